@@ -4,6 +4,8 @@ rules:
   - match: "*"
     limits:
       - gpu_time <= 100ms
+  - match: "Spin/*"
+    ignore: [instructions]  # A kernel that waits runs more of them at a higher clock.
   - match: "Spin/us:100"
     limits:
       - gpu_time >= 95us

@@ -25,19 +25,24 @@ add_library(kernelgate SHARED
   app/settings.cpp
   gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/coverage.cpp gate/judge.cpp
   gate/offenders.cpp gate/regression.cpp gate/series.cpp gate/shift.cpp gate/stored.cpp
-  gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_access.cpp
+  gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp
   gpu/nvtx.cpp gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp
   io/baseline_store.cpp io/console.cpp io/files.cpp io/google_benchmark_file.cpp io/json_text.cpp
   io/limits_file.cpp io/mailbox.cpp io/nvbench_file.cpp io/result_file.cpp io/result_reader.cpp
   io/chrome_trace.cpp io/row_json.cpp io/terminal.cpp
-  measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/evidence.cpp
-  measure/faults.cpp measure/sampler.cpp measure/warnings.cpp measure/whole_trace.cpp
+  measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
+  measure/evidence.cpp measure/faults.cpp measure/sampler.cpp measure/warnings.cpp measure/whole_trace.cpp
   model/attribution.cpp model/busy_time.cpp model/call_site.cpp model/change.cpp
-  model/launch_index.cpp
+  model/hardware_counters.cpp model/launch_index.cpp
   model/limit.cpp model/listing.cpp model/metrics.cpp model/names.cpp model/profile.cpp
   model/report.cpp model/sample.cpp model/statistics.cpp model/timeline.cpp model/units.cpp)
+if(EXISTS "${KERNELGATE_CUPTI_INCLUDE_DIR}/cupti_range_profiler.h")
+  target_sources(kernelgate PRIVATE gpu/profiler_api.cpp gpu/range_profiler.cpp)
+else()
+  target_sources(kernelgate PRIVATE gpu/no_range_profiler.cpp)
+endif()
 add_dependencies(kernelgate kernelgate_own_kernels)
 target_compile_features(kernelgate PUBLIC cxx_std_17)
 target_include_directories(kernelgate PUBLIC include PRIVATE .)
@@ -94,7 +99,7 @@ target_link_libraries(kernelgate_inject PRIVATE kernelgate_internals)
 
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
-  command/descendants.cpp command/doctor.cpp command/gated_run.cpp command/program.cpp
+  command/counter_list.cpp command/descendants.cpp command/doctor.cpp command/gated_run.cpp command/program.cpp
   command/run.cpp command/stored_results.cpp command/supervisor.cpp command/traced_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
   reports/csv.cpp reports/entries.cpp reports/html.cpp reports/junit.cpp reports/markdown.cpp

@@ -59,9 +59,10 @@ add_executable(host_tests
   ctest/discover_test.cpp
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/shift_test.cpp
-  gpu/decoder_test.cpp gpu/host_calls_test.cpp
+  gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
   io/limits_file_test.cpp io/reports_test.cpp io/result_reader_test.cpp
-  measure/bias_test.cpp measure/sampler_test.cpp measure/trace_test.cpp
+  measure/bias_test.cpp measure/counter_passes_test.cpp
+  measure/sampler_test.cpp measure/trace_test.cpp
   model/attribution_test.cpp model/limit_test.cpp model/profile_test.cpp
   model/properties_test.cpp model/statistics_test.cpp
   reports/formats_test.cpp)
@@ -81,7 +82,7 @@ find_program(NSIGHT_COMPUTE ncu HINTS "${CUDAToolkit_BIN_DIR}")
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
 add_executable(device_tests
   device/known_answers_test.cpp device/processes_test.cpp device/stray_work_test.cpp
-  device/command_test.cpp support/main.cpp)
+  device/command_test.cpp device/counters_test.cpp support/main.cpp)
 target_link_libraries(device_tests PRIVATE test_support test_kernels CUDA::cublas GTest::gmock)
 target_compile_definitions(device_tests PRIVATE
   "NSIGHT_COMPUTE=\"${NSIGHT_COMPUTE}\"" "COMPUTE_SANITIZER=\"${COMPUTE_SANITIZER}\"")

@@ -9,7 +9,7 @@ foreach(program planted unplanted)
 endforeach()
 
 add_executable(yardstick
-  accuracy.cpp command.cpp event_timers.cpp gate.cpp main.cpp scale.cpp subjects.cpp)
+  accuracy.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp subjects.cpp)
 target_link_libraries(yardstick PRIVATE
   sample_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)
 foreach(program kernelgate_cli plain planted unplanted)

@@ -13,6 +13,7 @@
 #include "io/json_text.hpp"
 #include "io/result_file.hpp"
 #include "measure/conclusion.hpp"
+#include "model/names.hpp"
 
 namespace yardstick {
 namespace {
@@ -39,8 +40,8 @@ using Kinds = std::map<std::string, int>;
 
 void RunAgainstUnplanted(const char* program, std::map<char, Kinds>& families) {
   const ScratchFile result("result");
-  const std::string output = OutputOf(
-      {KERNELGATE_CLI, "run", "--out", result.path(), "--against", UNPLANTED, "--", program});
+  const std::string output = OutputOf({KERNELGATE_CLI, "run", "--out", result.path(), "--against",
+                                       UNPLANTED, "--", program, "--benchmark_filter=-Counted"});
   const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
   if (!ours.contains("changes") || ours.at("verdict") == "invalid")
     throw std::runtime_error(output);
@@ -109,6 +110,26 @@ void Detection() {
              Met(slower["regressed"] * 100 >= 99 * Total(slower)));
   fmt::print("One more launch or copy: {} of {} caught, {}\n", extra["regressed"], Total(extra),
              Met(extra["regressed"] == Total(extra)));
+}
+
+void InstructionGate() {
+  constexpr int kRuns = 20;
+  const ScratchFile baseline("baseline");
+  const auto run = [&](const char* program, const char* flag) {
+    return OutputOf({KERNELGATE_CLI, "run", flag, "--baseline", baseline.path(), "--", program,
+                     "--benchmark_filter=Counted"});
+  };
+  if (const std::string output = run(UNPLANTED, "--update-baseline"); !Has(output, "Updated"))
+    throw std::runtime_error(output);
+  int passed = 0;
+  for (int i = 0; i < kRuns; ++i)
+    passed += Has(run(UNPLANTED, "--strict"), "kernelgate: pass.") ? 1 : 0;
+  fmt::print("The unchanged kernel passes {} times of {}, {}\n", passed, kRuns,
+             Met(passed == kRuns));
+  const std::string output = run(PLANTED, "--strict");
+  const std::size_t failure = output.find("FAIL    Counted: instructions");
+  fmt::print("1% more instructions fail the gate: {}\n{}", Met(failure != std::string::npos),
+             output.substr(failure != std::string::npos ? failure : 0));
 }
 
 void CompareSpeed() {

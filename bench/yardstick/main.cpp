@@ -1,6 +1,7 @@
 // Shows how true and how quick kernelgate is. Without arguments it runs every section.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <array>
@@ -45,6 +46,8 @@ int Run(std::vector<std::string> names) {
       {"ten-million", TenMillionLaunches},
       {"false-alarms", FalseAlarms},
       {"detection", Detection},
+      {"counters", CounterCost},
+      {"instructions", InstructionGate},
       {"compare", CompareSpeed},
 #ifdef YARDSTICK_HAS_CUBLAS
       {"sustained", Sustained},

@@ -57,4 +57,13 @@ void Extra(benchmark::State& state) {
 }
 BENCHMARK(Extra)->DenseRange(200, 211)->Apply(kernelgate::OnGpu);
 
+// Half of what the time's tolerance would notice.
+void Counted(benchmark::State& state) {
+  const std::size_t size = 8 * kStep * (PLANTED ? 101 : 100) / 100;
+  kernelgate::Measure(
+      state, [&] { samples::VectorAdd(Array(0), Array(1), Array(2), size); },
+      kernelgate::Options().Counters({"instructions"}));
+}
+BENCHMARK(Counted)->Apply(kernelgate::OnGpu);
+
 }  // namespace

@@ -30,6 +30,12 @@ void TenMillionLaunches();
 void FalseAlarms();
 void Detection();
 
+/// What the named hardware counters cost, and whether they move the times.
+void CounterCost();
+
+/// Whether a baseline of `instructions` catches 1% more, and passes what is unchanged.
+void InstructionGate();
+
 /// How long `compare` takes on large results. Needs no GPU.
 void CompareSpeed();
 

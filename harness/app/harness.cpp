@@ -48,6 +48,7 @@ void Harness::Configure(std::vector<std::string> flags) {
     flags.insert(flags.end(), orders_.flags.begin(), orders_.flags.end());
   }
   settings_ = ParseSettings(flags);
+  if (!orders_.unjudged.empty()) settings_->unjudged = ParseSettings(orders_.unjudged).gate;
   // The program may change its folder before the file is written.
   if (settings_->out) settings_->out = std::filesystem::absolute(*settings_->out);
 }

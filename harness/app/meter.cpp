@@ -7,6 +7,7 @@
 #include "app/progress.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
+#include "measure/counter_passes.hpp"
 #include "measure/faults.hpp"
 #include "measure/sampler.hpp"
 #include "model/metrics.hpp"
@@ -14,9 +15,13 @@
 namespace kernelgate::internal {
 namespace {
 
-void Validate(const Body& body, const Options::Values& options) {
+void Validate(const Body& body, const Options::Values& options, Calls calls) {
   if (!body) throw Error("The body is an empty function. Pass one that launches the work.");
   ParseLimits(options.limits);
+  if (!ExpandCounters(options.counters).empty() && calls == Calls::kOnce) {
+    throw Error(
+        "Options::Counters needs further calls of the body. Use Measure in place of Trace.");
+  }
   if (Metric::Parse(options.time_metric).unit() != Unit::kSeconds) {
     throw Error(
         fmt::format("Options::Time was given {}, which is no time. Choose one such as "
@@ -39,6 +44,14 @@ Plan MakePlan(const Options::Values& options, const Settings& settings) {
   plan.samples = settings.samples ? settings.samples : options.samples;
   plan.reset = options.reset;
   return plan;
+}
+
+std::set<std::string> WantedCounters(const Options::Values& options, const Settings& settings,
+                                     const std::string& name, const GpuInfo& gpu) {
+  std::set<std::string> counters = settings.counters.value_or(ExpandCounters(options.counters));
+  for (const Gate& gate : {Gate{ParseLimits(options.limits), {}}, settings.gate, settings.unjudged})
+    counters.merge(CountersFor(gate, name, gpu.name));
+  return counters;
 }
 
 void WaitForEarlierWork(Device& device) {
@@ -125,11 +138,11 @@ Measurement Meter::EndWhole() {
 
 Measurement Meter::Run(const Body& body, const Options::Values& options, const std::string& name,
                        Calls calls) {
-  Validate(body, options);
+  Validate(body, options, calls);
   if (std::optional<Measurement> obstacle = Obstacle()) return *obstacle;
   if (!settings_.trace) return RunUntraced(body, options);
 
-  Progress progress(name);
+  Progress progress(name.empty() ? "a benchmark" : name);
   Plan plan = MakePlan(options, settings_);
   plan.on_progress = [&] { progress.OnCall(); };
   plan.on_batch = observer.on_batch;
@@ -150,7 +163,13 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   evidence.gpu = info;
   evidence.calibration = calibrations_.at(info.name);
   if (observer.on_evidence) observer.on_evidence(evidence, options);
-  return Conclude(evidence, settings_.idle);
+  Measurement measurement = Conclude(evidence, settings_.idle);
+  const std::set<std::string> counters = WantedCounters(options, settings_, name, info);
+  if (!counters.empty() && measurement.HasCounts()) {
+    CallRunner runner(device, tracer, body, plan);
+    AddHardwareCounters(counters, gpu_, runner, measurement);
+  }
+  return measurement;
 }
 
 Measurement Meter::RunUntraced(const Body& body, const Options::Values& options) {

@@ -31,7 +31,7 @@ class Meter {
   /// What every measurement would come to, where no body can be run. Starts CUDA.
   std::optional<Measurement> Obstacle();
 
-  /// `name` is only for the progress line.
+  /// `name` is the row's, for the rules that ask for hardware counters; empty where it is unknown.
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
                    Calls calls = Calls::kRepeated);
 

@@ -12,6 +12,7 @@
 #include "io/limits_file.hpp"
 #include "io/result_file.hpp"
 #include "kernelgate/error.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/names.hpp"
 
 namespace kernelgate::internal {
@@ -67,6 +68,9 @@ class Parser {
              [this](Text text) { settings_.max_time = ParseDuration(text); });
     AddValue("samples", "N", "take this many samples instead of stopping on precision",
              [this](Text text) { settings_.samples = ParseAtLeast(1, text); });
+    AddValue(
+        "counters", "A,B", "read these hardware counters; or all the named ones, or none",
+        [this](Text text) { settings_.counters = ExpandCounters(CLI::detail::split(text, ',')); });
     AddValue("device", "N", "the CUDA device to start on",
              [this](Text text) { settings_.device = ParseAtLeast(0, text); });
     AddValue("trace", "on|off", "off: run each body once, for Nsight or compute-sanitizer",

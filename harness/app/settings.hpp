@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace kernelgate::internal {
 /// What the --gpu_* flags and their environment variables ask for.
 struct Settings {
   Gate gate;
+  Gate unjudged;  ///< Of an old program under --against: it only asks for hardware counters.
+  std::optional<std::set<std::string>> counters;
   std::optional<std::filesystem::path> out;
   std::optional<std::filesystem::path> timeline;
   std::optional<CacheMode> cache;

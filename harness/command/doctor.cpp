@@ -1,6 +1,7 @@
 #include "command/doctor.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <ostream>
@@ -36,11 +37,7 @@ class Doctor {
     if (!found.cupti_path.empty()) Attempt("profiler", [&] { CheckProfiler(); });
     Attempt("device", [&] { CheckDevice(); });
     Attempt("test kernel", [&] { CheckKernel(); });
-    Attempt("counters", [&] {
-      const std::optional<std::string> denied = gpu_.WhyNoCounters();
-      Say(denied ? kWarn : kOk, "counters",
-          denied.value_or("This user may read hardware counters."));
-    });
+    if (!failed_) CheckCounters();
     return failed_ ? Verdict::kInvalid : Verdict::kPass;
   }
 
@@ -148,6 +145,18 @@ class Doctor {
             "One that waits {} reads {}.{}", Format(Seconds(Device::kClockKernel)), Format(time),
             is_true ? ""
                     : " Times cannot be trusted here. Try a GPU that is not shared or virtual."));
+  }
+
+  void CheckCounters() {
+    const Measurement measurement =
+        meter_.Take([&] { gpu_.device().LaunchEmpty(); },
+                    Options().Counters({kInstructions}).values(), "the test kernel");
+    try {
+      Metric::Parse(kInstructions).Read(measurement);
+      Say(kOk, "counters", "Hardware counters can be read.");
+    } catch (const Error& error) {
+      Say(kWarn, "counters", fmt::format("{} Times and counts need none.", error.what()));
+    }
   }
 
   Gpu& gpu_;

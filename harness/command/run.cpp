@@ -103,13 +103,17 @@ std::pair<Ending, std::vector<Journal>> ProgramRuns::Start(const Orders& orders,
 
 bool ProgramRuns::RunOnce(const RowNames& leave_out) {
   ++process_;
-  Orders orders{request_.flags, leave_out,
+  Orders orders{request_.flags,
+                leave_out,
                 settings_.timeline && process_ == 0 && !request_.is_reference,
-                process_ > 0 || request_.is_reference};
+                process_ > 0 || request_.is_reference,
+                {}};
   if (request_.is_reference) {
     const auto is_limit = [](const std::string& flag) { return flag.rfind("--gpu_limit", 0) == 0; };
-    orders.flags.erase(std::remove_if(orders.flags.begin(), orders.flags.end(), is_limit),
-                       orders.flags.end());
+    orders.flags.clear();
+    std::partition_copy(request_.flags.begin(), request_.flags.end(),
+                        std::back_inserter(orders.unjudged), std::back_inserter(orders.flags),
+                        is_limit);
   }
   for (bool is_first = true;; is_first = false) {
     std::vector<Profile> profiles;

@@ -1,6 +1,7 @@
 #include "command/traced_program.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "gate/stored.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/statistics.hpp"
 
 namespace kernelgate::internal {
@@ -76,6 +77,26 @@ Row Condense(const Series& series) {
   return row;
 }
 
+std::optional<std::string> WhyTooNoisy(const Series& series, const Policy& policy) {
+  const Row& typical = series.Typical();
+  const std::vector<double> times = series.Times();
+  // A test is kept for its counts; the comparison weighs the noise of its time.
+  const bool is_test = typical.gpu && typical.gpu->single_call && !typical.gpu->of_program;
+  const double allowed = times.empty() ? 0 : policy.ToleranceFor(series).Of(Quantile(times, 0.5));
+  if (!times.empty() && !is_test && InterquartileRange(times) > allowed) {
+    return fmt::format(
+        "the middle half of its runs spans {}, and the tolerance is {}. Give it a larger tolerance "
+        "in the limits file, or use a quieter machine",
+        Format(Seconds(InterquartileRange(times))), Format(Seconds(allowed)));
+  }
+  if (typical.timer != Timer::kCupti || !policy.ComparesInstructions(series)) return std::nullopt;
+  const std::vector<double> counts =
+      series.Observe([](const Row& row) { return StoredValue(row, kInstructions); });
+  const auto [least, most] = std::minmax_element(counts.begin(), counts.end());
+  if (counts.empty() || *most - *least <= kInstructionTolerance.Of(*least)) return std::nullopt;
+  return fmt::format("instructions runs from {} to {}. {}", *least, *most, kIgnoreInstructions);
+}
+
 }  // namespace
 
 std::vector<Row> MakeBaselineRows(Report& report, const Policy& policy) {
@@ -89,16 +110,9 @@ std::vector<Row> MakeBaselineRows(Report& report, const Policy& policy) {
   for (const Series& series : all) {
     const Row& typical = series.Typical();
     if (spoilt.count({typical.executable, typical.name}) > 0) continue;
-    const std::vector<double> times = series.Times();
-    // A test is kept for its counts; the comparison weighs the noise of its time.
-    const bool is_test = typical.gpu && typical.gpu->single_call && !typical.gpu->of_program;
-    const double allowed = times.empty() ? 0 : policy.ToleranceFor(series).Of(Quantile(times, 0.5));
-    if (!times.empty() && !is_test && InterquartileRange(times) > allowed) {
-      report.errors.push_back(fmt::format(
-          "{}: Too noisy for a baseline: the middle half of its runs spans {}, and the tolerance "
-          "is "
-          "{}. Give it a larger tolerance in the limits file, or use a quieter machine.",
-          series.name, Format(Seconds(InterquartileRange(times))), Format(Seconds(allowed))));
+    if (const std::optional<std::string> noise = WhyTooNoisy(series, policy)) {
+      report.errors.push_back(
+          fmt::format("{}: Too noisy for a baseline: {}.", series.name, *noise));
     } else {
       rows.push_back(Condense(series));
     }

@@ -1,6 +1,7 @@
 #include "gate/causes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <sstream>
 
 #include "gate/shift.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/names.hpp"
 
 namespace kernelgate::internal {
@@ -94,6 +96,17 @@ std::vector<std::string> FindCauses(const std::vector<Work>& before,
     causes.push_back(cause.second);
   }
   return causes;
+}
+
+std::vector<std::string> FindMovedCounters(const Counters& before, const Counters& after) {
+  constexpr double kBeyondJitter = 0.15;
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : after) {
+    const auto old = IsHardwareCounter(name) ? before.find(name) : before.end();
+    if (old != before.end() && std::abs(value - old->second) > kBeyondJitter * old->second)
+      lines.push_back(name + " " + DescribeMove({value, UnitOfCounter(name)}, old->second));
+  }
+  return lines;
 }
 
 }  // namespace kernelgate::internal

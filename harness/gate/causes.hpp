@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/sample.hpp"
+#include "model/measurement.hpp"
 #include "model/units.hpp"
 
 namespace kernelgate::internal {
@@ -12,6 +12,9 @@ namespace kernelgate::internal {
 /// took longer, and changes of launch shape, registers and memory.
 std::vector<std::string> FindCauses(const std::vector<Work>& before,
                                     const std::vector<Work>& after);
+
+/// The hardware counters of two rows that differ by much, a line for each.
+std::vector<std::string> FindMovedCounters(const Counters& before, const Counters& after);
 
 /// "5.1 us, was 4 us (+27%)".
 std::string DescribeMove(Quantity now, double before);

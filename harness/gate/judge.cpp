@@ -7,6 +7,7 @@
 
 #include "gate/offenders.hpp"
 #include "kernelgate/error.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/metrics.hpp"
 #include "model/names.hpp"
 
@@ -137,6 +138,20 @@ std::vector<const Limit*> LimitsFor(const Row& row, const Gate& gate) {
     }
   }
   return limits;
+}
+
+std::set<std::string> CountersFor(const Gate& gate, const std::string& name, std::string_view gpu) {
+  std::set<std::string> counters;
+  const auto add = [&](const std::string& metric) {
+    if (IsHardwareCounter(metric)) counters.insert(metric);
+  };
+  for (const Limit& limit : gate.limits) add(limit.metric);
+  for (const Rule& rule : gate.rules) {
+    if (!(name.empty() || MatchesGlob(rule.match, name)) || !MatchesGlob(rule.gpu, gpu)) continue;
+    for (const Limit& limit : rule.limits) add(limit.metric);
+    for (const std::string& metric : rule.compare) add(metric);
+  }
+  return counters;
 }
 
 bool NeedsGpu(const Limit& limit) {

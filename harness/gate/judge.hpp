@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ struct Gate {
 /// The gate's limits that apply to a row. One that CUPTI did not time is spared the limits on GPU
 /// metrics that are meant for every row.
 std::vector<const Limit*> LimitsFor(const Row& row, const Gate& gate);
+
+/// The hardware counters that the gate limits or compares in a row. Any rule may apply to one whose
+/// name is empty.
+std::set<std::string> CountersFor(const Gate& gate, const std::string& name, std::string_view gpu);
 
 /// Judges one limit. `measurement` is null for a CPU benchmark.
 Check CheckLimit(const Limit& limit, const Row& row, const Measurement* measurement);

@@ -1,11 +1,13 @@
 #include "gate/offenders.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 #include <sstream>
 
+#include "model/hardware_counters.hpp"
 #include "model/metrics.hpp"
 #include "model/names.hpp"
 
@@ -75,7 +77,7 @@ void AddSteps(const Limit& limit, const Metric& metric, const Listing& listing, 
 std::vector<std::string> ListOffenders(const Limit& limit, const Measurement& measurement) {
   const std::optional<Metric> metric = Metric::Find(limit.metric);
   // The breakdown is the evidence for a time.
-  if (!metric || metric->unit() == Unit::kSeconds) return {};
+  if (!metric || metric->unit() == Unit::kSeconds || IsHardwareCounter(limit.metric)) return {};
   const Listing& listing = measurement.listing;
   Lines lines;
   if (metric->name() == "sync_count") {

@@ -8,6 +8,7 @@
 
 #include "gate/causes.hpp"
 #include "gate/stored.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/names.hpp"
 #include "model/statistics.hpp"
 
@@ -42,6 +43,11 @@ std::vector<double> Observe(const Series& series, const std::string& metric) {
   return series.Observe([&](const Row& row) { return StoredValue(row, metric); });
 }
 
+bool IsLessWorse(const std::string& name, Unit unit) {
+  return unit == Unit::kPerSecond || unit == Unit::kBytesPerSecond || unit == Unit::kHertz ||
+         name == "bandwidth_pct" || (unit == Unit::kPercent && IsHardwareCounter(name));
+}
+
 class Pair {
  public:
   Pair(const Series& before, const Series& after, const Policy& policy)
@@ -64,6 +70,7 @@ class Pair {
     }
     if (new_row_.timer == Timer::kCupti) {
       for (const std::string& metric : WorkMetrics()) CompareExactly(metric);
+      CompareInstructions();
     }
     for (const Rule& rule : policy_.rules) {
       if (rule.compare.empty() || !Applies(rule, after_)) continue;
@@ -71,6 +78,7 @@ class Pair {
     }
     if (change_.kind != Kind::kSame && old_row_.gpu && new_row_.gpu) {
       change_.causes = FindCauses(old_row_.gpu->breakdown, new_row_.gpu->breakdown);
+      AddOnce(FindMovedCounters(old_row_.counters, new_row_.counters), change_.causes);
     }
     return change_;
   }
@@ -168,9 +176,37 @@ class Pair {
     return true;
   }
 
+  void CompareInstructions() {
+    constexpr std::size_t kRunsToSeeSpread = 3;
+    if (old_row_.counters.count(kInstructions) == 0 || !policy_.ComparesInstructions(after_))
+      return;
+    const std::optional<Extent> before = ExtentOf(before_, kInstructions);
+    const std::optional<Extent> after = ExtentOf(after_, kInstructions);
+    if (!before || !after) {
+      return Find(Kind::kUnsure,
+                  "instructions is in the baseline, but was not read in every run. Pass "
+                  "--gpu_counters=instructions, on a machine that allows it");
+    }
+    const double allowed = kInstructionTolerance.Of(before->most);
+    const double spread = before->most - before->least + after->most - after->least;
+    const auto moved = [&](double to) {
+      return "instructions " + DescribeMove({to, Unit::kNumber}, before->most);
+    };
+    if (after->most > before->most + allowed) {
+      if (Observe(after_, kInstructions).size() < kRunsToSeeSpread) change_.wants_more_runs = true;
+      after->least > before->most + allowed + spread
+          ? Find(Kind::kRegressed, moved(after->least))
+          : Find(Kind::kUnsure, fmt::format("{}, but it varies from run to run. {}",
+                                            moved(after->most), kIgnoreInstructions));
+    } else if (after->most < before->least - allowed - spread) {
+      Find(Kind::kBetter, moved(after->most));
+    }
+  }
+
   void CompareOnRequest(const std::string& name) {
     const Unit unit = KnownUnit(name).value_or(Unit::kNumber);
-    const bool is_exact = KnownUnit(name) && (unit == Unit::kNumber || unit == Unit::kBytes);
+    const bool is_exact = KnownUnit(name) && !IsHardwareCounter(name) &&
+                          (unit == Unit::kNumber || unit == Unit::kBytes);
     if (std::count(WorkMetrics().begin(), WorkMetrics().end(), name) > 0 &&
         new_row_.timer == Timer::kCupti)
       return;
@@ -187,8 +223,10 @@ class Pair {
                KnownUnit(name) ? "" : DidYouMean(name, Metric::Names())));
       return;
     }
-    const bool less_is_worse = unit == Unit::kPerSecond || unit == Unit::kBytesPerSecond ||
-                               unit == Unit::kHertz || name == "bandwidth_pct";
+    if (name == kInstructions && new_row_.timer == Timer::kCupti) return;
+    // Nothing tells which way a raw counter is worse, so a move either way counts.
+    const bool less_is_worse =
+        IsRawCounter(name) ? Quantile(after, 0.5) < Quantile(before, 0.5) : IsLessWorse(name, unit);
     CompareLevels(name, unit, before, after, less_is_worse ? -1 : 1);
   }
 
@@ -209,6 +247,12 @@ Tolerance Policy::ToleranceFor(const Series& series) const {
     if (rule.tolerance && Applies(rule, series)) last = rule.tolerance;
   }
   return Tolerance::From(last);
+}
+
+bool Policy::ComparesInstructions(const Series& series) const {
+  return std::none_of(rules.begin(), rules.end(), [&](const Rule& rule) {
+    return rule.ignore_instructions && Applies(rule, series);
+  });
 }
 
 bool Policy::Accepts(const std::string& name) const {

@@ -10,6 +10,10 @@
 
 namespace kernelgate::internal {
 
+inline constexpr Tolerance kInstructionTolerance = {0.005, 0};
+inline constexpr const char* kIgnoreInstructions =
+    "If a kernel spins or races, give the row `ignore: [instructions]` in the limits file";
+
 /// What may change against a baseline.
 struct Policy {
   std::optional<Quantity> tolerance;  ///< Where no rule gives one.
@@ -18,6 +22,7 @@ struct Policy {
   bool ignore_missing = false;
 
   Tolerance ToleranceFor(const Series& series) const;
+  bool ComparesInstructions(const Series& series) const;
   bool Accepts(const std::string& name) const;
 };
 

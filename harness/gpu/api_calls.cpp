@@ -30,7 +30,7 @@ std::optional<CallKind> Classify(std::string_view function) {
   std::string_view name = PlainName(function);
   if (!StartsWith(name, "cu") && !StartsWith(name, "__cudaLaunch")) return std::nullopt;
   name.remove_prefix(name.find("cu") + (name.find("cuda") == std::string_view::npos ? 2 : 4));
-  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  const auto has = [&](std::string_view part) { return Has(name, part); };
 
   if (name == "GraphLaunch") return CallKind::kGraphLaunch;
   if (StartsWith(name, "Launch")) return CallKind::kLaunch;

@@ -91,13 +91,13 @@ void CudaDevice::FlushCache() {
 }
 
 void CudaDevice::LaunchEmpty() {
-  const ContextScope scope(driver_, Home());
+  const ContextScope scope = EnterHome();
   WorkIn(home_).LaunchEmpty();
 }
 
 const OwnWork& CudaDevice::Spin(Seconds duration) {
   const OwnCalls own;
-  const ContextScope scope(driver_, Home());
+  const ContextScope scope = EnterHome();
   const OwnWork& work = WorkIn(home_);
   work.LaunchSpin(duration);
   Synchronize();

@@ -17,6 +17,11 @@ class CudaDevice final : public Device {
   /// Makes the device's primary context current, which the CUDA runtime then adopts.
   void Select(CUdevice device);
 
+  /// The context in which our own work runs, and its device.
+  CUcontext Home();
+  ContextScope EnterHome() { return {driver_, Home()}; }
+  CUdevice ordinal() const { return device_; }
+
   GpuInfo Describe(CUdevice device) const;
   DeviceState Inspect();
 
@@ -30,7 +35,6 @@ class CudaDevice final : public Device {
   Conditions Observe() override;
 
  private:
-  CUcontext Home();
   const OwnWork& Spin(Seconds duration);
   OwnWork& WorkIn(CUcontext current);
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "gpu/contexts.hpp"
-#include "gpu/counter_access.hpp"
+#include "gpu/counter_reader.hpp"
 #include "gpu/cuda_device.hpp"
 #include "gpu/cupti_tracer.hpp"
 #include "gpu/driver.hpp"
@@ -59,6 +59,11 @@ class CudaGpu final : public Gpu {
     return *tracer_;
   }
 
+  CounterReader& counters() override {
+    if (!counters_) counters_ = MakeCounterReader(LoadDriver() ? &cuda_->device : nullptr);
+    return *counters_;
+  }
+
   Versions versions() override {
     return {cuda_ ? cuda_->driver.Version() : "", tracer_ != nullptr ? tracer_->Version() : ""};
   }
@@ -96,11 +101,6 @@ class CudaGpu final : public Gpu {
 
   DeviceState InspectDevice() override { return cuda_->device.Inspect(); }
 
-  std::optional<std::string> WhyNoCounters() override {
-    if (tracer_ == nullptr) return "They cannot be checked until tracing works.";
-    return WhyCountersAreDenied(Cupti::Load());
-  }
-
  private:
   struct Cuda {
     explicit Cuda(const SharedLibrary& library) : driver{library} {}
@@ -127,6 +127,7 @@ class CudaGpu final : public Gpu {
   std::optional<Cuda> cuda_;
   CuptiTracer* tracer_ = nullptr;
   std::string tracer_problem_;
+  std::unique_ptr<CounterReader> counters_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "gpu/cupti.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cstdlib>

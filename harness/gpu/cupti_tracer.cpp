@@ -35,6 +35,10 @@ void CUPTIAPI ReturnBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
   session_buffers->Return(buffer, used);
 }
 
+bool RecordsDevice(TraceMode mode) {
+  return mode == TraceMode::kConcurrent || mode == TraceMode::kSerialised;
+}
+
 CUpti_ActivityKind KernelKind(TraceMode mode) {
   return mode == TraceMode::kSerialised ? CUPTI_ACTIVITY_KIND_KERNEL
                                         : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
@@ -125,9 +129,9 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
 }
 
 void CuptiTracer::SetMode(TraceMode mode, Scrutiny scrutiny) {
-  const bool was_on = mode_ != TraceMode::kOff;
-  const bool on = mode != TraceMode::kOff;
-  watcher_->Watch(on ? std::optional(scrutiny) : std::nullopt);
+  const bool was_on = RecordsDevice(mode_);
+  const bool on = RecordsDevice(mode);
+  watcher_->Watch(mode != TraceMode::kOff ? std::optional(scrutiny) : std::nullopt);
   if (mode == mode_) return;
   if (was_on) Record(KernelKind(mode_), false);
   if (on != was_on) {
@@ -159,6 +163,9 @@ Records CuptiTracer::Drain() {
   cupti_.Check(flushed, "deliver its records");
   return records;
 }
+
+// A record takes its place in a buffer at the launch, so with none lent there is nothing to flush.
+void CuptiTracer::Discard() { buffers_.any_lent() ? Drain() : TakeRecords(); }
 
 Records CuptiTracer::Collect() {
   cupti_.Check(fatal_error_, "keep running");

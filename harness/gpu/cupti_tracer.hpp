@@ -24,6 +24,7 @@ class CuptiTracer final : public Tracer {
   void SetMode(TraceMode mode, Scrutiny scrutiny) override;
   Mark Now() override;
   Records Drain() override;
+  void Discard() override;
   Records Collect() override;
   bool StillReceives() override;
   std::optional<std::string> Fault() override { return failed_calls_.Fault(); }

@@ -11,10 +11,6 @@
 namespace kernelgate::internal {
 namespace {
 
-bool Has(std::string_view name, std::string_view part) {
-  return name.find(part) != std::string_view::npos;
-}
-
 // The runtime and the driver share their other codes.
 std::string DescribeCode(const Driver& driver, int code) {
   switch (code) {

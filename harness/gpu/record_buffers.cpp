@@ -9,6 +9,7 @@ namespace kernelgate::internal {
 
 std::uint8_t* RecordBuffers::Lend() noexcept {
   const std::lock_guard lock(spares_mutex_);
+  ++lent_;
   if (spares_.empty()) return reinterpret_cast<std::uint8_t*>(new (std::nothrow) Buffer);
   Buffer* const buffer = spares_.back().release();
   spares_.pop_back();
@@ -18,9 +19,9 @@ std::uint8_t* RecordBuffers::Lend() noexcept {
 void RecordBuffers::Return(std::uint8_t* buffer, std::size_t used) noexcept {
   constexpr std::size_t kMostSpares = 8;
   if (buffer == nullptr) return;
-  ++returned_;
   std::unique_ptr<Buffer> owned(reinterpret_cast<Buffer*>(buffer));
   const std::lock_guard records_lock(records_mutex_);
+  ++returned_;  // Under the lock, so that whoever sees it also gets the records.
   try {
     DecodeBuffer(cupti_, local_memory_, buffer, used, records_);
     const std::lock_guard spares_lock(spares_mutex_);

@@ -30,6 +30,8 @@ class RecordBuffers {
   /// How many buffers have come back.
   std::uint64_t returned() const { return returned_; }
 
+  bool any_lent() const { return lent_ != returned_; }
+
   /// The records of all buffers returned since the last call.
   Records Take();
 
@@ -44,6 +46,7 @@ class RecordBuffers {
   std::vector<std::unique_ptr<Buffer>> spares_;
   std::mutex records_mutex_;
   Records records_;
+  std::atomic<std::uint64_t> lent_ = 0;
   std::atomic<std::uint64_t> returned_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "io/console.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "io/terminal.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/names.hpp"
 #include "model/units.hpp"
 
@@ -145,6 +147,8 @@ void PrintDetails(const Row& row, std::ostream& out) {
   if (!row.gpu) return;
   if (!row.gpu->breakdown.empty())
     PrintBreakdown(row.gpu->breakdown, row.times || row.gpu->partial, out);
+  if (const std::string counters = DescribeHardwareCounters(row.counters); !counters.empty())
+    PrintWrapped("  counters: " + counters, out);
   for (const std::string& note : row.gpu->notes) PrintWrapped("  note: " + note, out);
   for (const std::string& warning : row.gpu->warnings) PrintWrapped("  warning: " + warning, out);
 }

@@ -1,6 +1,7 @@
 #include "io/limits_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -10,6 +11,7 @@
 
 #include "io/files.hpp"
 #include "kernelgate/error.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/metrics.hpp"
 #include "model/names.hpp"
 
@@ -80,7 +82,7 @@ auto ParseAt(const Field& field, const std::string& text, Parse parse) {
 }
 
 Rule ParseRule(const Field& entry) {
-  const auto fields = Fields(entry, {"match", "gpu", "limits", "tolerance", "compare"},
+  const auto fields = Fields(entry, {"match", "gpu", "limits", "tolerance", "compare", "ignore"},
                              "A rule must be a map with the keys 'match' and 'limits'.");
   Rule rule;
   for (const auto& [key, field] : fields) {
@@ -94,6 +96,13 @@ Rule ParseRule(const Field& entry) {
       for (const Field& item : Items(field, key)) {
         rule.limits.push_back(ParseAt(item, Text(item, "A limit", "gpu_time <= 4us"), ParseLimit));
       }
+    } else if (key == "ignore") {
+      for (const Field& item : Items(field, key)) {
+        if (Text(item, "A metric", kInstructions) != kInstructions)
+          throw Problem(item.place,
+                        "Only 'instructions' can be ignored. Use --accept for the rest.");
+        rule.ignore_instructions = true;
+      }
     } else {
       for (const Field& item : Items(field, key)) {
         rule.compare.push_back(Text(item, "A metric", "host_time"));
@@ -104,7 +113,7 @@ Rule ParseRule(const Field& entry) {
   if (rule.match.empty()) {
     throw Problem(entry.place, "The rule has no 'match'. Add one; \"*\" matches every name.");
   }
-  if (rule.limits.empty() && !rule.tolerance && rule.compare.empty()) {
+  if (rule.limits.empty() && !rule.tolerance && rule.compare.empty() && !rule.ignore_instructions) {
     throw Problem(entry.place, "The rule demands nothing. Give it 'limits', or remove it.");
   }
   return rule;

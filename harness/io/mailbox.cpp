@@ -111,7 +111,8 @@ void Mailbox::Send(const Orders& orders) const {
       Parsed::to_cbor({{"flags", orders.flags},
                        {"leave_out", orders.leave_out},
                        {"whole_timeline", orders.whole_timeline},
-                       {"quiet", orders.quiet}});
+                       {"quiet", orders.quiet},
+                       {"unjudged", orders.unjudged}});
   WriteAtomically(folder_ / "orders", std::string(bytes.begin(), bytes.end()));
 }
 
@@ -119,7 +120,7 @@ Orders Mailbox::ReadOrders() const {
   return ParseFile(folder_ / "orders", [](const std::string& bytes) {
     const Parsed file = Parsed::from_cbor(bytes);
     return Orders{file.at("flags"), file.at("leave_out"), file.at("whole_timeline"),
-                  file.at("quiet")};
+                  file.at("quiet"), file.value("unjudged", std::vector<std::string>())};
   });
 }
 

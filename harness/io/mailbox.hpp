@@ -16,6 +16,7 @@ struct Orders {
   RowNames leave_out;
   bool whole_timeline = false;
   bool quiet = false;  ///< The rows have been shown once, so nothing is printed or written.
+  std::vector<std::string> unjudged;  ///< Flags of limits that only ask for hardware counters.
 };
 
 /// What one such process has told so far.

@@ -89,9 +89,18 @@ std::vector<double> CallRunner::TimeWholeCalls(TraceMode mode, int unmeasured, i
   return times;
 }
 
+Counters CallRunner::Count(CounterReader& reader, const std::vector<std::string>& metrics) {
+  // A launch that failed in a pass would otherwise just count less.
+  scrutiny_ = Scrutiny::kWatchful;
+  Begin(TraceMode::kCallsOnly);
+  return reader.Read(
+      metrics, [&] { PrepareCall(); },
+      [&] { RunWindow(Purpose::kUnmeasured, [&] { CallUser(body_, "The body"); }); });
+}
+
 void CallRunner::Begin(TraceMode mode) {
   tracer_.SetMode(mode, scrutiny_);
-  tracer_.Drain();
+  tracer_.Discard();
   tracer_.TakeFailedCall();
   windows_.clear();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernelgate/error.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/measurement.hpp"
 #include "model/records.hpp"
 #include "model/report.hpp"
@@ -16,6 +17,12 @@ using Body = std::function<void()>;
 
 /// An error that leaves CUDA unusable for the rest of the process. Its message is the error's name.
 class GpuFault : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Hardware counters cannot be read, though everything else can.
+class NoCounters : public Error {
  public:
   using Error::Error;
 };
@@ -56,6 +63,8 @@ class Tracer {
   virtual Mark Now() = 0;
   /// Hands over every record so far.
   virtual Records Drain() = 0;
+  /// Forgets the records so far.
+  virtual void Discard() = 0;
   /// Hands over the records that are ready, while work goes on.
   virtual Records Collect() = 0;
   /// False where another client of CUPTI has taken the records over. Needs no context.
@@ -88,6 +97,20 @@ class Device {
   virtual Conditions Observe() = 0;
 };
 
+/// Hardware counters, by CUPTI's names for them. Every function throws NoCounters.
+class CounterReader {
+ public:
+  virtual ~CounterReader() = default;
+  // These two need no GPU.
+  virtual std::vector<std::string> Chips() = 0;
+  virtual const Chip& Describe(const std::string& chip) = 0;
+
+  virtual std::string CurrentChip() = 0;
+  /// Runs `prepare` and then `call` in each pass, and counts only the second. Both end idle.
+  virtual Counters Read(const std::vector<std::string>& metrics, const Body& prepare,
+                        const Body& call) = 0;
+};
+
 /// The seam between the harness and CUDA.
 class Gpu {
  public:
@@ -100,16 +123,17 @@ class Gpu {
   virtual Device& device() = 0;
   /// Throws Error where tracing is impossible.
   virtual Tracer& tracer() = 0;
+  /// Throws NoCounters.
+  virtual CounterReader& counters() = 0;
   virtual Versions versions() = 0;
 
   // For the command. These two need no context.
   virtual GpuInfo Describe(int ordinal) = 0;
   virtual Conditions ObserveFromOutside(const std::string& uuid) = 0;
 
-  // For the doctor. The last two are about the current device, and throw Error.
+  // For the doctor. The second is about the current device, and throws Error.
   virtual Installation InspectInstallation() = 0;
   virtual DeviceState InspectDevice() = 0;
-  virtual std::optional<std::string> WhyNoCounters() = 0;
 };
 
 }  // namespace kernelgate::internal

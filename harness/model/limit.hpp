@@ -39,6 +39,7 @@ struct Rule {
   std::vector<Limit> limits;
   std::optional<Quantity> tolerance;  ///< Against a baseline.
   std::vector<std::string> compare;   ///< Further metrics to hold against a baseline.
+  bool ignore_instructions = false;
 };
 
 }  // namespace kernelgate::internal

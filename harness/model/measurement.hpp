@@ -73,6 +73,8 @@ struct Measurement {
   Listing listing;
   /// Of a row from a file: its metrics. Its one sample then has only the breakdown and the ranges.
   const Counters* stored = nullptr;
+  Counters hardware;
+  std::map<std::string, std::string> unread;  ///< Why a hardware counter that was asked for is not.
 
   bool HasCounts() const {
     return outcome == Outcome::kMeasured || outcome == Outcome::kCountsOnly;
@@ -80,7 +82,10 @@ struct Measurement {
 };
 
 inline Measurement NotMeasured(Outcome outcome, std::string reason) {
-  return {outcome, std::move(reason), {}, {}, 0, {}, nullptr};
+  Measurement measurement;
+  measurement.outcome = outcome;
+  measurement.reason = std::move(reason);
+  return measurement;
 }
 
 }  // namespace kernelgate::internal

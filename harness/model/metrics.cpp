@@ -1,19 +1,21 @@
 #include "model/metrics.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 #include <set>
 
 #include "kernelgate/error.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/names.hpp"
 #include "model/statistics.hpp"
 
 namespace kernelgate::internal {
 
 struct Metric::Definition {
-  enum class Needs : std::uint8_t { kCounts, kTimes, kRepeatedTimes };
+  enum class Needs : std::uint8_t { kCounts, kTimes, kRepeatedTimes, kHardware };
   enum class Selector : std::uint8_t { kNone, kKernels, kRange };
 
   std::string name;
@@ -159,6 +161,25 @@ Definition OfSummary(std::string name, Unit unit, Needs needs, double (*value)(c
           }};
 }
 
+Reading ReadHardware(const Measurement& measurement, const Metric& metric) {
+  const std::string& name = metric.name();
+  const Counters& values =
+      measurement.stored != nullptr ? *measurement.stored : measurement.hardware;
+  if (const auto found = values.find(name); found != values.end()) return {found->second, {}, 0};
+  if (measurement.unread.count(name) > 0) throw Error(measurement.unread.at(name));
+  if (measurement.summary.single_call)
+    throw Error("A hardware counter needs further calls of the body. Use Measure.");
+  throw Error(
+      fmt::format("The counter was not read. Ask for it when measuring, with "
+                  "Options().Counters({{\"{0}\"}}) or "
+                  "--gpu_counters={0}.",
+                  name));
+}
+
+Definition Hardware(std::string_view name) {
+  return {std::string(name), Unit::kNumber, Needs::kHardware, ReadHardware};
+}
+
 double NoisePercent(const Summary& summary) {
   return 100 * InterquartileRange(summary.gpu_times) / Quantile(summary.gpu_times, 0.5);
 }
@@ -213,6 +234,7 @@ std::vector<Definition> MakeDefinitions() {
                 [](const Summary& s) { return s.trace_bias_pct; }),
   };
   AddFamilies(all);
+  for (const NamedCounter& named : NamedCounters()) all.push_back(Hardware(named.name));
   return all;
 }
 
@@ -225,7 +247,9 @@ const std::vector<Definition>& Definitions() {
 std::optional<std::string> WhyNoValue(const Definition& definition,
                                       const Measurement& measurement) {
   const bool timed = measurement.outcome == Outcome::kMeasured;
-  if (definition.needs == Needs::kCounts ? !measurement.HasCounts() : !timed) {
+  const bool needs_times =
+      definition.needs == Needs::kTimes || definition.needs == Needs::kRepeatedTimes;
+  if (needs_times ? !timed : !measurement.HasCounts()) {
     return measurement.reason;
   }
   if (definition.needs == Needs::kRepeatedTimes && measurement.summary.single_call &&
@@ -237,17 +261,20 @@ std::optional<std::string> WhyNoValue(const Definition& definition,
 
 }  // namespace
 
-Metric::Metric(const Definition& definition, std::optional<std::string> selector)
-    : definition_(&definition), selector_(std::move(selector)) {}
+Metric::Metric(const Definition& definition, std::string_view name,
+               std::optional<std::string> selector)
+    : definition_(&definition), name_(name), selector_(std::move(selector)) {}
 
 std::optional<Metric> Metric::Find(std::string_view text) {
   const std::size_t bracket = text.find('[');
   const std::string_view name = Trim(text.substr(0, bracket));
+  // All hardware counters are read alike, so one definition serves the thousands of raw ones.
+  const std::string_view defined = IsRawCounter(name) ? kInstructions : name;
   const auto found = std::find_if(Definitions().begin(), Definitions().end(),
-                                  [&](const Definition& known) { return known.name == name; });
+                                  [&](const Definition& known) { return known.name == defined; });
   if (found == Definitions().end()) return std::nullopt;
   if (bracket == std::string_view::npos) {
-    if (found->selector != Selector::kRange) return Metric(*found, std::nullopt);
+    if (found->selector != Selector::kRange) return Metric(*found, name, std::nullopt);
     throw Error("range_time needs the name of an NVTX range. Write range_time[name].");
   }
   if (found->selector == Selector::kNone) {
@@ -257,7 +284,7 @@ std::optional<Metric> Metric::Find(std::string_view text) {
   if (text.back() != ']' || text.size() == bracket + 2) {
     throw Error(fmt::format("'{}' has a malformed selector. Write {}[name].", text, name));
   }
-  return Metric(*found, std::string(text.substr(bracket + 1, text.size() - bracket - 2)));
+  return Metric(*found, name, std::string(text.substr(bracket + 1, text.size() - bracket - 2)));
 }
 
 Metric Metric::Parse(std::string_view text) {
@@ -272,9 +299,9 @@ std::vector<std::string> Metric::Names() {
   return names;
 }
 
-const std::string& Metric::name() const { return definition_->name; }
-
-Unit Metric::unit() const { return definition_->unit; }
+Unit Metric::unit() const {
+  return definition_->needs == Needs::kHardware ? UnitOfCounter(name_) : definition_->unit;
+}
 
 bool Metric::Selects(std::string_view kernel) const {
   if (!selector_) return true;
@@ -294,7 +321,8 @@ double Metric::ShareOf(const Work& work) const {
 
 Reading Metric::Read(const Measurement& measurement) const {
   if (const auto reason = WhyNoValue(*definition_, measurement)) throw Error(*reason);
-  if (measurement.stored == nullptr) return definition_->read(measurement, *this);
+  if (measurement.stored == nullptr || definition_->needs == Needs::kHardware)
+    return definition_->read(measurement, *this);
 
   const Summary& summary = measurement.summary;
   const auto stored = selector_ ? measurement.stored->end() : measurement.stored->find(name());
@@ -314,9 +342,11 @@ Reading Metric::Read(const Measurement& measurement) const {
 }
 
 Counters AllMetrics(const Measurement& measurement) {
-  Counters counters;
+  Counters counters = measurement.hardware;
   for (const Definition& definition : Definitions()) {
-    if (definition.selector == Selector::kRange || WhyNoValue(definition, measurement)) continue;
+    if (definition.selector == Selector::kRange || definition.needs == Needs::kHardware ||
+        WhyNoValue(definition, measurement))
+      continue;
     try {
       counters.emplace(definition.name, Metric::Parse(definition.name).Read(measurement).value);
     } catch (const Error&) {
@@ -341,7 +371,8 @@ Counters LeastOfVaryingCounts(const Measurement& measurement) {
 void ThrowUnknownMetric(std::string_view text, std::vector<std::string> counters) {
   for (std::string& name : Metric::Names()) counters.push_back(std::move(name));
   const std::string_view name = text.substr(0, text.find('['));
-  const std::string hint = DidYouMean(name, counters);
+  const std::string hint = Has(name, "__") ? " One of CUPTI's needs a suffix, such as .sum."
+                                           : DidYouMean(name, counters);
   throw Error(fmt::format("There is no metric or counter '{}'.{}", name,
                           hint.empty() ? " docs/limits.md lists the metrics." : hint));
 }

@@ -31,7 +31,7 @@ class Metric {
 
   static std::vector<std::string> Names();
 
-  const std::string& name() const;
+  const std::string& name() const { return name_; }
   const std::optional<std::string>& selector() const { return selector_; }
   Unit unit() const;
 
@@ -47,9 +47,10 @@ class Metric {
   Reading Read(const Measurement& measurement) const;
 
  private:
-  Metric(const Definition& definition, std::optional<std::string> selector);
+  Metric(const Definition& definition, std::string_view name, std::optional<std::string> selector);
 
   const Definition* definition_;
+  std::string name_;
   std::optional<std::string> selector_;
   mutable std::map<std::string_view, bool> selected_;
 };

@@ -32,6 +32,10 @@ std::string DidYouMean(std::string_view text, const std::vector<std::string>& ca
 
 std::string_view Trim(std::string_view text);
 
+inline bool Has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 inline bool StartsWith(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
 }

@@ -101,6 +101,7 @@ enum class TraceMode : std::uint8_t {
   kOff,
   kConcurrent,  ///< Leaves the schedule alone, but adds code to kernels, which slows some.
   kSerialised,  ///< Leaves kernels alone, but runs them one at a time with a constant overhead.
+  kCallsOnly,   ///< Follows the host's calls, and records nothing on the device.
 };
 
 /// A point on the host, as a place in the sequence of CUDA calls and on two clocks.

@@ -45,13 +45,10 @@ void AddTo(std::vector<Work>& sorted, const Work& more) {
   }
 }
 
-bool IsSequential(const std::vector<const DeviceRecord*>& activities, std::uint32_t home_context) {
+bool IsSequential(const std::vector<const DeviceRecord*>& activities) {
   Nanoseconds kernels_until{};
   for (const DeviceRecord* activity : activities) {
-    if (activity->in_graph || activity->stream != activities.front()->stream ||
-        activity->context != home_context) {
-      return false;
-    }
+    if (activity->in_graph || activity->stream != activities.front()->stream) return false;
     if (activity->kind != ActivityKind::kKernel) continue;
     // Programmatic dependent launch overlaps kernels even within one stream.
     if (activity->start < kernels_until) return false;
@@ -157,18 +154,21 @@ Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_conte
             [](const DeviceRecord* a, const DeviceRecord* b) { return a->start < b->start; });
   Sample sample;
   sample.host_time = host_time;
-  sample.sequential = IsSequential(activities, home_context);
 
   LaunchIndex index(launched.calls);
   OrderedUnion busy;
   std::map<std::string, OrderedUnion> busy_in_range;
   for (const DeviceRecord* activity : activities) {
     busy.Add(*activity);
+    if (activity->context != home_context) sample.in_other_context = true;
+    if (activity->in_graph && activity->kind == ActivityKind::kKernel)
+      sample.has_graph_kernels = true;
     AddTo(sample.work, WorkOf(*activity));
     const Origin& origin = index.Claim(*activity);
     if (origin.ranges) AddToRanges(*activity, *origin.ranges, busy_in_range, sample);
     if (listing != nullptr) AddItem(Step{*activity, origin}, listing->steps, *listing);
   }
+  sample.sequential = !sample.in_other_context && IsSequential(activities);
   sample.gpu_time = busy.total();
   if (!activities.empty()) sample.span_time = busy.until() - activities.front()->start;
   sample.ranges_known = index.ranges_known();

@@ -66,6 +66,8 @@ struct Sample {
   bool ranges_known = true;  ///< False where some work could belong to either of two ranges.
   /// One stream, no graph and no overlap: running kernels one at a time changes nothing.
   bool sequential = true;
+  bool has_graph_kernels = false;
+  bool in_other_context = false;  ///< Than that of our own kernels.
 
   /// Adds a call that began after this one ended.
   void Append(const Sample& later);

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
@@ -9,10 +10,10 @@
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::array kMetrics = {"gpu_time",     "span_time",    "host_time",    "kernel_time",
-                                 "kernel_count", "memcpy_time",  "memcpy_count", "memcpy_bytes",
-                                 "memset_time",  "memset_count", "memset_bytes", "sync_count",
-                                 "alloc_count",  "noise_pct",    "bandwidth_pct"};
+constexpr std::array kMetrics = {
+    "gpu_time",     "span_time",    "host_time",     "kernel_time",  "kernel_count", "memcpy_time",
+    "memcpy_count", "memcpy_bytes", "memset_time",   "memset_count", "memset_bytes", "sync_count",
+    "alloc_count",  "noise_pct",    "bandwidth_pct", "instructions", "dram_bytes"};
 
 std::string Text(const std::string& text) {
   const std::string printable = Printable(text);

@@ -6,6 +6,7 @@
 #include "gate/stored.hpp"
 #include "io/console.hpp"
 #include "io/json_text.hpp"
+#include "model/hardware_counters.hpp"
 #include "model/names.hpp"
 #include "model/statistics.hpp"
 #include "reports/entries.hpp"
@@ -45,6 +46,8 @@ void AddWork(const Row& row, Json& data) {
     data[metric] = OrNull(StoredValue(row, metric));
   }
   data["notes"] = row.gpu->notes;
+  if (const std::string counters = DescribeHardwareCounters(row.counters); !counters.empty())
+    data["notes"].push_back("Counters: " + counters);
   for (const std::string& warning : row.gpu->warnings) data["notes"].push_back(warning);
   for (const double time : row.gpu->gpu_times)
     data["samples_ns"].push_back(std::llround(time * 1e9));

@@ -162,5 +162,58 @@ TEST_F(Gating, WritesAForeignFileInOurFormatAndKeepsItsTimerApart) {
               ExitsWith(2, "timed by CUPTI, but its baseline by"));
 }
 
+// Tuned runs 100,000 of them, and FAKE_INSTRUCTIONS more.
+TEST_F(Gating, HoldsInstructionsToHalfAPercent) {
+  const std::string all = "KERNELGATE_COUNTERS=all";
+  ASSERT_THAT(Run(update, "Tuned", {all}), ExitsWith(0));
+  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=400", "FAKE_DRAM_BYTES=9"}),
+              ExitsWith(0, "1 same"));
+  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=1000", "FAKE_DRAM_BYTES=8192"}),
+              ExitsWith(1, "FAIL    Tuned: instructions 101000, was 100000 (+1%)",
+                        "dram_bytes 8 KiB, was 4 KiB"));
+  EXPECT_EQ(RunsOf("Tuned"), 3);
+  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=-1000"}), ExitsWith(0, "BETTER"));
+  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_NO_COUNTERS=1"}),
+              ExitsWith(0, "UNSURE  Tuned: instructions is in the baseline", "Denied."));
+  const std::string ignore =
+      folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [instructions]}]");
+  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=1000", "KERNELGATE_LIMITS=" + ignore}),
+              ExitsWith(0, "1 same"));
+  folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [gpu_time]}]");
+  EXPECT_THAT(Run({"--limits", ignore}), ExitsWith(2, "Only 'instructions'"));
+}
+
+TEST_F(Gating, NeitherStoresNorFailsInstructionsThatVary) {
+  const std::string tally = "'" + folder / "runs'";
+  const std::string racing =
+      Wrapped("racing", "echo >>" + tally +
+                            "; KERNELGATE_COUNTERS=instructions FAKE_INSTRUCTIONS=$(($(wc -l <" +
+                            tally + ") % 2 * 2000 + 1000))");
+  const auto run = [&](Words flags) {
+    flags.insert(flags.begin(), {FAKE_COMMAND, "run"});
+    flags.insert(flags.end(), {"--", racing, "--benchmark_filter=Tuned"});
+    return RunProgram(flags);
+  };
+  EXPECT_THAT(run(update),
+              ExitsWith(2, "instructions runs from 101000 to 103000", "ignore: [instructions]"));
+  ASSERT_THAT(Run(update, "Tuned", {"KERNELGATE_COUNTERS=instructions"}), ExitsWith(0));
+  EXPECT_THAT(run(compare), ExitsWith(0, "UNSURE", "varies from run to run"));
+}
+
+TEST_F(Gating, ComparesOtherCountersWhenARuleAsksEvenInTheOldProgram) {
+  const std::string limits =
+      folder.Write("l.yaml", "rules: [{match: Tuned, compare: [dram_bytes]}]");
+  const Words against = {"--against", Wrapped("old", "FAKE_DRAM_BYTES=4096"), "--limits", limits};
+  EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=4100"}), ExitsWith(0, "1 same"));
+  EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=2048"}), ExitsWith(0, "BETTER"));
+  EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=8192"}),
+              ExitsWith(1, "dram_bytes 8 KiB, was 4 KiB"));
+  EXPECT_THAT(Run(against, "Tuned", {"FAKE_NO_COUNTERS=1"}),
+              ExitsWith(2, "A rule compares dram_bytes"));
+  folder.Write("l.yaml", "rules: [{match: Tuned, compare: [dram__bytes.sum]}]");
+  EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=2048"}),
+              ExitsWith(1, "dram__bytes.sum 2 KiB"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -5,6 +5,7 @@
 #include <kernelgate/benchmark.hpp>
 #include <thread>
 
+#include "app/harness.hpp"
 #include "gpu/cupti.hpp"
 #include "kernels/graph.hpp"
 #include "kernels/yardstick.hpp"
@@ -81,12 +82,24 @@ void Occupy(bool busy) {
   }
 }
 
+// As a monitor of the GPU does, for at most a minute.
+void HoldCounters() {
+  kernelgate::internal::Gpu& gpu = kernelgate::internal::Harness::Get().gpu();
+  if (gpu.WhyAbsent()) return;
+  gpu.counters().Read(
+      {"dram__bytes.sum"}, [] {}, [] { Occupy(false); });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::string role = argc > 1 ? argv[1] : "";
   if (role == "busy" || role == "idle") {
     Occupy(role == "busy");
+    return 0;
+  }
+  if (role == "counting") {
+    HoldCounters();
     return 0;
   }
   if (role == "subscribe") {

@@ -34,7 +34,8 @@ void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
   activity.on_default_stream = activity.stream == 0;
   if (faulted) activity.start = activity.end = {};
   const std::lock_guard lock(mutex_);
-  if (mode != TraceMode::kOff) records_.activities.push_back(activity);
+  if (mode != TraceMode::kOff && mode != TraceMode::kCallsOnly)
+    records_.activities.push_back(activity);
 }
 
 void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
@@ -43,6 +44,8 @@ void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
   activity.stream = how.stream;
   activity.in_graph = how.in_graph;
   activity.resources = how.resources;
+  activity.context = how.context;
+  executed_ += length;
   Call(how.in_graph ? CallKind::kGraphLaunch : CallKind::kLaunch, "cudaLaunchKernel");
   if (mode == TraceMode::kConcurrent) length = round<Nanoseconds>(length * (1 + how.bias));
   if (mode == TraceMode::kSerialised) length += kSerialisedOverhead;
@@ -98,6 +101,29 @@ Seconds FakeGpu::TimeWholeCall(const Body& body, Seconds hold) {
   const Nanoseconds time = std::max(idle_at_, now_) - held_until_ + 2us;
   Synchronize();
   return time;
+}
+
+const Chip& FakeGpu::Describe(const std::string& chip) {
+  chip_ = {chip, {}};
+  for (const auto& [name, value] : metrics)
+    chip_.metrics.push_back({name.substr(0, name.find('.')), "", {name.substr(name.find('.'))}});
+  return chip_;
+}
+
+Counters FakeGpu::Read(const std::vector<std::string>& wanted, const Body& prepare,
+                       const Body& call) {
+  if (no_counters) throw NoCounters(*no_counters);
+  Counters values;
+  for (const std::string& metric : wanted) {
+    ++passes;
+    prepare();
+    executed_ = {};
+    call();
+    values[metric] = metrics.at(metric);
+    if (metric == "smsp__inst_executed.sum")
+      values[metric] += static_cast<double>(executed_.count());
+  }
+  return values;
 }
 
 Records FakeGpu::Drain() {

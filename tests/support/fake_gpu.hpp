@@ -17,10 +17,11 @@ struct How {
   std::uint32_t stream = 1;
   bool in_graph = false;
   Resources resources = {};
+  std::uint32_t context = 0;
 };
 
 /// A GPU and its clock, simulated exactly. Bodies call the first group of functions.
-class FakeGpu final : public Gpu, public Device, public Tracer {
+class FakeGpu final : public Gpu, public Device, public Tracer, public CounterReader {
  public:
   static constexpr Nanoseconds kLaunchCost = 4us;
   static constexpr Nanoseconds kWaitCost = 5us;
@@ -56,8 +57,18 @@ class FakeGpu final : public Gpu, public Device, public Tracer {
   bool mig = false;
   std::optional<std::string> no_counters;
 
+  /// What the hardware reads. Instructions are the nanoseconds of the kernels, plus this.
+  Counters metrics = {{"smsp__inst_executed.sum", 0},
+                      {"dram__bytes.sum", 4096},
+                      {"lts__t_sectors_lookup_hit.sum", 30},
+                      {"lts__t_sectors_lookup_miss.sum", 10},
+                      {"sm__warps_active.avg.pct_of_peak_sustained_active", 50},
+                      {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct", 100},
+                      {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", 12.5}};
+
   // What the harness did.
   int flushes = 0;
+  int passes = 0;
   std::optional<int> selected;
   TraceMode mode = TraceMode::kOff;
   Scrutiny scrutiny = Scrutiny::kLean;
@@ -68,13 +79,19 @@ class FakeGpu final : public Gpu, public Device, public Tracer {
   void SelectDevice(int ordinal) override { selected = ordinal; }
   Device& device() override { return *this; }
   Tracer& tracer() override;
+  CounterReader& counters() override { return *this; }
   Versions versions() override { return {"13.0", "130001"}; }
 
   GpuInfo Describe(int /*ordinal*/) override { return {"Fake H100", "9.0", 1e12, "0"}; }
   Conditions ObserveFromOutside(const std::string& /*uuid*/) override { return conditions; }
   Installation InspectInstallation() override { return installation; }
   DeviceState InspectDevice() override { return {free_bytes, 1 << 20, mig, false, conditions}; }
-  std::optional<std::string> WhyNoCounters() override { return no_counters; }
+
+  std::vector<std::string> Chips() override { return {"FH100"}; }
+  const Chip& Describe(const std::string& chip) override;
+  std::string CurrentChip() override { return "FH100"; }
+  Counters Read(const std::vector<std::string>& wanted, const Body& prepare,
+                const Body& call) override;
 
   GpuInfo Prepare(CacheMode /*cache*/) override { return Describe(0); }
   void Synchronize() override;
@@ -91,6 +108,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer {
   }
   Mark Now() override { return {++correlation_, now_, now_}; }
   Records Drain() override;
+  void Discard() override { Drain(); }
   Records Collect() override { return Drain(); }
   bool StillReceives() override { return !records_taken; }
   std::optional<std::string> Fault() override { return std::nullopt; }
@@ -109,6 +127,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer {
   std::uint32_t correlation_ = 0;
   std::mutex mutex_;  // A profiler collects from a thread of its own.
   Records records_;
+  Nanoseconds executed_{};
+  Chip chip_;
 };
 
 }  // namespace kernelgate::internal

@@ -9,6 +9,7 @@
 #include "io/console.hpp"
 #include "io/terminal.hpp"
 #include "kernelgate/error.hpp"
+#include "model/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 
@@ -92,6 +93,9 @@ class ConsoleOutput final : public Output {
   // Keeps the benchmark's own counters, and picks a unit where none was chosen.
   static Run Readable(Run run, const Row& like) {
     for (const std::string& name : Metric::Names()) run.counters.erase(name);
+    for (const auto& counter : like.counters) {
+      if (IsRawCounter(counter.first)) run.counters.erase(counter.first);
+    }
     run.counters.erase("bandwidth_pct");
     if (run.run_type == Run::RT_Iteration) run.counters.erase("bytes_per_second");
     const bool has_default_unit =

@@ -163,12 +163,13 @@ void Runner::Measure(::benchmark::State& state, const Body& body, Options::Value
     if (Skip::Stopped(state)) throw Error("skipped");  // The library reports the user's message.
   };
   for ([[maybe_unused]] auto iteration : state) {
-    const std::string name = interleaved_ || pending_.empty() ? "a benchmark" : pending_[0].name;
+    const std::string name = interleaved_ || pending_.empty() ? "" : pending_[0].name;
     Measurement measurement = harness_.meter().Take(body ? watched_body : body, options, name);
     if (measurement.outcome == Outcome::kFault) {
       // The benchmark's own clean-up would fail on the dead context, and might abort.
       BlameCurrent(measurement.reason);
-      harness_.supervised() ? harness_.AskForRestart() : GiveUp(name + " left CUDA unusable");
+      harness_.supervised() ? harness_.AskForRestart()
+                            : GiveUp((name.empty() ? "a benchmark" : name) + " left CUDA unusable");
       const int code = Finish();
       std::fflush(nullptr);
       std::_Exit(code);

@@ -92,6 +92,16 @@ void AddOthers(CLI::App& app, Arguments& arguments) {
   AddGpuOptions(doctor, arguments);
   doctor.add_option("--device", arguments.device, "The CUDA device to check")->type_name("N");
 
+  CLI::App& counters = AddCommand(app, "counters", "List the hardware counters of a GPU",
+                                  Command::kCounters, arguments);
+  counters.add_option("GLOB", arguments.glob,
+                      "Only those that match; a bare name shows its suffixes");
+  CLI::Option* const device =
+      counters.add_option("--device", arguments.device, "Of this CUDA device")->type_name("N");
+  counters.add_option("--chip", arguments.chip, "Of a chip such as GH100; needs no GPU")
+      ->type_name("NAME")
+      ->excludes(device);
+
   // For our CMake functions.
   AddCommand(app, "ctest-gpus", "", Command::kCountGpus, arguments).group("");
   CLI::App& rules = *AddCommand(app, "ctest-rules", "", Command::kCheckRules, arguments).group("");

@@ -9,7 +9,15 @@ namespace kernelgate::internal {
 
 /// The command line, as it was written.
 struct Arguments {
-  enum class Command : std::uint8_t { kRun, kCheck, kCompare, kDoctor, kCountGpus, kCheckRules };
+  enum class Command : std::uint8_t {
+    kRun,
+    kCheck,
+    kCompare,
+    kDoctor,
+    kCounters,
+    kCountGpus,
+    kCheckRules
+  };
 
   Command command = Command::kRun;
   std::vector<std::string> paths;  ///< Results; for `run`, the program and its arguments.
@@ -30,6 +38,8 @@ struct Arguments {
   bool update_baseline = false;
   bool ignore_missing = false;
   std::optional<std::string> device;
+  std::optional<std::string> chip;
+  std::string glob = "*";
   std::string name;
 };
 

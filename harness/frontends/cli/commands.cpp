@@ -4,6 +4,7 @@
 
 #include "app/ctest_gpu.hpp"
 #include "app/harness.hpp"
+#include "command/counter_list.hpp"
 #include "command/doctor.hpp"
 #include "command/gated_run.hpp"
 #include "command/program.hpp"
@@ -126,6 +127,8 @@ int Dispatch(const Arguments& arguments) {
   }
   const Settings settings = SettingsOf(arguments);
   if (arguments.command == Command::kDoctor) return ExitCode(RunDoctor(gpu, settings, std::cout));
+  if (arguments.command == Command::kCounters)
+    return ExitCode(ListCounters(arguments.glob, arguments.chip, gpu, settings, std::cout));
   if (arguments.command != Command::kCheckRules) return Judge(arguments, settings);
   const std::vector<std::string> unmatched = FindUnmatchedRules(arguments.paths[0], settings.gate);
   for (const std::string& message : unmatched) std::cout << message << '\n';

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <utility>
@@ -22,6 +23,7 @@ class Options {
     std::optional<Seconds> warm_up;
     std::optional<Seconds> max_time;
     std::optional<int> samples;
+    std::vector<std::string> counters;
     std::string name;
     std::string time_metric = "gpu_time";
   };
@@ -59,6 +61,16 @@ class Options {
   /// Takes this many samples instead of stopping on precision.
   Options& Samples(int count) {
     values_.samples = count;
+    return *this;
+  }
+
+  /// Reads hardware counters such as "instructions", in further calls that are not timed. "all"
+  /// stands for the named ones. A limit asks for its own counter.
+  Options& Counters(std::initializer_list<std::string> names) {
+    return Counters(std::vector<std::string>(names));
+  }
+  Options& Counters(const std::vector<std::string>& names) {
+    values_.counters.insert(values_.counters.end(), names.begin(), names.end());
     return *this;
   }
 

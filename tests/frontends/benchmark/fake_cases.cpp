@@ -171,6 +171,11 @@ int main(int argc, char** argv) {
   auto fake = std::make_unique<FakeGpu>();
   gpu = fake.get();
   if (std::getenv("FAKE_NO_GPU") != nullptr) gpu->absent = "no driver";
+  if (std::getenv("FAKE_NO_COUNTERS") != nullptr) gpu->no_counters = "Denied.";
+  if (const char* const more = std::getenv("FAKE_INSTRUCTIONS"))
+    gpu->metrics["smsp__inst_executed.sum"] = std::stod(more);
+  if (const char* const bytes = std::getenv("FAKE_DRAM_BYTES"))
+    gpu->metrics["dram__bytes.sum"] = std::stod(bytes);
   kernelgate::internal::Harness::Get().UseGpu(std::move(fake));
   RegisterTuned();
   kernelgate::Initialize(&argc, argv);

@@ -1,0 +1,92 @@
+#include "measure/counter_passes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/names.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+bool InAnyCall(const Measurement& measurement, bool Sample::*property) {
+  return std::any_of(measurement.samples.begin(), measurement.samples.end(),
+                     [&](const Sample& sample) { return sample.*property; });
+}
+
+void RequireOneKindOfCall(const Measurement& measurement) {
+  if (InAnyCall(measurement, &Sample::in_other_context)) {
+    throw NoCounters(
+        "The body works on another device or context than the one that was current, and counters "
+        "see only that one. Measure each device's work on its own.");
+  }
+  for (const auto& count : measurement.summary.least) {
+    if (count.first == "sync_count" || StartsWith(count.first, "alloc_")) continue;
+    throw NoCounters(fmt::format(
+        "{} varies from call to call, so the passes would not see the same work. Restore the "
+        "body's state with Options::Reset.",
+        count.first));
+  }
+}
+
+std::optional<std::string> WhyUnreadable(const std::string& counter, const Chip& chip,
+                                         const Measurement& measurement) {
+  for (const std::string& metric : MetricsBehind(counter)) {
+    if (const std::optional<std::string> missing = chip.WhyNotOffered(metric)) {
+      if (metric == counter) throw Error(*missing);
+      return fmt::format("The chip {} has no {}. Use another counter.", chip.name, metric);
+    }
+    // These come from code that CUPTI adds to kernels. It passes over graphs without a word.
+    const bool from_added_code = Has(metric, "_sass_");
+    if (from_added_code && InAnyCall(measurement, &Sample::has_graph_kernels))
+      return "CUPTI cannot read it for kernels in a graph. Launch them directly.";
+    if (measurement.outcome != Outcome::kMeasured && !from_added_code && counter != kInstructions)
+      return measurement.reason;
+  }
+  return std::nullopt;
+}
+
+void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunner& runner,
+          Measurement& measurement) {
+  const Chip& chip = reader.Describe(reader.CurrentChip());
+  std::set<std::string> metrics;
+  for (const std::string& counter : counters) {
+    if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, measurement)) {
+      measurement.unread[counter] = *reason;
+    } else {
+      for (const std::string& metric : MetricsBehind(counter)) metrics.insert(metric);
+    }
+  }
+  if (metrics.empty()) return;
+  RequireOneKindOfCall(measurement);
+  const Counters values = runner.Count(reader, {metrics.begin(), metrics.end()});
+  for (const std::string& counter : counters) {
+    try {
+      if (measurement.unread.count(counter) == 0)
+        measurement.hardware[counter] = CounterValue(counter, values);
+    } catch (const Error& error) {
+      measurement.unread[counter] = error.what();
+    }
+  }
+}
+
+}  // namespace
+
+void AddHardwareCounters(const std::set<std::string>& counters, Gpu& gpu, CallRunner& runner,
+                         Measurement& measurement) {
+  try {
+    Read(counters, gpu.counters(), runner, measurement);
+  } catch (const NoCounters& obstacle) {
+    for (const std::string& counter : counters) measurement.unread[counter] = obstacle.what();
+  }
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const auto& [counter, reason] : measurement.unread) by_reason[reason].push_back(counter);
+  for (const auto& [reason, names] : by_reason) {
+    measurement.summary.warnings.push_back(
+        fmt::format("No {}: {}", fmt::join(names, ", "), reason));
+  }
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,67 @@
+#include <set>
+
+#include "gpu/counter_reader.hpp"
+#include "tests/support/matchers.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// With the real CUPTI, which knows its chips without a GPU.
+class ChipNames : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      reader = MakeCounterReader(nullptr);
+    } catch (const NoCounters& obstacle) {
+      EXPECT_THAT(Counters({"--chip", "GH100"}), ExitsWith(2, obstacle.what()));
+      GTEST_SKIP() << obstacle.what();
+    }
+  }
+
+  static Exited Counters(std::vector<std::string> words) {
+    words.insert(words.begin(), {KERNELGATE_CLI, "counters"});
+    return RunProgram(words, {"CUDA_VISIBLE_DEVICES="});
+  }
+
+  std::unique_ptr<CounterReader> reader;
+};
+
+TEST_F(ChipNames, CoverTheNamedCountersFromTuringToBlackwell) {
+  std::set<std::string> families;
+  for (const std::string& name : reader->Chips()) {
+    if (name.substr(0, 2) == "GV") continue;
+    families.insert(name.substr(0, 2));
+    const Chip& chip = reader->Describe(name);
+    for (const NamedCounter& named : NamedCounters()) {
+      if (name.back() == 'B' && named.name == "dram_bytes")
+        continue;  // It shares the CPU's memory.
+      for (const std::string& metric : MetricsBehind(std::string(named.name)))
+        EXPECT_EQ(chip.WhyNotOffered(metric), std::nullopt);
+    }
+  }
+  EXPECT_THAT(families, testing::IsSupersetOf({"TU", "GA", "AD", "GH"}));
+  EXPECT_TRUE(CUDA_VERSION < 12080 || families.count("GB") > 0);
+}
+
+TEST_F(ChipNames, AreListedByTheCommand) {
+  EXPECT_THAT(Counters({"--chip", "gh100"}), ExitsWith(0, "instructions ", "\ndram__bytes.sum "));
+  EXPECT_THAT(Counters({"--chip", "TU104", "dram*"}).out,
+              AllOf(Says("dram_bytes ", "dram__throughput.avg.pct"), Not(HasSubstr("lts__"))));
+  EXPECT_THAT(Counters({"--chip", "GH100", "dram__bytes"}),
+              ExitsWith(0, "dram__bytes.sum.per_second"));
+  EXPECT_THAT(Counters({"--chip", "GH100", "ocupancy_pct"}), ExitsWith(2, "mean 'occupancy_pct'?"));
+  EXPECT_THAT(Counters({"--chip", "H100"}), ExitsWith(2, "Did you mean 'GH100'?"));
+  EXPECT_THAT(Counters({}), ExitsWith(77, "There is no GPU", "--chip"));
+}
+
+TEST(CounterRefusals, SayHowToGetCounters) {
+  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES),
+              Says("ERR_NVGPUCTRPERM", "root"));
+  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES),
+              Says("provider"));
+  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_HARDWARE_BUSY), Says("DCGM"));
+  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED), Says("whole GPU"));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal
