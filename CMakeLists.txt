@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(kernelgate VERSION 0.1.0 LANGUAGES CXX)
+project(kernelgate VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Measures what CUDA code does on the GPU, and gates it")
 
 option(KERNELGATE_BUILD_SAMPLES "Build the sample kernels and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELGATE_BUILD_TESTS "Build the tests, and with them the samples" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELGATE_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELGATE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -13,28 +15,33 @@ if(PROJECT_IS_TOP_LEVEL)
   enable_testing()
 endif()
 
+include(cmake/Dependencies.cmake)
+
+# These hold only below this folder, whatever a parent project has set for itself.
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET default)
+set(CMAKE_DEBUG_POSTFIX "")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${KERNELGATE_WERROR})
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
-
-find_package(CUDAToolkit 12 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(yaml-cpp REQUIRED)
-if(NOT TARGET benchmark::benchmark)
-  find_package(benchmark 1.7 REQUIRED GLOBAL)
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+else()
+  add_compile_options(-w)
+  set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "")
 endif()
-if(NOT TARGET GTest::gmock)
-  find_package(GTest REQUIRED GLOBAL)
+# Whoever only builds it once gets it in a third of the time.
+if(NOT KERNELGATE_BUILD_TESTS AND NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
 endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 add_subdirectory(harness)
 include(ctest/Functions.cmake)
+if(KERNELGATE_INSTALL)
+  include(cmake/Package.cmake)
+endif()
 
 if(KERNELGATE_BUILD_SAMPLES OR KERNELGATE_BUILD_TESTS)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

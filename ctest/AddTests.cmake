@@ -128,6 +128,17 @@ function(_kernelgate_add_listed)
     return()
   endif()
 
+  # GoogleTest itself would pass over the limits without a word.
+  if(kind STREQUAL "tests" AND (arg_LIMITS OR arg_LIMIT) AND NOT arg_BASELINE)
+    execute_process(COMMAND "${executable}" --help OUTPUT_VARIABLE help ERROR_QUIET TIMEOUT 60)
+    if(NOT help MATCHES "--gpu_limit")
+      add_test("${name}_NOT_GATED" echo "${name} would ignore its limits. Link kernelgate::gtest_main;"
+        "or in its own main, call kernelgate::Initialize and return kernelgate::RunTests().")
+      set_tests_properties("${name}_NOT_GATED" PROPERTIES LABELS gpu WILL_FAIL TRUE)
+      return()
+    endif()
+  endif()
+
   # Line by line: as a CMake list, the names would break at semicolons and brackets.
   set(rest "${rows}")
   while(rest MATCHES "^([^\n]*)\n(.*)$")

@@ -20,6 +20,7 @@ function(kernelgate_add_test)
   endif()
   list(POP_FRONT arg_COMMAND program)
   if(TARGET "${program}")
+    _kernelgate_build_command_for("${program}")
     set(program "$<TARGET_FILE:${program}>")
   endif()
   list(PREPEND arg_ARGS ${arg_COMMAND})
@@ -31,7 +32,19 @@ function(_kernelgate_discover kind target)
     message(FATAL_ERROR "kernelgate_discover_${kind}: '${target}' is not a target. Name an "
                         "executable target first.")
   endif()
+  _kernelgate_build_command_for("${target}")
   _kernelgate_defer(kernelgate_discover_${kind} ${kind} "${target}" "$<TARGET_FILE:${target}>")
+endfunction()
+
+# The tests need the command, which a parent project may have left out of `all`.
+function(_kernelgate_build_command_for target)
+  if(TARGET kernelgate_cli AND NOT kernelgate_IS_TOP_LEVEL)
+    get_target_property(real "${target}" ALIASED_TARGET)
+    if(NOT real)
+      set(real "${target}")
+    endif()
+    add_dependencies("${real}" kernelgate_cli)
+  endif()
 endfunction()
 
 # Reads the caller's arg_ variables.

@@ -1,10 +1,3 @@
-# CUPTI is loaded at run time; only its headers and its place are needed here.
-find_path(KERNELGATE_CUPTI_INCLUDE_DIR cupti_activity.h REQUIRED
-  HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include")
-find_library(KERNELGATE_CUPTI_LIBRARY cupti REQUIRED
-  HINTS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/lib64")
-cmake_path(GET KERNELGATE_CUPTI_LIBRARY PARENT_PATH cupti_folder)
-
 set(own_kernels "${CMAKE_CURRENT_BINARY_DIR}/own_kernels.fatbin")
 add_custom_command(OUTPUT "${own_kernels}"
   COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -arch=all-major -Wno-deprecated-gpu-targets
@@ -17,6 +10,7 @@ add_custom_target(kernelgate_own_kernels DEPENDS "${own_kernels}")
 set_source_files_properties(gpu/own_work.cpp PROPERTIES
   OBJECT_DEPENDS "${own_kernels}"
   COMPILE_DEFINITIONS "KERNELGATE_OWN_KERNELS=\"${own_kernels}\"")
+cmake_path(GET KERNELGATE_CUPTI_LIBRARY PARENT_PATH cupti_folder)
 set_source_files_properties(gpu/cupti.cpp gpu/cupti_places.cpp PROPERTIES COMPILE_DEFINITIONS
   "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\";KERNELGATE_CUPTI_SONAME=\"libcupti.so.${CUDAToolkit_VERSION_MAJOR}\"")
 
@@ -27,25 +21,31 @@ add_library(kernelgate SHARED
   gate/offenders.cpp gate/regression.cpp gate/series.cpp gate/shift.cpp gate/stored.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
-  gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp
-  gpu/nvtx.cpp gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp
-  io/baseline_store.cpp io/console.cpp io/files.cpp io/google_benchmark_file.cpp io/json_text.cpp
-  io/limits_file.cpp io/mailbox.cpp io/nvbench_file.cpp io/result_file.cpp io/result_reader.cpp
-  io/chrome_trace.cpp io/row_json.cpp io/terminal.cpp
+  gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp gpu/nvtx.cpp
+  gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp
+  io/baseline_store.cpp io/chrome_trace.cpp io/console.cpp io/files.cpp io/google_benchmark_file.cpp
+  io/json_text.cpp io/limits_file.cpp io/mailbox.cpp io/nvbench_file.cpp io/result_file.cpp
+  io/result_reader.cpp io/row_json.cpp io/terminal.cpp
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
-  measure/evidence.cpp measure/faults.cpp measure/sampler.cpp measure/warnings.cpp measure/whole_trace.cpp
+  measure/evidence.cpp measure/faults.cpp measure/sampler.cpp measure/warnings.cpp
+  measure/whole_trace.cpp
   model/attribution.cpp model/busy_time.cpp model/call_site.cpp model/change.cpp
-  model/hardware_counters.cpp model/launch_index.cpp
-  model/limit.cpp model/listing.cpp model/metrics.cpp model/names.cpp model/profile.cpp
-  model/report.cpp model/sample.cpp model/statistics.cpp model/timeline.cpp model/units.cpp)
+  model/hardware_counters.cpp model/launch_index.cpp model/limit.cpp model/listing.cpp
+  model/metrics.cpp model/names.cpp model/profile.cpp model/report.cpp model/sample.cpp
+  model/statistics.cpp model/timeline.cpp model/units.cpp)
+add_library(kernelgate::kernelgate ALIAS kernelgate)
+# The adapters reach behind the public headers, so no two releases share their binary interface.
+set_target_properties(kernelgate PROPERTIES VERSION ${PROJECT_VERSION})
 if(EXISTS "${KERNELGATE_CUPTI_INCLUDE_DIR}/cupti_range_profiler.h")
   target_sources(kernelgate PRIVATE gpu/profiler_api.cpp gpu/range_profiler.cpp)
 else()
   target_sources(kernelgate PRIVATE gpu/no_range_profiler.cpp)
 endif()
 add_dependencies(kernelgate kernelgate_own_kernels)
-target_compile_features(kernelgate PUBLIC cxx_std_17)
-target_include_directories(kernelgate PUBLIC include PRIVATE .)
+target_compile_features(kernelgate PUBLIC cxx_std_17
+  INTERFACE "$<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>")
+target_include_directories(kernelgate
+  PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" PRIVATE .)
 target_include_directories(kernelgate SYSTEM
   PRIVATE ${CUDAToolkit_INCLUDE_DIRS} "${KERNELGATE_CUPTI_INCLUDE_DIR}")
 target_link_libraries(kernelgate PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
@@ -64,43 +64,22 @@ if(KERNELGATE_BACKTRACE_LIBRARY AND KERNELGATE_BACKTRACE_HEADER)
     COMPILE_DEFINITIONS "KERNELGATE_BACKTRACE_HEADER=\"${KERNELGATE_BACKTRACE_HEADER}\"")
 endif()
 
-# For the adapters, the tests and the recording, which reach behind the public headers.
+# For the command, the tests and the recording, which reach behind the public headers.
 add_library(kernelgate_internals INTERFACE)
 target_include_directories(kernelgate_internals INTERFACE .)
 target_link_libraries(kernelgate_internals INTERFACE kernelgate)
 
-add_library(kernelgate_benchmark STATIC
-  frontends/benchmark/api.cpp frontends/benchmark/collector.cpp frontends/benchmark/complexity.cpp
-  frontends/benchmark/ledger.cpp frontends/benchmark/outputs.cpp frontends/benchmark/registry.cpp
-  frontends/benchmark/runner.cpp)
-target_link_libraries(kernelgate_benchmark
-  PUBLIC kernelgate benchmark::benchmark PRIVATE kernelgate_internals)
-set_target_properties(kernelgate_benchmark PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
-add_library(kernelgate_benchmark_main STATIC frontends/benchmark/main.cpp)
-target_link_libraries(kernelgate_benchmark_main PUBLIC kernelgate_benchmark)
-
-add_library(kernelgate::kernelgate ALIAS kernelgate)
-add_library(kernelgate::benchmark ALIAS kernelgate_benchmark)
-add_library(kernelgate::benchmark_main ALIAS kernelgate_benchmark_main)
-
-add_library(kernelgate_gtest STATIC frontends/gtest/api.cpp frontends/gtest/listener.cpp)
-target_link_libraries(kernelgate_gtest PUBLIC kernelgate GTest::gmock PRIVATE kernelgate_internals)
-set_target_properties(kernelgate_gtest PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
-add_library(kernelgate_gtest_main STATIC frontends/gtest/main.cpp)
-target_link_libraries(kernelgate_gtest_main PUBLIC kernelgate_gtest)
-
-add_library(kernelgate::gtest ALIAS kernelgate_gtest)
-add_library(kernelgate::gtest_main ALIAS kernelgate_gtest_main)
+include(../cmake/Adapters.cmake)
+_kernelgate_add_adapters("${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_library(kernelgate_inject MODULE frontends/inject/inject.cpp)
 target_link_libraries(kernelgate_inject PRIVATE kernelgate_internals)
 
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
-  command/counter_list.cpp command/descendants.cpp command/doctor.cpp command/gated_run.cpp command/program.cpp
-  command/run.cpp command/stored_results.cpp command/supervisor.cpp command/traced_program.cpp
+  command/counter_list.cpp command/descendants.cpp command/doctor.cpp command/gated_run.cpp
+  command/program.cpp command/run.cpp command/stored_results.cpp command/supervisor.cpp
+  command/traced_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
   reports/csv.cpp reports/entries.cpp reports/html.cpp reports/junit.cpp reports/markdown.cpp
   reports/reports.cpp)

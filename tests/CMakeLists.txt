@@ -25,6 +25,7 @@ add_program(device/device_cases.cpp kernelgate::benchmark test_kernels)
 add_program(frontends/benchmark/fake_cases.cpp kernelgate::benchmark)
 add_program(frontends/benchmark/stock_main.cpp kernelgate::benchmark)
 add_program(frontends/gtest/fake_tests.cpp kernelgate::gtest)
+add_program(frontends/gtest/own_main.cpp kernelgate::gtest_main)
 add_program(device/device_suite.cpp kernelgate::gtest_main test_kernels)
 add_program(gpu/capture_buffer.cpp sample_kernels)
 
@@ -51,6 +52,11 @@ function(runs_programs target)
     "CMAKE=\"${CMAKE_COMMAND}\"" "CTEST=\"${CMAKE_CTEST_COMMAND}\"")
 endfunction()
 
+# Apart from the rest, so that ThreadSanitizer needs little built.
+add_executable(thread_tests gpu/record_buffers_test.cpp)
+target_link_libraries(thread_tests PRIVATE test_support GTest::gmock_main)
+gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 60)
+
 add_executable(host_tests
   app/meter_test.cpp app/settings_test.cpp app/standalone_test.cpp
   bench/recording_test.cpp
@@ -69,14 +75,14 @@ add_executable(host_tests
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands recording GTest::gmock_main ${CMAKE_DL_LIBS})
 runs_programs(host_tests fake_cases fake_command fake_program fake_tests kernelgate_cli
-  lacking_library needs_library replay standalone stock_main)
+  lacking_library needs_library own_main replay standalone stock_main)
 set(cubin "${CMAKE_CURRENT_BINARY_DIR}/test_kernels.cubin")
 add_custom_command(OUTPUT "${cubin}" DEPENDS device/test_kernels.cu VERBATIM
   COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -std=c++17 -arch=sm_90 "-I${PROJECT_SOURCE_DIR}"
           -o "${cubin}" "${CMAKE_CURRENT_SOURCE_DIR}/device/test_kernels.cu")
 target_sources(host_tests PRIVATE "${cubin}")
 target_compile_definitions(host_tests PRIVATE "TEST_CUBIN=\"${cubin}\"")
-gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 60)
+gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 60)
 
 find_program(NSIGHT_COMPUTE ncu HINTS "${CUDAToolkit_BIN_DIR}")
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")

@@ -167,6 +167,15 @@ std::vector<std::string> TakeGpuFlags(int* argc, char** argv) {
 
 Settings ParseSettings(const std::vector<std::string>& flags) { return Parser().Parse(flags); }
 
+bool AsksForAnything(const std::vector<std::string>& arguments) {
+  for (const std::string flag : {"--gpu_limit", "--gpu_limits", "--gpu_out", "--gpu_timeline"}) {
+    const char* const value = std::getenv(VariableFor(flag).c_str());
+    if (value != nullptr && *value != '\0') return true;
+  }
+  return std::any_of(arguments.begin(), arguments.end(),
+                     [](const std::string& argument) { return StartsWith(argument, kPrefix); });
+}
+
 std::string FlagHelp() { return Parser().Help(); }
 
 }  // namespace kernelgate::internal

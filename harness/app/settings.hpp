@@ -34,6 +34,9 @@ std::vector<std::string> TakeGpuFlags(int* argc, char** argv);
 /// Reads the environment, then the flags, and the limits files that they name. Throws Error.
 Settings ParseSettings(const std::vector<std::string>& flags);
 
+/// Whether a command line or the environment asks for limits or for a file. Parses neither.
+bool AsksForAnything(const std::vector<std::string>& arguments);
+
 std::string FlagHelp();
 
 }  // namespace kernelgate::internal

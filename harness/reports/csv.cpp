@@ -30,7 +30,7 @@ std::string Number(const std::optional<double>& value) {
   return value ? fmt::format("{:.12g}", *value) : "";
 }
 
-std::string LineOf(const Entry& entry) {
+std::string RecordOf(const Entry& entry) {
   std::string line =
       fmt::format("{},{},{},{},{},{},{},{}", Text(entry.name), Text(entry.executable),
                   Text(entry.gpu), entry.status(), entry.runs.size(), Number(entry.time()),
@@ -51,8 +51,8 @@ std::string CsvReport(const Report& report) {
   Entry of_run;
   of_run.verdict = Verdict::kInvalid;
   of_run.messages = report.errors;
-  if (!report.errors.empty()) text += LineOf(of_run);
-  for (const Entry& entry : EntriesOf(report)) text += LineOf(entry);
+  if (!report.errors.empty()) text += RecordOf(of_run);
+  for (const Entry& entry : EntriesOf(report)) text += RecordOf(entry);
   return text;
 }
 

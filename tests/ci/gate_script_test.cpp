@@ -51,5 +51,14 @@ TEST_F(GateScript, PassesTheSameCodeFailsARegressionAndMissesNoRowOrShard) {
               ExitsWith(2, "no GPU"));
 }
 
+TEST_F(GateScript, PassesTheChangeThatBringsKernelgateIn) {
+  Commit("100");
+  folder.Write("bench", "#!/bin/sh\necho Timed/manual_time\n");
+  ASSERT_THAT(Shell("git -c user.name=test -c user.email=test@example.com commit -qam events"),
+              ExitsWith(0));
+  Commit("100");
+  EXPECT_THAT(RunBothShards(), ExitsWith(0, "kernelgate: pass. Rows: 6 pass."));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -86,6 +86,12 @@ TEST_F(Discovery, FindsEveryKindOfGoogleTestAndKeepsItsOutcome) {
                         "cases.Plain.DISABLED_Off (Disabled)"));
 }
 
+TEST_F(Discovery, IsRedWhereTestsWouldIgnoreTheirLimits) {
+  call = "kernelgate_discover_tests(cases ";
+  ASSERT_THAT(Configure("LIMIT \"kernel_count <= 2\"", OWN_MAIN), ExitsWith(0));
+  EXPECT_THAT(CTest({}), ExitsWith(8, "cases_NOT_GATED", "Link kernelgate::gtest_main"));
+}
+
 TEST_F(Discovery, HasATestForARuleThatMatchesNothing) {
   const std::string limits =
       folder.Write("l.yaml", "rules: [{match: Last, limits: [gpu_time < 1s]}]");

@@ -1,5 +1,6 @@
 #include <cublas_v2.h>
 
+#include <iostream>
 #include <kernelgate/kernelgate.hpp>
 #include <regex>
 #include <thread>
@@ -157,13 +158,15 @@ TEST_F(RealCounters, AgreeWithNsightCompute) {
               ExitsWith(0));
   const std::regex pattern(
       R"(dram__bytes.sum +byte +([0-9]+)\s+smsp__inst_executed.sum +inst +([0-9]+))");
-  std::sregex_iterator kernel(peer.out.begin(), peer.out.end(), pattern);
+  const std::string table = std::regex_replace(peer.out, std::regex(","), "");
+  std::sregex_iterator kernel(table.begin(), table.end(), pattern);
   const Report report = ReadResults({folder / "r.json"});
   ASSERT_EQ(std::distance(kernel, {}), 9) << peer;
   for (const Row& row : report.rows) {
     const double bytes = std::stod((*kernel)[1]);
     EXPECT_EQ(row.counters.at("instructions"), std::stod((*kernel++)[2])) << row.name;
-    RecordProperty(row.name, std::to_string(row.counters.at("dram_bytes") / bytes));
+    std::cout << row.name << ": dram_bytes over Nsight's " << row.counters.at("dram_bytes") / bytes
+              << '\n';
     if (bytes > 500e6) {
       EXPECT_NEAR(row.counters.at("dram_bytes"), bytes, 0.05 * bytes) << row.name;
     }

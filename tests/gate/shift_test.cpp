@@ -12,10 +12,10 @@
 namespace kernelgate::internal {
 namespace {
 
-using Kind = Shift::Kind;
+using Move = Shift::Kind;
 using Runs = std::vector<double>;
 
-Kind KindOf(Runs before, Runs after, Tolerance tolerance = {}, double clock_ratio = 1) {
+Move KindOf(Runs before, Runs after, Tolerance tolerance = {}, double clock_ratio = 1) {
   for (double& time : before) time *= 1e-6;
   for (double& time : after) time *= 1e-6;
   return FindShift(before, after, tolerance, clock_ratio).kind;
@@ -23,7 +23,7 @@ Kind KindOf(Runs before, Runs after, Tolerance tolerance = {}, double clock_rati
 
 // As `run --against` does: a further pair of processes for as long as the shift asks for one.
 template <typename Before, typename After>
-Kind Settle(Before draw_before, After draw_after) {
+Move Settle(Before draw_before, After draw_after) {
   Runs before;
   Runs after;
   Shift shift;
@@ -36,20 +36,20 @@ Kind Settle(Before draw_before, After draw_after) {
 }
 
 TEST(Shift, NeedsBothTheShareAndTheAbsoluteRise) {
-  EXPECT_EQ(KindOf({100}, {101.9}), Kind::kNone);
-  EXPECT_EQ(KindOf({100}, {102.1}), Kind::kUp);
-  EXPECT_EQ(KindOf({1}, {1.14}), Kind::kNone);
-  EXPECT_EQ(KindOf({1}, {1.16}), Kind::kUp);
-  EXPECT_EQ(KindOf({100}, {50}), Kind::kDown);
-  EXPECT_EQ(KindOf({100}, {104}, Tolerance::From(ParseTolerance("5%"))), Kind::kNone);
-  EXPECT_EQ(KindOf({100}, {101}, Tolerance::From(ParseTolerance("0.5us"))), Kind::kUp);
+  EXPECT_EQ(KindOf({100}, {101.9}), Move::kNone);
+  EXPECT_EQ(KindOf({100}, {102.1}), Move::kUp);
+  EXPECT_EQ(KindOf({1}, {1.14}), Move::kNone);
+  EXPECT_EQ(KindOf({1}, {1.16}), Move::kUp);
+  EXPECT_EQ(KindOf({100}, {50}), Move::kDown);
+  EXPECT_EQ(KindOf({100}, {104}, Tolerance::From(ParseTolerance("5%"))), Move::kNone);
+  EXPECT_EQ(KindOf({100}, {101}, Tolerance::From(ParseTolerance("0.5us"))), Move::kUp);
 }
 
 TEST(Shift, IsUnsureWhereRunsOverlapOrTheClockExplainsIt) {
-  EXPECT_EQ(KindOf({95, 100, 110}, {99, 104, 112}), Kind::kUpWithinNoise);
-  EXPECT_EQ(KindOf({99, 100, 101}, {103, 104, 105}), Kind::kUp);
-  EXPECT_EQ(KindOf({100}, {110}, {}, 1.1), Kind::kUpWithClock);
-  EXPECT_EQ(KindOf({100}, {113}, {}, 1.1), Kind::kUp);
+  EXPECT_EQ(KindOf({95, 100, 110}, {99, 104, 112}), Move::kUpWithinNoise);
+  EXPECT_EQ(KindOf({99, 100, 101}, {103, 104, 105}), Move::kUp);
+  EXPECT_EQ(KindOf({100}, {110}, {}, 1.1), Move::kUpWithClock);
+  EXPECT_EQ(KindOf({100}, {113}, {}, 1.1), Move::kUp);
 }
 
 TEST(Shift, RarelyFailsWorkThatLandsInOneOfTwoModes) {
@@ -59,7 +59,7 @@ TEST(Shift, RarelyFailsWorkThatLandsInOneOfTwoModes) {
     std::bernoulli_distribution slow(slow_share);
     const auto draw = [&] { return (slow(random) ? 110e-6 : 100e-6) * noise(random); };
     int failures = 0;
-    for (int trial = 0; trial < 1000; ++trial) failures += Settle(draw, draw) == Kind::kUp ? 1 : 0;
+    for (int trial = 0; trial < 1000; ++trial) failures += Settle(draw, draw) == Move::kUp ? 1 : 0;
     EXPECT_EQ(failures, 0) << slow_share;
   }
 }
@@ -93,10 +93,10 @@ TEST(Shift, RaisesNoAlarmOnTheNoiseOfTwoH100CardsYetFindsThreePercent) {
     for (int trial = 0; trial < 100; ++trial) {
       for (const auto& [before, after] : {std::tie(on_a, on_a), std::tie(on_b, on_b),
                                           std::tie(on_a, on_b), std::tie(on_b, on_a)}) {
-        ASSERT_NE(Settle(from(before), from(after)), Kind::kUp) << name;
+        ASSERT_NE(Settle(from(before), from(after)), Move::kUp) << name;
       }
       if (on_a[0] >= 10e-6) {
-        ASSERT_EQ(Settle(from(on_a), from(on_a, 1.03)), Kind::kUp) << name;
+        ASSERT_EQ(Settle(from(on_a), from(on_a, 1.03)), Move::kUp) << name;
       }
     }
   }

@@ -20,23 +20,40 @@ void StartGoogleTest(int* argc, char** argv) {
   if (*argc > 0 && std::strchr(argv[0], '/') != nullptr) {
     ::testing::GTEST_FLAG(death_test_style) = "threadsafe";
   }
+#ifdef KERNELGATE_WITHOUT_GMOCK
+  testing::InitGoogleTest(argc, argv);
+#else
   testing::InitGoogleMock(argc, argv);
+#endif
   if (help_wanted) std::cout << '\n' << FlagHelp();
   listener = new Listener(Harness::Get());
   testing::UnitTest::GetInstance()->listeners().Append(listener);
 }
 
-const bool kRegistered = (Harness::Get().AddFramework(StartGoogleTest), true);
-
 Listener& TheListener() {
   if (listener == nullptr) {
     ExitInvalid(
         "These tests run under another main, which would leave limits unjudged. Link "
-        "kernelgate::gtest_main; or call kernelgate::Initialize and return "
+        "kernelgate::gtest_main and remove that main; or in it, call kernelgate::Initialize and "
+        "return "
         "kernelgate::RunTests().");
   }
   return *listener;
 }
+
+// GoogleTest passes over flags that it does not know.
+class OtherMainGuard final : public testing::EmptyTestEventListener {
+  void OnTestProgramStart(const testing::UnitTest& /*unit*/) override {
+    if (Harness::Get().supervised()) return;  // The command then traces the program whole.
+    if (AsksForAnything(testing::internal::GetArgvs())) TheListener();
+  }
+};
+
+const bool kRegistered = [] {
+  Harness::Get().AddFramework(StartGoogleTest);
+  testing::UnitTest::GetInstance()->listeners().Append(new OtherMainGuard);
+  return true;
+}();
 
 class MeetsLimits final : public testing::MatcherInterface<const Result&> {
  public:

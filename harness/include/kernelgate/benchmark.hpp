@@ -1,5 +1,9 @@
 #pragma once
 
+#if !__has_include(<benchmark/benchmark.h>)
+#error "Google Benchmark was not found. Install libbenchmark-dev, or add it to your CMake project."
+#endif
+
 #include <benchmark/benchmark.h>
 
 #include <functional>

@@ -1,7 +1,13 @@
 #pragma once
 
-#include <gmock/gmock.h>
+#if !__has_include(<gtest/gtest.h>)
+#error "GoogleTest was not found. Install libgmock-dev, or add it to your CMake project."
+#endif
+
 #include <gtest/gtest.h>
+#ifndef KERNELGATE_WITHOUT_GMOCK
+#include <gmock/gmock.h>
+#endif
 
 #include <string>
 #include <vector>

@@ -116,5 +116,13 @@ TEST_F(Tests, CanBeSharded) {
   EXPECT_EQ(rows, 4);
 }
 
+TEST_F(Tests, UnderAnotherMainRunButRefuseToIgnoreLimits) {
+  EXPECT_THAT(RunProgram({OWN_MAIN}), ExitsWith(0, "PASSED  ] 1 test"));
+  EXPECT_THAT(RunProgram({OWN_MAIN, "--gpu_limit=kernel_count == 0"}),
+              ExitsWith(2, "under another main"));
+  EXPECT_THAT(RunProgram({OWN_MAIN}, {"KERNELGATE_OUT=" + folder / "r.json"}),
+              ExitsWith(2, "under another main"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal
