@@ -15,7 +15,7 @@ if(NOT KERNELGATE_CUPTI_INCLUDE_DIR OR NOT KERNELGATE_CUPTI_LIBRARY)
 endif()
 
 # Further arguments go to FetchContent_Declare.
-function(_kernelgate_fetch name repository tag)
+function(_kernelgate_fetch name)
   set(BUILD_SHARED_LIBS OFF)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
@@ -23,32 +23,38 @@ function(_kernelgate_fetch name repository tag)
       FMT_INSTALL INSTALL_GTEST YAML_CPP_BUILD_CONTRIB YAML_CPP_BUILD_TOOLS YAML_CPP_INSTALL)
     set(${option} OFF)
   endforeach()
-  FetchContent_Declare(${name} GIT_REPOSITORY "https://github.com/${repository}.git"
-    GIT_TAG ${tag} GIT_SHALLOW TRUE SYSTEM ${ARGN})
+  FetchContent_Declare(${name} SYSTEM ${ARGN})
   FetchContent_MakeAvailable(${name})
 endfunction()
 
 # A copy that is found stays in this folder's scope, so the parent can still bring its own.
-function(_kernelgate_need_privately package version target repository tag)
+function(_kernelgate_need_privately package version target)
   if(NOT TARGET ${target})
     find_package(${package} ${version} QUIET)
     if(NOT ${package}_FOUND)
-      _kernelgate_fetch(${package} ${repository} ${tag})
+      _kernelgate_fetch(${package} ${ARGN})
     endif()
   endif()
 endfunction()
 
-_kernelgate_need_privately(CLI11 2.1 CLI11::CLI11 CLIUtils/CLI11 v2.6.2)
-_kernelgate_need_privately(fmt 9 fmt::fmt fmtlib/fmt 12.1.0)
-_kernelgate_need_privately(nlohmann_json 3.10 nlohmann_json::nlohmann_json nlohmann/json v3.11.3)
-_kernelgate_need_privately(yaml-cpp 0.7 yaml-cpp::yaml-cpp jbeder/yaml-cpp yaml-cpp-0.9.0)
+set(git GIT_SHALLOW TRUE GIT_REPOSITORY)
+_kernelgate_need_privately(CLI11 2.1 CLI11::CLI11
+  ${git} https://github.com/CLIUtils/CLI11.git GIT_TAG v2.6.2)
+_kernelgate_need_privately(fmt 9 fmt::fmt ${git} https://github.com/fmtlib/fmt.git GIT_TAG 12.1.0)
+_kernelgate_need_privately(nlohmann_json 3.10 nlohmann_json::nlohmann_json
+  URL https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
+  URL_HASH SHA256=d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
+_kernelgate_need_privately(yaml-cpp 0.7 yaml-cpp::yaml-cpp
+  ${git} https://github.com/jbeder/yaml-cpp.git GIT_TAG yaml-cpp-0.9.0)
 
 # A program can have only one copy of these. A parent's own FetchContent_Declare wins.
 if(KERNELGATE_BUILD_SAMPLES OR KERNELGATE_BUILD_TESTS OR NOT PROJECT_IS_TOP_LEVEL)
   if(NOT TARGET benchmark::benchmark)
-    _kernelgate_fetch(benchmark google/benchmark v1.9.5 FIND_PACKAGE_ARGS 1.7 GLOBAL)
+    _kernelgate_fetch(benchmark ${git} https://github.com/google/benchmark.git GIT_TAG v1.9.5
+      FIND_PACKAGE_ARGS 1.7 GLOBAL)
   endif()
   if(NOT TARGET GTest::gtest)
-    _kernelgate_fetch(googletest google/googletest v1.17.0 FIND_PACKAGE_ARGS NAMES GTest GLOBAL)
+    _kernelgate_fetch(googletest ${git} https://github.com/google/googletest.git GIT_TAG v1.17.0
+      FIND_PACKAGE_ARGS NAMES GTest GLOBAL)
   endif()
 endif()
