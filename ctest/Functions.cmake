@@ -1,4 +1,4 @@
-# The functions that docs/ctest.md describes. Each leaves a script that adds its tests when ctest
+# The functions that docs/ci.md describes. Each leaves a script that adds its tests when ctest
 # starts, so building runs nothing, and the tests fit the machine that runs them.
 include_guard(GLOBAL)
 

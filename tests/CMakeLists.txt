@@ -8,6 +8,8 @@ target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(test_support SYSTEM
   PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${KERNELGATE_CUPTI_INCLUDE_DIR}")
 target_link_libraries(test_support PUBLIC kernelgate_internals nlohmann_json::nlohmann_json)
+set_source_files_properties(gpu/host_calls_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NAMES_CALLERS=$<AND:$<BOOL:${KERNELGATE_BACKTRACE_LIBRARY}>,$<BOOL:${KERNELGATE_BACKTRACE_HEADER}>>")
 
 add_library(test_kernels STATIC device/test_kernels.cu device/thrust_sort.cu)
 target_link_libraries(test_kernels PUBLIC sample_kernels)
@@ -63,10 +65,11 @@ add_executable(host_tests
   ci/gate_script_test.cpp
   command/doctor_test.cpp command/gate_test.cpp command/run_test.cpp
   ctest/discover_test.cpp
+  docs/manual_test.cpp
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/shift_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
-  io/limits_file_test.cpp io/reports_test.cpp io/result_reader_test.cpp
+  io/format1_test.cpp io/limits_file_test.cpp io/reports_test.cpp io/result_reader_test.cpp
   measure/bias_test.cpp measure/counter_passes_test.cpp
   measure/sampler_test.cpp measure/trace_test.cpp
   model/attribution_test.cpp model/limit_test.cpp model/profile_test.cpp
@@ -83,6 +86,8 @@ add_custom_command(OUTPUT "${cubin}" DEPENDS device/test_kernels.cu VERBATIM
 target_sources(host_tests PRIVATE "${cubin}")
 target_compile_definitions(host_tests PRIVATE "TEST_CUBIN=\"${cubin}\"")
 gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 60)
+
+add_subdirectory(docs)
 
 find_program(NSIGHT_COMPUTE ncu HINTS "${CUDAToolkit_BIN_DIR}")
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")

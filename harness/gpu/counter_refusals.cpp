@@ -3,7 +3,11 @@
 namespace kernelgate::internal {
 
 std::string ExplainRefusal(CUptiResult result) {
-  switch (result) {
+  // Older headers lack these three.
+  constexpr int kUnderMig = 43;
+  constexpr int kUnderSli = 44;
+  constexpr int kUnderWsl = 45;
+  switch (static_cast<int>(result)) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "The driver allows them only to administrators. Run as root, in a container with "
              "--cap-add SYS_ADMIN, or see https://developer.nvidia.com/ERR_NVGPUCTRPERM.";
@@ -16,9 +20,9 @@ std::string ExplainRefusal(CUptiResult result) {
     case CUPTI_ERROR_NOT_SUPPORTED:
     case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
     case CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED:
+    case kUnderMig:
+    case kUnderSli:
+    case kUnderWsl:
       return "This GPU or its set-up has none. Use a whole GPU, Turing or later, without MPS, "
              "SLI or confidential computing.";
     case CUPTI_ERROR_OUT_OF_MEMORY:

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -35,9 +38,7 @@ std::string_view NextStep(CUptiResult result) {
       tool.empty() ? "Nsight, compute-sanitizer or a framework's profiler" : tool));
 }
 
-}  // namespace
-
-Cupti Cupti::Load() {
+SharedLibrary FindLibrary() {
   const char* const chosen = std::getenv("KERNELGATE_CUPTI");
   std::vector<std::string> places;
   if (chosen != nullptr && *chosen != '\0') {
@@ -45,13 +46,13 @@ Cupti Cupti::Load() {
   } else {
     // Two copies in one process would both hook the driver.
     const SharedLibrary present(KERNELGATE_CUPTI_SONAME, SharedLibrary::Load::kNever);
-    if (present.loaded()) return {present};
+    if (present.loaded()) return present;
     places = CuptiPlaces();
   }
   std::vector<std::string> problems;
   for (const std::string& place : places) {
     const SharedLibrary library(place);
-    if (library.loaded()) return {library};
+    if (library.loaded()) return library;
     const bool is_absent = library.problem().find(place + ": cannot open") == 0;
     problems.push_back(is_absent ? place : library.problem());
   }
@@ -59,6 +60,44 @@ Cupti Cupti::Load() {
       "CUPTI could not be loaded. Install the CUDA toolkit's CUPTI, or set KERNELGATE_CUPTI to the "
       "path of " KERNELGATE_CUPTI_SONAME ". Tried: {}.",
       fmt::join(problems, "; ")));
+}
+
+bool DriverAnswers() {
+  const SharedLibrary driver("libcuda.so.1");
+  int version = 0;
+  return driver.loaded() && driver.Require<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(
+                                &version) == CUDA_SUCCESS;
+}
+
+// Without a driver, each function of CUPTI 13.2 recurses until the stack is full. Not even its
+// version can be asked for, so a child process tries. There is no CUDA state for a fork to spoil.
+bool CrashesWhenCalled(const Cupti& cupti) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit no_core = {0, 0};
+    const rlimit short_stack = {1U << 20U, 1U << 20U};
+    setrlimit(RLIMIT_CORE, &no_core);
+    setrlimit(RLIMIT_STACK, &short_stack);
+    std::uint32_t version = 0;
+    cupti.cuptiGetVersion(&version);
+    _exit(0);
+  }
+  int status = 0;
+  return child > 0 && waitpid(child, &status, 0) == child && status != 0;
+}
+
+}  // namespace
+
+Cupti Cupti::Load() {
+  Cupti cupti{FindLibrary()};
+  if (!DriverAnswers() && CrashesWhenCalled(cupti)) {
+    throw Error(
+        fmt::format("{} cannot be used without NVIDIA's driver. Run where there is one, or name "
+                    "another CUPTI in "
+                    "KERNELGATE_CUPTI.",
+                    cupti.library.Path()));
+  }
+  return cupti;
 }
 
 std::uint32_t Cupti::Version() const {

@@ -16,7 +16,7 @@ namespace kernelgate::internal {
 /// The functions of CUPTI that we call.
 struct Cupti {
   /// Takes the library that KERNELGATE_CUPTI names; else a copy that is already loaded, or the
-  /// first of CuptiPlaces. Throws an Error that lists the places.
+  /// first of CuptiPlaces. Throws an Error that lists the places, or says why it cannot be used.
   static Cupti Load();
 
   SharedLibrary library;

@@ -57,7 +57,8 @@ class Elf {
 
   std::string_view Text(std::size_t table, std::size_t offset) const {
     const std::string_view rest = From(Contents(Section(table)), offset);
-    return rest.substr(0, rest.find('\0'));
+    return rest.substr(
+        0, static_cast<std::size_t>(std::find(rest.begin(), rest.end(), '\0') - rest.begin()));
   }
 
  private:

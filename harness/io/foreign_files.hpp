@@ -18,4 +18,7 @@ std::vector<Row> NvbenchRows(const Parsed& file);
 /// Gives the row its times, or makes it invalid where they are zero or not numbers.
 void SetTimes(Row& row, double real_seconds, double cpu_seconds);
 
+/// False for what no clock reads: less than zero, NaN, or decades.
+bool IsATime(double seconds);
+
 }  // namespace kernelgate::internal

@@ -43,7 +43,7 @@ Row RowOf(const Parsed& entry, const std::string& name) {
   Row row;
   row.name = ShortBenchmarkName(name);
   row.label = entry.value("label", "");
-  row.iterations = entry.value("iterations", row.iterations);
+  row.iterations = WholeAt(entry, "iterations", row.iterations);
   // Our adapter writes such files too.
   row.timer = entry.contains("trace_bias_pct") ? Timer::kCupti : Timer::kBenchmark;
   if (entry.value("error_occurred", false)) {
@@ -66,9 +66,11 @@ Row RowOf(const Parsed& entry, const std::string& name) {
 
 }  // namespace
 
+bool IsATime(double seconds) { return seconds >= 0 && seconds < 1e9; }
+
 void SetTimes(Row& row, double real_seconds, double cpu_seconds) {
-  if (std::isfinite(real_seconds) && real_seconds > 0) {
-    row.times = {Seconds(real_seconds), Seconds(std::isfinite(cpu_seconds) ? cpu_seconds : 0)};
+  if (IsATime(real_seconds) && real_seconds > 0) {
+    row.times = {Seconds(real_seconds), Seconds(IsATime(cpu_seconds) ? cpu_seconds : 0)};
     return;
   }
   row.verdict = Verdict::kInvalid;
@@ -100,7 +102,8 @@ std::vector<Row> GoogleBenchmarkRows(const Parsed& file) {
     Row& row = rows.emplace_back(RowOf(entries[i], name));
     // Without an index, only aggregates tell repetitions from benchmarks that share a name.
     if (aggregate.empty())
-      row.repetition = entries[i].value("repetition_index", has("mean") ? repetitions[name]++ : 0);
+      row.repetition =
+          WholeAt(entries[i], "repetition_index", has("mean") ? repetitions[name]++ : 0);
   }
   return rows;
 }

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
+
+#include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
 
@@ -18,5 +22,24 @@ std::string Dump(const Json& json);
 
 /// The text as it comes back from a file.
 std::string AsUtf8(const std::string& text);
+
+/// Throws Error for a fraction or a number that does not fit, which get() would cut without a word.
+template <typename Integer>
+Integer Whole(const Parsed& value) {
+  constexpr double kLargestExact = 0x1p53;
+  const double number = value.get<double>();
+  if (number != std::floor(number) || std::abs(number) > kLargestExact ||
+      number < static_cast<double>(std::numeric_limits<Integer>::min()) ||
+      number > static_cast<double>(std::numeric_limits<Integer>::max())) {
+    throw Error("It has " + value.dump() + " where a count belongs. Write the file again.");
+  }
+  return static_cast<Integer>(number);
+}
+
+template <typename Integer>
+Integer WholeAt(const Parsed& object, const char* key, Integer otherwise) {
+  const auto found = object.find(key);
+  return found != object.end() ? Whole<Integer>(*found) : otherwise;
+}
 
 }  // namespace kernelgate::internal

@@ -41,8 +41,8 @@ Row RowOf(std::string name, const Parsed& state, const std::map<int, std::string
   SetTimes(row, Summarised(state, "nv/cold/time/gpu/mean", "Average GPU Time (Cold)"),
            Summarised(state, "nv/cold/time/cpu/mean", "Average CPU Time (Cold)"));
   const auto device = state.find("device");
-  if (device != state.end() && device->is_number() && gpus.count(*device) > 0) {
-    row.gpu.emplace().gpu.name = gpus.at(*device);
+  if (device != state.end() && device->is_number() && gpus.count(Whole<int>(*device)) > 0) {
+    row.gpu.emplace().gpu.name = gpus.at(Whole<int>(*device));
   }
   const auto keep = [&](const char* counter, double value) {
     if (std::isfinite(value)) row.counters[counter] = value;
@@ -59,7 +59,8 @@ Row RowOf(std::string name, const Parsed& state, const std::map<int, std::string
 
 std::vector<Row> NvbenchRows(const Parsed& file) {
   std::map<int, std::string> gpus;
-  for (const Parsed& device : file.at("devices")) gpus[device.at("id")] = device.at("name");
+  for (const Parsed& device : file.at("devices"))
+    gpus[Whole<int>(device.at("id"))] = device.at("name");
   std::vector<Row> rows;
   for (const Parsed& benchmark : file.at("benchmarks")) {
     const Parsed& states = benchmark.at("states");

@@ -83,7 +83,10 @@ const Parsed& PartOf(const Parsed& object, const char* key) {
 std::vector<double> SecondsIn(const Parsed& nanoseconds) {
   std::vector<double> seconds;
   seconds.reserve(nanoseconds.size());
-  for (const Parsed& time : nanoseconds) seconds.push_back(time.get<double>() / 1e9);
+  for (const Parsed& time : nanoseconds) {
+    if (!IsATime(seconds.emplace_back(time.get<double>() / 1e9)))
+      throw Error("It has " + time.dump() + " where a time belongs. Write the file again.");
+  }
   return seconds;
 }
 
@@ -163,16 +166,16 @@ Row RowFromJson(const Parsed& entry) {
   Row row;
   row.name = entry.at("name");
   row.label = entry.value("label", "");
-  row.repetition = entry.value("repetition_index", row.repetition);
-  row.repetitions = entry.value("repetitions", row.repetitions);
-  row.iterations = entry.value("iterations", row.iterations);
+  row.repetition = WholeAt(entry, "repetition_index", row.repetition);
+  row.repetitions = WholeAt(entry, "repetitions", row.repetitions);
+  row.iterations = WholeAt(entry, "iterations", row.iterations);
   for (const auto& [name, value] : entry.items()) {
     if (IsRowKey(name)) continue;
     row.counters.emplace_hint(row.counters.end(), name,
                               value.is_null() ? std::nan("") : value.get<double>());
   }
   row.executable = ours.value("executable", "");
-  row.process = ours.value("process", 0);
+  row.process = WholeAt(ours, "process", 0);
   row.verdict = VerdictOf(ours);
   row.reason = ours.value("reason", "");
   row.time_metric = ours.value("time_metric", "");
@@ -223,8 +226,10 @@ Json WorkToJson(const Work& work, bool timed) {
 
 Work WorkFromJson(const Parsed& line) {
   const auto size = [&](const char* key) {
-    const auto xyz = line.at(key).get<std::array<std::uint32_t, 3>>();
-    return Dim3{xyz[0], xyz[1], xyz[2]};
+    const auto along = [&](std::size_t axis) {
+      return Whole<std::uint32_t>(line.at(key).at(axis));
+    };
+    return Dim3{along(0), along(1), along(2)};
   };
   Work work;
   work.key.kind = ValueIn<ActivityKind>(kKinds, line.at("kind"));
@@ -234,12 +239,13 @@ Work WorkFromJson(const Parsed& line) {
     work.key.name = InternKernelName(line.at("name").get<std::string>());
     work.grid = size("grid");
     work.block = size("block");
-    work.resources = {line.at("registers"), line.value("local_bytes", Resources::kUnknown),
-                      line.at("shared_bytes")};
+    work.resources = {Whole<std::uint32_t>(line.at("registers")),
+                      WholeAt(line, "local_bytes", Resources::kUnknown),
+                      Whole<std::uint32_t>(line.at("shared_bytes"))};
   }
-  work.count = line.at("count");
-  work.bytes = line.value("bytes", work.bytes);
-  work.on_default_stream = line.value("on_default_stream", work.on_default_stream);
+  work.count = Whole<std::uint64_t>(line.at("count"));
+  work.bytes = WholeAt(line, "bytes", work.bytes);
+  work.on_default_stream = WholeAt(line, "on_default_stream", work.on_default_stream);
   work.time = SecondsAt(line, "time");
   work.shortest = SecondsAt(line, "min");
   work.longest = SecondsAt(line, "max");
@@ -265,10 +271,12 @@ Timeline TimelineFromJson(const Parsed& spans, const std::vector<Work>& lines) {
   Timeline timeline;
   timeline.reserve(spans.size());
   for (const Parsed& span : spans) {
-    const std::size_t place = span.at(0);
+    const auto place = Whole<std::size_t>(span.at(0));
     if (place >= lines.size()) throw Error("A timeline names work that is not in its breakdown.");
-    timeline.push_back({lines[place].key, span.at(1), Nanoseconds(span.at(2).get<std::int64_t>()),
-                        Nanoseconds(span.at(3).get<std::int64_t>()), span.at(4), nullptr});
+    timeline.push_back({lines[place].key, Whole<std::uint32_t>(span.at(1)),
+                        Nanoseconds(Whole<std::int64_t>(span.at(2))),
+                        Nanoseconds(Whole<std::int64_t>(span.at(3))),
+                        Whole<std::uint64_t>(span.at(4)), nullptr});
     if (span.size() > 5)
       timeline.back().ranges =
           std::make_shared<std::vector<std::string>>(span[5].get<std::vector<std::string>>());

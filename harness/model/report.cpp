@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <map>
 
 #include "kernelgate/error.hpp"
 
@@ -48,10 +49,11 @@ Verdict Report::Overall() const {
 }
 
 void Report::Merge(Report other) {
-  const int first_process = processes;
+  std::map<int, int> numbers;
+  for (const Row& row : other.rows) numbers[row.process] = 0;
+  for (auto& number : numbers) number.second = processes++;
   for (Row& row : other.rows) {
-    row.process += first_process;
-    processes = std::max(processes, row.process + 1);
+    row.process = numbers.at(row.process);
     rows.push_back(std::move(row));
   }
   if (executable.empty()) executable = other.executable;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/console.hpp"
 #include "model/units.hpp"
@@ -46,7 +47,7 @@ std::string LineOf(const Entry& entry) {
   const std::optional<double> change = entry.change_pct();
   return fmt::format("| {} | {} | {} | {} | {} |\n", Cell(entry.name), entry.status(),
                      Time(entry.old_time()), Time(entry.time()),
-                     change ? fmt::format("{:+.1f}%", *change) : "");
+                     change ? fmt::format("{:+.1f}%", std::abs(*change) < 0.05 ? 0 : *change) : "");
 }
 
 }  // namespace

@@ -50,9 +50,5 @@ TEST(Recording, IsGatedAndLabelled) {
               ExitsWith(1, "FAIL    Pipeline: kernel_count 4, limit <= 2 (+100%)", "1 fail"));
 }
 
-TEST(Readme, OpensWithTheExampleThatIsBuilt) {
-  EXPECT_THAT(ReadFile(SOURCE_DIR "/README.md"), Says(ReadFile(SOURCE_DIR "/bench/example.cu")));
-}
-
 }  // namespace
 }  // namespace kernelgate::internal

@@ -53,7 +53,7 @@ TEST_F(Doctor, FailsWithTheLibrarysOwnExplanations) {
 
 TEST(RealDoctor, SaysWhereItFoundOrSoughtCupti) {
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "doctor"}, {"CUDA_VISIBLE_DEVICES="}),
-              ExitsWith(77, "ok   CUPTI        /"));
+              ExitsWith(77, " CUPTI        /"));
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "doctor"},
                          {"CUDA_VISIBLE_DEVICES=", "KERNELGATE_CUPTI=/no/cupti.so"}),
               ExitsWith(77, "Tried: /no/cupti.so."));

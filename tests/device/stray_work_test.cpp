@@ -7,6 +7,7 @@
 #include "kernels/saxpy.hpp"
 #include "kernels/vector_add.hpp"
 #include "kernels/yardstick.hpp"
+#include "model/names.hpp"
 #include "tests/device/test_kernels.hpp"
 #include "tests/support/on_device.hpp"
 
@@ -56,7 +57,7 @@ class StrayWork : public OnDevice {
       const Result result = Trace(body);
       std::vector<double> values;
       for (const std::string& name : Metric::Names()) {
-        if (Says("_count").Matches(name) || Says("_bytes").Matches(name)) {
+        if ((Has(name, "_count") || Has(name, "_bytes")) && !IsHardwareCounter(name)) {
           values.push_back(result.Value(name));
         }
       }

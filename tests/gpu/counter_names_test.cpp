@@ -1,15 +1,17 @@
 #include <set>
 
 #include "gpu/counter_reader.hpp"
-#include "tests/support/matchers.hpp"
+#include "tests/support/with_cupti.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 // With the real CUPTI, which knows its chips without a GPU.
-class ChipNames : public testing::Test {
+class ChipNames : public WithCupti {
  protected:
   void SetUp() override {
+    WithCupti::SetUp();
+    if (!cupti) return;
     try {
       reader = MakeCounterReader(nullptr);
     } catch (const NoCounters& obstacle) {
@@ -60,7 +62,7 @@ TEST(CounterRefusals, SayHowToGetCounters) {
   EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES),
               Says("provider"));
   EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_HARDWARE_BUSY), Says("DCGM"));
-  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED), Says("whole GPU"));
+  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED), Says("whole GPU"));
 }
 
 }  // namespace

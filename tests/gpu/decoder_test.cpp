@@ -7,20 +7,20 @@
 #include "gpu/record_buffers.hpp"
 #include "io/files.hpp"
 #include "model/sample.hpp"
-#include "tests/support/matchers.hpp"
+#include "tests/support/with_cupti.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 using namespace std::chrono_literals;
 
-class Decoding : public testing::Test {
+class Decoding : public WithCupti {
  protected:
   // In a buffer of its own, as only CUPTI knows how long a record is.
   template <typename Record>
   Records DecodeOne(const Record& record) {
     constexpr std::size_t kRoomForAnyVersion = 512;
-    RecordBuffers buffers(cupti, local_memory);
+    RecordBuffers buffers(*cupti, local_memory);
     std::uint8_t* const buffer = buffers.Lend();
     std::fill_n(buffer, RecordBuffers::kSize, 0);
     *reinterpret_cast<Record*>(buffer) = record;
@@ -28,26 +28,25 @@ class Decoding : public testing::Test {
     return buffers.Take();
   }
 
-  const Cupti cupti = Cupti::Load();
   LocalMemory local_memory;
 };
 
 TEST_F(Decoding, ReadsABufferCapturedOnAnH100) {
   const auto fixture = nlohmann::json::parse(ReadFile(SOURCE_DIR "/tests/gpu/h100_buffer.json"));
-  if (fixture["cupti"].get<unsigned>() / 100 != cupti.Version() / 100) {
+  if (fixture["cupti"].get<unsigned>() / 100 != cupti->Version() / 100) {
     GTEST_SKIP() << "The records of this CUPTI have other sizes.";
   }
   std::vector<std::uint8_t> bytes = fixture["bytes"];
   const std::vector<std::string> names = fixture["names"];
   std::size_t named = 0;
   CUpti_Activity* record = nullptr;
-  while (cupti.cuptiActivityGetNextRecord(bytes.data(), bytes.size(), &record) == CUPTI_SUCCESS) {
+  while (cupti->cuptiActivityGetNextRecord(bytes.data(), bytes.size(), &record) == CUPTI_SUCCESS) {
     if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
     reinterpret_cast<CUpti_ActivityKernel9*>(record)->name = names.at(named++).c_str();
   }
 
   Records records;
-  DecodeBuffer(cupti, local_memory, bytes.data(), bytes.size(), records);
+  DecodeBuffer(*cupti, local_memory, bytes.data(), bytes.size(), records);
   std::sort(records.activities.begin(), records.activities.end(),
             [](const DeviceRecord& a, const DeviceRecord& b) { return a.start < b.start; });
   std::vector<std::string> lines;

@@ -65,6 +65,7 @@ TEST(ApiCalls, AreToldApartByName) {
 CallStack HelperOfTheUser() { return CaptureStack(); }
 
 TEST(Caller, IsTheInnermostFunctionOfTheUsers) {
+  if (NAMES_CALLERS == 0) GTEST_SKIP() << "The compiler came without libbacktrace.";
   EXPECT_THAT(DescribeCaller(HelperOfTheUser()), Says("HelperOfTheUser"));
   EXPECT_EQ(DescribeCaller({}), "");
 }

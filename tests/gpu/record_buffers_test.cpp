@@ -4,19 +4,20 @@
 #include <set>
 #include <thread>
 
-#include "tests/support/matchers.hpp"
+#include "tests/support/with_cupti.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
+using RecordBuffersInThreads = WithCupti;
+
 // CUPTI lends and returns on the launching threads and on its own, while the harness takes.
-TEST(RecordBuffersInThreads, DeliverEachRecordOnce) {
+TEST_F(RecordBuffersInThreads, DeliverEachRecordOnce) {
   constexpr std::uint32_t kThreads = 6;
   constexpr std::uint32_t kEach = 500;
   constexpr std::size_t kRoomForAnyVersion = 512;
-  const Cupti cupti = Cupti::Load();
   LocalMemory local_memory;
-  RecordBuffers buffers(cupti, local_memory);
+  RecordBuffers buffers(*cupti, local_memory);
   const auto launch = [&](std::uint32_t first) {
     for (std::uint32_t id = first; id < first + kEach; ++id) {
       const std::string name = "kernel" + std::to_string(id % 50);

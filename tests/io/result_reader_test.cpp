@@ -5,6 +5,8 @@
 
 #include "gate/series.hpp"
 #include "io/files.hpp"
+#include "io/json_text.hpp"
+#include "io/result_file.hpp"
 #include "model/names.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -88,6 +90,33 @@ TEST(ResultFile, IsRefusedByNameAndPosition) {
   }
   std::filesystem::resize_file(folder / "r.json", 3ULL << 30U);
   EXPECT_THAT(ErrorOf([&] { ReadResults({folder / "r.json"}); }), Says("larger than 2048 MiB"));
+}
+
+TEST(ResultFile, IsRefusedWhereANumberDoesNotFitItsPlace) {
+  const Parsed whole = ParseJson(ReadFile(SOURCE_DIR "/tests/io/format1/result.json"));
+  const auto with = [&](const std::string& place, double number) {
+    Parsed file = whole;
+    file[Parsed::json_pointer("/benchmarks/0" + place)] = number;
+    return ErrorOf([&] { ParseResult(file.dump()); });
+  };
+  for (const char* place : {"/iterations", "/kernelgate/process", "/kernelgate/breakdown/0/count",
+                            "/kernelgate/breakdown/0/grid/0", "/kernelgate/timeline/0/2"}) {
+    EXPECT_THAT(with(place, 1e308), Says("1e+308 where a count belongs")) << place;
+    EXPECT_THAT(with(place, 0.5), Says("0.5 where a count belongs")) << place;
+  }
+  EXPECT_THAT(with("/kernelgate/breakdown/0/count", -1), Says("where a count belongs"));
+  EXPECT_THAT(with("/kernelgate/samples_ns/0", 1e308), Says("where a time belongs"));
+  EXPECT_THAT(
+      ErrorOf([] { ParseResult(R"({"devices": [{"id": 1e308, "name": ""}], "benchmarks": []})"); }),
+      Says("where a count belongs"));
+}
+
+TEST(LibraryFile, WithAbsurdTimesIsWrittenSoThatItOpensAgain) {
+  const Report report =
+      Library(R"({"name": "A", "real_time": 1, "cpu_time": 1e308},)" + Entry("B", "1e308"));
+  const Report again = ParseResult(ResultJson(report));
+  EXPECT_EQ(again.rows.size(), 2);
+  EXPECT_EQ(again.Overall(), Verdict::kInvalid);
 }
 
 TEST(ResultFile, ReadsTheSameWithAMarkCrLfAndAnAccentedPath) {

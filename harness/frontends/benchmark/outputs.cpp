@@ -149,7 +149,8 @@ Outputs::Outputs(const std::vector<Listed>& benchmarks, bool quiet)
   for (const Listed& listed : benchmarks) {
     const bool repeats = ::benchmark::FLAGS_benchmark_repetitions > 1 ||
                          listed.name.find("/repeats:") != std::string::npos;
-    const std::size_t width = listed.name.size() + (repeats ? std::strlen("_median") : 0);
+    const std::size_t width = (listed.on_gpu ? listed.name : listed.full_name).size() +
+                              (repeats ? std::strlen("_median") : 0);
     context.name_field_width = std::max(context.name_field_width, width);
   }
   if (!path_.empty()) {
