@@ -93,8 +93,7 @@ Cupti Cupti::Load() {
   if (!DriverAnswers() && CrashesWhenCalled(cupti)) {
     throw Error(
         fmt::format("{} cannot be used without NVIDIA's driver. Run where there is one, or name "
-                    "another CUPTI in "
-                    "KERNELGATE_CUPTI.",
+                    "another CUPTI in KERNELGATE_CUPTI.",
                     cupti.library.Path()));
   }
   return cupti;
