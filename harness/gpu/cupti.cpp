@@ -45,13 +45,13 @@ SharedLibrary FindLibrary() {
     places = {chosen};
   } else {
     // Two copies in one process would both hook the driver.
-    const SharedLibrary present(KERNELGATE_CUPTI_SONAME, SharedLibrary::Load::kNever);
+    SharedLibrary present(KERNELGATE_CUPTI_SONAME, SharedLibrary::Load::kNever);
     if (present.loaded()) return present;
     places = CuptiPlaces();
   }
   std::vector<std::string> problems;
   for (const std::string& place : places) {
-    const SharedLibrary library(place);
+    SharedLibrary library(place);
     if (library.loaded()) return library;
     const bool is_absent = library.problem().find(place + ": cannot open") == 0;
     problems.push_back(is_absent ? place : library.problem());
