@@ -26,11 +26,13 @@ std::string AsUtf8(const std::string& text);
 /// Throws Error for a fraction or a number that does not fit, which get() would cut without a word.
 template <typename Integer>
 Integer Whole(const Parsed& value) {
-  constexpr double kLargestExact = 0x1p53;
-  const double number = value.get<double>();
-  if (number != std::floor(number) || std::abs(number) > kLargestExact ||
-      number < static_cast<double>(std::numeric_limits<Integer>::min()) ||
-      number > static_cast<double>(std::numeric_limits<Integer>::max())) {
+  // CUPTI's timestamps need 61 bits, which a double would round. The sum of two must still fit.
+  static_assert(std::numeric_limits<long double>::digits >= 64);
+  constexpr long double kTooLarge = 0x1p62L;
+  const auto number = value.get<long double>();
+  if (number != std::floor(number) || std::abs(number) >= kTooLarge ||
+      number < static_cast<long double>(std::numeric_limits<Integer>::min()) ||
+      number > static_cast<long double>(std::numeric_limits<Integer>::max())) {
     throw Error("It has " + value.dump() + " where a count belongs. Write the file again.");
   }
   return static_cast<Integer>(number);

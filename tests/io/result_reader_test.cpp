@@ -111,6 +111,12 @@ TEST(ResultFile, IsRefusedWhereANumberDoesNotFitItsPlace) {
       Says("where a count belongs"));
 }
 
+TEST(WholeNumber, KeepsEveryDigitOfATimestamp) {
+  EXPECT_EQ(Whole<std::int64_t>(ParseJson("1798268832571327055")), 1798268832571327055);
+  EXPECT_THAT(ErrorOf([] { Whole<std::int64_t>(ParseJson("9223372036854775807")); }),
+              Says("where a count belongs"));
+}
+
 TEST(LibraryFile, WithAbsurdTimesIsWrittenSoThatItOpensAgain) {
   const Report report =
       Library(R"({"name": "A", "real_time": 1, "cpu_time": 1e308},)" + Entry("B", "1e308"));

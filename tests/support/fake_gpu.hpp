@@ -106,7 +106,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
     mode = wanted;
     scrutiny = how_closely;
   }
-  Mark Now() override { return {++correlation_, now_, now_}; }
+  Mark Now() override { return {++correlation_, now_, 1000s + elapsed()}; }
   Records Drain() override;
   void Discard() override { Drain(); }
   Records Collect() override { return Drain(); }
@@ -115,7 +115,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::optional<std::string> TakeFailedCall() override;
 
  private:
-  static constexpr Nanoseconds kEpoch = 1000s;
+  // CUPTI's clock counts from 1970, so a double cannot hold its readings.
+  static constexpr Nanoseconds kEpoch{1'798'268'832'571'327'055};
 
   void Call(CallKind kind, std::string_view function, std::uint64_t bytes = 0);
   void Queue(DeviceRecord activity, Nanoseconds length);
