@@ -22,7 +22,7 @@ add_library(kernelgate SHARED
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp gpu/nvtx.cpp
-  gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp
+  gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/untraced_graphs.cpp
   io/baseline_store.cpp io/chrome_trace.cpp io/console.cpp io/files.cpp io/google_benchmark_file.cpp
   io/json_text.cpp io/limits_file.cpp io/mailbox.cpp io/nvbench_file.cpp io/result_file.cpp
   io/result_reader.cpp io/row_json.cpp io/terminal.cpp

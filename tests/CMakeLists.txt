@@ -8,7 +8,8 @@ target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(test_support SYSTEM
   PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${KERNELGATE_CUPTI_INCLUDE_DIR}")
 target_link_libraries(test_support PUBLIC kernelgate_internals nlohmann_json::nlohmann_json)
-set_source_files_properties(gpu/host_calls_test.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(device/stray_work_test.cpp gpu/host_calls_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS
   "NAMES_CALLERS=$<AND:$<BOOL:${KERNELGATE_BACKTRACE_LIBRARY}>,$<BOOL:${KERNELGATE_BACKTRACE_HEADER}>>")
 
 add_library(test_kernels STATIC device/test_kernels.cu device/thrust_sort.cu)
@@ -69,6 +70,7 @@ add_executable(host_tests
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/shift_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
+  gpu/untraced_graphs_test.cpp
   io/format1_test.cpp io/limits_file_test.cpp io/reports_test.cpp io/result_reader_test.cpp
   measure/bias_test.cpp measure/counter_passes_test.cpp
   measure/sampler_test.cpp measure/trace_test.cpp

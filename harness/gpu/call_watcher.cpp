@@ -24,7 +24,9 @@ CallWatcher::CallWatcher(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
       subscriber_(subscriber),
       failed_calls_(failed_calls),
       driver_(List(CUPTI_CB_DOMAIN_DRIVER_API)),
-      runtime_(List(CUPTI_CB_DOMAIN_RUNTIME_API)) {}
+      runtime_(List(CUPTI_CB_DOMAIN_RUNTIME_API)),
+      // The runtime of CUDA 12 refuses a bad grid or block by itself, unseen by the driver.
+      runtime_from_(cupti.Version() < 130000 ? Scrutiny::kLean : Scrutiny::kWatchful) {}
 
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
 CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
@@ -54,7 +56,7 @@ void CallWatcher::Watch(std::optional<Scrutiny> scrutiny) {
     if ((scrutiny >= from) != (scrutiny_ >= from)) Enable(domain, functions, scrutiny >= from);
   };
   change(CUPTI_CB_DOMAIN_DRIVER_API, driver_, Scrutiny::kLean);
-  change(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_, Scrutiny::kWatchful);
+  change(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_, runtime_from_);
   scrutiny_ = scrutiny;
   explaining_ = scrutiny == Scrutiny::kExplaining;
   for (std::atomic<int>& taken : stacks_taken_) taken = 0;

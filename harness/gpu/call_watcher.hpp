@@ -55,6 +55,7 @@ class CallWatcher {
   FailedCalls& failed_calls_;
   const Functions driver_;
   const Functions runtime_;
+  const Scrutiny runtime_from_;
   std::optional<Scrutiny> scrutiny_;
   std::atomic<bool> explaining_ = false;
   std::array<std::atomic<int>, 8> stacks_taken_{};  // By kind of call.

@@ -59,6 +59,7 @@ CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts)
 void CuptiTracer::Subscribe() {
   CUpti_SubscriberHandle subscriber = cupti_.Subscribe(OnCallback, this);
   watcher_.emplace(cupti_, subscriber, failed_calls_);
+  untraced_graphs_.emplace(cupti_.Version());
   const auto listen = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "enable a callback");
   };
@@ -69,6 +70,14 @@ void CuptiTracer::Subscribe() {
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
 #if CUPTI_API_VERSION >= 20
   if (cupti_.Version() >= 20) listen(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+#endif
+#if CUPTI_API_VERSION >= 21
+  // For good, as graphs are built outside measurements.
+  if (untraced_graphs_->possible()) {
+    listen(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphConditionalHandleCreate);
+    listen(CUPTI_CB_DOMAIN_RUNTIME_API,
+           CUPTI_RUNTIME_TRACE_CBID_cudaGraphConditionalHandleCreate_v12030);
+  }
 #endif
   session_buffers = &buffers_;
   cupti_.Check(cupti_.cuptiActivityRegisterCallbacks(LendBuffer, ReturnBuffer), "take our buffers");
@@ -101,6 +110,7 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     marked_correlation = call.correlationId;
   } else {
     watcher_->OnExit(domain, id, call);
+    untraced_graphs_->Note(call.functionName);
   }
 }
 
@@ -183,6 +193,12 @@ bool CuptiTracer::StillReceives() {
   Record(CUPTI_ACTIVITY_KIND_DRIVER, false);
   cupti_.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   return buffers_.returned() > before;
+}
+
+std::optional<std::string> CuptiTracer::TakeFailedCall() {
+  const std::optional<std::string> refused = failed_calls_.Take();
+  const std::optional<std::string> untraced = untraced_graphs_->Take();
+  return refused ? refused : untraced;
 }
 
 Records CuptiTracer::TakeRecords() {

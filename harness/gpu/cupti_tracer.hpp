@@ -10,6 +10,7 @@
 #include "gpu/driver.hpp"
 #include "gpu/failed_calls.hpp"
 #include "gpu/record_buffers.hpp"
+#include "gpu/untraced_graphs.hpp"
 #include "measure/gpu.hpp"
 
 namespace kernelgate::internal {
@@ -28,7 +29,7 @@ class CuptiTracer final : public Tracer {
   Records Collect() override;
   bool StillReceives() override;
   std::optional<std::string> Fault() override { return failed_calls_.Fault(); }
-  std::optional<std::string> TakeFailedCall() override { return failed_calls_.Take(); }
+  std::optional<std::string> TakeFailedCall() override;
 
   std::string Version() const { return std::to_string(cupti_.Version()); }
 
@@ -51,6 +52,7 @@ class CuptiTracer final : public Tracer {
   RecordBuffers buffers_{cupti_, local_memory_};
   FailedCalls failed_calls_{driver_};
   std::optional<CallWatcher> watcher_;
+  std::optional<UntracedGraphs> untraced_graphs_;
   std::atomic<TraceMode> mode_ = TraceMode::kOff;
   std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;
 };

@@ -71,7 +71,8 @@ class Tracer {
   virtual bool StillReceives() = 0;
   /// The fault that one of the program's own calls has reported, if any.
   virtual std::optional<std::string> Fault() = 0;
-  /// Describes the first launch, copy or memset that CUDA refused since the last time of asking.
+  /// Describes the first launch, copy or memset that CUDA refused, or that cannot be traced, since
+  /// the last time of asking.
   virtual std::optional<std::string> TakeFailedCall() = 0;
 };
 

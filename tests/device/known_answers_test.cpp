@@ -163,8 +163,12 @@ TEST_F(KnownAnswer, GraphNodesKeepTheirKindsInEveryMeasurement) {
 TEST_F(KnownAnswer, WhileGraphCountsEachRound) {
   const DeviceFloats counter(1);
   const samples::GraphExec graph = test_kernels::MakeWhileGraph(counter.data(), 10);
-  ExpectLimits([&] { Check(cudaGraphLaunch(graph.get(), nullptr)); },
-               {"kernel_count[*loop_body*] == 10"});
+  const Body launch = [&] { Check(cudaGraphLaunch(graph.get(), nullptr)); };
+#if CUDART_VERSION >= 12080
+  ExpectLimits(launch, {"kernel_count[*loop_body*] == 10"});
+#else
+  EXPECT_THAT(Measure(launch).problems(), ElementsAre(Says("conditional nodes", "CUDA 12.8")));
+#endif
 }
 
 TEST_F(KnownAnswer, BodyMaySynchroniseAndAllocate) {

@@ -78,6 +78,12 @@ class StrayWork : public OnDevice {
   std::optional<samples::DeviceFloats> floats_;
 };
 
+// The caller is named only where the compiler came with libbacktrace.
+testing::Matcher<std::string> NamesCaller(const std::string& function = "") {
+  if (NAMES_CALLERS == 0) return testing::Not(Says(", from"));
+  return Says(", from", function);
+}
+
 void PeekAtResult(const float* data, cudaStream_t stream) {
   float result = 0;
   nvtxRangePushA("converge");
@@ -96,24 +102,26 @@ void HelperThatAllocates() {
 TEST_F(StrayWork, PageableCopyAmongPinnedOnes) {
   ExpectCaught(
       "pageable_count == 0", [&] { PeekAtResult(data, stream); },
-      Says("pageable_count 1", "1 x [memcpy D2H, pageable] 4 B from device to pageable",
-           "by cudaMemcpyAsync, in range 'converge', from", "PeekAtResult"));
+      AllOf(Says("pageable_count 1", "1 x [memcpy D2H, pageable] 4 B from device to pageable",
+                 "by cudaMemcpyAsync, in range 'converge'"),
+            NamesCaller("PeekAtResult")));
 }
 
 TEST_F(StrayWork, HiddenSynchronise) {
-  ExpectCaught("sync_count == 0", HelperThatWaits,
-               Says("sync_count 1,", "1 x cudaDeviceSynchronize, from", "HelperThatWaits"));
+  ExpectCaught(
+      "sync_count == 0", HelperThatWaits,
+      AllOf(Says("sync_count 1,", "1 x cudaDeviceSynchronize"), NamesCaller("HelperThatWaits")));
 }
 
 TEST_F(StrayWork, HiddenBlockingCopy) {
   ExpectCaught(
       "sync_count == 0", [&] { Check(cudaMemcpy(pinned.get(), data, 4, cudaMemcpyDeviceToHost)); },
-      Says("sync_count 1,", "1 x cudaMemcpy,"));
+      AllOf(Says("sync_count 1,"), testing::ContainsRegex("1 x cudaMemcpy(,|$)")));
 }
 
 TEST_F(StrayWork, HiddenAllocation) {
   ExpectCaught("alloc_count == 0", HelperThatAllocates,
-               Says("alloc_count 1,", "by cudaMalloc, from", "HelperThatAllocates"));
+               AllOf(Says("alloc_count 1,", "by cudaMalloc"), NamesCaller("HelperThatAllocates")));
   EXPECT_EQ(Trace(HelperThatAllocates).Value("alloc_bytes"), 3000);
 }
 
@@ -144,7 +152,8 @@ TEST_F(StrayWork, EveryKindOfWaitAndAllocationIsCountedOnce) {
 TEST_F(StrayWork, LaunchOnTheDefaultStream) {
   ExpectCaught(
       "default_stream_count == 0", [] { samples::Empty(); },
-      Says("default_stream_count 1,", "samples::empty<<<1, 32>>>", "by cudaLaunchKernel, from"));
+      AllOf(Says("default_stream_count 1,", "samples::empty<<<1, 32>>>", "by cudaLaunchKernel"),
+            NamesCaller()));
   EXPECT_EQ(Trace([] { samples::Empty(cudaStreamPerThread); }).Value("default_stream_count"), 0);
   EXPECT_EQ(Trace([] { samples::Empty(cudaStreamLegacy); }).Value("default_stream_count"), 1);
 }
