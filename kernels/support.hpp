@@ -58,7 +58,7 @@ inline PinnedFloats MakePinned(std::size_t size) {
 
 /// A graph of what `queue` puts on the stream.
 template <typename Queue>
-GraphExec Capture(cudaStream_t stream, Queue queue) {
+GraphExec Capture(cudaStream_t stream, const Queue& queue) {
   cudaGraph_t graph = nullptr;
   Check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   queue();

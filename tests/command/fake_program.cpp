@@ -33,7 +33,8 @@ int main(int argc, char** argv) {
       {"subscribed", [&] { gpu.tracer_problem = "Another tool holds CUPTI."; }},
       {"pause", [] { std::this_thread::sleep_for(600ms); }},
       {"hang", [] { std::this_thread::sleep_for(60s); }},
-      {"say", [] { std::cout << "ready" << std::endl; }},
+      {"say", [] { std::cout << "ready\n"
+                             << std::flush; }},
       {"fork", [] { fork() == 0 ? std::exit(0) : static_cast<void>(wait(nullptr)); }},
       {"fail", [] { std::exit(3); }},
       {"_exit", [] { _exit(0); }},

@@ -75,7 +75,7 @@ BENCHMARK(Spin)->Name("Last")->Apply(OnGpu);
 void Occupy(bool busy) {
   samples::Empty();
   Check(cudaDeviceSynchronize());
-  std::cout << "occupied" << std::endl;
+  std::cout << "occupied\n" << std::flush;
   for (int step = 0; step < 12000; ++step) {
     busy ? samples::Spin(5ms) : std::this_thread::sleep_for(5ms);
     Check(cudaDeviceSynchronize());

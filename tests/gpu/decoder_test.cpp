@@ -50,6 +50,7 @@ TEST_F(Decoding, ReadsABufferCapturedOnAnH100) {
   std::sort(records.activities.begin(), records.activities.end(),
             [](const DeviceRecord& a, const DeviceRecord& b) { return a.start < b.start; });
   std::vector<std::string> lines;
+  lines.reserve(records.activities.size());
   for (const DeviceRecord& a : records.activities) {
     lines.push_back(Label(KeyOf(a)) + " " + std::to_string(a.bytes) +
                     (a.in_graph ? " in a graph" : ""));

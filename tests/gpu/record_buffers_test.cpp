@@ -32,6 +32,7 @@ TEST_F(RecordBuffersInThreads, DeliverEachRecordOnce) {
     }
   };
   std::vector<std::thread> threads;
+  threads.reserve(kThreads);
   for (std::uint32_t i = 0; i < kThreads; ++i) threads.emplace_back(launch, i * kEach);
 
   std::multiset<std::uint32_t> ids;

@@ -103,7 +103,7 @@ void Runner::OnFinished(Finished runs) {
   auto found = std::find_if(pending_.begin(), pending_.end(),
                             [&](const Listed& listed) { return listed.full_name == name; });
   if (found == pending_.end()) return;  // It shares its name with one that was still to run.
-  const Listed listed = *found;
+  const Listed listed = std::move(*found);
   pending_.erase(found);
   Record(ledger_.Judge(listed, std::move(runs)));
   if (!interleaved_) ledger_.Clear();
