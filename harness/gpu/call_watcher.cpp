@@ -24,39 +24,42 @@ CallWatcher::CallWatcher(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
       subscriber_(subscriber),
       failed_calls_(failed_calls),
       driver_(List(CUPTI_CB_DOMAIN_DRIVER_API)),
-      runtime_(List(CUPTI_CB_DOMAIN_RUNTIME_API)),
-      // The runtime of CUDA 12 refuses a bad grid or block by itself, unseen by the driver.
-      runtime_from_(cupti.Version() < 130000 ? Scrutiny::kLean : Scrutiny::kWatchful) {}
+      runtime_(List(CUPTI_CB_DOMAIN_RUNTIME_API)) {}
 
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
 CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
   constexpr CUpti_CallbackId kBeyondAnyId = 2048;
+  // A second callback makes each launch dearer, and from CUDA 13 the driver sees bad grids too.
+  const bool spare_launches = domain == CUPTI_CB_DOMAIN_RUNTIME_API && cupti_.Version() >= 130000;
   Functions functions(kBeyondAnyId);
   for (CUpti_CallbackId id = 1; id < kBeyondAnyId; ++id) {
     const char* name = nullptr;
     if (cupti_.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr) {
       // What <<<>>> calls has a name that users never write.
       const std::string_view plain = PlainName(name);
-      functions[id] = {Classify(name), plain.substr(std::min(plain.find("cu"), plain.size()))};
+      const std::optional<CallKind> kind = Classify(name);
+      functions[id] = {
+          kind, plain.substr(std::min(plain.find("cu"), plain.size())),
+          spare_launches && kind == CallKind::kLaunch ? Scrutiny::kWatchful : Scrutiny::kLean};
     }
   }
   return functions;
 }
 
-void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions, bool on) const {
+void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions,
+                         std::optional<Scrutiny> scrutiny) const {
   for (CUpti_CallbackId id = 0; id < functions.size(); ++id) {
-    if (!functions[id].kind) continue;
+    const Function& function = functions[id];
+    const bool on = scrutiny >= function.watched_from;
+    if (!function.kind || on == (scrutiny_ >= function.watched_from)) continue;
     cupti_.Check(cupti_.cuptiEnableCallback(on ? 1 : 0, subscriber_, domain, id),
                  "watch CUDA's calls");
   }
 }
 
 void CallWatcher::Watch(std::optional<Scrutiny> scrutiny) {
-  const auto change = [&](CUpti_CallbackDomain domain, const Functions& functions, Scrutiny from) {
-    if ((scrutiny >= from) != (scrutiny_ >= from)) Enable(domain, functions, scrutiny >= from);
-  };
-  change(CUPTI_CB_DOMAIN_DRIVER_API, driver_, Scrutiny::kLean);
-  change(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_, runtime_from_);
+  Enable(CUPTI_CB_DOMAIN_DRIVER_API, driver_, scrutiny);
+  Enable(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_, scrutiny);
   scrutiny_ = scrutiny;
   explaining_ = scrutiny == Scrutiny::kExplaining;
   for (std::atomic<int>& taken : stacks_taken_) taken = 0;

@@ -41,11 +41,13 @@ class CallWatcher {
   struct Function {
     std::optional<CallKind> kind;
     std::string_view name;
+    Scrutiny watched_from = Scrutiny::kLean;
   };
   using Functions = std::vector<Function>;  // By callback id.
 
   Functions List(CUpti_CallbackDomain domain) const;
-  void Enable(CUpti_CallbackDomain domain, const Functions& functions, bool on) const;
+  void Enable(CUpti_CallbackDomain domain, const Functions& functions,
+              std::optional<Scrutiny> scrutiny) const;
   void LearnDefaultStream(const CUpti_CallbackData& call);
   void Note(const Function& function, const CUpti_CallbackData& call);
   void Rename(const Function& function, std::uint32_t correlation);
@@ -55,7 +57,6 @@ class CallWatcher {
   FailedCalls& failed_calls_;
   const Functions driver_;
   const Functions runtime_;
-  const Scrutiny runtime_from_;
   std::optional<Scrutiny> scrutiny_;
   std::atomic<bool> explaining_ = false;
   std::array<std::atomic<int>, 8> stacks_taken_{};  // By kind of call.

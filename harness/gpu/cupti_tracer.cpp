@@ -21,6 +21,14 @@ constexpr std::array<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, 3> kCont
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2},
 }};
 
+constexpr std::array kInstantiations = {
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate,
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2,
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags,
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams,
+    CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithParams_ptsz,
+};
+
 // CUPTI's buffer callbacks carry no pointer of ours.
 RecordBuffers* session_buffers = nullptr;
 
@@ -33,6 +41,11 @@ void CUPTIAPI LendBuffer(std::uint8_t** buffer, std::size_t* size, std::size_t* 
 void CUPTIAPI ReturnBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
                            std::size_t /*size*/, std::size_t used) {
   session_buffers->Return(buffer, used);
+}
+
+bool Succeeded(const CUpti_CallbackData& call) {
+  const auto* const code = static_cast<const int*>(call.functionReturnValue);
+  return code != nullptr && *code == 0;
 }
 
 bool RecordsDevice(TraceMode mode) {
@@ -59,7 +72,6 @@ CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts)
 void CuptiTracer::Subscribe() {
   CUpti_SubscriberHandle subscriber = cupti_.Subscribe(OnCallback, this);
   watcher_.emplace(cupti_, subscriber, failed_calls_);
-  untraced_graphs_.emplace(cupti_.Version());
   const auto listen = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "enable a callback");
   };
@@ -71,14 +83,11 @@ void CuptiTracer::Subscribe() {
 #if CUPTI_API_VERSION >= 20
   if (cupti_.Version() >= 20) listen(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 #endif
-#if CUPTI_API_VERSION >= 21
-  // For good, as graphs are built outside measurements.
-  if (untraced_graphs_->possible()) {
-    listen(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphConditionalHandleCreate);
-    listen(CUPTI_CB_DOMAIN_RUNTIME_API,
-           CUPTI_RUNTIME_TRACE_CBID_cudaGraphConditionalHandleCreate_v12030);
+  if (MissesConditionalNodes(cupti_.Version())) {
+    untraced_graphs_.emplace([this](CUgraph graph) { return HasConditionalNode(driver_, graph); });
+    // For good, as graphs are built outside measurements.
+    for (const CUpti_CallbackId id : kInstantiations) listen(CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
-#endif
   session_buffers = &buffers_;
   cupti_.Check(cupti_.cuptiActivityRegisterCallbacks(LendBuffer, ReturnBuffer), "take our buffers");
 }
@@ -110,7 +119,9 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     marked_correlation = call.correlationId;
   } else {
     watcher_->OnExit(domain, id, call);
-    untraced_graphs_->Note(call.functionName);
+    if (untraced_graphs_ && Succeeded(call)) {
+      untraced_graphs_->Note(call.functionName, call.functionParams);
+    }
   }
 }
 
@@ -197,7 +208,8 @@ bool CuptiTracer::StillReceives() {
 
 std::optional<std::string> CuptiTracer::TakeFailedCall() {
   const std::optional<std::string> refused = failed_calls_.Take();
-  const std::optional<std::string> untraced = untraced_graphs_->Take();
+  const std::optional<std::string> untraced =
+      untraced_graphs_ ? untraced_graphs_->Take() : std::nullopt;
   return refused ? refused : untraced;
 }
 

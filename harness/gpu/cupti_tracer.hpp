@@ -52,7 +52,7 @@ class CuptiTracer final : public Tracer {
   RecordBuffers buffers_{cupti_, local_memory_};
   FailedCalls failed_calls_{driver_};
   std::optional<CallWatcher> watcher_;
-  std::optional<UntracedGraphs> untraced_graphs_;
+  std::optional<UntracedGraphs> untraced_graphs_;  // Only where CUPTI needs it.
   std::atomic<TraceMode> mode_ = TraceMode::kOff;
   std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;
 };

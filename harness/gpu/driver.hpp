@@ -32,6 +32,8 @@ struct Driver {
   KERNELGATE_IMPORT(cuModuleLoadData);
   KERNELGATE_IMPORT(cuModuleGetFunction);
   KERNELGATE_IMPORT(cuLaunchKernel);
+  KERNELGATE_IMPORT(cuGraphGetNodes);
+  KERNELGATE_IMPORT(cuGraphNodeGetType);
   KERNELGATE_IMPORT(cuMemGetInfo);
   KERNELGATE_IMPORT(cuMemAlloc);
   KERNELGATE_IMPORT(cuMemHostAlloc);

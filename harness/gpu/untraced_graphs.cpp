@@ -1,29 +1,69 @@
 #include "gpu/untraced_graphs.hpp"
 
-#include "gpu/api_calls.hpp"
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "model/names.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::uint32_t kFirstWithConditions = 21;  // CUDA 12.3.
-constexpr std::uint32_t kFirstToTraceThem = 26;     // CUDA 12.8.
+// How the parameters of every variant of cuGraphInstantiate begin.
+struct Instantiation {
+  CUgraphExec* executable;
+  CUgraph graph;
+};
 
 }  // namespace
 
-UntracedGraphs::UntracedGraphs(std::uint32_t cupti_version)
-    : possible_(cupti_version >= kFirstWithConditions && cupti_version < kFirstToTraceThem) {}
+bool MissesConditionalNodes(std::uint32_t cupti_version) {
+  constexpr std::uint32_t kFirstWithThem = 21;     // CUDA 12.3.
+  constexpr std::uint32_t kFirstToTraceThem = 26;  // CUDA 12.8.
+  return cupti_version >= kFirstWithThem && cupti_version < kFirstToTraceThem;
+}
 
-void UntracedGraphs::Note(const char* function) {
-  if (!possible_) return;
-  if (Has(function, "GraphConditionalHandleCreate")) has_condition_ = true;
-  if (has_condition_ && Classify(function) == CallKind::kGraphLaunch) launched_ = true;
+// Child graphs cannot hold conditional nodes.
+bool HasConditionalNode(const Driver& driver, CUgraph graph) {
+  constexpr int kConditional = 13;  // Headers before CUDA 12.3 have no name for it.
+  std::size_t count = 0;
+  if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS) return true;
+  std::vector<CUgraphNode> nodes(count);
+  if (count > 0 && driver.cuGraphGetNodes(graph, nodes.data(), &count) != CUDA_SUCCESS) return true;
+  return std::any_of(nodes.begin(), nodes.end(), [&](CUgraphNode node) {
+    CUgraphNodeType type{};
+    return driver.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS || type == kConditional;
+  });
+}
+
+UntracedGraphs::UntracedGraphs(std::function<bool(CUgraph)> has_conditional_node)
+    : has_conditional_node_(std::move(has_conditional_node)) {}
+
+void UntracedGraphs::Note(std::string_view function, const void* parameters) {
+  if (StartsWith(function, "cuGraphInstantiate")) {
+    const auto& made = *static_cast<const Instantiation*>(parameters);
+    const bool conditional = has_conditional_node_(made.graph);
+    const std::lock_guard lock(mutex_);
+    is_conditional_[*made.executable] = conditional;
+  } else if (StartsWith(function, "cuGraphLaunch")) {
+    const std::lock_guard lock(mutex_);
+    const auto found = is_conditional_.find(*static_cast<const CUgraphExec*>(parameters));
+    if (found == is_conditional_.end()) {
+      problem_ =
+          "A graph was instantiated before kernelgate started, so it may have conditional nodes, "
+          "whose work this CUPTI misses. Call kernelgate::Initialize first, or build kernelgate "
+          "with CUDA 12.8 or later.";
+    } else if (found->second) {
+      problem_ =
+          "A graph has conditional nodes, whose work this CUPTI misses. Build kernelgate with "
+          "CUDA 12.8 or later.";
+    }
+  }
 }
 
 std::optional<std::string> UntracedGraphs::Take() {
-  if (!launched_.exchange(false)) return std::nullopt;
-  return "A graph was launched in a process that has conditional nodes. This CUPTI does not trace "
-         "their bodies, so work may be missing. Build kernelgate with CUDA 12.8 or later.";
+  const std::lock_guard lock(mutex_);
+  return std::exchange(problem_, std::nullopt);
 }
 
 }  // namespace kernelgate::internal

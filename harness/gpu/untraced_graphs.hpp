@@ -1,31 +1,42 @@
 #pragma once
 
-#include <atomic>
+#include <cuda.h>
+
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
+
+#include "gpu/driver.hpp"
 
 namespace kernelgate::internal {
 
-/// Before CUDA 12.8, CUPTI records nothing from the body of a conditional node, so such a graph
-/// would just look faster. Once a process has made a condition, any of its graphs may hold one.
+/// Whether CUDA has conditional nodes whose bodies this CUPTI does not record.
+bool MissesConditionalNodes(std::uint32_t cupti_version);
+
+/// True also where the driver will not say.
+bool HasConditionalNode(const Driver& driver, CUgraph graph);
+
+/// Keeps launches of graphs that such a CUPTI may trace only in part, and that would just look
+/// faster. An executable graph does not show its nodes, so each is looked at as it is made.
 class UntracedGraphs {
  public:
-  explicit UntracedGraphs(std::uint32_t cupti_version);
+  explicit UntracedGraphs(std::function<bool(CUgraph)> has_conditional_node);
 
-  /// Whether CUDA has conditional nodes that this CUPTI misses.
-  bool possible() const { return possible_; }
-
-  /// Called from CUPTI's callback, on any thread, as a function of CUDA returns.
-  void Note(const char* function);
+  /// Called from CUPTI's callback, on any thread, as a function of CUDA succeeds.
+  void Note(std::string_view function, const void* parameters);
 
   /// The problem and its next step, if there was such a launch since the last time of asking.
   std::optional<std::string> Take();
 
  private:
-  const bool possible_;
-  std::atomic<bool> has_condition_ = false;
-  std::atomic<bool> launched_ = false;
+  const std::function<bool(CUgraph)> has_conditional_node_;
+  std::mutex mutex_;
+  std::map<CUgraphExec, bool> is_conditional_;
+  std::optional<std::string> problem_;
 };
 
 }  // namespace kernelgate::internal

@@ -92,8 +92,8 @@ struct Records {
 
 /// How closely the host's calls are followed. Each level costs the host more than the one before.
 enum class Scrutiny : std::uint8_t {
-  kLean,        ///< The driver's calls.
-  kWatchful,    ///< The runtime's too, which refuses some calls before the driver sees them.
+  kLean,        ///< Launches may be followed in the driver alone.
+  kWatchful,    ///< In the runtime too, which refuses some before the driver sees them.
   kExplaining,  ///< With the call stack of each.
 };
 

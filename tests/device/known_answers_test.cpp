@@ -169,6 +169,9 @@ TEST_F(KnownAnswer, WhileGraphCountsEachRound) {
 #else
   EXPECT_THAT(Measure(launch).problems(), ElementsAre(Says("conditional nodes", "CUDA 12.8")));
 #endif
+  const Stream stream = MakeStream();
+  const samples::GraphExec plain = samples::Capture(stream.get(), [&] { Spin(2us, stream.get()); });
+  ExpectLimits([&] { Check(cudaGraphLaunch(plain.get(), stream.get())); }, {"kernel_count == 1"});
 }
 
 TEST_F(KnownAnswer, BodyMaySynchroniseAndAllocate) {
@@ -232,6 +235,10 @@ TEST_F(KnownAnswer, FailedCallsAreNamedEvenBesideGoodOnes) {
     cudaMemcpyAsync(nullptr, nullptr, 4, static_cast<cudaMemcpyKind>(7));
   };
   EXPECT_THAT(Measure(refused_by_runtime).problems(), ElementsAre(Says("cudaMemcpyAsync failed")));
+  call = 0;
+  const auto refused_once = [&] { ++call == 100 ? refused_by_runtime() : Spin(10us); };
+  EXPECT_THAT(Measure(refused_once, Options().Samples(200).WarmUp(0s)).problems(),
+              ElementsAre(Says("cudaMemcpyAsync failed")));
   EXPECT_THAT(Measure([] {}).problems(), ElementsAre(Says("no GPU work")));
 }
 
