@@ -34,8 +34,11 @@ std::string_view NextStep(std::string_view function, int code) {
       code == cudaErrorUnsupportedPtxVersion) {
     return "Compile the kernel for this GPU, as with -DCMAKE_CUDA_ARCHITECTURES=native.";
   }
-  if (Has(function, "Launch")) return "Check its grid, block, shared memory and stream.";
-  return "Check its pointers, size and stream.";
+  if (!Has(function, "Launch")) return "Check its pointers, size and stream.";
+  if (code == cudaErrorInvalidResourceHandle) {
+    return "Check that it launches a kernel or graph, on a live stream of this GPU.";
+  }
+  return "Check its grid, block, shared memory and stream.";
 }
 
 }  // namespace
@@ -46,7 +49,9 @@ void FailedCalls::Add(CUpti_CallbackDomain domain, const CUpti_CallbackData& cal
   const bool wraps_first =
       first_ && domain == CUPTI_CB_DOMAIN_RUNTIME_API && first_->correlation == call.correlationId;
   if (first_ && !wraps_first) return;
-  const bool has_symbol = Has(call.functionName, "LaunchKernel") && call.symbolName != nullptr;
+  // CUPTI reads the symbol through the kernel's handle, so a bad one gives a wild pointer.
+  const bool has_symbol = Has(call.functionName, "LaunchKernel") && call.symbolName != nullptr &&
+                          code != cudaErrorInvalidResourceHandle;
   first_ = {call.correlationId, call.functionName, has_symbol ? call.symbolName : "", code};
 }
 

@@ -242,5 +242,14 @@ TEST_F(KnownAnswer, FailedCallsAreNamedEvenBesideGoodOnes) {
   EXPECT_THAT(Measure([] {}).problems(), ElementsAre(Says("no GPU work")));
 }
 
+TEST_F(KnownAnswer, LaunchOfAHostFunctionIsRefused) {
+  const auto mistaken = [] {
+    Spin(10us);
+    cudaLaunchKernel(reinterpret_cast<const void*>(test_kernels::LaunchTooWide), 1, 1, nullptr, 0,
+                     nullptr);
+  };
+  EXPECT_THAT(Measure(mistaken).problems(), ElementsAre(Says("cudaLaunchKernel failed")));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal
