@@ -1,5 +1,6 @@
 # Runs inside ctest, on the _kernelgate_ variables that Functions.cmake has written.
 cmake_policy(VERSION 3.25)
+include("${CMAKE_CURRENT_LIST_DIR}/ListNames.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ShareGpus.cmake")
 
 # Only a dashboard takes measurements; elsewhere their tags would bury a failure. ctest tells its
@@ -69,34 +70,22 @@ endfunction()
 
 function(_kernelgate_add_gtest row)
   _kernelgate_escape("${row}" pattern)
+  # A filter reads these characters as syntax and has no escapes, so "any one character" stands in.
+  string(REGEX REPLACE "[-:*]" "?" filter "${row}")
+  # GoogleTest exits with 0 when its filter matches nothing.
+  set(outcome FAIL_REGULAR_EXPRESSION "==========. 0 tests from 0 test suites ran")
   if(row MATCHES "(^|[./])DISABLED_")
     set(outcome DISABLED TRUE)
-  elseif(NOT arg_BASELINE)
+  else()
+    set(added_one TRUE PARENT_SCOPE)
+  endif()
+  _kernelgate_add_one("${name}.${row}" "--gtest_filter=${filter}" ${outcome})
+  if(NOT arg_BASELINE)
     # Only the summary of this very test: a failure that prints the skip tag must stay a failure.
-    set(outcome SKIP_REGULAR_EXPRESSION "1 test, listed below:\n.  SKIPPED . ${pattern}\n")
+    string(REPLACE ";" "." pattern "${pattern}")
+    set_tests_properties("${name}.${row}" PROPERTIES
+      SKIP_REGULAR_EXPRESSION "1 test, listed below:\n.  SKIPPED . ${pattern}\n" ${arg_PROPERTIES})
   endif()
-  _kernelgate_add_one("${name}.${row}" "--gtest_filter=${row}" ${outcome})
-endfunction()
-
-# Sets `rows` to the names, each on a line; to nothing where they cannot be listed.
-function(_kernelgate_list)
-  execute_process(COMMAND "${executable}" ${ARGN} ${list_flag}
-    OUTPUT_VARIABLE lines ERROR_QUIET RESULT_VARIABLE status TIMEOUT 60)
-  set(rows "")
-  if(status EQUAL 0 AND kind STREQUAL "benchmarks")
-    set(rows "${lines}")
-  elseif(status EQUAL 0)
-    string(REGEX REPLACE " +#[^\n]*" "" lines "${lines}")
-    string(REPLACE "\n" ";" lines "${lines}")
-    foreach(line IN LISTS lines)
-      if(line MATCHES "^[^ ]+\\.$")
-        set(suite "${line}")
-      elseif(DEFINED suite AND line MATCHES "^  ([^ ]+)$")
-        string(APPEND rows "${suite}${CMAKE_MATCH_1}\n")
-      endif()
-    endforeach()
-  endif()
-  set(rows "${rows}" PARENT_SCOPE)
 endfunction()
 
 # Each process sees one row, so a further test holds each limits file against all of its users.
@@ -115,12 +104,18 @@ function(_kernelgate_check_rules rows)
   endforeach()
 endfunction()
 
+# A test that fails with the further arguments as its message.
+function(_kernelgate_add_red_test suffix)
+  add_test("${name}_${suffix}" echo ${ARGN})
+  set_tests_properties("${name}_${suffix}" PROPERTIES LABELS gpu WILL_FAIL TRUE)
+endfunction()
+
 function(_kernelgate_add_listed)
   set(list_flag --benchmark_list_tests=true)
   if(kind STREQUAL "tests")
     set(list_flag --gtest_list_tests)
   endif()
-  _kernelgate_list(${arg_ARGS})
+  cmake_language(CALL _kernelgate_list_${kind} ${arg_ARGS})
   if(rows STREQUAL "")
     # A red test that shows why, in place of tests that silently go missing.
     add_test("${name}_NOT_LISTED" "${executable}" ${arg_ARGS} ${list_flag})
@@ -132,33 +127,32 @@ function(_kernelgate_add_listed)
   if(kind STREQUAL "tests" AND (arg_LIMITS OR arg_LIMIT) AND NOT arg_BASELINE)
     execute_process(COMMAND "${executable}" --help OUTPUT_VARIABLE help ERROR_QUIET TIMEOUT 60)
     if(NOT help MATCHES "--gpu_limit")
-      add_test("${name}_NOT_GATED" echo "${name} would ignore its limits. Link kernelgate::gtest_main;"
-        "or in its own main, call kernelgate::Initialize and return kernelgate::RunTests().")
-      set_tests_properties("${name}_NOT_GATED" PROPERTIES LABELS gpu WILL_FAIL TRUE)
+      _kernelgate_add_red_test(NOT_GATED "${name} would ignore its limits. Link kernelgate::gtest_main,"
+        "or in its own main call kernelgate::Initialize and return kernelgate::RunTests().")
       return()
     endif()
   endif()
 
-  # Line by line: as a CMake list, the names would break at semicolons and brackets.
-  set(rest "${rows}")
-  while(rest MATCHES "^([^\n]*)\n(.*)$")
-    set(row "${CMAKE_MATCH_1}")
-    set(rest "${CMAKE_MATCH_2}")
-    string(SHA1 key "${row}")
-    if(seen_${key})
-      continue()  # One test runs every benchmark of the same name.
-    elseif(kind STREQUAL "tests")
+  list(REMOVE_DUPLICATES rows)  # One test runs every benchmark of the same name.
+  foreach(row IN LISTS rows)
+    _kernelgate_restore_text("${row}" row)
+    if(kind STREQUAL "tests")
       _kernelgate_add_gtest("${row}")
     else()
       _kernelgate_add_benchmark("${row}")
+      set(added_one TRUE)
     endif()
-    set(seen_${key} TRUE)
-    set(added_one TRUE)
-  endwhile()
-  if(arg_ARGS AND arg_LIMITS)
-    _kernelgate_list(${arg_ARGS} ${everything_${kind}})
+  endforeach()
+  if(arg_BASELINE AND NOT added_one)
+    _kernelgate_add_red_test(NOT_COMPARED "Every test of ${name} is disabled, so none is held"
+      "against its baseline. Enable one, or remove BASELINE.")
   endif()
-  _kernelgate_check_rules("${rows}")
+  if(arg_ARGS AND arg_LIMITS)
+    cmake_language(CALL _kernelgate_list_${kind} ${arg_ARGS} ${everything_${kind}})
+  endif()
+  list(JOIN rows "\n" names)
+  _kernelgate_restore_text("${names}\n" names)
+  _kernelgate_check_rules("${names}")
 endfunction()
 
 function(_kernelgate_add_tests)

@@ -53,7 +53,7 @@ TracedProgram::TracedProgram(std::filesystem::path file, Gpu& gpu, const Setting
 bool TracedProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
   AddWork(ending, profiles);
   left_running_ = std::max(left_running_, ending.left_running);
-  failure_ = FindFailure(ending, profiles);
+  if (!failure_) failure_ = FindFailure(ending, profiles);
   return !failure_;
 }
 

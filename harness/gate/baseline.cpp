@@ -110,7 +110,12 @@ std::vector<Row> MakeBaselineRows(Report& report, const Policy& policy) {
   for (const Series& series : all) {
     const Row& typical = series.Typical();
     if (spoilt.count({typical.executable, typical.name}) > 0) continue;
-    if (const std::optional<std::string> noise = WhyTooNoisy(series, policy)) {
+    if (std::any_of(series.rows.begin(), series.rows.end(), [](const Row* row) {
+          return !row->times && row->gpu && !row->gpu->breakdown.empty();
+        })) {
+      report.errors.push_back(series.name +
+                              ": Not stored in the baseline, as it has no valid time.");
+    } else if (const std::optional<std::string> noise = WhyTooNoisy(series, policy)) {
       report.errors.push_back(
           fmt::format("{}: Too noisy for a baseline: {}.", series.name, *noise));
     } else {

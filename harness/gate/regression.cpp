@@ -66,7 +66,7 @@ class Pair {
     if (!change_.old_runs.empty() && !change_.new_runs.empty()) {
       CompareLevels(TimeName(new_row_), Unit::kSeconds, change_.old_runs, change_.new_runs);
     } else if (!change_.old_runs.empty() && new_row_.gpu && !new_row_.gpu->breakdown.empty()) {
-      Find(Kind::kUnsure, "it has no valid time to hold against the baseline's");
+      Find(Kind::kIncomparable, "it has no valid time to hold against the baseline's");
     }
     if (new_row_.timer == Timer::kCupti) {
       for (const std::string& metric : WorkMetrics()) CompareExactly(metric);

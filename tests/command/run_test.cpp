@@ -203,6 +203,24 @@ TEST_F(Command, TakesTheRowsOfAProgramThatIsLinkedToTheHarness) {
   EXPECT_THAT(Run({"sh", "-c", "\"$0\"; exit 5", STANDALONE}), ExitsWith(2, "exited with code 5"));
 }
 
+TEST_F(Command, RemembersAFailedRunOfAScriptWithBothKindsOfProgram) {
+  const std::string script = R"("$1"; [ -e "$2" ] || step=fault; : >"$2"; "$0" start $step launch)";
+  EXPECT_THAT(Run({"sh", "-c", script, FAKE_PROGRAM, STANDALONE, folder / "ran"}, {"--runs", "3"}),
+              ExitsWith(2, "A kernel faulted"));
+}
+
+TEST_F(Command, NeitherStoresNorComparesARunBesideAnotherProcess) {
+  const Words steps = {"start", "launch"};
+  const Words busy = {"FAKE_OTHER_PROCESS=1"};
+  const Words compare = {"--baseline", folder / "b.json"};
+  const Words update = {"--baseline", folder / "b.json", "--update-baseline"};
+  ASSERT_THAT(Steps(steps, update), ExitsWith(0));
+  const std::string good = ReadFile(folder / "b.json");
+  EXPECT_THAT(Steps(steps, update, busy), ExitsWith(2, "no valid time", "Another process"));
+  EXPECT_EQ(ReadFile(folder / "b.json"), good);
+  EXPECT_THAT(Steps(steps, compare, busy), ExitsWith(2, "no valid time", "Another process"));
+}
+
 TEST_F(Command, GoesOnAfterABenchmarkFaultsCrashesOrHangs) {
   const Exited run = Run({FAKE_CASES, "--benchmark_filter=^Add/4|Fault|Crash|Hang|Exit|Last"},
                          {"--timeout", "1s"});

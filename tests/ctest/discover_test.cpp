@@ -86,6 +86,22 @@ TEST_F(Discovery, FindsEveryKindOfGoogleTestAndKeepsItsOutcome) {
                         "cases.Plain.DISABLED_Off (Disabled)"));
 }
 
+TEST_F(Discovery, RunsEachTypedTestWhateverItsName) {
+  call = "kernelgate_discover_tests(cases ";
+  ASSERT_THAT(Configure("", FAKE_TESTS), ExitsWith(0));
+  EXPECT_THAT(CTest({"-R", "Named"}),
+              ExitsWith(8, "4 tests failed out of 5", "Named/unsigned int.IsFloat (Failed)",
+                        "Named/ns::v<a&>.IsFloat (Failed)", "Named/fp8-e4m3.IsFloat (Failed)",
+                        "Named/a;b[\\*#.IsFloat (Failed)"));
+}
+
+TEST_F(Discovery, IsRedWhereAListedTestDoesNotRun) {
+  call = "kernelgate_discover_tests(cases ";
+  ASSERT_THAT(Configure("", FAKE_TESTS), ExitsWith(0));
+  EXPECT_THAT(CTest({"-R", "Plain.Cpu"}, {"GTEST_TOTAL_SHARDS=2", "GTEST_SHARD_INDEX=1"}),
+              ExitsWith(8, "cases.Plain.Cpu (Failed)"));
+}
+
 TEST_F(Discovery, IsRedWhereTestsWouldIgnoreTheirLimits) {
   call = "kernelgate_discover_tests(cases ";
   ASSERT_THAT(Configure("LIMIT \"kernel_count <= 2\"", OWN_MAIN), ExitsWith(0));

@@ -1,5 +1,6 @@
 // Tests on a fake GPU, good and bad. The real tests run this program and choose with a filter.
 
+#include <array>
 #include <cstdlib>
 #include <iostream>
 #include <kernelgate/gtest.hpp>
@@ -78,6 +79,20 @@ class Typed : public testing::Test {};
 using Types = testing::Types<char, double>;
 TYPED_TEST_SUITE(Typed, Types, );
 TYPED_TEST(Typed, Clears) { EXPECT_NO_THROW(gpu->Memset(sizeof(TypeParam), 1us)); }
+
+// A name generator may return any text, though a filter reads some of it as syntax.
+struct OddNames {
+  template <typename T>
+  static std::string GetName(int index) {
+    return std::array{"float", "unsigned int", "ns::v<a&>", "fp8-e4m3", "a;b[\\*#"}.at(
+        static_cast<std::size_t>(index));
+  }
+};
+template <typename T>
+class Named : public testing::Test {};
+using OddTypes = testing::Types<float, unsigned, short, char, long>;
+TYPED_TEST_SUITE(Named, OddTypes, OddNames);
+TYPED_TEST(Named, IsFloat) { EXPECT_TRUE((std::is_same_v<TypeParam, float>)); }
 
 class Sized : public testing::TestWithParam<int> {};
 TEST_P(Sized, Launches) {
