@@ -16,7 +16,8 @@ install(DIRECTORY harness/include/kernelgate TYPE INCLUDE)
 
 install(DIRECTORY harness/frontends/benchmark harness/frontends/gtest
   DESTINATION "${adapter_folder}/frontends")
-install(DIRECTORY harness/app harness/gate harness/io harness/measure harness/model
+install(DIRECTORY harness/base harness/formats harness/gate harness/measure harness/result
+  harness/session harness/trace
   DESTINATION "${adapter_folder}" FILES_MATCHING PATTERN "*.hpp")
 
 configure_package_config_file(cmake/Config.cmake.in package/kernelgateConfig.cmake

@@ -15,24 +15,24 @@ set_source_files_properties(gpu/cupti.cpp gpu/cupti_places.cpp PROPERTIES COMPIL
   "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\";KERNELGATE_CUPTI_SONAME=\"libcupti.so.${CUDAToolkit_VERSION_MAJOR}\"")
 
 add_library(kernelgate SHARED
-  app/api.cpp app/ctest_gpu.cpp app/harness.cpp app/meter.cpp app/profiler.cpp app/progress.cpp
-  app/settings.cpp
-  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/coverage.cpp gate/judge.cpp
+  session/api.cpp session/ctest_gpu.cpp session/harness.cpp session/meter.cpp session/program_tracer.cpp session/progress.cpp
+  session/settings.cpp
+  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/unused_rules.cpp gate/judge.cpp
   gate/offenders.cpp gate/regression.cpp gate/series.cpp gate/shift.cpp gate/stored.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp gpu/nvtx.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/untraced_graphs.cpp
-  io/baseline_store.cpp io/chrome_trace.cpp io/console.cpp io/files.cpp io/google_benchmark_file.cpp
-  io/json_text.cpp io/limits_file.cpp io/mailbox.cpp io/nvbench_file.cpp io/result_file.cpp
-  io/result_reader.cpp io/row_json.cpp io/terminal.cpp
+  formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp base/files.cpp formats/google_benchmark_file.cpp
+  formats/json_text.cpp formats/limits_file.cpp session/mailbox.cpp formats/nvbench_file.cpp formats/result_file.cpp
+  formats/result_reader.cpp formats/row_json.cpp formats/terminal.cpp
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
   measure/evidence.cpp measure/faults.cpp measure/sampler.cpp measure/warnings.cpp
   measure/whole_trace.cpp
-  model/attribution.cpp model/busy_time.cpp model/call_site.cpp model/change.cpp
-  model/hardware_counters.cpp model/launch_index.cpp model/limit.cpp model/listing.cpp
-  model/metrics.cpp model/names.cpp model/profile.cpp model/report.cpp model/sample.cpp
-  model/statistics.cpp model/timeline.cpp model/units.cpp)
+  trace/attribution.cpp trace/busy_time.cpp gpu/stacks.cpp result/change.cpp
+  result/hardware_counters.cpp trace/launch_index.cpp result/limit.cpp trace/call_log.cpp
+  result/metrics.cpp trace/kernel_names.cpp trace/profile.cpp result/report.cpp trace/sample.cpp
+  base/statistics.cpp base/text.cpp trace/timeline.cpp base/units.cpp)
 add_library(kernelgate::kernelgate ALIAS kernelgate)
 # The adapters reach behind the public headers, so no two releases share their binary interface.
 set_target_properties(kernelgate PROPERTIES VERSION ${PROJECT_VERSION})
@@ -60,7 +60,7 @@ find_file(KERNELGATE_BACKTRACE_HEADER backtrace.h
   HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
 if(KERNELGATE_BACKTRACE_LIBRARY AND KERNELGATE_BACKTRACE_HEADER)
   target_link_libraries(kernelgate PRIVATE "${KERNELGATE_BACKTRACE_LIBRARY}")
-  set_source_files_properties(model/call_site.cpp PROPERTIES
+  set_source_files_properties(gpu/stacks.cpp PROPERTIES
     COMPILE_DEFINITIONS "KERNELGATE_BACKTRACE_HEADER=\"${KERNELGATE_BACKTRACE_HEADER}\"")
 endif()
 
@@ -79,12 +79,12 @@ target_link_libraries(kernelgate_inject PRIVATE kernelgate_internals)
 add_library(kernelgate_commands STATIC
   command/counter_list.cpp command/descendants.cpp command/doctor.cpp command/gated_run.cpp
   command/program.cpp command/run.cpp command/stored_results.cpp command/supervisor.cpp
-  command/traced_program.cpp
+  command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
-  reports/csv.cpp reports/entries.cpp reports/html.cpp reports/junit.cpp reports/markdown.cpp
-  reports/reports.cpp)
-set(html "${CMAKE_CURRENT_SOURCE_DIR}/reports/html")
-set_source_files_properties(reports/html.cpp PROPERTIES
+  formats/csv.cpp formats/entries.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp
+  formats/reports.cpp)
+set(html "${CMAKE_CURRENT_SOURCE_DIR}/formats/html")
+set_source_files_properties(formats/html.cpp PROPERTIES
   OBJECT_DEPENDS "${html}/charts.js;${html}/report.css;${html}/report.js"
   COMPILE_DEFINITIONS "KERNELGATE_HTML_FOLDER=\"${html}\"")
 target_link_libraries(kernelgate_commands

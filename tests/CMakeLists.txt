@@ -21,7 +21,7 @@ function(add_program source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support ${ARGN})
 endfunction()
-add_program(app/standalone.cpp)
+add_program(frontends/standalone/standalone.cpp)
 add_program(command/fake_command.cpp kernelgate_commands)
 add_program(command/fake_program.cpp)
 add_program(device/device_cases.cpp kernelgate::benchmark test_kernels)
@@ -61,7 +61,7 @@ target_link_libraries(thread_tests PRIVATE test_support GTest::gmock_main)
 gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 60)
 
 add_executable(host_tests
-  app/meter_test.cpp app/settings_test.cpp app/standalone_test.cpp
+  session/meter_test.cpp session/settings_test.cpp frontends/standalone/standalone_test.cpp
   bench/recording_test.cpp
   ci/gate_script_test.cpp
   command/doctor_test.cpp command/gate_test.cpp command/run_test.cpp
@@ -71,12 +71,12 @@ add_executable(host_tests
   gate/comparison_test.cpp gate/judge_test.cpp gate/shift_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
   gpu/untraced_graphs_test.cpp
-  io/format1_test.cpp io/limits_file_test.cpp io/reports_test.cpp io/result_reader_test.cpp
+  formats/format1_test.cpp formats/limits_file_test.cpp formats/console_test.cpp formats/result_reader_test.cpp
   measure/bias_test.cpp measure/counter_passes_test.cpp
   measure/sampler_test.cpp measure/trace_test.cpp
-  model/attribution_test.cpp model/limit_test.cpp model/profile_test.cpp
-  model/properties_test.cpp model/statistics_test.cpp
-  reports/formats_test.cpp)
+  trace/attribution_test.cpp result/limit_test.cpp trace/profile_test.cpp
+  result/properties_test.cpp base/statistics_test.cpp
+  formats/reports_test.cpp)
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands recording GTest::gmock_main ${CMAKE_DL_LIBS})
 runs_programs(host_tests fake_cases fake_command fake_program fake_tests kernelgate_cli

@@ -4,9 +4,9 @@
 #include <kernelgate/benchmark.hpp>
 #include <utility>
 
-#include "app/harness.hpp"
 #include "bench/recording/recording.hpp"
-#include "model/limit.hpp"
+#include "result/limit.hpp"
+#include "session/harness.hpp"
 
 int main(int argc, char** argv) try {
   using namespace kernelgate::internal;  // NOLINT(google-build-using-namespace)

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "measure/conclusion.hpp"
-#include "model/names.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace nlohmann {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "measure/evidence.hpp"
-#include "model/metrics.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 
@@ -15,7 +15,7 @@ struct Recorded {
   std::vector<std::string> limits;
   std::vector<Batch> batches;
   Evidence evidence;  ///< Without what comes from the batches.
-  Counters amounts;   ///< The benchmark's own rate counters, as amounts for each call.
+  Values amounts;     ///< The benchmark's own rate counters, as amounts for each call.
 };
 
 void SaveRecording(const std::filesystem::path& path, const std::vector<Recorded>& benchmarks);

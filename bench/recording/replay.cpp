@@ -3,10 +3,10 @@
 #include <iostream>
 #include <kernelgate/kernelgate.hpp>
 
-#include "app/harness.hpp"
 #include "bench/recording/recording.hpp"
-#include "gate/coverage.hpp"
-#include "io/console.hpp"
+#include "formats/console.hpp"
+#include "gate/unused_rules.hpp"
+#include "session/harness.hpp"
 
 int main(int argc, char** argv) try {
   using namespace kernelgate::internal;  // NOLINT(google-build-using-namespace)

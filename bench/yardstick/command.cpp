@@ -2,10 +2,10 @@
 
 #include <sstream>
 
+#include "base/statistics.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
 #include "command/supervisor.hpp"
-#include "model/statistics.hpp"
 
 namespace yardstick {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/statistics.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
-#include "model/statistics.hpp"
 
 namespace yardstick {
 

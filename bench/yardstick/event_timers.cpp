@@ -1,7 +1,7 @@
 #include "bench/yardstick/event_timers.hpp"
 
+#include "base/statistics.hpp"
 #include "kernels/yardstick.hpp"
-#include "model/statistics.hpp"
 
 namespace yardstick {
 namespace {

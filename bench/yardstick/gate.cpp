@@ -5,15 +5,15 @@
 #include <map>
 #include <random>
 
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
 #include "command/supervisor.hpp"
+#include "formats/json_text.hpp"
+#include "formats/result_file.hpp"
 #include "gate/judge.hpp"
-#include "io/files.hpp"
-#include "io/json_text.hpp"
-#include "io/result_file.hpp"
 #include "measure/conclusion.hpp"
-#include "model/names.hpp"
 
 namespace yardstick {
 namespace {
@@ -75,7 +75,7 @@ std::string SyntheticResult(int rows, unsigned seed) {
       record.name = name;
       record.start = Nanoseconds(1);
       record.end = Nanoseconds(10'000 + random() % 100);
-      if (i == 0) evidence.listing.steps.push_back({record, {}});
+      if (i == 0) evidence.log.steps.push_back({record, {}});
       sample.host_time = sample.span_time = sample.gpu_time +=
           sample.work.emplace_back(WorkOf(record)).time;
     }

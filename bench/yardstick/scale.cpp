@@ -5,11 +5,11 @@
 #include <kernelgate/benchmark.hpp>
 #include <utility>
 
+#include "base/statistics.hpp"
 #include "bench/yardstick/peak_memory.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
 #include "kernels/yardstick.hpp"
-#include "model/statistics.hpp"
 
 namespace yardstick {
 namespace {

@@ -8,9 +8,9 @@
 #include <iostream>
 #include <map>
 
-#include "app/meter.hpp"
-#include "io/terminal.hpp"
-#include "model/names.hpp"
+#include "base/text.hpp"
+#include "formats/terminal.hpp"
+#include "session/meter.hpp"
 
 namespace kernelgate::internal {
 namespace {

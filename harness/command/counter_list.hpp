@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "app/settings.hpp"
 #include "measure/gpu.hpp"
+#include "session/settings.hpp"
 
 namespace kernelgate::internal {
 

@@ -6,12 +6,12 @@
 #include <array>
 #include <ostream>
 
-#include "app/meter.hpp"
+#include "base/units.hpp"
 #include "command/run.hpp"
-#include "io/terminal.hpp"
+#include "formats/terminal.hpp"
 #include "measure/warnings.hpp"
-#include "model/metrics.hpp"
-#include "model/units.hpp"
+#include "result/metrics.hpp"
+#include "session/meter.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <iosfwd>
 
-#include "app/settings.hpp"
 #include "measure/gpu.hpp"
+#include "session/settings.hpp"
 
 namespace kernelgate::internal {
 

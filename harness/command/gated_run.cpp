@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "formats/baseline_store.hpp"
+#include "formats/result_reader.hpp"
 #include "gate/baseline.hpp"
 #include "gate/comparison.hpp"
-#include "io/baseline_store.hpp"
-#include "io/result_reader.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -13,9 +13,10 @@
 #include <set>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "command/supervisor.hpp"
 #include "kernelgate/error.hpp"
-#include "model/names.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "command/program.hpp"
-#include "gate/coverage.hpp"
+#include "gate/unused_rules.hpp"
 
 namespace kernelgate::internal {
 namespace {

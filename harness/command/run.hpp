@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "app/settings.hpp"
 #include "command/supervisor.hpp"
-#include "command/traced_program.hpp"
+#include "command/whole_program.hpp"
+#include "session/settings.hpp"
 
 namespace kernelgate::internal {
 
@@ -45,7 +45,7 @@ class ProgramRuns {
   RunRequest request_;
   const Settings& settings_;
   std::filesystem::path file_;
-  TracedProgram traced_;
+  WholeProgram traced_;
   Report report_;
   int process_ = -1;
 };

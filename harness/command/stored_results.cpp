@@ -5,11 +5,11 @@
 #include <set>
 #include <sstream>
 
+#include "base/files.hpp"
+#include "formats/result_reader.hpp"
 #include "gate/comparison.hpp"
-#include "gate/coverage.hpp"
 #include "gate/stored.hpp"
-#include "io/files.hpp"
-#include "io/result_reader.hpp"
+#include "gate/unused_rules.hpp"
 
 namespace kernelgate::internal {
 

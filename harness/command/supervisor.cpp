@@ -13,10 +13,10 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/units.hpp"
 #include "command/descendants.hpp"
 #include "command/program.hpp"
 #include "kernelgate/error.hpp"
-#include "model/units.hpp"
 
 namespace kernelgate::internal {
 namespace {

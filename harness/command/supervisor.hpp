@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/mailbox.hpp"
+#include "session/mailbox.hpp"
 
 namespace kernelgate::internal {
 

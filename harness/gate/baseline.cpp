@@ -6,9 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "base/statistics.hpp"
 #include "gate/stored.hpp"
-#include "model/hardware_counters.hpp"
-#include "model/statistics.hpp"
+#include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -67,7 +67,7 @@ Row Condense(const Series& series) {
       work.shortest = work.longest = {};
     }
   }
-  Counters kept;
+  Values kept;
   for (const auto& [name, value] : row.counters) {
     const std::optional<Unit> unit = KnownUnit(name);
     const bool is_exact = unit == Unit::kNumber || unit == Unit::kBytes || !std::isfinite(value);

@@ -9,8 +9,8 @@
 #include <sstream>
 
 #include "gate/shift.hpp"
-#include "model/hardware_counters.hpp"
-#include "model/names.hpp"
+#include "result/hardware_counters.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -98,7 +98,7 @@ std::vector<std::string> FindCauses(const std::vector<Work>& before,
   return causes;
 }
 
-std::vector<std::string> FindMovedCounters(const Counters& before, const Counters& after) {
+std::vector<std::string> FindMovedCounters(const Values& before, const Values& after) {
   constexpr double kBeyondJitter = 0.15;
   std::vector<std::string> lines;
   for (const auto& [name, value] : after) {

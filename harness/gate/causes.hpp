@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/measurement.hpp"
-#include "model/units.hpp"
+#include "base/units.hpp"
+#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 
@@ -14,7 +14,7 @@ std::vector<std::string> FindCauses(const std::vector<Work>& before,
                                     const std::vector<Work>& after);
 
 /// The hardware counters of two rows that differ by much, a line for each.
-std::vector<std::string> FindMovedCounters(const Counters& before, const Counters& after);
+std::vector<std::string> FindMovedCounters(const Values& before, const Values& after);
 
 /// "5.1 us, was 4 us (+27%)".
 std::string DescribeMove(Quantity now, double before);

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "gate/regression.hpp"
-#include "model/report.hpp"
+#include "result/report.hpp"
 
 namespace kernelgate::internal {
 

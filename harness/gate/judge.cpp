@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "gate/offenders.hpp"
 #include "kernelgate/error.hpp"
-#include "model/hardware_counters.hpp"
-#include "model/metrics.hpp"
-#include "model/names.hpp"
+#include "result/hardware_counters.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -211,8 +211,8 @@ Row JudgeGpuRow(Row row, const Measurement& measurement, const Options::Values& 
     row.counters.clear();
   }
   const auto bytes = row.counters.find("bytes_per_second");
-  if (bytes != row.counters.end() && row.gpu->gpu.peak_bytes_per_second > 0) {
-    row.counters["bandwidth_pct"] = 100 * bytes->second / row.gpu->gpu.peak_bytes_per_second;
+  if (bytes != row.counters.end() && row.gpu->device.peak_bytes_per_second > 0) {
+    row.counters["bandwidth_pct"] = 100 * bytes->second / row.gpu->device.peak_bytes_per_second;
   }
   for (const auto& [name, value] : AllMetrics(measurement)) row.counters[name] = value;
 

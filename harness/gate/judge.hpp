@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "model/limit.hpp"
-#include "model/measurement.hpp"
-#include "model/report.hpp"
+#include "result/limit.hpp"
+#include "result/measurement.hpp"
+#include "result/report.hpp"
 
 namespace kernelgate::internal {
 

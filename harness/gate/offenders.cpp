@@ -7,9 +7,10 @@
 #include <map>
 #include <sstream>
 
-#include "model/hardware_counters.hpp"
-#include "model/metrics.hpp"
-#include "model/names.hpp"
+#include "base/text.hpp"
+#include "gpu/stacks.hpp"
+#include "result/hardware_counters.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -58,11 +59,11 @@ class Lines {
   std::map<CallStack, std::string> callers_;
 };
 
-void AddSteps(const Limit& limit, const Metric& metric, const Listing& listing, Lines& lines) {
+void AddSteps(const Limit& limit, const Metric& metric, const CallLog& log, Lines& lines) {
   const std::string& name = metric.name();
   const bool is_resource =
       name == "kernel_registers" || name == "kernel_local_bytes" || name == "kernel_shared_bytes";
-  for (const Step& step : listing.steps) {
+  for (const Step& step : log.steps) {
     const double share = metric.ShareOf(WorkOf(step.record));
     if (share == 0 || (is_resource && limit.HoldsFor(share))) continue;
     std::ostringstream what;
@@ -78,18 +79,18 @@ std::vector<std::string> ListOffenders(const Limit& limit, const Measurement& me
   const std::optional<Metric> metric = Metric::Find(limit.metric);
   // The breakdown is the evidence for a time.
   if (!metric || metric->unit() == Unit::kSeconds || IsHardwareCounter(limit.metric)) return {};
-  const Listing& listing = measurement.listing;
+  const CallLog& log = measurement.log;
   Lines lines;
   if (metric->name() == "sync_count") {
-    for (const HostCall& call : listing.waits) lines.Add("", call.origin);
+    for (const HostCall& call : log.waits) lines.Add("", call.origin);
   } else if (StartsWith(metric->name(), "alloc_")) {
-    for (const HostCall& call : listing.allocations) {
+    for (const HostCall& call : log.allocations) {
       lines.Add(Format({static_cast<double>(call.bytes), Unit::kBytes}, 7), call.origin);
     }
   } else {
-    AddSteps(limit, *metric, listing, lines);
+    AddSteps(limit, *metric, log, lines);
   }
-  return lines.Finish(listing.complete());
+  return lines.Finish(log.complete());
 }
 
 }  // namespace kernelgate::internal

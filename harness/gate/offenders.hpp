@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/limit.hpp"
-#include "model/measurement.hpp"
+#include "result/limit.hpp"
+#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 

@@ -6,11 +6,11 @@
 #include <array>
 #include <cmath>
 
+#include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "gate/causes.hpp"
 #include "gate/stored.hpp"
-#include "model/hardware_counters.hpp"
-#include "model/names.hpp"
-#include "model/statistics.hpp"
+#include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {

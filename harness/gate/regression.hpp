@@ -6,7 +6,7 @@
 
 #include "gate/series.hpp"
 #include "gate/shift.hpp"
-#include "model/limit.hpp"
+#include "result/limit.hpp"
 
 namespace kernelgate::internal {
 

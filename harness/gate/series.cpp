@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "model/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace kernelgate::internal {
 

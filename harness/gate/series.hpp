@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.hpp"
+#include "result/report.hpp"
 
 namespace kernelgate::internal {
 

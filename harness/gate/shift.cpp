@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
 
 namespace kernelgate::internal {
 

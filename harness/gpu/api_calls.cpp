@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "model/names.hpp"
+#include "base/text.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "model/records.hpp"
+#include "trace/records.hpp"
 
 namespace kernelgate::internal {
 

@@ -5,6 +5,7 @@
 
 #include "gpu/api_calls.hpp"
 #include "gpu/nvtx.hpp"
+#include "gpu/stacks.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "gpu/cupti.hpp"
 #include "gpu/failed_calls.hpp"
-#include "model/records.hpp"
+#include "trace/records.hpp"
 
 namespace kernelgate::internal {
 

@@ -5,13 +5,13 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/units.hpp"
 #include "gpu/contexts.hpp"
 #include "gpu/counter_reader.hpp"
 #include "gpu/cuda_device.hpp"
 #include "gpu/cupti_tracer.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/nvml.hpp"
-#include "model/units.hpp"
 
 namespace kernelgate::internal {
 namespace {

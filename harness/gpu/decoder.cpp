@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/names.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

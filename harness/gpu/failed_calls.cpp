@@ -6,7 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "model/names.hpp"
+#include "base/text.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "model/names.hpp"
-#include "model/records.hpp"
+#include "base/text.hpp"
+#include "trace/records.hpp"
 
 namespace kernelgate::internal {
 namespace {

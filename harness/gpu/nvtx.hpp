@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/records.hpp"
+#include "trace/records.hpp"
 
 namespace kernelgate::internal {
 

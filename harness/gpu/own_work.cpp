@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cstdint>
 
-#include "model/records.hpp"
-#include "model/units.hpp"
+#include "base/units.hpp"
+#include "trace/records.hpp"
 
 // own_kernels.cu, compiled for every major architecture. Loading it through the driver keeps a
 // second CUDA runtime out of the user's process.

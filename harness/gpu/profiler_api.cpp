@@ -100,7 +100,7 @@ Image ChipHost::Schedule(std::vector<const char*>& metrics) const {
   return image;
 }
 
-Counters ChipHost::Evaluate(std::vector<const char*>& metrics, const Image& data) const {
+Values ChipHost::Evaluate(std::vector<const char*>& metrics, const Image& data) const {
   std::vector<double> values(metrics.size());
   auto evaluate = KERNELGATE_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params);
   evaluate.pHostObject = host_;
@@ -110,7 +110,7 @@ Counters ChipHost::Evaluate(std::vector<const char*>& metrics, const Image& data
   evaluate.numMetrics = metrics.size();
   evaluate.pMetricValues = values.data();
   KERNELGATE_CALL(api_, cuptiProfilerHostEvaluateToGpuValues, evaluate);
-  Counters counters;
+  Values counters;
   for (std::size_t i = 0; i < metrics.size(); ++i) counters[metrics[i]] = values[i];
   return counters;
 }

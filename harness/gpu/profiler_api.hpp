@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "gpu/cupti.hpp"
-#include "model/hardware_counters.hpp"
+#include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 
@@ -45,7 +45,7 @@ class ChipHost {
   /// The plan of passes for the metrics. Call it once.
   Image Schedule(std::vector<const char*>& metrics) const;
 
-  Counters Evaluate(std::vector<const char*>& metrics, const Image& data) const;
+  Values Evaluate(std::vector<const char*>& metrics, const Image& data) const;
 
  private:
   ChipMetric DescribeMetric(const char* name, CUpti_MetricType type) const;

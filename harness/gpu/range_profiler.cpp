@@ -132,8 +132,8 @@ class RangeProfiler final : public CounterReader {
     return chips_.at(chip);
   }
 
-  Counters Read(const std::vector<std::string>& metrics, const Body& prepare,
-                const Body& call) override {
+  Values Read(const std::vector<std::string>& metrics, const Body& prepare,
+              const Body& call) override {
     const ContextScope scope = device_->EnterHome();
     std::vector<const char*> names;
     names.reserve(metrics.size());

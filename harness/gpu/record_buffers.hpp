@@ -10,7 +10,7 @@
 
 #include "gpu/cupti.hpp"
 #include "gpu/local_memory.hpp"
-#include "model/records.hpp"
+#include "trace/records.hpp"
 
 namespace kernelgate::internal {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/names.hpp"
+#include "base/text.hpp"
 
 namespace kernelgate::internal {
 namespace {

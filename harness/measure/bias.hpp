@@ -1,7 +1,7 @@
 #pragma once
 
 #include "measure/evidence.hpp"
-#include "model/measurement.hpp"
+#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 

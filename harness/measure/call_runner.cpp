@@ -6,9 +6,9 @@
 #include <exception>
 #include <utility>
 
+#include "base/text.hpp"
 #include "measure/faults.hpp"
-#include "model/attribution.hpp"
-#include "model/names.hpp"
+#include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 
@@ -89,7 +89,7 @@ std::vector<double> CallRunner::TimeWholeCalls(TraceMode mode, int unmeasured, i
   return times;
 }
 
-Counters CallRunner::Count(CounterReader& reader, const std::vector<std::string>& metrics) {
+Values CallRunner::Count(CounterReader& reader, const std::vector<std::string>& metrics) {
   // A launch that failed in a pass would otherwise just count less.
   scrutiny_ = Scrutiny::kWatchful;
   Begin(TraceMode::kCallsOnly);

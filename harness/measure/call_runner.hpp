@@ -33,7 +33,7 @@ class CallRunner {
   std::vector<double> TimeWholeCalls(TraceMode mode, int unmeasured, int measured);
 
   /// Reads the metrics in as many calls as they need passes.
-  Counters Count(CounterReader& reader, const std::vector<std::string>& metrics);
+  Values Count(CounterReader& reader, const std::vector<std::string>& metrics);
 
   /// Trace whatever the process does in between as one call, in the place of the body.
   void OpenCall();

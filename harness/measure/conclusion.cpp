@@ -7,11 +7,11 @@
 #include <map>
 #include <optional>
 
+#include "base/statistics.hpp"
+#include "base/units.hpp"
 #include "measure/bias.hpp"
 #include "measure/warnings.hpp"
-#include "model/metrics.hpp"
-#include "model/statistics.hpp"
-#include "model/units.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -107,10 +107,10 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
 
   Measurement measurement;
   measurement.samples = evidence.samples;
-  measurement.listed = evidence.listed;
-  measurement.listing = evidence.listing;
+  measurement.fullest = evidence.fullest;
+  measurement.log = evidence.log;
   Summary& summary = measurement.summary;
-  summary.gpu = evidence.gpu;
+  summary.device = evidence.gpu;
   summary.cache = evidence.cache;
   summary.single_call = evidence.single_call;
   summary.sm_clock = MiddleMean(evidence.sm_clocks);
@@ -126,7 +126,7 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
   }
   summary.gpu_times = TimesOf(measurement.samples);
   summary.breakdown = Breakdown(measurement.samples);
-  if (measurement.outcome == Outcome::kMeasured) summary.timeline = SpansOf(evidence.listing.steps);
+  if (measurement.outcome == Outcome::kMeasured) summary.timeline = SpansOf(evidence.log.steps);
   StartAtZero(summary.timeline);
   summary.least = LeastOfVaryingCounts(measurement);
   if (measurement.outcome == Outcome::kMeasured) summary.ranges = RangeTimes(measurement.samples);

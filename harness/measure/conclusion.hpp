@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "measure/evidence.hpp"
-#include "model/measurement.hpp"
+#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "model/names.hpp"
+#include "base/text.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -61,7 +61,7 @@ void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunn
   }
   if (metrics.empty()) return;
   RequireOneKindOfCall(measurement);
-  const Counters values = runner.Count(reader, {metrics.begin(), metrics.end()});
+  const Values values = runner.Count(reader, {metrics.begin(), metrics.end()});
   for (const std::string& counter : counters) {
     try {
       if (measurement.unread.count(counter) == 0)

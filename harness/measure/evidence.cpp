@@ -2,16 +2,16 @@
 
 #include <iterator>
 
-#include "model/attribution.hpp"
-#include "model/statistics.hpp"
+#include "base/statistics.hpp"
+#include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 
 void Evidence::Add(const Batch& batch) {
   Attribution attribution = Attribute(batch);
-  if (batch.mode == TraceMode::kConcurrent && attribution.listing.items > listing.items) {
-    listed = samples.size() + attribution.listed;
-    listing = std::move(attribution.listing);
+  if (batch.mode == TraceMode::kConcurrent && attribution.log.items > log.items) {
+    fullest = samples.size() + attribution.fullest;
+    log = std::move(attribution.log);
   }
   std::vector<Sample>& target = batch.mode == TraceMode::kSerialised ? serialised : samples;
   std::move(attribution.samples.begin(), attribution.samples.end(), std::back_inserter(target));

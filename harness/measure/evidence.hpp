@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "measure/gpu.hpp"
-#include "model/measurement.hpp"
+#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 
@@ -20,8 +20,8 @@ struct Evidence {
   Calibration calibration;
   BiasCheck bias_check = BiasCheck::kNotNeeded;
   std::vector<Sample> samples;
-  std::size_t listed = 0;  ///< The sample with the most in it.
-  Listing listing;
+  std::size_t fullest = 0;  ///< The sample with the most in it.
+  CallLog log;
   bool single_call = false;
   std::vector<Sample> serialised;
   std::vector<Sample> checked;  ///< Taken in turns with the serialised, where the samples were not.

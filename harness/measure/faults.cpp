@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "model/names.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "kernelgate/error.hpp"
-#include "model/hardware_counters.hpp"
-#include "model/measurement.hpp"
-#include "model/records.hpp"
-#include "model/report.hpp"
+#include "result/hardware_counters.hpp"
+#include "result/measurement.hpp"
+#include "result/report.hpp"
+#include "trace/records.hpp"
 
 namespace kernelgate::internal {
 
@@ -108,8 +108,8 @@ class CounterReader {
 
   virtual std::string CurrentChip() = 0;
   /// Runs `prepare` and then `call` in each pass, and counts only the second. Both end idle.
-  virtual Counters Read(const std::vector<std::string>& metrics, const Body& prepare,
-                        const Body& call) = 0;
+  virtual Values Read(const std::vector<std::string>& metrics, const Body& prepare,
+                      const Body& call) = 0;
 };
 
 /// The seam between the harness and CUDA.

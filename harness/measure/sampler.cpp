@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/statistics.hpp"
 #include "measure/call_runner.hpp"
-#include "model/attribution.hpp"
-#include "model/statistics.hpp"
+#include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -130,7 +130,7 @@ class Sampler {
     evidence_.sm_clocks.push_back(runner_.sm_clock());
     ChooseCheck(evidence_.samples);
     // Work that comes and goes may be work that the runtime refuses.
-    const Sample& listed = evidence_.samples[evidence_.listed];
+    const Sample& listed = evidence_.samples[evidence_.fullest];
     if (!std::all_of(evidence_.samples.begin(), evidence_.samples.end(),
                      [&](const Sample& sample) { return sample.CountsEqual(listed); })) {
       runner_.set_scrutiny(Scrutiny::kWatchful);
@@ -142,8 +142,8 @@ class Sampler {
     if (call_ > kLongestToExplain) return;
     runner_.set_scrutiny(Scrutiny::kExplaining);
     Attribution explained = Attribute(runner_.Trace(TraceMode::kConcurrent, 0, 1));
-    if (explained.samples.front().CountsEqual(evidence_.samples[evidence_.listed])) {
-      evidence_.listing = std::move(explained.listing);
+    if (explained.samples.front().CountsEqual(evidence_.samples[evidence_.fullest])) {
+      evidence_.log = std::move(explained.log);
     }
   }
 

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <optional>
 
-#include "model/metrics.hpp"
-#include "model/statistics.hpp"
-#include "model/units.hpp"
+#include "base/statistics.hpp"
+#include "base/units.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "measure/evidence.hpp"
-#include "model/measurement.hpp"
+#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "model/attribution.hpp"
+#include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 
@@ -25,15 +25,15 @@ void WholeTrace::Attempt(const Body& step) {
   }
 }
 
-void WholeTrace::Add(const Sample& sample, const Listing& listing) {
+void WholeTrace::Add(const Sample& sample, const CallLog& log) {
   evidence_.samples.front().Append(sample);
-  evidence_.listing.Append(listing);
+  evidence_.log.Append(log);
 }
 
 void WholeTrace::Pause() {
   Attempt([&] {
     const Attribution part = Attribute(runner_.CloseCall());
-    Add(part.samples.front(), part.listing);
+    Add(part.samples.front(), part.log);
     evidence_.probe_delays.push_back(part.probe_delay.count());
     evidence_.sm_clocks.push_back(runner_.sm_clock());
   });
@@ -44,7 +44,7 @@ void WholeTrace::Resume(const Measurement& within) {
     if (within.outcome == Outcome::kFault)
       return runner_.OpenCall();  // Closing it finds the fault.
     if (!within.HasCounts()) throw Error(within.reason);
-    Add(within.samples[within.listed], within.listing);
+    Add(within.samples[within.fullest], within.log);
     runner_.OpenCall();
   });
 }

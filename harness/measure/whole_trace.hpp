@@ -23,7 +23,7 @@ class WholeTrace {
 
  private:
   void Attempt(const Body& step);
-  void Add(const Sample& sample, const Listing& listing);
+  void Add(const Sample& sample, const CallLog& log);
 
   Device& device_;
   CallRunner runner_;

@@ -1,6 +1,6 @@
 #include "bench/recording/recording.hpp"
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -15,19 +15,19 @@ Recorded Find(const std::string& name) {
   throw Error("not recorded: " + name);
 }
 
-Counters MetricsOf(const std::string& name) { return AllMetrics(Replay(Find(name))); }
+Values MetricsOf(const std::string& name) { return AllMetrics(Replay(Find(name))); }
 
 TEST(Recording, GivesTheSpinKernelItsLength) {
   EXPECT_NEAR(MetricsOf("Spin/us:10")["gpu_time"], 10.6e-6, 0.6e-6);
 }
 
 TEST(Recording, GivesThePipelineItsCountsAndItsOverlap) {
-  Counters metrics = MetricsOf("Pipeline");
-  EXPECT_THAT(metrics, testing::IsSupersetOf(Counters{{"kernel_count", 4},
-                                                      {"memcpy_count", 8},
-                                                      {"memcpy_bytes", 32 << 20},
-                                                      {"memset_count", 1},
-                                                      {"memset_bytes", 16 << 20}}));
+  Values metrics = MetricsOf("Pipeline");
+  EXPECT_THAT(metrics, testing::IsSupersetOf(Values{{"kernel_count", 4},
+                                                    {"memcpy_count", 8},
+                                                    {"memcpy_bytes", 32 << 20},
+                                                    {"memset_count", 1},
+                                                    {"memset_bytes", 16 << 20}}));
   EXPECT_LT(metrics["gpu_time"], 0.9 * metrics["memcpy_time"]);
 }
 

@@ -1,4 +1,4 @@
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

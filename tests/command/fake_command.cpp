@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "app/harness.hpp"
 #include "frontends/cli/commands.hpp"
+#include "session/harness.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 int main(int argc, char** argv) {

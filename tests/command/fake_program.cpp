@@ -10,7 +10,7 @@
 #include <map>
 #include <thread>
 
-#include "app/harness.hpp"
+#include "session/harness.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 int main(int argc, char** argv) {
@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   Harness::Get().UseGpu(std::move(owner));
 
   const std::map<std::string, std::function<void()>> steps = {
-      {"start", [] { Harness::Get().StartProfiler(); }},
+      {"start", [] { Harness::Get().TraceProgram(); }},
       {"launch", [&] { gpu.Launch("work", 5us); }},
       {"copy",
        [&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us, kernelgate::MemoryKind::kPageable); }},

@@ -1,7 +1,7 @@
 #include <list>
 
-#include "io/files.hpp"
-#include "io/json_text.hpp"
+#include "base/files.hpp"
+#include "formats/json_text.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

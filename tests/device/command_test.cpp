@@ -1,6 +1,6 @@
 #include <cuda_runtime_api.h>
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/on_device.hpp"
 
 namespace kernelgate::internal {

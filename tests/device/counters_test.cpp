@@ -5,7 +5,7 @@
 #include <regex>
 #include <thread>
 
-#include "io/result_reader.hpp"
+#include "formats/result_reader.hpp"
 #include "kernels/transpose.hpp"
 #include "kernels/vector_add.hpp"
 #include "kernels/yardstick.hpp"
@@ -129,10 +129,10 @@ TEST_F(RealCounters, StayExactBesideABusyProcess) {
                 "--gpu_out=" + folder / "r.json"});
     return ReadResults({folder / "r.json"}).rows.at(0).counters;
   };
-  const Counters alone = run();
+  const Values alone = run();
   const Child other({DEVICE_CASES, "busy"});
   ASSERT_TRUE(other.WaitForOutput("occupied"));
-  const Counters shared = run();
+  const Values shared = run();
   EXPECT_EQ(shared.at("instructions"), alone.at("instructions"));
   EXPECT_EQ(shared.at("load_efficiency_pct"), alone.at("load_efficiency_pct"));
   EXPECT_EQ(shared.count("dram_bytes"), 0);

@@ -5,10 +5,10 @@
 #include <kernelgate/benchmark.hpp>
 #include <thread>
 
-#include "app/harness.hpp"
 #include "gpu/cupti.hpp"
 #include "kernels/graph.hpp"
 #include "kernels/yardstick.hpp"
+#include "session/harness.hpp"
 #include "tests/device/test_kernels.hpp"
 
 namespace {

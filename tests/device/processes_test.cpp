@@ -1,7 +1,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/on_device.hpp"
 
 namespace kernelgate::internal {

@@ -4,10 +4,10 @@
 #include <array>
 #include <kernelgate/kernelgate.hpp>
 
+#include "base/text.hpp"
 #include "kernels/saxpy.hpp"
 #include "kernels/vector_add.hpp"
 #include "kernels/yardstick.hpp"
-#include "model/names.hpp"
 #include "tests/device/test_kernels.hpp"
 #include "tests/support/on_device.hpp"
 

@@ -1,9 +1,9 @@
 #include <regex>
 #include <set>
 
-#include "app/settings.hpp"
-#include "io/files.hpp"
-#include "io/limits_file.hpp"
+#include "base/files.hpp"
+#include "formats/limits_file.hpp"
+#include "session/settings.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

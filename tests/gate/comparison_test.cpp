@@ -1,8 +1,8 @@
 #include "gate/comparison.hpp"
 
+#include "formats/result_file.hpp"
+#include "formats/result_reader.hpp"
 #include "gate/stored.hpp"
-#include "io/result_file.hpp"
-#include "io/result_reader.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -151,7 +151,7 @@ TEST_F(Comparing, PairsByExecutableGpuCacheAndTimer) {
     alter(report.rows[0]);
     return report;
   };
-  const Report other_gpu = altered([](Row& row) { row.gpu->gpu.name = "A100"; });
+  const Report other_gpu = altered([](Row& row) { row.gpu->device.name = "A100"; });
   const Report other_program = altered([](Row& row) { row.executable = "other"; });
   EXPECT_THAT(Compare(other_gpu, a).errors, ElementsAre(Says("No row pairs", "rows for A100")));
   EXPECT_EQ(Compare(Both(other_gpu, a), a).changes.size(), 1);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "gate/coverage.hpp"
+#include "gate/unused_rules.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -10,7 +10,7 @@ namespace {
 
 class Judging : public FakeMeter {
  protected:
-  Row Judge(const Measurement& measurement, const std::string& limit, Counters counters = {}) {
+  Row Judge(const Measurement& measurement, const std::string& limit, Values counters = {}) {
     Row row;
     row.name = "Add/4";
     row.counters = std::move(counters);

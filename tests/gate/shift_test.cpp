@@ -6,7 +6,7 @@
 #include <random>
 #include <sstream>
 
-#include "model/statistics.hpp"
+#include "base/statistics.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "base/files.hpp"
 #include "gpu/cupti.hpp"
-#include "io/files.hpp"
 #include "kernels/graph.hpp"
 #include "kernels/yardstick.hpp"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/files.hpp"
 #include "gpu/nvml.hpp"
 #include "gpu/record_buffers.hpp"
-#include "io/files.hpp"
-#include "model/sample.hpp"
 #include "tests/support/with_cupti.hpp"
+#include "trace/sample.hpp"
 
 namespace kernelgate::internal {
 namespace {

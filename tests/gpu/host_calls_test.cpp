@@ -4,6 +4,7 @@
 
 #include "gpu/api_calls.hpp"
 #include "gpu/nvtx.hpp"
+#include "gpu/stacks.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <sstream>
 
-#include "io/console.hpp"
-#include "io/limits_file.hpp"
+#include "formats/console.hpp"
+#include "formats/limits_file.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {

@@ -16,10 +16,10 @@ TEST_F(Sampling, ReportsEveryMetricPerCall) {
     gpu.Synchronize();
     gpu.Copy(Direction::kDeviceToHost, 8, 2us);
   });
-  const Counters expected = {{"kernel_count", 2}, {"memcpy_count", 2},  {"memcpy_bytes", 1008},
-                             {"h2d_bytes", 1000}, {"d2h_count", 1},     {"d2d_count", 0},
-                             {"memset_count", 1}, {"memset_bytes", 64}, {"sm_clock", 2e9},
-                             {"noise_pct", 0},    {"trace_bias_pct", 0}};
+  const Values expected = {{"kernel_count", 2}, {"memcpy_count", 2},  {"memcpy_bytes", 1008},
+                           {"h2d_bytes", 1000}, {"d2h_count", 1},     {"d2d_count", 0},
+                           {"memset_count", 1}, {"memset_bytes", 64}, {"sm_clock", 2e9},
+                           {"noise_pct", 0},    {"trace_bias_pct", 0}};
   EXPECT_THAT(AllMetrics(m), testing::IsSupersetOf(expected));
   EXPECT_NEAR(Micro(m), 67, kExact);
   EXPECT_NEAR(Micro(m, "span_time"), 76, kExact);

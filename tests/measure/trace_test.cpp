@@ -22,14 +22,14 @@ TEST_F(Tracing, CallsTheBodyOnceAndCountsNothingOfOurOwn) {
     gpu.Wait();
   });
   EXPECT_EQ(calls, 1);
-  EXPECT_THAT(AllMetrics(m), testing::IsSupersetOf(Counters{{"kernel_count", 2},
-                                                            {"sync_count", 1},
-                                                            {"alloc_count", 2},
-                                                            {"alloc_bytes", 120},
-                                                            {"default_stream_count", 1},
-                                                            {"kernel_registers", 64},
-                                                            {"kernel_local_bytes", 16},
-                                                            {"kernel_shared_bytes", 1024}}));
+  EXPECT_THAT(AllMetrics(m), testing::IsSupersetOf(Values{{"kernel_count", 2},
+                                                          {"sync_count", 1},
+                                                          {"alloc_count", 2},
+                                                          {"alloc_bytes", 120},
+                                                          {"default_stream_count", 1},
+                                                          {"kernel_registers", 64},
+                                                          {"kernel_local_bytes", 16},
+                                                          {"kernel_shared_bytes", 1024}}));
   EXPECT_EQ(Value(m, "kernel_registers[a]"), 32);
   EXPECT_THAT(ErrorOf([&] { Value(m, "kernel_registers[c]"); }), Says("The kernels: a, b"));
   EXPECT_THAT(ErrorOf([&] { Value(m, "noise_pct"); }), Says("Use Measure"));
@@ -111,7 +111,7 @@ TEST_F(Tracing, CountsAMeasurementInAWholeTraceAsOneCall) {
   EXPECT_EQ(Value(whole, "memset_bytes"), 64);
   EXPECT_EQ(Value(whole, "sync_count"), 1);
   EXPECT_NEAR(Micro(whole), 32, kExact);
-  EXPECT_EQ(whole.listing.steps.size(), 3);
+  EXPECT_EQ(whole.log.steps.size(), 3);
   EXPECT_EQ(gpu.mode, TraceMode::kOff);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/names.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 
@@ -110,10 +110,10 @@ const Chip& FakeGpu::Describe(const std::string& chip) {
   return chip_;
 }
 
-Counters FakeGpu::Read(const std::vector<std::string>& wanted, const Body& prepare,
-                       const Body& call) {
+Values FakeGpu::Read(const std::vector<std::string>& wanted, const Body& prepare,
+                     const Body& call) {
   if (no_counters) throw NoCounters(*no_counters);
-  Counters values;
+  Values values;
   for (const std::string& metric : wanted) {
     ++passes;
     prepare();

@@ -58,13 +58,13 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::optional<std::string> no_counters;
 
   /// What the hardware reads. Instructions are the nanoseconds of the kernels, plus this.
-  Counters metrics = {{"smsp__inst_executed.sum", 0},
-                      {"dram__bytes.sum", 4096},
-                      {"lts__t_sectors_lookup_hit.sum", 30},
-                      {"lts__t_sectors_lookup_miss.sum", 10},
-                      {"sm__warps_active.avg.pct_of_peak_sustained_active", 50},
-                      {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct", 100},
-                      {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", 12.5}};
+  Values metrics = {{"smsp__inst_executed.sum", 0},
+                    {"dram__bytes.sum", 4096},
+                    {"lts__t_sectors_lookup_hit.sum", 30},
+                    {"lts__t_sectors_lookup_miss.sum", 10},
+                    {"sm__warps_active.avg.pct_of_peak_sustained_active", 50},
+                    {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct", 100},
+                    {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", 12.5}};
 
   // What the harness did.
   int flushes = 0;
@@ -90,8 +90,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::vector<std::string> Chips() override { return {"FH100"}; }
   const Chip& Describe(const std::string& chip) override;
   std::string CurrentChip() override { return "FH100"; }
-  Counters Read(const std::vector<std::string>& wanted, const Body& prepare,
-                const Body& call) override;
+  Values Read(const std::vector<std::string>& wanted, const Body& prepare,
+              const Body& call) override;
 
   GpuInfo Prepare(CacheMode /*cache*/) override { return Describe(0); }
   void Synchronize() override;

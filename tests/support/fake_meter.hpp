@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/meter.hpp"
-#include "model/metrics.hpp"
+#include "result/metrics.hpp"
+#include "session/meter.hpp"
 #include "tests/support/fake_gpu.hpp"
 #include "tests/support/matchers.hpp"
 

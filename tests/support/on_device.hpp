@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/harness.hpp"
+#include "session/harness.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

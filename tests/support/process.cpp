@@ -11,8 +11,8 @@
 #include <system_error>
 #include <thread>
 
-#include "io/files.hpp"
-#include "model/names.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace kernelgate::internal {
 namespace {

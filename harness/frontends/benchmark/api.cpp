@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/text.hpp"
 #include "frontends/benchmark/runner.hpp"
 #include "kernelgate/benchmark.hpp"
-#include "model/names.hpp"
 
 namespace kernelgate {
 namespace internal {
@@ -33,18 +33,18 @@ void TakeLibraryFlags(int* argc, char** argv) {
 
 const bool kRegistered = (Harness::Get().AddFramework(TakeLibraryFlags), true);
 
-std::vector<Listed> Choose(const std::vector<Listed>& all) {
+std::vector<Registered> Choose(const std::vector<Registered>& all) {
   if (all.empty()) {
     throw Error(
         "No benchmark is registered. Put the files with BENCHMARK() in the executable itself, or "
         "in an object library: the linker drops them from a static one.");
   }
   const std::string filter = ::benchmark::GetBenchmarkFilter();
-  std::vector<Listed> chosen = Filter(all, filter);
+  std::vector<Registered> chosen = Filter(all, filter);
   if (chosen.empty()) {
     std::vector<std::string> names;
     names.reserve(all.size());
-    for (const Listed& listed : all) names.push_back(listed.name);
+    for (const Registered& registered : all) names.push_back(registered.name);
     throw Error("The filter '" + filter + "' matches no benchmark." + DidYouMean(filter, names) +
                 " --benchmark_list_tests shows the names.");
   }
@@ -55,10 +55,10 @@ int ListOrRun(Harness& harness) {
   if (!harness.initialized()) {
     throw Error("The flags were not read. Call kernelgate::Initialize before RunBenchmarks.");
   }
-  const std::vector<Listed> all = ListBenchmarks();
-  const std::vector<Listed> chosen = Choose(all);
+  const std::vector<Registered> all = ListBenchmarks();
+  const std::vector<Registered> chosen = Choose(all);
   if (!::benchmark::FLAGS_benchmark_list_tests) return Runner(harness, all, chosen).RunAll();
-  for (const Listed& listed : chosen) std::cout << listed.name << '\n';
+  for (const Registered& registered : chosen) std::cout << registered.name << '\n';
   return ExitCode(Verdict::kPass);
 }
 

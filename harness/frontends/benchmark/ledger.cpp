@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text.hpp"
 #include "frontends/benchmark/complexity.hpp"
 #include "kernelgate/error.hpp"
-#include "model/names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -28,7 +28,7 @@ void ShortenName(Run& run) {
 }
 
 // ReportAggregatesOnly() hides the repetitions. The mean stands in for what the benchmark set.
-std::vector<Run> SinglesFromMean(const Listed& listed, Run mean) {
+std::vector<Run> SinglesFromMean(const Registered& registered, Run mean) {
   mean.run_type = Run::RT_Iteration;
   mean.repetition_index = 0;
   std::vector<std::string> names = TakeEntryNames(mean.counters);
@@ -36,7 +36,7 @@ std::vector<Run> SinglesFromMean(const Listed& listed, Run mean) {
     Skip::Set(mean, true, "ReportAggregatesOnly() hides its only run. Add Repetitions().");
     return {mean};
   }
-  if (!listed.on_gpu && names.empty()) return {mean};
+  if (!registered.on_gpu && names.empty()) return {mean};
   names.resize(std::max(names.size(), static_cast<std::size_t>(mean.repetitions)));
   std::vector<Run> singles;
   for (const std::string& name : names) {
@@ -47,14 +47,14 @@ std::vector<Run> SinglesFromMean(const Listed& listed, Run mean) {
   return singles;
 }
 
-Row RowOf(const Listed& listed, const Run& run) {
+Row RowOf(const Registered& registered, const Run& run) {
   Row row;
-  row.name = listed.name;
+  row.name = registered.name;
   row.label = run.report_label;
   row.repetition = run.repetition_index;
   row.repetitions = run.repetitions;
-  row.timer = listed.on_gpu ? Timer::kCupti : Timer::kBenchmark;
-  row.iterations = listed.on_gpu ? 1 : run.iterations;
+  row.timer = registered.on_gpu ? Timer::kCupti : Timer::kBenchmark;
+  row.iterations = registered.on_gpu ? 1 : run.iterations;
   for (const auto& [name, counter] : run.counters) row.counters[name] = counter.value;
   return row;
 }
@@ -85,7 +85,7 @@ void CorrectStatistic(const Row& row, Run& run) {
   if (row.counters.count("bandwidth_pct") > 0) {
     const double rate = run.counters["bytes_per_second"];
     run.counters["bandwidth_pct"] =
-        is_ratio ? rate : 100 * rate / row.gpu->gpu.peak_bytes_per_second;
+        is_ratio ? rate : 100 * rate / row.gpu->device.peak_bytes_per_second;
   }
   // The variation of a counter that is always zero comes as NaN, which is not JSON.
   for (auto& [name, counter] : run.counters) {
@@ -95,16 +95,16 @@ void CorrectStatistic(const Row& row, Run& run) {
 
 }  // namespace
 
-Judged NotRun(const Listed& listed, const Measurement& why) {
+Judged NotRun(const Registered& registered, const Measurement& why) {
   Run run;
-  run.run_name.function_name = listed.name;
+  run.run_name.function_name = registered.name;
   run.family_index = 0;
   run.per_family_instance_index = 0;
   run.repetition_index = 0;
   run.repetitions = 1;
-  const Row row = Unmeasured(RowOf(listed, run), why.outcome, why.reason);
+  const Row row = Unmeasured(RowOf(registered, run), why.outcome, why.reason);
   CopyInto(run, row);
-  return {{row}, {{run}, {}, true, true}, listed.on_gpu};
+  return {{row}, {{run}, {}, true, true}, registered.on_gpu};
 }
 
 Seconds Ledger::Enter(Measurement measurement, const Options::Values& options,
@@ -133,23 +133,23 @@ Measurement* Ledger::Find(const ::benchmark::UserCounters& counters) {
   return nullptr;
 }
 
-Row Ledger::JudgeSingle(const Listed& listed, Run& run, bool hidden) {
+Row Ledger::JudgeSingle(const Registered& registered, Run& run, bool hidden) {
   const std::vector<std::string> names = TakeEntryNames(run.counters);
   const auto entry = entries_.extract(names.empty() ? "" : names.front());
-  Row row = RowOf(listed, run);
+  Row row = RowOf(registered, run);
   if (Skip::Stopped(run)) {
     std::string message = Skip::Message(run);
     // From version 1.9, the library itself notices a benchmark that never loops.
-    if (listed.on_gpu && StartsWith(message, "The benchmark didn't run")) message = kNoMeasure;
+    if (registered.on_gpu && StartsWith(message, "The benchmark didn't run")) message = kNoMeasure;
     return Unmeasured(
         row, Skip::Failed(run) ? Outcome::kInvalid : Outcome::kSkipped,
         message.empty() ? "The benchmark stopped itself without a message." : message);
   }
-  if (entry && listed.on_gpu) {
+  if (entry && registered.on_gpu) {
     return JudgeGpuRow(row, entry.mapped().measurement, entry.mapped().options, gate_);
   }
   if (entry) return Unmeasured(row, Outcome::kInvalid, kNoOnGpu);
-  if (listed.on_gpu) {
+  if (registered.on_gpu) {
     return Unmeasured(row, Outcome::kInvalid,
                       hidden ? "A repetition reported no measurement. Remove "
                                "ReportAggregatesOnly() to see why."
@@ -183,18 +183,18 @@ void Ledger::CorrectAggregates(Judged& judged) {
   judged.runs.aggregates = std::move(kept);
 }
 
-Judged Ledger::Judge(const Listed& listed, Finished runs) {
+Judged Ledger::Judge(const Registered& registered, Finished runs) {
   const bool hidden = runs.singles.empty();
-  if (hidden) runs.singles = SinglesFromMean(listed, runs.aggregates.front());
-  Judged judged{{}, std::move(runs), listed.on_gpu};
+  if (hidden) runs.singles = SinglesFromMean(registered, runs.aggregates.front());
+  Judged judged{{}, std::move(runs), registered.on_gpu};
   bool all_timed = true;
   for (Run& run : judged.runs.singles) {
-    const Row& row = judged.rows.emplace_back(JudgeSingle(listed, run, hidden));
-    if (listed.on_gpu) ShortenName(run);
+    const Row& row = judged.rows.emplace_back(JudgeSingle(registered, run, hidden));
+    if (registered.on_gpu) ShortenName(run);
     CopyInto(run, row);
     all_timed = all_timed && row.times;
   }
-  if (listed.on_gpu) {
+  if (registered.on_gpu) {
     CorrectAggregates(judged);
   } else if (judged.rows.front().reason == kNoOnGpu) {
     judged.runs.aggregates.clear();

@@ -25,7 +25,7 @@ struct Judged {
 };
 
 /// A benchmark that has no measurement at all, and why.
-Judged NotRun(const Listed& listed, const Measurement& why);
+Judged NotRun(const Registered& registered, const Measurement& why);
 
 /// Holds each measurement until Google Benchmark reports its run, whose counters it needs to be
 /// judged. A counter named after the entry ties the two together.
@@ -43,7 +43,7 @@ class Ledger {
   bool empty() const { return entries_.empty(); }
   void Clear() { entries_.clear(); }
 
-  Judged Judge(const Listed& listed, Finished runs);
+  Judged Judge(const Registered& registered, Finished runs);
 
  private:
   struct Entry {
@@ -51,7 +51,7 @@ class Ledger {
     Options::Values options;
   };
 
-  Row JudgeSingle(const Listed& listed, Run& run, bool hidden);
+  Row JudgeSingle(const Registered& registered, Run& run, bool hidden);
   void CorrectAggregates(Judged& judged);
 
   const Gate& gate_;

@@ -6,10 +6,10 @@
 #include <iostream>
 #include <set>
 
-#include "io/console.hpp"
-#include "io/terminal.hpp"
+#include "formats/console.hpp"
+#include "formats/terminal.hpp"
 #include "kernelgate/error.hpp"
-#include "model/hardware_counters.hpp"
+#include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 
@@ -140,16 +140,16 @@ bool ColourIsOn() {
 
 }  // namespace
 
-Outputs::Outputs(const std::vector<Listed>& benchmarks, bool quiet)
+Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet)
     : path_(::benchmark::FLAGS_benchmark_out) {
   if (quiet) return;
   display_ = MakeOutput(::benchmark::FLAGS_benchmark_format, ColourIsOn());
   Reporter::Context context;
   context.name_field_width = std::string_view("Benchmark").size();
-  for (const Listed& listed : benchmarks) {
+  for (const Registered& registered : benchmarks) {
     const bool repeats = ::benchmark::FLAGS_benchmark_repetitions > 1 ||
-                         listed.name.find("/repeats:") != std::string::npos;
-    const std::size_t width = (listed.on_gpu ? listed.name : listed.full_name).size() +
+                         registered.name.find("/repeats:") != std::string::npos;
+    const std::size_t width = (registered.on_gpu ? registered.name : registered.full_name).size() +
                               (repeats ? std::strlen("_median") : 0);
     context.name_field_width = std::max(context.name_field_width, width);
   }

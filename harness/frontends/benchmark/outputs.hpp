@@ -16,7 +16,7 @@ class Output;
 class Outputs {
  public:
   /// Opens the file and prints the context; if `quiet`, nothing is ever written. Throws Error.
-  Outputs(const std::vector<Listed>& benchmarks, bool quiet);
+  Outputs(const std::vector<Registered>& benchmarks, bool quiet);
   Outputs(const Outputs&) = delete;
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();

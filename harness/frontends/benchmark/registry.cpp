@@ -5,10 +5,10 @@
 #include <regex>
 #include <sstream>
 
-#include "app/harness.hpp"
+#include "base/text.hpp"
 #include "frontends/benchmark/library.hpp"
 #include "kernelgate/benchmark.hpp"
-#include "model/names.hpp"
+#include "session/harness.hpp"
 
 namespace kernelgate {
 namespace internal {
@@ -77,7 +77,7 @@ std::string FindMisuse(const std::string& full_name, std::size_t iterations_at) 
 
 }  // namespace
 
-std::vector<Listed> ListBenchmarks() {
+std::vector<Registered> ListBenchmarks() {
   // A registration does not tell its names, so ours are listed again with a mark in them.
   constexpr int kMark = 987654321;
   const std::string mark = "/iterations:" + std::to_string(kMark);
@@ -86,23 +86,23 @@ std::vector<Listed> ListBenchmarks() {
   const std::vector<std::string> marked = FullNames();
   for (Registration* registration : GpuRegistrations()) registration->Iterations(1);
 
-  std::vector<Listed> all;
+  std::vector<Registered> all;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    Listed& listed =
-        all.emplace_back(Listed{names[i], ShortBenchmarkName(names[i]), names[i] != marked[i], ""});
-    if (listed.on_gpu) listed.misuse = FindMisuse(names[i], marked[i].rfind(mark));
+    Registered& registered = all.emplace_back(
+        Registered{names[i], ShortBenchmarkName(names[i]), names[i] != marked[i], ""});
+    if (registered.on_gpu) registered.misuse = FindMisuse(names[i], marked[i].rfind(mark));
   }
   return all;
 }
 
-std::vector<Listed> Filter(const std::vector<Listed>& all, const std::string& filter) {
+std::vector<Registered> Filter(const std::vector<Registered>& all, const std::string& filter) {
   if (filter.empty() || filter == "all") return all;
   const bool negated = filter.front() == '-';
-  std::vector<Listed> chosen;
+  std::vector<Registered> chosen;
   try {
     const std::regex pattern(filter.substr(negated ? 1 : 0), std::regex::extended);
-    for (const Listed& listed : all) {
-      if (std::regex_search(listed.name, pattern) != negated) chosen.push_back(listed);
+    for (const Registered& registered : all) {
+      if (std::regex_search(registered.name, pattern) != negated) chosen.push_back(registered);
     }
   } catch (const std::regex_error&) {
     throw Error("The filter '" + filter +

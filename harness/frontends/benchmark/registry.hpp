@@ -11,7 +11,7 @@ inline constexpr const char* kStockMain =
     "kernelgate::Initialize and return kernelgate::RunBenchmarks().";
 
 /// One benchmark with one set of arguments.
-struct Listed {
+struct Registered {
   std::string full_name;  ///< Google Benchmark's.
   std::string name;       ///< Without the parts that OnGpu adds.
   bool on_gpu = false;
@@ -19,10 +19,10 @@ struct Listed {
 };
 
 /// Every registered benchmark, in order. Needs no GPU.
-std::vector<Listed> ListBenchmarks();
+std::vector<Registered> ListBenchmarks();
 
 /// Those whose short name passes a --benchmark_filter. Throws Error.
-std::vector<Listed> Filter(const std::vector<Listed>& all, const std::string& filter);
+std::vector<Registered> Filter(const std::vector<Registered>& all, const std::string& filter);
 
 /// A pattern that matches the text and nothing else.
 std::string EscapeForFilter(const std::string& text);

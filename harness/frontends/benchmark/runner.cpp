@@ -16,18 +16,19 @@ struct LibraryRefused {};
 
 }  // namespace
 
-Runner::Runner(Harness& harness, const std::vector<Listed>& all, const std::vector<Listed>& chosen)
+Runner::Runner(Harness& harness, const std::vector<Registered>& all,
+               const std::vector<Registered>& chosen)
     : harness_(harness), ledger_(harness.settings().gate), outputs_(chosen, harness.quiet()) {
-  for (const Listed& listed : all) {
-    catalogue_.names.push_back(listed.name);
-    catalogue_.any_on_gpu = catalogue_.any_on_gpu || listed.on_gpu;
+  for (const Registered& registered : all) {
+    catalogue_.names.push_back(registered.name);
+    catalogue_.any_on_gpu = catalogue_.any_on_gpu || registered.on_gpu;
   }
   std::vector<std::string> names;
   names.reserve(chosen.size());
-  for (const Listed& listed : chosen) names.push_back(listed.name);
+  for (const Registered& registered : chosen) names.push_back(registered.name);
   const std::set<std::string> wanted = harness.Plan(catalogue_.names, names, report_);
   std::copy_if(chosen.begin(), chosen.end(), std::back_inserter(pending_),
-               [&](const Listed& listed) { return wanted.count(listed.name) > 0; });
+               [&](const Registered& registered) { return wanted.count(registered.name) > 0; });
   // The command must be able to tell which benchmark a crash belongs to.
   if (harness.supervised())
     interleaved_ = ::benchmark::FLAGS_benchmark_enable_random_interleaving = false;
@@ -61,18 +62,19 @@ int Runner::RunAll() {
 
 // Without a GPU their set-up would fail, so they are not started at all.
 void Runner::SetAsideUnrunnable() {
-  const bool needs_gpu = std::any_of(pending_.begin(), pending_.end(),
-                                     [](const Listed& listed) { return listed.on_gpu; });
+  const bool needs_gpu =
+      std::any_of(pending_.begin(), pending_.end(),
+                  [](const Registered& registered) { return registered.on_gpu; });
   const std::optional<Measurement> obstacle =
       needs_gpu ? harness_.meter().Obstacle() : std::nullopt;
-  for (Listed& listed : std::exchange(pending_, {})) {
-    if (!listed.misuse.empty()) {
-      Record(NotRun(listed, NotMeasured(Outcome::kInvalid, listed.misuse)));
-    } else if (listed.on_gpu && obstacle) {
+  for (Registered& registered : std::exchange(pending_, {})) {
+    if (!registered.misuse.empty()) {
+      Record(NotRun(registered, NotMeasured(Outcome::kInvalid, registered.misuse)));
+    } else if (registered.on_gpu && obstacle) {
       report_.gpu_skipped = true;
-      Record(NotRun(listed, *obstacle));
+      Record(NotRun(registered, *obstacle));
     } else {
-      pending_.push_back(std::move(listed));
+      pending_.push_back(std::move(registered));
     }
   }
 }
@@ -84,9 +86,10 @@ void Runner::RunSome() {
   const Override warm_up(::benchmark::FLAGS_benchmark_min_warmup_time,
                          on_gpu ? 0 : ::benchmark::FLAGS_benchmark_min_warmup_time);
   std::string pattern;
-  for (const Listed& listed : pending_) {
-    if (pattern.size() > kLongestPattern || (library_warm_up_ && listed.on_gpu != on_gpu)) break;
-    pattern += (pattern.empty() ? "" : "|") + EscapeForFilter(listed.full_name);
+  for (const Registered& registered : pending_) {
+    if (pattern.size() > kLongestPattern || (library_warm_up_ && registered.on_gpu != on_gpu))
+      break;
+    pattern += (pattern.empty() ? "" : "|") + EscapeForFilter(registered.full_name);
   }
   const bool is_everything = !library_warm_up_ && pending_.size() == catalogue_.names.size();
   const std::size_t before = pending_.size();
@@ -100,12 +103,13 @@ void Runner::RunSome() {
 void Runner::OnFinished(Finished runs) {
   const std::string name =
       (runs.singles.empty() ? runs.aggregates : runs.singles)[0].run_name.str();
-  auto found = std::find_if(pending_.begin(), pending_.end(),
-                            [&](const Listed& listed) { return listed.full_name == name; });
+  auto found = std::find_if(pending_.begin(), pending_.end(), [&](const Registered& registered) {
+    return registered.full_name == name;
+  });
   if (found == pending_.end()) return;  // It shares its name with one that was still to run.
-  const Listed listed = std::move(*found);
+  const Registered registered = std::move(*found);
   pending_.erase(found);
-  Record(ledger_.Judge(listed, std::move(runs)));
+  Record(ledger_.Judge(registered, std::move(runs)));
   if (!interleaved_) ledger_.Clear();
   repetition_stopped_ = false;
 }
@@ -132,7 +136,7 @@ void Runner::GiveUp(const std::string& cause) {
   const Measurement why = NotMeasured(
       Outcome::kInvalid,
       "Not run, because " + cause + ". Fix that, or leave it out with --benchmark_filter=-NAME.");
-  for (const Listed& listed : std::exchange(pending_, {})) Record(NotRun(listed, why));
+  for (const Registered& registered : std::exchange(pending_, {})) Record(NotRun(registered, why));
 }
 
 int Runner::Finish() {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "app/harness.hpp"
 #include "frontends/benchmark/ledger.hpp"
 #include "frontends/benchmark/outputs.hpp"
-#include "gate/coverage.hpp"
+#include "gate/unused_rules.hpp"
+#include "session/harness.hpp"
 
 namespace kernelgate::internal {
 
@@ -16,7 +16,8 @@ namespace kernelgate::internal {
 class Runner {
  public:
   /// Throws Error where an output cannot be opened.
-  Runner(Harness& harness, const std::vector<Listed>& all, const std::vector<Listed>& chosen);
+  Runner(Harness& harness, const std::vector<Registered>& all,
+         const std::vector<Registered>& chosen);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
@@ -40,7 +41,7 @@ class Runner {
 
   Harness& harness_;
   Catalogue catalogue_;
-  std::deque<Listed> pending_;  // Unless repetitions are interleaved, the first is running.
+  std::deque<Registered> pending_;  // Unless repetitions are interleaved, the first is running.
   bool interleaved_ = ::benchmark::FLAGS_benchmark_enable_random_interleaving;
   bool repetition_stopped_ = false;
   std::optional<Seconds> library_warm_up_;

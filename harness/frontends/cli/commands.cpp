@@ -2,18 +2,18 @@
 
 #include <iostream>
 
-#include "app/ctest_gpu.hpp"
-#include "app/harness.hpp"
+#include "base/files.hpp"
 #include "command/counter_list.hpp"
 #include "command/doctor.hpp"
 #include "command/gated_run.hpp"
 #include "command/program.hpp"
 #include "command/stored_results.hpp"
+#include "formats/console.hpp"
+#include "formats/reports.hpp"
+#include "formats/result_file.hpp"
 #include "frontends/cli/arguments.hpp"
-#include "io/console.hpp"
-#include "io/files.hpp"
-#include "io/result_file.hpp"
-#include "reports/reports.hpp"
+#include "session/ctest_gpu.hpp"
+#include "session/harness.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <sstream>
 
-#include "gate/coverage.hpp"
-#include "io/console.hpp"
+#include "formats/console.hpp"
+#include "gate/unused_rules.hpp"
 
 namespace kernelgate::internal {
 namespace {

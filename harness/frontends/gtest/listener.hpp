@@ -7,7 +7,7 @@
 #include <string>
 #include <thread>
 
-#include "app/harness.hpp"
+#include "session/harness.hpp"
 
 namespace kernelgate::internal {
 

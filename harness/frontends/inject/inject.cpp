@@ -1,8 +1,8 @@
 // The library that CUDA loads into an unmodified program under `kernelgate run`.
 
-#include "app/harness.hpp"
+#include "session/harness.hpp"
 
 extern "C" int InitializeInjection() {
-  kernelgate::internal::Harness::Get().StartProfiler();
+  kernelgate::internal::Harness::Get().TraceProgram();
   return 1;
 }

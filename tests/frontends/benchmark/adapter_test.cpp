@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

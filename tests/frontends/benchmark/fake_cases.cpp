@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "app/harness.hpp"
+#include "session/harness.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 namespace {

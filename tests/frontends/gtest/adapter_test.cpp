@@ -1,7 +1,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/files.hpp"
+#include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {

@@ -6,7 +6,7 @@
 #include <kernelgate/gtest.hpp>
 #include <thread>
 
-#include "app/harness.hpp"
+#include "session/harness.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 namespace {

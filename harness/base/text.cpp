@@ -1,0 +1,76 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace kernelgate::internal {
+namespace {
+
+std::size_t EditDistance(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string ShortBenchmarkName(std::string name) {
+  name += '/';
+  for (const std::string_view part : {"/manual_time/", "/iterations:1/"}) {
+    if (const std::size_t at = name.rfind(part); at != std::string::npos)
+      name.erase(at, part.size() - 1);
+  }
+  name.pop_back();
+  return name;
+}
+
+bool MatchesGlob(std::string_view glob, std::string_view text) {
+  if (glob == "*") return true;
+  std::string pattern;
+  for (const char c : glob) {
+    if (c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return fnmatch(pattern.c_str(), std::string(text).c_str(), 0) == 0;
+}
+
+std::optional<std::string> NearestName(std::string_view text,
+                                       const std::vector<std::string>& candidates) {
+  std::optional<std::string> nearest;
+  std::size_t least = std::max<std::size_t>(2, text.size() / 2) + 1;
+  for (const std::string& candidate : candidates) {
+    const std::size_t distance = EditDistance(text, candidate);
+    if (distance < least) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
+std::string DidYouMean(std::string_view text, const std::vector<std::string>& candidates) {
+  const std::optional<std::string> nearest = NearestName(text, candidates);
+  return nearest ? fmt::format(" Did you mean '{}'?", *nearest) : "";
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "command/supervisor.hpp"
+#include "measure/evidence.hpp"
+#include "session/settings.hpp"
+
+namespace kernelgate::internal {
+
+/// Draws one measurement from the runs of a program that is not linked to the harness.
+class WholeProgram {
+ public:
+  WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings& settings);
+
+  /// Takes the profiles of all its processes. Returns whether further runs could be of use.
+  bool AddRun(const Ending& ending, const std::vector<Profile>& profiles);
+
+  bool ran() const { return !evidence_.samples.empty(); }
+
+  Measurement Conclude() const;
+
+ private:
+  void AddWork(const Ending& ending, const std::vector<Profile>& profiles);
+  std::optional<Measurement> FindFailure(const Ending& ending,
+                                         const std::vector<Profile>& profiles);
+
+  std::filesystem::path file_;
+  Gpu& gpu_;
+  const Settings& settings_;
+  Evidence evidence_;
+  Timeline timeline_;  // Of the first run.
+  std::optional<Measurement> failure_;
+  std::size_t left_running_ = 0;
+};
+
+}  // namespace kernelgate::internal

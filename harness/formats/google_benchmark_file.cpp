@@ -1,0 +1,111 @@
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "formats/foreign_files.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+double Number(const Parsed& entry, const char* key) {
+  const auto found = entry.find(key);
+  return found != entry.end() && found->is_number() ? found->get<double>() : std::nan("");
+}
+
+struct Identity {
+  std::string name;
+  std::string aggregate;  // Empty for a repetition.
+};
+
+// Old files mark an aggregate by nothing but the tail of its name.
+Identity Identify(const Parsed& entry, const std::set<std::string>& names) {
+  const std::string name = entry.at("name");
+  const std::size_t cut = name.rfind('_');
+  const Identity split = {name.substr(0, cut),
+                          cut == std::string::npos ? "" : name.substr(cut + 1)};
+  if (entry.contains("run_type")) {
+    if (entry["run_type"] != "aggregate") return {name, ""};
+    return {entry.value("run_name", split.name), entry.value("aggregate_name", split.aggregate)};
+  }
+  const auto has = [&](const char* tail) { return names.count(split.name + tail) > 0; };
+  const std::string& tail = split.aggregate;
+  const bool is_statistic =
+      (tail == "mean" || tail == "median" || tail == "stddev") && has("_mean") && has("_stddev");
+  const bool is_fit = (tail == "BigO" || tail == "RMS") && has("_BigO") && has("_RMS");
+  return is_statistic || is_fit ? split : Identity{name, ""};
+}
+
+Row RowOf(const Parsed& entry, const std::string& name) {
+  static const std::set<std::string> kNotCounters = {
+      "iterations",  "real_time",        "cpu_time", "family_index", "per_family_instance_index",
+      "repetitions", "repetition_index", "threads"};
+  Row row;
+  row.name = ShortBenchmarkName(name);
+  row.label = entry.value("label", "");
+  row.iterations = WholeAt(entry, "iterations", row.iterations);
+  // Our adapter writes such files too.
+  row.timer = entry.contains("trace_bias_pct") ? Timer::kCupti : Timer::kBenchmark;
+  if (entry.value("error_occurred", false)) {
+    row.verdict = Verdict::kInvalid;
+    row.reason = "It ended with an error: " + entry.value("error_message", "");
+  } else if (entry.value("skipped", false)) {
+    row.verdict = Verdict::kSkipped;
+    row.reason = "It skipped itself: " + entry.value("skip_message", "");
+  } else {
+    const double unit = ParseDuration("1" + entry.value("time_unit", "ns")).count();
+    SetTimes(row, unit * Number(entry, "real_time"), unit * Number(entry, "cpu_time"));
+  }
+  for (const auto& [key, value] : entry.items()) {
+    if (row.times && (value.is_number() || value.is_null()) && kNotCounters.count(key) == 0) {
+      row.counters[key] = Number(entry, key.c_str());
+    }
+  }
+  return row;
+}
+
+}  // namespace
+
+bool IsATime(double seconds) { return seconds >= 0 && seconds < 1e9; }
+
+void SetTimes(Row& row, double real_seconds, double cpu_seconds) {
+  if (IsATime(real_seconds) && real_seconds > 0) {
+    row.times = {Seconds(real_seconds), Seconds(IsATime(cpu_seconds) ? cpu_seconds : 0)};
+    return;
+  }
+  row.verdict = Verdict::kInvalid;
+  row.reason =
+      "Its time is zero, missing or not a number, so nothing was measured. Fix the benchmark.";
+}
+
+std::vector<Row> GoogleBenchmarkRows(const Parsed& file) {
+  const Parsed& entries = file.at("benchmarks");
+  std::set<std::string> names;
+  for (const Parsed& entry : entries) names.insert(entry.at("name").get<std::string>());
+  std::vector<Identity> identities;
+  std::set<std::pair<std::string, std::string>> kinds;
+  for (const Parsed& entry : entries) {
+    const Identity& identity = identities.emplace_back(Identify(entry, names));
+    kinds.emplace(identity.name, identity.aggregate);
+  }
+
+  std::vector<Row> rows;
+  std::map<std::string, std::int64_t> repetitions;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const std::string& name = identities[i].name;
+    const std::string& aggregate = identities[i].aggregate;
+    const auto has = [&](const char* kind) { return kinds.count({name, kind}) > 0; };
+    if (aggregate != (has("") ? "" : has("median") ? "median" : "mean")) {
+      repetitions.erase(name);
+      continue;
+    }
+    Row& row = rows.emplace_back(RowOf(entries[i], name));
+    // Without an index, only aggregates tell repetitions from benchmarks that share a name.
+    if (aggregate.empty())
+      row.repetition =
+          WholeAt(entries[i], "repetition_index", has("mean") ? repetitions[name]++ : 0);
+  }
+  return rows;
+}
+
+}  // namespace kernelgate::internal

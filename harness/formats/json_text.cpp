@@ -1,0 +1,92 @@
+#include "formats/json_text.hpp"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.hpp"
+#include "kernelgate/error.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr int kDeepest = 64;
+
+std::string Position(const std::string& text, std::size_t offset) {
+  const std::string_view before = std::string_view(text).substr(0, offset);
+  return fmt::format("line {}, column {}", std::count(before.begin(), before.end(), '\n') + 1,
+                     before.size() - (before.rfind('\n') + 1) + 1);
+}
+
+std::size_t EndOfString(const std::string& text, std::size_t quote) {
+  std::size_t at = quote + 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2U : 1U;
+  return at;
+}
+
+// Returns the length of the NaN or infinity that starts here, if one does.
+std::size_t NonFiniteAt(const char* start) {
+  const std::size_t sign = *start == '-' ? 1 : 0;
+  for (const char* word : {"infinity", "inf", "nan"}) {
+    if (strncasecmp(start + sign, word, std::strlen(word)) == 0) return sign + std::strlen(word);
+  }
+  return 0;
+}
+
+std::string MakeStrict(std::string text) {
+  std::string strict;
+  std::size_t copied = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') at = EndOfString(text, at);
+    if (c == '}' || c == ']') --depth;
+    if ((c == '{' || c == '[') && ++depth > kDeepest) {
+      throw Error(fmt::format("It is nested over {} deep at {}, which no result is.", kDeepest,
+                              Position(text, at)));
+    }
+    if (c != '-' && c != 'N' && c != 'n' && c != 'I' && c != 'i') continue;
+    if (const std::size_t length = NonFiniteAt(&text[at]); length > 0) {
+      strict.append(text, copied, at - copied).append("null");
+      copied = at + length;
+      at = copied - 1;
+    }
+  }
+  if (copied == 0) return text;
+  return strict.append(text, copied);
+}
+
+}  // namespace
+
+Parsed ParseJson(std::string text, const Parsed::parser_callback_t& callback) {
+  if (Trim(text).empty())
+    throw Error("It is empty at line 1. Run what should have written it again.");
+  if (StartsWith(text, "\xFF\xFE") || StartsWith(text, "\xFE\xFF")) {
+    throw Error("It is saved as UTF-16. Save it as UTF-8.");
+  }
+  text = MakeStrict(std::move(text));
+  try {
+    return Parsed::parse(text, callback);
+  } catch (const Parsed::parse_error& error) {
+    if (error.byte > text.size()) {
+      throw Error(
+          fmt::format("It is cut off at {}: what wrote it probably crashed. Run that again.",
+                      Position(text, text.size())));
+    }
+    const bool is_encoding = std::strstr(error.what(), "UTF-8") != nullptr;
+    throw Error(fmt::format(
+        "It is not {} at {}. {}", is_encoding ? "UTF-8" : "JSON", Position(text, error.byte - 1),
+        is_encoding ? "Save it as UTF-8."
+                    : "Pass the file that --gpu_out, --benchmark_out or --json wrote."));
+  }
+}
+
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string AsUtf8(const std::string& text) { return Parsed::parse(Dump(text)); }
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.hpp"
+#include "formats/console.hpp"
+#include "formats/entries.hpp"
+#include "formats/reports.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr std::size_t kMostBytes = 60'000;  // GitHub takes 65,536 characters.
+constexpr std::size_t kLongestText = 600;
+
+// A code span, in which nothing is markup, a link or a mention.
+std::string Code(const std::string& text) {
+  std::string code;
+  for (const char c :
+       Printable(text.size() > kLongestText ? text.substr(0, kLongestText) + "..." : text)) {
+    code += c == '`' ? '\'' : c;
+  }
+  return "` " + code + " `";
+}
+
+std::string Cell(const std::string& text) {
+  std::string cell;
+  for (const char c : Code(text)) cell += c == '|' ? "\\|" : std::string(1, c);
+  return cell;
+}
+
+std::string Time(const std::optional<double>& seconds) {
+  return seconds ? Format(Seconds(*seconds)) : "";
+}
+
+std::string NewsOf(const Entry& entry, bool with_executable) {
+  std::string text = fmt::format("- **{}** {}{}\n", entry.status(), Code(entry.name),
+                                 with_executable ? " in " + Code(entry.executable) : "");
+  for (const auto* lines : {&entry.messages, &entry.details}) {
+    for (const std::string& line : *lines) text += "  - " + Code(line) + "\n";
+  }
+  return text;
+}
+
+std::string LineOf(const Entry& entry) {
+  const std::optional<double> change = entry.change_pct();
+  return fmt::format("| {} | {} | {} | {} | {} |\n", Cell(entry.name), entry.status(),
+                     Time(entry.old_time()), Time(entry.time()),
+                     change ? fmt::format("{:+.1f}%", std::abs(*change) < 0.05 ? 0 : *change) : "");
+}
+
+}  // namespace
+
+std::string MarkdownReport(const Report& report) {
+  std::string text = fmt::format("## kernelgate: {}\n\n{}\n\n", Name(report.Overall()),
+                                 EscapeMarkup(Tally(report)));
+  std::size_t left_out = 0;
+  std::size_t news_left_out = 0;
+  const auto add = [&](const std::string& more, bool is_news) {
+    if (left_out == 0 && text.size() + more.size() <= kMostBytes) {
+      text += more;
+      return;
+    }
+    ++left_out;
+    news_left_out += is_news ? 1 : 0;
+  };
+  for (const std::string& error : report.errors) add("- **invalid** " + Code(error) + "\n", true);
+  const std::vector<Entry> entries = EntriesOf(report);
+  const auto is_news = [](const Entry& entry) {
+    return entry.verdict != Verdict::kSkipped && !entry.messages.empty();
+  };
+  const bool several_executables = std::any_of(
+      entries.begin(), entries.end(),
+      [&](const Entry& entry) { return entry.executable != entries.front().executable; });
+  for (const Entry& entry : entries) {
+    if (is_news(entry)) add(NewsOf(entry, several_executables), true);
+  }
+  for (const std::string& doubt : report.doubts) add("- **unsure** " + Code(doubt) + "\n", true);
+  for (const std::string& warning : report.warnings)
+    add("- **warning** " + Code(warning) + "\n", true);
+
+  const auto quiet = std::count_if(entries.begin(), entries.end(), std::not_fn(is_news));
+  if (quiet > 0) {
+    text += fmt::format(
+        "\n<details><summary>{} with nothing to report</summary>\n\n"
+        "| Name | Verdict | Old | New | Change |\n|---|---|--:|--:|--:|\n",
+        CountOf(static_cast<std::uint64_t>(quiet), "row"));
+    for (const Entry& entry : entries) {
+      if (!is_news(entry)) add(LineOf(entry), false);
+    }
+    text += "\n</details>\n";
+  }
+  if (left_out > 0) {
+    text += fmt::format(
+        "\nLeft out for size: {} with findings and {} without. The HTML report has all.\n",
+        CountOf(news_left_out, "row"), left_out - news_left_out);
+  }
+  return text;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "result/report.hpp"
+
+namespace kernelgate::internal {
+
+inline constexpr int kFormatVersion = 1;
+inline constexpr std::uintmax_t kLargestResultFile = std::uintmax_t{2} << 30U;
+
+/// The date, the host and the like, which a baseline leaves out as they would show in every diff.
+enum class Context : bool { kIncluded, kLeftOut };
+
+/// The report as a result file, which docs/result-file.md describes. Each row is one line.
+std::string ResultJson(const Report& report, Context context = Context::kIncluded);
+
+/// Whether the path names a folder, in which each process gets a result file of its own.
+bool IsResultFolder(const std::filesystem::path& path);
+
+// These do nothing without a path. A failure is added to the report's errors.
+void WriteResultFile(const std::optional<std::filesystem::path>& path, Report& report);
+
+void WriteTimelineFile(const std::optional<std::filesystem::path>& path, Report& report);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,94 @@
+#include "gpu/stacks.hpp"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "trace/kernel_names.hpp"
+
+#ifdef KERNELGATE_BACKTRACE_HEADER
+#include KERNELGATE_BACKTRACE_HEADER
+#endif
+
+namespace kernelgate::internal {
+namespace {
+
+struct Frame {
+  std::string_view function;
+  std::string place;
+};
+
+// One address gives several frames where functions were inlined.
+std::vector<Frame> FramesAt([[maybe_unused]] std::uintptr_t address) {
+  std::vector<Frame> frames;
+#ifdef KERNELGATE_BACKTRACE_HEADER
+  constexpr auto kIgnore = [](void*, const char*, int) {};
+  static backtrace_state* const state = backtrace_create_state(nullptr, 1, kIgnore, nullptr);
+  const auto on_line = [](void* out, std::uintptr_t, const char* file, int line, const char* name) {
+    if (name == nullptr || file == nullptr) return 0;
+    static_cast<std::vector<Frame>*>(out)->push_back(
+        {InternKernelName(name),
+         fmt::format(" ({}:{})", std::filesystem::path(file).filename().string(), line)});
+    return 0;
+  };
+  const auto on_symbol = [](void* out, std::uintptr_t, const char* name, std::uintptr_t,
+                            std::uintptr_t) {
+    if (name != nullptr)
+      static_cast<std::vector<Frame>*>(out)->push_back({InternKernelName(name), ""});
+  };
+  backtrace_pcinfo(state, address, on_line, kIgnore, &frames);
+  if (frames.empty()) backtrace_syminfo(state, address, on_symbol, kIgnore, &frames);
+#endif
+  return frames;
+}
+
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view prefix) { return StartsWith(text, prefix); });
+}
+
+bool IsInLibrary(std::uintptr_t address) {
+  Dl_info info{};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  if (dladdr(reinterpret_cast<void*>(address), &info) == 0) return true;
+  return StartsWithAny(
+      std::filesystem::path(info.dli_fname).filename().string(),
+      {"libcuda", "libcupti", "libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+       "libcusparse", "libnccl", "libnv", "libkernelgate", "libstdc++", "libc."});
+}
+
+// The runtime is usually linked into the program, and Thrust and CUB are compiled into it.
+bool IsLibraryCode(std::string_view name) {
+  const bool is_runtime_call = name.size() > 4 && StartsWith(name, "cuda") && name[4] != '_';
+  return is_runtime_call ||
+         StartsWithAny(name, {"__", "libcudart", "thrust::", "cub::", "std::", "cuda::"});
+}
+
+}  // namespace
+
+CallStack CaptureStack() {
+  std::array<void*, 64> frames{};
+  CallStack stack(static_cast<std::size_t>(backtrace(frames.data(), frames.size())));
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    stack[i] = reinterpret_cast<std::uintptr_t>(frames[i]);
+  }
+  return stack;
+}
+
+std::string DescribeCaller(const CallStack& stack, std::string_view kernel) {
+  for (const std::uintptr_t return_address : stack) {
+    if (IsInLibrary(return_address)) continue;
+    for (const Frame& frame : FramesAt(return_address - 1)) {
+      const std::string name = DisplayName(frame.function);
+      if (!IsLibraryCode(name) && name != DisplayName(kernel)) return name + frame.place;
+    }
+  }
+  return "";
+}
+
+}  // namespace kernelgate::internal

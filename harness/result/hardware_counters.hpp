@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/units.hpp"
+#include "result/measurement.hpp"
+
+namespace kernelgate::internal {
+
+/// The one counter that repeats exactly, and so is held against baselines unasked.
+inline constexpr const char* kInstructions = "instructions";
+
+/// A hardware counter that has the same name on every chip.
+struct NamedCounter {
+  std::string_view name;
+  Unit unit;
+  std::string_view meaning;
+  std::string_view metric;  ///< CUPTI's.
+  std::string_view rest;    ///< If given, the counter is the metric's share of the two.
+  std::string_view none;    ///< If given, a zero is no value, for this reason.
+};
+
+const std::array<NamedCounter, 6>& NamedCounters();
+
+/// Whether it is a named counter, or has the shape of one of CUPTI's: `unit__name.suffix`.
+bool IsHardwareCounter(std::string_view name);
+bool IsRawCounter(std::string_view name);
+
+Unit UnitOfCounter(std::string_view name);
+
+/// Checks the names, and replaces "all" by the named counters and "none" by nothing. Throws Error.
+std::set<std::string> ExpandCounters(const std::vector<std::string>& names);
+
+/// The metrics of CUPTI that a counter is drawn from.
+std::vector<std::string> MetricsBehind(const std::string& counter);
+
+/// Throws Error where the metrics give it no value.
+double CounterValue(const std::string& counter, const Values& metrics);
+
+/// "instructions 655360, dram_bytes 8 MiB" for those of a row's counters that are the hardware's.
+std::string DescribeHardwareCounters(const Values& counters);
+
+/// What a chip offers. A whole name is this one's followed by a suffix such as ".sum".
+struct ChipMetric {
+  std::string name;
+  std::string description;
+  std::vector<std::string> suffixes;
+
+  /// The whole name that is most often wanted.
+  std::string UsualName() const;
+};
+
+struct Chip {
+  std::string name;
+  std::vector<ChipMetric> metrics;
+
+  /// The metric of which it is the name, with or without a suffix; null if there is none.
+  const ChipMetric* Find(std::string_view text) const;
+
+  /// Why it is no whole name of a metric, with the nearest that is.
+  std::optional<std::string> WhyNotOffered(const std::string& text) const;
+};
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,185 @@
+#include "session/meter.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "measure/call_runner.hpp"
+#include "measure/conclusion.hpp"
+#include "measure/counter_passes.hpp"
+#include "measure/faults.hpp"
+#include "measure/sampler.hpp"
+#include "result/metrics.hpp"
+#include "session/progress.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+void Validate(const Body& body, const Options::Values& options, Calls calls) {
+  if (!body) throw Error("The body is an empty function. Pass one that launches the work.");
+  ParseLimits(options.limits);
+  if (!ExpandCounters(options.counters).empty() && calls == Calls::kOnce) {
+    throw Error(
+        "Options::Counters needs further calls of the body. Use Measure in place of Trace.");
+  }
+  if (Metric::Parse(options.time_metric).unit() != Unit::kSeconds) {
+    throw Error(
+        fmt::format("Options::Time was given {}, which is no time. Choose one such as "
+                    "span_time.",
+                    options.time_metric));
+  }
+  if (options.samples.value_or(1) < 1) throw Error("Options::Samples needs 1 or more.");
+  for (const std::optional<Seconds>& time : {options.warm_up, options.max_time}) {
+    if (time && !(std::isfinite(time->count()) && time->count() >= 0)) {
+      throw Error("Options::WarmUp and MaxTime need a finite duration that is not negative.");
+    }
+  }
+}
+
+Plan MakePlan(const Options::Values& options, const Settings& settings) {
+  Plan plan;
+  plan.cache = settings.cache.value_or(options.hot_cache ? CacheMode::kHot : CacheMode::kCold);
+  plan.warm_up = settings.warm_up.value_or(options.warm_up.value_or(plan.warm_up));
+  plan.max_time = settings.max_time ? settings.max_time : options.max_time;
+  plan.samples = settings.samples ? settings.samples : options.samples;
+  plan.reset = options.reset;
+  return plan;
+}
+
+std::set<std::string> WantedCounters(const Options::Values& options, const Settings& settings,
+                                     const std::string& name, const GpuInfo& gpu) {
+  std::set<std::string> counters = settings.counters.value_or(ExpandCounters(options.counters));
+  for (const Gate& gate : {Gate{ParseLimits(options.limits), {}}, settings.gate, settings.unjudged})
+    counters.merge(CountersFor(gate, name, gpu.name));
+  return counters;
+}
+
+void WaitForEarlierWork(Device& device) {
+  try {
+    device.Synchronize();
+  } catch (const GpuFault& fault) {
+    throw GpuFault(fmt::format("{}, in work launched before this measurement", fault.what()));
+  }
+}
+
+Measurement Guarded(const std::function<Measurement()>& measure) {
+  try {
+    return measure();
+  } catch (const GpuFault& fault) {
+    return NotMeasured(Outcome::kFault, ExplainFault(fault.what(), "--gpu_trace=off"));
+  } catch (const Error& error) {
+    return NotMeasured(Outcome::kInvalid, error.what());
+  }
+}
+
+}  // namespace
+
+std::optional<Measurement> Meter::Obstacle() {
+  try {
+    if (const std::optional<std::string> cause = gpu_.WhyAbsent()) {
+      return Skip(fmt::format("There is no GPU: {}. Run on a machine with one", *cause));
+    }
+    if (settings_.device && !device_selected_) {
+      gpu_.SelectDevice(*settings_.device);
+      device_selected_ = true;
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    return NotMeasured(Outcome::kInvalid, error.what());
+  }
+}
+
+Measurement Meter::Skip(const std::string& cause) const {
+  if (!settings_.required) return NotMeasured(Outcome::kSkipped, cause + ".");
+  return NotMeasured(Outcome::kInvalid,
+                     cause + ", or drop --gpu_required (KERNELGATE_REQUIRED) to skip.");
+}
+
+Measurement Meter::Exclusively(const std::function<Measurement()>& measure) {
+  if (open_.exchange(true)) {
+    return NotMeasured(Outcome::kInvalid,
+                       "Another measurement is open, in this thread or another, and their work "
+                       "could not be told apart. Measure one body at a time.");
+  }
+  const std::unique_ptr<Meter, void (*)(Meter*)> closer(this,
+                                                        [](Meter* self) { self->open_ = false; });
+  return Guarded(measure);
+}
+
+Measurement Meter::Take(const Body& body, const Options::Values& options, const std::string& name,
+                        Calls calls) {
+  return Exclusively([&] {
+    if (whole_) whole_->Pause();
+    Measurement measurement = Guarded([&] { return Run(body, options, name, calls); });
+    if (whole_) whole_->Resume(measurement);
+    return measurement;
+  });
+}
+
+void Meter::BeginWhole() {
+  whole_obstacle_ = Exclusively([&] {
+    if (std::optional<Measurement> obstacle = Obstacle()) return *obstacle;
+    if (!settings_.trace) return Skip("Nothing was traced. Run without --gpu_trace=off");
+    Tracer& tracer = gpu_.tracer();
+    WaitForEarlierWork(gpu_.device());
+    whole_.emplace(gpu_.device(), tracer);
+    return Measurement();
+  });
+}
+
+Measurement Meter::EndWhole() {
+  if (!whole_) return whole_obstacle_;
+  return Exclusively([&] {
+    Measurement measurement = Guarded([&] { return Conclude(whole_->Finish(), settings_.idle); });
+    whole_.reset();
+    return measurement;
+  });
+}
+
+Measurement Meter::Run(const Body& body, const Options::Values& options, const std::string& name,
+                       Calls calls) {
+  Validate(body, options, calls);
+  if (std::optional<Measurement> obstacle = Obstacle()) return *obstacle;
+  if (!settings_.trace) return RunUntraced(body, options);
+
+  Progress progress(name.empty() ? "a benchmark" : name);
+  Plan plan = MakePlan(options, settings_);
+  plan.on_progress = [&] { progress.OnCall(); };
+  plan.on_batch = observer.on_batch;
+
+  Tracer& tracer = gpu_.tracer();
+  Device& device = gpu_.device();
+  WaitForEarlierWork(device);
+  const GpuInfo info = device.Prepare(plan.cache);
+  if (calls == Calls::kOnce) {
+    Evidence evidence = TraceOnce(device, tracer, body, plan);
+    evidence.gpu = info;
+    return Conclude(evidence, settings_.idle);
+  }
+  if (calibrations_.count(info.name) == 0) {
+    calibrations_.emplace(info.name, Calibrate(device, tracer));
+  }
+  Evidence evidence = CollectEvidence(device, tracer, body, plan);
+  evidence.gpu = info;
+  evidence.calibration = calibrations_.at(info.name);
+  if (observer.on_evidence) observer.on_evidence(evidence, options);
+  Measurement measurement = Conclude(evidence, settings_.idle);
+  const std::set<std::string> counters = WantedCounters(options, settings_, name, info);
+  if (!counters.empty() && measurement.HasCounts()) {
+    CallRunner runner(device, tracer, body, plan);
+    AddHardwareCounters(counters, gpu_, runner, measurement);
+  }
+  return measurement;
+}
+
+Measurement Meter::RunUntraced(const Body& body, const Options::Values& options) {
+  Device& device = gpu_.device();
+  WaitForEarlierWork(device);
+  if (options.reset) CallUser(options.reset, "Reset");
+  device.Synchronize();
+  CallUser(body, "The body");
+  device.Synchronize();
+  return Skip("The body ran once, unmeasured. To check its limits, run without --gpu_trace=off");
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,181 @@
+#include "session/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "formats/limits_file.hpp"
+#include "formats/result_file.hpp"
+#include "kernelgate/error.hpp"
+#include "result/hardware_counters.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr std::string_view kPrefix = "--gpu_";
+
+// CLI11 would read "010" as eight.
+int ParseAtLeast(int least, const std::string& text) {
+  int number = 0;
+  const auto [rest, status] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (status != std::errc() || *rest != '\0' || number < least) {
+    throw Error(fmt::format("Give a whole number, {} or more.", least));
+  }
+  return number;
+}
+
+bool IsFirstOf(const char* first, const char* second, const std::string& text) {
+  if (text != first && text != second) throw Error(fmt::format("Choose {} or {}.", first, second));
+  return text == first;
+}
+
+std::string VariableFor(const std::string& flag) {
+  std::string name = "KERNELGATE_" + flag.substr(kPrefix.size());
+  for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return name;
+}
+
+class Parser {
+ public:
+  Parser() {
+    using Text = const std::string&;
+    app_.set_help_flag();
+    AddValue("limit", "TEXT", "a limit for every row, as in 'gpu_time <= 400us'; repeatable",
+             [this](Text text) { settings_.gate.limits.push_back(ParseLimit(text)); });
+    AddValue("limits", "FILE", "a YAML file of limits; repeatable", [this](Text path) {
+      for (Rule& rule : ReadLimitsFile(path)) settings_.gate.rules.push_back(std::move(rule));
+      inputs_.emplace_back(path);
+    });
+    AddValue("out", "FILE", "write the result file; with a FOLDER/, one for each process",
+             [this](Text path) { settings_.out = path; });
+    AddValue("timeline", "FILE", "write one call of each row as Chrome trace JSON",
+             [this](Text path) {
+               RequireWritable(path);
+               settings_.timeline = std::filesystem::absolute(path);
+             });
+    AddValue("cache", "hot|cold", "the state of L2 before each call", [this](Text text) {
+      settings_.cache = IsFirstOf("hot", "cold", text) ? CacheMode::kHot : CacheMode::kCold;
+    });
+    AddValue("warmup", "TIME", "call each body for this long before sampling",
+             [this](Text text) { settings_.warm_up = ParseDuration(text); });
+    AddValue("max_time", "TIME", "cap the wall time of sampling each body",
+             [this](Text text) { settings_.max_time = ParseDuration(text); });
+    AddValue("samples", "N", "take this many samples instead of stopping on precision",
+             [this](Text text) { settings_.samples = ParseAtLeast(1, text); });
+    AddValue(
+        "counters", "A,B", "read these hardware counters; or all the named ones, or none",
+        [this](Text text) { settings_.counters = ExpandCounters(CLI::detail::split(text, ',')); });
+    AddValue("device", "N", "the CUDA device to start on",
+             [this](Text text) { settings_.device = ParseAtLeast(0, text); });
+    AddValue("trace", "on|off", "off: run each body once, for Nsight or compute-sanitizer",
+             [this](Text text) { settings_.trace = IsFirstOf("on", "off", text); });
+    app_.add_flag("--gpu_required", settings_.required, "exit with 2 instead of skipping");
+    app_.add_flag("--gpu_allow_idle_processes", allow_idle_,
+                  "trust times while another process holds the GPU but does no work");
+  }
+
+  Settings Parse(const std::vector<std::string>& flags) {
+    for (const std::string& flag : Names()) {
+      const char* const value = std::getenv(VariableFor(flag).c_str());
+      if (value != nullptr && *value != '\0') {
+        Apply(fmt::format("{}={}", flag, value), fmt::format("{}={}", VariableFor(flag), value));
+      }
+    }
+    for (const std::string& flag : flags) Apply(flag, flag);
+    if (allow_idle_) settings_.idle = IdleProcesses::kAllow;
+    if (settings_.out) CheckOutput(*settings_.out);
+    return settings_;
+  }
+
+  std::string Help() const {
+    std::string help = "kernelgate (each flag is also a variable, as in KERNELGATE_REQUIRED=1):\n";
+    for (const CLI::Option* option : app_.get_options()) {
+      const std::string value = TakesValue(*option) ? "=" + option->get_type_name() : "";
+      help += fmt::format("  {:<28}{}\n", option->get_name() + value, option->get_description());
+    }
+    return help;
+  }
+
+ private:
+  static bool TakesValue(const CLI::Option& option) { return option.get_expected_min() > 0; }
+
+  void AddValue(const std::string& name, const std::string& type, const std::string& help,
+                const std::function<void(const std::string&)>& set) {
+    app_.add_option_function<std::string>(std::string(kPrefix) + name, set, help)->type_name(type);
+  }
+
+  std::vector<std::string> Names() const {
+    std::vector<std::string> names;
+    for (const CLI::Option* option : app_.get_options()) names.push_back(option->get_name());
+    return names;
+  }
+
+  // One at a time, so that an error names its source and a later setting beats an earlier one.
+  void Apply(const std::string& flag, const std::string& source) {
+    const std::string name = flag.substr(0, flag.find('='));
+    const CLI::Option* const option = app_.get_option_no_throw(name);
+    try {
+      if (option == nullptr) {
+        throw Error("There is no such flag." + DidYouMean(name, Names()) + " --help lists them.");
+      }
+      if (TakesValue(*option) && flag.size() <= name.size() + 1) {
+        throw Error(fmt::format("It has no value. Write {}={}.", name, option->get_type_name()));
+      }
+      app_.parse(std::vector{flag});
+    } catch (const CLI::ParseError&) {
+      throw Error(source + ": Give 1 or 0, true or false.");
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", source, error.what()));
+    }
+  }
+
+  void CheckOutput(const std::filesystem::path& out) const {
+    std::error_code ignored;
+    if (IsResultFolder(out)) std::filesystem::create_directories(out, ignored);
+    RequireWritable(IsResultFolder(out) ? out / "result.json" : out);
+    for (const std::filesystem::path& input : inputs_) {
+      if (std::filesystem::equivalent(input, out, ignored)) {
+        throw Error("--gpu_out would overwrite the limits file. Name another file.");
+      }
+    }
+  }
+
+  CLI::App app_;
+  Settings settings_;
+  bool allow_idle_ = false;
+  std::vector<std::filesystem::path> inputs_;
+};
+
+}  // namespace
+
+std::vector<std::string> TakeGpuFlags(int* argc, char** argv) {
+  if (*argc < 2) return {};
+  char** const end = argv + *argc;
+  char** const taken = std::stable_partition(
+      argv + 1, end, [](const char* argument) { return !StartsWith(argument, kPrefix); });
+  std::vector<std::string> flags(taken, end);
+  if (taken != end) *taken = nullptr;
+  *argc = static_cast<int>(taken - argv);
+  return flags;
+}
+
+Settings ParseSettings(const std::vector<std::string>& flags) { return Parser().Parse(flags); }
+
+bool AsksForAnything(const std::vector<std::string>& arguments) {
+  for (const std::string flag : {"--gpu_limit", "--gpu_limits", "--gpu_out", "--gpu_timeline"}) {
+    const char* const value = std::getenv(VariableFor(flag).c_str());
+    if (value != nullptr && *value != '\0') return true;
+  }
+  return std::any_of(arguments.begin(), arguments.end(),
+                     [](const std::string& argument) { return StartsWith(argument, kPrefix); });
+}
+
+std::string FlagHelp() { return Parser().Help(); }
+
+}  // namespace kernelgate::internal

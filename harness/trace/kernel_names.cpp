@@ -1,0 +1,136 @@
+#include "trace/kernel_names.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/text.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+bool IsDigit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
+
+// Takes "3abc" off the front of a mangled name, and returns "abc".
+std::string_view TakeIdentifier(std::string_view& rest) {
+  std::size_t length = 0;
+  const char* const end = std::from_chars(rest.data(), rest.data() + rest.size(), length).ptr;
+  rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
+  const std::string_view identifier = rest.substr(0, length);
+  rest.remove_prefix(identifier.size());
+  return identifier;
+}
+
+// Gives each identifier that starts with `prefix` the name of the anonymous namespace.
+void MakeAnonymous(std::string_view prefix, std::string& symbol) {
+  constexpr std::string_view kAnonymous = "12_GLOBAL__N_1";
+  for (auto at = symbol.find(prefix); at != std::string::npos; at = symbol.find(prefix, at + 1)) {
+    std::size_t start = at;
+    while (start > 0 && at - start < 3 && IsDigit(symbol[start - 1])) --start;
+    std::string_view rest = std::string_view(symbol).substr(start);
+    if (TakeIdentifier(rest).size() < prefix.size()) continue;
+    symbol.replace(start, symbol.size() - rest.size() - start, kAnonymous);
+    at = start + kAnonymous.size() - 1;
+  }
+}
+
+// nvcc names what is private to a file by hashes, which change from build to build.
+std::string WithoutHashes(std::string_view symbol) {
+  constexpr std::string_view kStatic = "__nv_static_";
+  if (StartsWith(symbol, kStatic)) {
+    std::string_view rest = symbol.substr(kStatic.size());
+    TakeIdentifier(rest);
+    if (rest.size() > 2) symbol = rest.substr(2);
+  }
+  std::string stable(symbol);
+  MakeAnonymous("_GLOBAL__N__", stable);
+  MakeAnonymous("_INTERNAL_", stable);
+  return stable;
+}
+
+// CUB and Thrust put their version and the build's architectures in a namespace.
+std::string WithoutVersions(std::string name) {
+  for (const std::string_view tag : {"::CUB_", "::THRUST_"}) {
+    for (auto at = name.find(tag); at != std::string::npos; at = name.find(tag, at + 1)) {
+      const std::size_t end = name.find("::", at + tag.size());
+      if (end != std::string::npos && IsDigit(name[at + tag.size()])) name.erase(at, end - at);
+    }
+  }
+  return name;
+}
+
+// The demangler refuses symbols of over 1,024 characters. This reads the name at their front.
+std::string PartlyDemangled(std::string_view symbol) {
+  std::string_view rest = symbol.substr(StartsWith(symbol, "_ZN") ? 3 : 2);
+  std::vector<std::string_view> scopes;
+  while (!rest.empty() && IsDigit(rest.front())) scopes.push_back(TakeIdentifier(rest));
+  if (scopes.empty()) return std::string(symbol);
+  return fmt::format("{}<{}>", fmt::join(scopes, "::"), rest);
+}
+
+std::string Demangle(std::string_view raw_symbol) {
+  std::string symbol = WithoutHashes(raw_symbol);
+  // Without this test, an extern "C" kernel named `f` would come out as the type `float`.
+  if (!StartsWith(symbol, "_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  return WithoutVersions(name ? name.get() : PartlyDemangled(symbol));
+}
+
+}  // namespace
+
+std::string_view InternKernelName(std::string_view symbol) {
+  struct Table {
+    std::mutex mutex;
+    std::map<std::string, std::string, std::less<>> names;
+  };
+  static auto& table = *new Table;  // Leaked: CUPTI's thread may deliver records during exit.
+  const std::lock_guard lock(table.mutex);
+  auto found = table.names.find(symbol);
+  if (found == table.names.end()) {
+    found = table.names.emplace(symbol, Demangle(symbol)).first;
+  }
+  return found->second;
+}
+
+std::string_view BareName(std::string_view demangled) {
+  demangled = demangled.substr(0, demangled.find(" [clone "));
+  if (demangled.size() > 7 && demangled.substr(demangled.size() - 7) == ") const") {
+    demangled.remove_suffix(6);
+  }
+  if (demangled.empty() || demangled.back() != ')') return demangled;
+  // Backwards over the parameters, and then over the name up to any return type.
+  int depth = 0;
+  std::size_t end = 0;
+  for (std::size_t i = demangled.size(); i-- > 0;) {
+    const char c = demangled[i];
+    if (c == ')' || c == '}' || (end != 0 && c == '>')) ++depth;
+    if (c == '(' || c == '{' || (end != 0 && c == '<')) --depth;
+    if (depth == 0 && end == 0) end = i;
+    if (depth == 0 && c == ' ') return demangled.substr(i + 1, end - i - 1);
+  }
+  const std::size_t start = StartsWith(demangled, "void ") ? 5 : 0;
+  return end > start ? demangled.substr(start, end - start) : demangled;
+}
+
+std::string DisplayName(std::string_view demangled) {
+  constexpr std::size_t kLongestName = 60;
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string name(BareName(demangled));
+  for (auto at = name.find(kAnonymous); at != std::string::npos; at = name.find(kAnonymous)) {
+    name.erase(at, kAnonymous.size());
+  }
+  const std::size_t arguments = name.find('<');
+  if (name.size() <= kLongestName || arguments == std::string::npos) return name;
+  return name.substr(0, arguments) + "<...>";
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kernelgate::internal {
+
+/// The demangled form of a symbol, without the parts that differ between builds. It is kept for the
+/// life of the process. Thread-safe.
+std::string_view InternKernelName(std::string_view symbol);
+
+/// A demangled name without its return type and parameters.
+std::string_view BareName(std::string_view demangled);
+
+/// The bare name, with template arguments left out where they make it long.
+std::string DisplayName(std::string_view demangled);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernelgate/activity.hpp"
+
+namespace kernelgate::internal {
+
+using Nanoseconds = std::chrono::nanoseconds;
+
+/// What a kernel needs for each thread or, of shared memory, for each block.
+struct Resources {
+  static constexpr std::uint32_t kUnknown = UINT32_MAX;
+
+  std::uint32_t registers = 0;
+  std::uint32_t local_bytes = 0;
+  std::uint32_t shared_bytes = 0;
+};
+
+/// One kernel, copy or memset that ran on a device.
+struct DeviceRecord {
+  Nanoseconds start{};
+  Nanoseconds end{};
+  std::string_view name;  ///< Of a kernel: demangled and interned.
+  std::uint64_t bytes = 0;
+  std::uint32_t count = 1;  ///< One record can stand for a batch of copies.
+  std::uint32_t correlation = 0;
+  std::uint32_t context = 0;
+  std::uint32_t stream = 0;
+  Dim3 grid;
+  Dim3 block;
+  Resources resources;
+  std::uint16_t device = 0;
+  ActivityKind kind = ActivityKind::kKernel;
+  Direction direction = Direction::kNone;
+  MemoryKind source = MemoryKind::kNone;
+  MemoryKind destination = MemoryKind::kNone;
+  bool in_graph = false;
+  bool on_default_stream = false;
+
+  bool finished() const { return start != Nanoseconds() && end >= start; }
+
+  bool pageable() const {
+    return source == MemoryKind::kPageable || destination == MemoryKind::kPageable;
+  }
+};
+
+/// The names of the open NVTX ranges, the innermost last. Null where none is open.
+using Ranges = std::shared_ptr<const std::vector<std::string>>;
+
+/// Return addresses, the innermost first.
+using CallStack = std::vector<std::uintptr_t>;
+
+/// Where on the host something came from. Each part may be unknown.
+struct Origin {
+  std::string_view function;  ///< Of CUDA's API.
+  Ranges ranges;
+  std::shared_ptr<const CallStack> stack;
+};
+
+enum class CallKind : std::uint8_t {
+  kLaunch,
+  kGraphLaunch,
+  kMemset,
+  kBlockingCopy,
+  kAsyncCopy,
+  kBatchedCopy,
+  kWait,
+  kAllocation,
+};
+
+/// A successful call of CUDA's API that the harness did not make.
+struct HostCall {
+  CallKind kind = CallKind::kLaunch;
+  std::uint32_t correlation = 0;
+  std::uint64_t bytes = 0;  ///< Of an allocation.
+  Origin origin;
+};
+
+/// What the tracer gathered. A deque grows without the peak that doubling a vector would cause.
+struct Records {
+  std::deque<DeviceRecord> activities;
+  /// Launches and memsets are among them only where they have an origin to tell.
+  std::deque<HostCall> calls;
+  std::uint64_t dropped = 0;
+  std::uint64_t unreadable_buffers = 0;
+};
+
+/// How closely the host's calls are followed. Each level costs the host more than the one before.
+enum class Scrutiny : std::uint8_t {
+  kLean,        ///< Launches may be followed in the driver alone.
+  kWatchful,    ///< In the runtime too, which refuses some before the driver sees them.
+  kExplaining,  ///< With the call stack of each.
+};
+
+enum class TraceMode : std::uint8_t {
+  kOff,
+  kConcurrent,  ///< Leaves the schedule alone, but adds code to kernels, which slows some.
+  kSerialised,  ///< Leaves kernels alone, but runs them one at a time with a constant overhead.
+  kCallsOnly,   ///< Follows the host's calls, and records nothing on the device.
+};
+
+/// A point on the host, as a place in the sequence of CUDA calls and on two clocks.
+struct Mark {
+  std::uint32_t correlation = 0;
+  Nanoseconds time{};    ///< On the clock of the records, which can step.
+  Nanoseconds steady{};  ///< On a monotonic clock.
+};
+
+enum class Purpose : std::uint8_t {
+  kSample,      ///< A measured call of the body.
+  kUnmeasured,  ///< Reset, or a call that only warms up.
+  kFlush,       ///< Our cache flush.
+  kProbe,       ///< Our last kernel of a batch. Its record proves that records still arrive.
+};
+
+/// A stretch of host time that starts and ends with every device idle.
+struct Window {
+  Purpose purpose = Purpose::kSample;
+  Mark begin;
+  Mark end;
+};
+
+/// Consecutive windows and all the records that they caused.
+struct Batch {
+  TraceMode mode = TraceMode::kConcurrent;
+  std::vector<Window> windows;
+  Records records;
+};
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "kernelgate/options.hpp"
+#include "trace/call_log.hpp"
+#include "trace/records.hpp"
+
+namespace kernelgate::internal {
+
+/// What a line of the breakdown stands for: a kernel, one direction of copies, or memsets.
+struct WorkKey {
+  ActivityKind kind = ActivityKind::kKernel;
+  Direction direction = Direction::kNone;
+  bool pageable = false;
+  std::string_view name;
+
+  auto Tie() const { return std::tie(kind, direction, pageable, name); }
+  bool operator<(const WorkKey& other) const { return Tie() < other.Tie(); }
+};
+
+WorkKey KeyOf(const DeviceRecord& record);
+
+/// The kernel's full name, or a label such as "[memcpy H2D]".
+std::string Label(const WorkKey& key);
+
+/// All activities of one key in one call.
+struct Work {
+  WorkKey key;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t on_default_stream = 0;
+  Seconds time{};
+  Seconds shortest{};
+  Seconds longest{};
+  Resources resources;  ///< The largest.
+  Dim3 grid;            ///< Of the launch with the most threads, as is the block.
+  Dim3 block;
+
+  void Add(const Work& more);
+};
+
+Work WorkOf(const DeviceRecord& record);
+
+/// The work that was launched inside one NVTX range.
+struct RangeWork {
+  Seconds busy{};
+  std::map<std::string_view, Seconds> kernels;
+};
+
+/// One call of the body.
+struct Sample {
+  Seconds gpu_time{};
+  Seconds span_time{};
+  Seconds host_time{};
+  std::vector<Work> work;  ///< Sorted by key.
+  std::uint64_t waits = 0;
+  std::uint64_t allocations = 0;
+  std::uint64_t allocated_bytes = 0;
+  std::map<std::string, RangeWork> ranges;
+  bool ranges_known = true;  ///< False where some work could belong to either of two ranges.
+  /// One stream, no graph and no overlap: running kernels one at a time changes nothing.
+  bool sequential = true;
+  bool has_graph_kernels = false;
+  bool in_other_context = false;  ///< Than that of our own kernels.
+
+  /// Adds a call that began after this one ended.
+  void Append(const Sample& later);
+
+  /// Whether both did the same things, however long they took.
+  bool CountsEqual(const Sample& other) const;
+};
+
+/// What belongs to one window.
+struct Launched {
+  std::vector<const DeviceRecord*> activities;
+  std::vector<const HostCall*> calls;
+};
+
+/// Sums up one call, and lists it where `log` is given. Our own kernels run in `home_context`.
+Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_context, CallLog* log);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,166 @@
+#include "formats/reports.hpp"
+
+#include <sstream>
+
+#include "base/files.hpp"
+#include "formats/chrome_trace.hpp"
+#include "formats/console.hpp"
+#include "formats/json_text.hpp"
+#include "tests/support/fake_meter.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+const std::string kHostile =
+    "=1+1 </script><img src=x onerror=alert(1)> a|b `c` \"q\" & \x01\x1b[2J\xFF";
+
+bool IsInstalled(const std::string& tool) {
+  return RunProgram({"sh", "-c", "command -v " + tool}).code == 0;
+}
+
+class Formats : public FakeMeter {
+ protected:
+  // One regression under a hostile name, and a family of rows that pass in two files.
+  Report ReportOf(int family) {
+    const Measurement measurement = Take(
+        [&] {
+          gpu.ranges = {"step"};
+          gpu.Copy(Direction::kHostToDevice, 4096, 10us);
+          gpu.Launch("a", 30us, {0, 2});
+          gpu.ranges = {};
+          gpu.Launch("b", 20us, {0, 1});
+        },
+        Options().Samples(4));
+    Row row = JudgeGpuRow({}, measurement, {}, {});
+    Report report;
+    for (int size = 1; size <= family; ++size) {
+      row.name = "Add/" + std::to_string(size);
+      row.times->real = Seconds(1e-6 * size);
+      row.counters["bytes_per_second"] = 1e9 * size;
+      for (row.process = 0; row.process < 2; ++row.process) {
+        row.file = std::to_string(row.process);
+        report.rows.push_back(row);
+      }
+    }
+    row.name = kHostile;
+    row.times->real = Seconds(2e-6);
+    report.rows.push_back(row);
+    report.changes.push_back({"",
+                              kHostile,
+                              "Fake H100",
+                              Change::Kind::kRegressed,
+                              false,
+                              false,
+                              {1e-6},
+                              {2e-6},
+                              {"gpu_time 2 us, was 1 us"},
+                              {"a: " + kHostile}});
+    return report;
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(Formats, MarkdownLeadsWithTheRegressionAndStaysSmall) {
+  Report report = ReportOf(10'000);
+  const std::string text = MarkdownReport(report);
+  EXPECT_LT(text.size(), 65'000);
+  EXPECT_THAT(text.substr(0, 500), Says("## kernelgate: fail", "- **fail** ` =1+1 </script>",
+                                        "a|b 'c'", "was 1 us", "<details>"));
+  EXPECT_THAT(text, Says("Left out for size: 0 rows with findings and 8", "</details>"));
+  report.changes.clear();
+  report.rows.erase(report.rows.begin(), report.rows.end() - 1);
+  EXPECT_THAT(MarkdownReport(report), Says("a\\|b"));
+}
+
+TEST_F(Formats, JunitIsWellFormedWithACaseForEachRow) {
+  Report report = ReportOf(2);
+  report.errors = {kHostile};
+  const std::string text = JunitReport(report);
+  EXPECT_THAT(text, Says(R"(tests="4" failures="1" errors="1" skipped="0")",
+                         "<failure message=\"gpu_time 2 us"));
+  if (!IsInstalled("xmllint")) GTEST_SKIP() << "xmllint is missing.";
+  EXPECT_THAT(
+      RunProgram(
+          {"xmllint", "--xpath", "string(//testcase[failure]/@name)", folder.Write("r.xml", text)}),
+      ExitsWith(0, "=1+1 </script><img src=x onerror=alert(1)> a|b `c` \"q\" & ??[2J\uFFFD"));
+}
+
+TEST_F(Formats, CsvHasFixedColumnsAndNoFormula) {
+  const std::string text = CsvReport(ReportOf(1));
+  EXPECT_THAT(text, testing::StartsWith(CsvReport({})));
+  EXPECT_THAT(text, Says("\r\n\"'=1+1 ", "\"\"q\"\"", ",fail,1,2e-06,1e-06,100,",
+                         "\"Add/1\",\"\",\"Fake H100\",pass,2,1e-06,,,"));
+}
+
+TEST_F(Formats, ConsoleFitsAHundredColumnsAndPassesNoControlCharacter) {
+  Report report = ReportOf(1);
+  report.errors = {kHostile + kHostile + kHostile};
+  std::stringstream out;
+  PrintRow(report.rows.back(), out);
+  PrintSummary(report, out);
+  EXPECT_THAT(out.str(), Not(HasSubstr("\x1b")));
+  for (std::string line; std::getline(out, line);) EXPECT_LE(line.size(), 100) << line;
+}
+
+TEST(Console, HasColourOnlyOnATerminalThatWantsIt) {
+  const auto on_terminal = [](const std::string& no_colour) {
+    return RunProgram({"script", "-qec", "\"$CASES\" --benchmark_filter=Last", "/dev/null"},
+                      {"CASES=" FAKE_CASES, "NO_COLOR=" + no_colour})
+        .out;
+  };
+  EXPECT_THAT(on_terminal(""), Says("\x1b[1;32mkernelgate: pass."));
+  EXPECT_THAT(on_terminal("1"), AllOf(HasSubstr("kernelgate: pass."), Not(HasSubstr("\x1b"))));
+}
+
+TEST_F(Formats, TimelineHasATrackForEachStreamAndTheRanges) {
+  const Parsed trace = ParseJson(ChromeTrace(ReportOf(0)));
+  std::map<int, std::string> tracks;
+  std::vector<std::string> slices;
+  for (const Parsed& event : trace["traceEvents"]) {
+    if (event["name"] == "thread_name") tracks[event["tid"]] = event["args"]["name"];
+    if (event["ph"] != "X") continue;
+    slices.push_back(
+        tracks[event["tid"]] +
+        Parsed{event["name"], event["ts"], event["dur"], event["args"].value("bytes", 0)}.dump());
+  }
+  EXPECT_THAT(slices, testing::UnorderedElementsAre(R"(stream 1["[memcpy H2D]",0.0,10.0,4096])",
+                                                    R"(stream 2["a",4.0,30.0,0])",
+                                                    R"(stream 1["b",10.0,20.0,0])",
+                                                    R"(NVTX 1["step",0.0,34.0,0])"));
+}
+
+TEST_F(Formats, AreWrittenByTheCommandAndTheHarness) {
+  const std::string timeline = folder / "t.json";
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--timeline", timeline, "--report", folder / "r.md",
+                          "--", FAKE_PROGRAM, "start", "range", "launch", "fail"}),
+              ExitsWith(2));
+  EXPECT_THAT(ReadFile(timeline), Says("\"work\"", "\"step\""));
+  EXPECT_THAT(ReadFile(folder / "r.md"), Says("**invalid**", "exited with code 3"));
+  EXPECT_THAT(RunProgram({FAKE_CASES, "--benchmark_filter=^Add/8", "--gpu_timeline=" + timeline}),
+              ExitsWith(0));
+  EXPECT_THAT(ReadFile(timeline), Says("\"Add/8\"", "\"dur\":8.0"));
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--report", "r.pdf", "--", "true"}),
+              ExitsWith(2, "format is unknown"));
+}
+
+TEST_F(Formats, HtmlWorksInABrowserWithFiveThousandRows) {
+  if (!IsInstalled("chromium")) GTEST_SKIP() << "chromium is missing.";
+  std::string page = HtmlReport(ReportOf(5000));
+  page.insert(page.find("<noscript>"),
+              "<script>" + ReadFile(SOURCE_DIR "/tests/formats/drive_page.js") + "</script>");
+  const Exited browser = RunProgram(
+      {"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+       "--user-data-dir=" + folder / "profile", "--virtual-time-budget=2000", "--dump-dom",
+       "file://" + folder.Write("r.html", page)});
+  const std::size_t start = browser.out.find("<title>{");
+  ASSERT_NE(start, std::string::npos) << browser.err;
+  EXPECT_EQ(ParseJson(browser.out.substr(start + 7, browser.out.find("</title>") - start - 7)),
+            ParseJson(R"({
+    "problems": [], "requests": 0, "shown": 200, "more": 1200, "worst": "=1+", "fastest": "Add/1",
+    "slowest": "Add/5000", "filtered": 11, "markup": 1,
+    "figures": ["4", "One", "Time", "Bandwidth", "History", "Breakdown"]})"));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal

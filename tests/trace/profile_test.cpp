@@ -1,0 +1,57 @@
+#include "trace/profile.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "tests/support/matchers.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(BusyTime, IsTheUnionOfIntervalsInAnyOrder) {
+  std::mt19937 random(1);
+  std::vector<bool> busy(100'000);
+  BusyTime total;
+  for (int i = 0; i < 3000; ++i) {
+    const auto start = static_cast<std::ptrdiff_t>(random() % 99'000);
+    const auto length = static_cast<std::ptrdiff_t>(random() % 60);
+    std::fill_n(busy.begin() + start, length, true);
+    total.Add(Nanoseconds(start), Nanoseconds(start + length));
+    if (i % 100 == 0) {
+      ASSERT_EQ(total.Total().count(), std::count(busy.begin(), busy.end(), true));
+    }
+  }
+}
+
+TEST(BusyTime, StaysExactWhenItForgetsDetail) {
+  BusyTime total(16);
+  for (int i = 1; i <= 10'000; ++i) total.Add(10ns * i, 10ns * i + 3ns);
+  EXPECT_EQ(total.Total(), 30us);
+  total.Add(5ns, 200us);  // A long kernel's record comes last.
+  EXPECT_EQ(total.Total(), 200us - 5ns);
+}
+
+TEST(ProfileBuilder, JoinsARecordToACallThatArrivesAfterIt) {
+  Records first;
+  DeviceRecord& copy = first.activities.emplace_back();
+  copy.kind = ActivityKind::kCopy;
+  copy.direction = Direction::kHostToDevice;
+  copy.correlation = 4;
+  copy.start = 1us;
+  copy.end = 3us;
+  Records second;
+  second.calls = {{CallKind::kBlockingCopy, 4, 0, {}}, {CallKind::kAllocation, 5, 64, {}}};
+
+  ProfileBuilder builder;
+  for (const Records& records : {first, second, Records(), Records()}) builder.Add(records);
+  Profile profile;
+  builder.Fill(profile);
+  EXPECT_EQ(profile.total.waits, 1);
+  EXPECT_EQ(profile.total.allocated_bytes, 64);
+  EXPECT_EQ(profile.total.gpu_time, 2us);
+}
+
+}  // namespace
+}  // namespace kernelgate::internal
