@@ -21,11 +21,11 @@ jobs:
         with:
           fetch-depth: 0
       - env:
-          BASE: ${{ github.event.pull_request.base.sha }}
           SHARD: ${{ matrix.shard }}
         run: |
           read -ra programs <<<"$PROGRAMS"
-          ci/gate measure "$BASE" "$SHARD" "$SHARDS" "${programs[@]}"
+          # HEAD is the pull request merged into its target, which is the first parent.
+          ci/gate measure HEAD^1 "$SHARD" "$SHARDS" "${programs[@]}"
       - uses: actions/upload-artifact@v4
         with:
           name: results-${{ matrix.shard }}

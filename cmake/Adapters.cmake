@@ -1,7 +1,7 @@
 # The adapters compile in the user's build, against the user's Google Benchmark and GoogleTest.
 include_guard(GLOBAL)
 
-# `root` holds frontends/ and the headers that it includes. Further arguments are its sources.
+# `root` holds frontends/. Further arguments are its sources.
 function(_kernelgate_add_adapter root name framework)
   set(adapter kernelgate_${name})
   set(folder "${root}/frontends/${name}")
@@ -21,7 +21,7 @@ endfunction()
 
 function(_kernelgate_add_adapters root)
   _kernelgate_add_adapter("${root}" benchmark benchmark::benchmark
-    api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp registry.cpp runner.cpp)
+    api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp registry.cpp runner.cpp translator.cpp)
   _kernelgate_add_adapter("${root}" gtest GTest::gtest api.cpp listener.cpp)
   # Many projects build GoogleTest without gMock, and another copy's would not fit it.
   target_link_libraries(kernelgate_gtest PUBLIC "$<TARGET_NAME_IF_EXISTS:GTest::gmock>")

@@ -16,9 +16,7 @@ install(DIRECTORY harness/include/kernelgate TYPE INCLUDE)
 
 install(DIRECTORY harness/frontends/benchmark harness/frontends/gtest
   DESTINATION "${adapter_folder}/frontends")
-install(DIRECTORY harness/base harness/formats harness/gate harness/measure harness/result
-  harness/session harness/trace
-  DESTINATION "${adapter_folder}" FILES_MATCHING PATTERN "*.hpp")
+install(FILES harness/frontends/exit.hpp DESTINATION "${adapter_folder}/frontends")
 
 configure_package_config_file(cmake/Config.cmake.in package/kernelgateConfig.cmake
   INSTALL_DESTINATION "${cmake_folder}" PATH_VARS adapter_folder

@@ -41,7 +41,7 @@ function(_kernelgate_add_one test filter)
   endif()
   # A row that is gone turns the first test of its executable red, and not every one.
   if(arg_BASELINE AND (added_one OR kind STREQUAL "program"))
-    list(APPEND gate --ignore-missing)
+    list(APPEND gate --ignore-unlisted)
   endif()
 
   if(through_command)

@@ -15,26 +15,30 @@ set_source_files_properties(gpu/cupti.cpp gpu/cupti_places.cpp PROPERTIES COMPIL
   "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\";KERNELGATE_CUPTI_SONAME=\"libcupti.so.${CUDAToolkit_VERSION_MAJOR}\"")
 
 add_library(kernelgate SHARED
-  session/api.cpp session/ctest_gpu.cpp session/harness.cpp session/meter.cpp session/program_tracer.cpp session/progress.cpp
-  session/settings.cpp
-  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/unused_rules.cpp gate/judge.cpp
-  gate/offenders.cpp gate/regression.cpp gate/series.cpp gate/shift.cpp gate/stored.cpp
+  base/errors.cpp base/files.cpp base/glob_index.cpp base/statistics.cpp base/text.cpp base/units.cpp
+  trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/kernel_names.cpp
+  trace/launch_index.cpp trace/profile.cpp trace/sample.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp gpu/nvtx.cpp
-  gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/untraced_graphs.cpp
-  formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp base/files.cpp formats/google_benchmark_file.cpp
-  formats/json_text.cpp formats/limits_file.cpp session/mailbox.cpp formats/nvbench_file.cpp formats/result_file.cpp
-  formats/result_reader.cpp formats/row_json.cpp formats/terminal.cpp
+  gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
-  measure/evidence.cpp measure/faults.cpp measure/sampler.cpp measure/warnings.cpp
-  measure/whole_trace.cpp
-  trace/attribution.cpp trace/busy_time.cpp gpu/stacks.cpp result/change.cpp
-  result/hardware_counters.cpp trace/launch_index.cpp result/limit.cpp trace/call_log.cpp
-  result/metrics.cpp trace/kernel_names.cpp trace/profile.cpp result/report.cpp trace/sample.cpp
-  base/statistics.cpp base/text.cpp trace/timeline.cpp base/units.cpp)
+  measure/evidence.cpp measure/faults.cpp measure/measurement.cpp measure/neighbours.cpp
+  measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
+  result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
+  result/observation.cpp result/report.cpp result/row.cpp result/selectors.cpp
+  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/judge.cpp gate/old_baselines.cpp
+  gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
+  formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/entries.cpp
+  formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp
+  formats/nvbench_file.cpp formats/observation_json.cpp formats/result_file.cpp
+  formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
+  session/ctest_gpu.cpp session/judging.cpp session/keeper.cpp session/mailbox.cpp session/meter.cpp
+  session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
+  session/session.cpp session/settings.cpp
+  frontends/standalone/api.cpp)
 add_library(kernelgate::kernelgate ALIAS kernelgate)
-# The adapters reach behind the public headers, so no two releases share their binary interface.
+# The adapters compile against detail/, so no two releases share their binary interface.
 set_target_properties(kernelgate PROPERTIES VERSION ${PROJECT_VERSION})
 if(EXISTS "${KERNELGATE_CUPTI_INCLUDE_DIR}/cupti_range_profiler.h")
   target_sources(kernelgate PRIVATE gpu/profiler_api.cpp gpu/range_profiler.cpp)
@@ -73,16 +77,16 @@ include(../cmake/Adapters.cmake)
 _kernelgate_add_adapters("${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_library(kernelgate_inject MODULE frontends/inject/inject.cpp)
-target_link_libraries(kernelgate_inject PRIVATE kernelgate_internals)
+target_link_libraries(kernelgate_inject PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(kernelgate_inject PRIVATE "KERNELGATE_CORE=\"$<TARGET_FILE_NAME:kernelgate>\"")
 
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
-  command/counter_list.cpp command/descendants.cpp command/doctor.cpp command/gated_run.cpp
-  command/program.cpp command/run.cpp command/stored_results.cpp command/supervisor.cpp
-  command/whole_program.cpp
+  command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
+  command/gated_run.cpp command/launcher.cpp command/program.cpp command/run.cpp
+  command/stored_results.cpp command/supervisor.cpp command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
-  formats/csv.cpp formats/entries.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp
-  formats/reports.cpp)
+  formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)
 set(html "${CMAKE_CURRENT_SOURCE_DIR}/formats/html")
 set_source_files_properties(formats/html.cpp PROPERTIES
   OBJECT_DEPENDS "${html}/charts.js;${html}/report.css;${html}/report.js"

@@ -64,16 +64,16 @@ add_executable(host_tests
   session/meter_test.cpp session/settings_test.cpp frontends/standalone/standalone_test.cpp
   bench/recording_test.cpp
   ci/gate_script_test.cpp
-  command/doctor_test.cpp command/gate_test.cpp command/run_test.cpp
+  command/doctor_test.cpp command/exhaustion_test.cpp command/gate_test.cpp command/run_test.cpp
   ctest/discover_test.cpp
   docs/manual_test.cpp
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
-  gate/comparison_test.cpp gate/judge_test.cpp gate/shift_test.cpp
+  gate/comparison_test.cpp gate/judge_test.cpp gate/promise_test.cpp gate/shift_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
   gpu/untraced_graphs_test.cpp
   formats/format1_test.cpp formats/limits_file_test.cpp formats/console_test.cpp formats/result_reader_test.cpp
   measure/bias_test.cpp measure/counter_passes_test.cpp
-  measure/sampler_test.cpp measure/trace_test.cpp
+  measure/neighbours_test.cpp measure/sampler_test.cpp measure/trace_test.cpp
   trace/attribution_test.cpp result/limit_test.cpp trace/profile_test.cpp
   result/properties_test.cpp base/statistics_test.cpp
   formats/reports_test.cpp)

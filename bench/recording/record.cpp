@@ -1,40 +1,75 @@
-// Runs the sample benchmarks and saves the GPU's raw records, for `replay` and for the tests.
+// Runs the sample benchmarks and saves the GPU's raw records, for `replay` and for the tests. It
+// takes the place of kernelgate::benchmark, so that the product needs no hooks for it.
 
-#include <iostream>
 #include <kernelgate/benchmark.hpp>
 #include <utility>
 
 #include "bench/recording/recording.hpp"
-#include "result/limit.hpp"
-#include "session/harness.hpp"
+#include "frontends/benchmark/library.hpp"
+#include "frontends/exit.hpp"
+#include "measure/call_runner.hpp"
+#include "measure/sampler.hpp"
+#include "session/process.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr int kCalls = 8;
+
+std::vector<Recorded> benchmarks;
+
+void Record(const Body& body, const Options::Values& options) {
+  Plan plan;
+  plan.cache = options.hot_cache ? CacheMode::kHot : CacheMode::kCold;
+  plan.reset = options.reset;
+  Tracer& tracer = ProcessGpu().tracer();
+  Device& device = ProcessGpu().device();
+  device.Synchronize();
+  const GpuInfo gpu = device.Prepare(plan.cache);
+  static const Calibration calibration = Calibrate(device, tracer);
+
+  // A whole measurement chooses the check for bias. Only the further calls below are stored.
+  Recorded recorded{"", options.limits, {}, CollectEvidence(device, tracer, body, plan), {}};
+  recorded.evidence.gpu = gpu;
+  recorded.evidence.calibration = calibration;
+  CallRunner runner(device, tracer, body, plan);
+  recorded.batches = {runner.Trace(TraceMode::kConcurrent, 1, kCalls)};
+  if (recorded.evidence.bias_check == BiasCheck::kSerialised)
+    recorded.batches.push_back(runner.Trace(TraceMode::kSerialised, 1, kCalls));
+  benchmarks.push_back(std::move(recorded));
+}
+
+// Each run is said to take one second, so its rates are the amounts of one call.
+class AmountReader final : public SilentReporter {
+  void ReportRuns(const std::vector<Run>& runs) override {
+    benchmarks.back().name = ShortBenchmarkName(runs.at(0).benchmark_name());
+    for (const auto& [name, rate] : runs[0].counters) benchmarks.back().amounts[name] = rate;
+  }
+};
+
+}  // namespace
+}  // namespace kernelgate::internal
+
+void kernelgate::OnGpu(Registration* registration) { registration->UseManualTime()->Iterations(1); }
+
+void kernelgate::Measure(benchmark::State& state, const std::function<void()>& body,
+                         const Options& options) {
+  for ([[maybe_unused]] auto iteration : state) {
+    internal::Record(body, options.values());
+    state.SetIterationTime(1);
+  }
+}
 
 int main(int argc, char** argv) try {
   using namespace kernelgate::internal;  // NOLINT(google-build-using-namespace)
-  kernelgate::Initialize(&argc, argv);
-  if (argc != 2) ExitInvalid("Usage: record FILE --gpu_samples=8 [FLAGS]");
-
-  std::vector<Recorded> benchmarks;
-  Recorded current;
-  Harness& harness = Harness::Get();
-  harness.meter().observer = {
-      [&](const Batch& batch) { current.batches.push_back(batch); },
-      [&](const Evidence& evidence, const kernelgate::Options::Values& options) {
-        current.evidence = evidence;
-        current.limits = options.limits;
-      }};
-  harness.on_row = [&](const Row& row) {
-    Recorded recorded = std::exchange(current, {});
-    if (!row.times) return;
-    recorded.name = row.name;
-    for (const auto& [name, rate] : row.counters) {
-      if (!NeedsGpu({"", name, {}, {}})) recorded.amounts[name] = rate * row.times->real.count();
-    }
-    benchmarks.push_back(std::move(recorded));
-  };
-
-  const int code = kernelgate::RunBenchmarks();
-  if (code == 0) SaveRecording(argv[1], benchmarks);
-  return code;
+  benchmark::Initialize(&argc, argv);
+  if (argc != 2) ExitInvalid("Usage: record FILE [--benchmark_filter=REGEX]");
+  ProcessGpu().Attach();
+  if (const auto absent = ProcessGpu().WhyAbsent())
+    ExitInvalid("There is no GPU: " + *absent + ".");
+  AmountReader reader;
+  benchmark::RunSpecifiedBenchmarks(&reader);
+  SaveRecording(argv[1], benchmarks);
 } catch (const std::exception& error) {
   kernelgate::internal::ExitInvalid(error.what());
 }

@@ -85,9 +85,12 @@ Measurement Replay(const Recorded& recorded) {
   try {
     Evidence evidence = recorded.evidence;
     for (const Batch& batch : recorded.batches) evidence.Add(batch);
-    return Conclude(evidence);
-  } catch (const Error& error) {
-    return NotMeasured(Outcome::kInvalid, error.what());
+    Measurement measurement = Conclude(evidence);
+    measurement.limits = ParseLimits(recorded.limits);
+    measurement.ChooseTime("gpu_time");
+    return measurement;
+  } catch (const Error&) {
+    return NotMeasured(CaughtFailure());
   }
 }
 

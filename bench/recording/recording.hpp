@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "measure/evidence.hpp"
-#include "result/metrics.hpp"
+#include "measure/measurement.hpp"
 
 namespace kernelgate::internal {
 

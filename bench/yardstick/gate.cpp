@@ -12,7 +12,6 @@
 #include "command/supervisor.hpp"
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
-#include "gate/judge.hpp"
 #include "measure/conclusion.hpp"
 
 namespace yardstick {
@@ -80,10 +79,11 @@ std::string SyntheticResult(int rows, unsigned seed) {
           sample.work.emplace_back(WorkOf(record)).time;
     }
   }
+  Measurement measurement = Conclude(evidence);
+  measurement.ChooseTime("gpu_time");
   Report report;
-  report.rows.assign(static_cast<std::size_t>(rows), JudgeGpuRow({}, Conclude(evidence), {}, {}));
-  for (std::size_t i = 0; i < report.rows.size(); ++i)
-    report.rows[i].name = fmt::format("Family{}/{}", i / 10, i);
+  for (int i = 0; i < rows; ++i)
+    report.judged.push_back({Observe(measurement.seen, {fmt::format("Family{}/{}", i / 10, i)})});
   return ResultJson(report);
 }
 
@@ -147,6 +147,35 @@ void CompareSpeed() {
     fmt::print("compare on {} rows a side ({} MB each): {:.2f} s\n", rows,
                std::filesystem::file_size(new_file.path()) / 1'000'000, time.count());
   }
+}
+
+void CheckSpeed() {
+  const ScratchFile result("result");
+  const ScratchFile limits("limits");
+  // `rules` of the rows get a rule of their own.
+  const auto time_check = [&](int rows, int rules) {
+    Json benchmarks = Json::array();
+    Json rule_list = {{{"match", "*"}, {"limits", {"real_time < 2s"}}}};
+    for (int i = 0; i < rows; ++i) {
+      const std::string name = fmt::format("Family{}/{}", i, i % 10);
+      benchmarks.push_back({{"name", name}, {"real_time", 5}, {"cpu_time", 5}});
+      if (i < rules)
+        rule_list.push_back(
+            {{"match", fmt::format("Family{}/*", i)}, {"limits", {"real_time < 1s"}}});
+    }
+    WriteAtomically(result.path(), Dump({{"benchmarks", benchmarks}}));
+    WriteAtomically(limits.path(), Dump({{"rules", rule_list}}));  // JSON is YAML too.
+    std::string output;
+    const Seconds time = WallTime([&] {
+      output = OutputOf({KERNELGATE_CLI, "check", result.path(), "--limits", limits.path()});
+    });
+    if (!Has(output, fmt::format("{} pass. {} limits", rows, rows + rules)))
+      throw std::runtime_error(output);
+    fmt::print("check on {} Google Benchmark rows with {} rules: {:.2f} s\n", rows, rules + 1,
+               time.count());
+  };
+  for (const int rows : {50'000, 400'000}) time_check(rows, 0);
+  for (const int rows : {1'250, 10'000}) time_check(rows, rows);
 }
 
 }  // namespace yardstick

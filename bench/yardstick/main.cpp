@@ -49,6 +49,7 @@ int Run(std::vector<std::string> names) {
       {"counters", CounterCost},
       {"instructions", InstructionGate},
       {"compare", CompareSpeed},
+      {"check", CheckSpeed},
 #ifdef YARDSTICK_HAS_CUBLAS
       {"sustained", Sustained},
 #endif

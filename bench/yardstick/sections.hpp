@@ -36,8 +36,9 @@ void CounterCost();
 /// Whether a baseline of `instructions` catches 1% more, and passes what is unchanged.
 void InstructionGate();
 
-/// How long `compare` takes on large results. Needs no GPU.
+/// How long `compare` and `check` take on large results. They need no GPU.
 void CompareSpeed();
+void CheckSpeed();
 
 /// The burst and sustained times of a GEMM that meets the power limit. Needs cuBLAS.
 void Sustained();

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "kernelgate/error.hpp"
+#include "base/errors.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -19,9 +19,12 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void CannotWrite(const fs::path& path, int error) {
-  throw Error(fmt::format(
-      "Cannot write '{}': {}. Name a file in a folder that exists, is writable and has room.",
-      path.string(), std::strerror(error)));
+  const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  throw TypedError(
+      {is_full ? Failure::Kind::kExhausted : Failure::Kind::kInvalid,
+       fmt::format(
+           "Cannot write '{}': {}. Name a file in a folder that exists, is writable and has room.",
+           path.string(), std::strerror(error))});
 }
 
 // Renaming over a device or a pipe, such as /dev/stdout, would replace it.

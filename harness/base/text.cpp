@@ -4,20 +4,18 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 namespace kernelgate::internal {
 namespace {
 
 std::size_t EditDistance(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
@@ -47,23 +45,21 @@ bool MatchesGlob(std::string_view glob, std::string_view text) {
   return fnmatch(pattern.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
-std::optional<std::string> NearestName(std::string_view text,
-                                       const std::vector<std::string>& candidates) {
-  std::optional<std::string> nearest;
+std::string DidYouMean(std::string_view text, const std::vector<std::string>& candidates) {
+  std::string hint;
   std::size_t least = std::max<std::size_t>(2, text.size() / 2) + 1;
   for (const std::string& candidate : candidates) {
-    const std::size_t distance = EditDistance(text, candidate);
-    if (distance < least) {
-      least = distance;
-      nearest = candidate;
-    }
+    const std::size_t distance = EditDistance(Lower(text), Lower(candidate));
+    if (distance < least) hint = fmt::format(" Did you mean '{}'?", candidate);
+    least = std::min(least, distance);
   }
-  return nearest;
+  return hint;
 }
 
-std::string DidYouMean(std::string_view text, const std::vector<std::string>& candidates) {
-  const std::optional<std::string> nearest = NearestName(text, candidates);
-  return nearest ? fmt::format(" Did you mean '{}'?", *nearest) : "";
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
 }
 
 std::string_view Trim(std::string_view text) {

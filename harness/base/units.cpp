@@ -127,6 +127,21 @@ std::string Format(Quantity quantity, int digits) {
                      attached ? "" : " ", chosen->text);
 }
 
+int DigitsToTellApart(Quantity quantity, double other) {
+  int digits = 3;
+  while (digits < 12 && quantity.value != other &&
+         Format(quantity, digits) == Format({other, quantity.unit}, digits)) {
+    ++digits;
+  }
+  return digits;
+}
+
+std::string PercentFrom(double from, double to) {
+  if (from <= 0) return "";
+  const double change = 100 * (to / from - 1);
+  return fmt::format(" ({}{})", change > 0 ? "+" : "", Format({change, Unit::kPercent}, 2));
+}
+
 std::string CountOf(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

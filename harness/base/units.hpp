@@ -37,6 +37,12 @@ std::string Format(Quantity quantity, int digits = 3);
 
 inline std::string Format(Seconds time) { return Format({time.count(), Unit::kSeconds}); }
 
+/// Enough digits, from 3 up, for Format to show that the two values differ.
+int DigitsToTellApart(Quantity quantity, double other);
+
+/// " (+27%)", or an empty string where `from` is not positive.
+std::string PercentFrom(double from, double to);
+
 /// "1 kernel" or "2 kernels".
 std::string CountOf(std::uint64_t count, std::string_view noun);
 

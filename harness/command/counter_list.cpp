@@ -54,8 +54,8 @@ std::vector<std::string> LinesFor(const std::string& glob, const Chip& chip) {
 Verdict ListCounters(const std::string& glob, const std::optional<std::string>& chip, Gpu& gpu,
                      const Settings& settings, std::ostream& out) {
   if (const auto obstacle = chip ? std::nullopt : Meter(gpu, settings).Obstacle()) {
-    PrintWrapped(obstacle->reason + " A named chip needs none, as in --chip GH100.", std::cerr);
-    return obstacle->outcome == Outcome::kSkipped ? Verdict::kSkipped : Verdict::kInvalid;
+    PrintWrapped(obstacle->message + " A named chip needs none, as in --chip GH100.", std::cerr);
+    return obstacle->verdict();
   }
   CounterReader& reader = gpu.counters();
   const Chip& found =

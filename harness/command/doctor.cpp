@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <array>
 #include <ostream>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
-#include "command/run.hpp"
+#include "command/launcher.hpp"
 #include "formats/terminal.hpp"
 #include "measure/warnings.hpp"
 #include "result/metrics.hpp"
@@ -25,13 +27,12 @@ class Doctor {
 
   Verdict Run() {
     gpu_.Attach();
-    const std::optional<Measurement> obstacle = meter_.Obstacle();
+    const std::optional<Failure> obstacle = meter_.Obstacle();
     const Installation found = gpu_.InspectInstallation();
     CheckDriver(found, obstacle);
     Say(found.cupti_path.empty() ? (obstacle ? kWarn : kFail) : kOk, "CUPTI",
         found.cupti_path.empty() ? found.cupti_problem : found.cupti_path);
-    if (obstacle)
-      return obstacle->outcome == Outcome::kSkipped ? Verdict::kSkipped : Verdict::kInvalid;
+    if (obstacle) return obstacle->verdict();
 
     CheckVersions(found);
     if (!found.cupti_path.empty()) Attempt("profiler", [&] { CheckProfiler(); });
@@ -63,8 +64,8 @@ class Doctor {
     return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
   }
 
-  void CheckDriver(const Installation& found, const std::optional<Measurement>& obstacle) {
-    const Level absent = obstacle && obstacle->outcome == Outcome::kSkipped ? kSkip : kFail;
+  void CheckDriver(const Installation& found, const std::optional<Failure>& obstacle) {
+    const Level absent = obstacle && obstacle->verdict() == Verdict::kSkipped ? kSkip : kFail;
     if (found.driver_cuda == 0) {
       Say(absent, "driver", "None is loaded. Install NVIDIA's; in a container, pass --gpus all.");
     } else {
@@ -73,8 +74,12 @@ class Doctor {
                       found.driver_release.empty() ? "" : found.driver_release + ". ",
                       Dotted(found.driver_cuda)));
     }
+    std::vector<std::string> devices;
+    for (const GpuInfo& gpu : gpu_.Devices())
+      devices.push_back(fmt::format("{}: {}, compute capability {}", devices.size(), gpu.name,
+                                    gpu.compute_capability));
     Say(obstacle ? absent : kOk, "devices",
-        obstacle ? obstacle->reason : fmt::to_string(fmt::join(found.devices, "; ")));
+        obstacle ? obstacle->message : fmt::to_string(fmt::join(devices, "; ")));
   }
 
   void CheckVersions(const Installation& found) {
@@ -113,32 +118,35 @@ class Doctor {
                     bytes(state.needed_bytes),
                     has_room ? "" : " Free some, or use --gpu_cache=hot."));
 
-    const Conditions& now = state.conditions;
-    if (!now.unknown_because.empty()) {
+    Conditions now;
+    AddNeighbours(gpu_.ListTenants(state.gpu.uuid), state.gpu, {static_cast<unsigned>(getpid())},
+                  now);
+    if (now.shared_through_mps || !now.other_processes.empty()) {
+      const bool allowed = settings_.idle == IdleProcesses::kAllow && !now.shared_through_mps;
+      Say(allowed ? kWarn : kFail, "processes", ExplainOtherProcesses(now));
+    } else if (!now.unknown_because.empty()) {
       Say(kWarn, "processes", ExplainUnknownConditions(now));
     } else {
-      const Level shared = settings_.idle == IdleProcesses::kAllow ? kWarn : kFail;
-      Say(now.other_processes.empty() ? kOk : shared, "processes",
-          now.other_processes.empty() ? "No other holds the GPU." : ExplainOtherProcesses(now));
-      Say(now.throttling.empty() ? kOk : kWarn, "throttling",
-          now.throttling.empty()
-              ? "None just now."
-              : fmt::format("The GPU is throttled ({}). Let it cool, and check its power and fans.",
-                            fmt::join(now.throttling, ", ")));
+      Say(kOk, "processes", "No other holds the GPU.");
     }
-    Say(state.mig ? kWarn : kOk, "MIG",
-        state.mig ? "On: other instances share the power limit. Keep a baseline for each profile."
-                  : "Off.");
-    Say(state.mps ? kWarn : kOk, "MPS",
-        state.mps
-            ? "On: other clients can slow kernels unseen. Stop the MPS daemon to measure times."
+    const std::vector<std::string> throttling = gpu_.device().Throttling();
+    Say(throttling.empty() ? kOk : kWarn, "throttling",
+        throttling.empty()
+            ? "None seen just now."
+            : fmt::format("The GPU is throttled ({}). Let it cool, and check its power and fans.",
+                          fmt::join(throttling, ", ")));
+    const bool mig = Has(state.gpu.name, " MIG ");
+    Say(mig ? kWarn : kOk, "MIG",
+        mig ? "On: other instances share the power limit. Keep a baseline for each profile."
             : "Off.");
+    Say(state.gpu.under_mps ? kWarn : kOk, "MPS",
+        state.gpu.under_mps ? "On: times are invalid whenever it has another client." : "Off.");
   }
 
   void CheckKernel() {
     const Measurement measurement =
         meter_.Take([&] { gpu_.device().ReadSmClock(); }, {}, "the test kernel");
-    const Seconds time(Metric::Parse("gpu_time").Read(measurement).value);
+    const Seconds time(Metric("gpu_time").ValueIn(*Observe(measurement.seen, {})));
     const bool is_true = time >= Device::kClockKernel && time <= Device::kClockKernel + 5us;
     Say(is_true ? kOk : kFail, "test kernel",
         fmt::format(
@@ -152,7 +160,7 @@ class Doctor {
         meter_.Take([&] { gpu_.device().LaunchEmpty(); },
                     Options().Counters({kInstructions}).values(), "the test kernel");
     try {
-      Metric::Parse(kInstructions).Read(measurement);
+      Metric(kInstructions).ValueIn(*Observe(measurement.seen, {}));
       Say(kOk, "counters", "Hardware counters can be read.");
     } catch (const Error& error) {
       Say(kWarn, "counters", fmt::format("{} Times and counts need none.", error.what()));

@@ -1,7 +1,5 @@
 #include "command/gated_run.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <iostream>
 
@@ -9,6 +7,7 @@
 #include "formats/result_reader.hpp"
 #include "gate/baseline.hpp"
 #include "gate/comparison.hpp"
+#include "measure/neighbours.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -24,122 +23,108 @@ bool RunRepeatedly(ProgramRuns& program, int runs) {
   return true;
 }
 
-Report Update(const GatedRun& run, ProgramRuns& program) {
+Report Update(const GatedRun& run, const std::filesystem::path& baseline, ProgramRuns& program) {
   const int runs = run.runs.value_or(kRunsForBaseline);
   if (runs < kFewestForBaseline) {
     throw Error("A baseline needs --runs 3 or more, to know its own noise.");
   }
   const bool ran_through = RunRepeatedly(program, runs);
   Report report = program.Gather();
-  if (!ran_through || !report.errors.empty()) {
-    report.warnings.emplace_back("The baseline is unchanged.");
-    return report;
-  }
-  std::set<std::string> present;
-  for (const Row& row : report.rows) present.insert(row.name);
-  const auto is_gone = [&](const Row& row) {
-    return run.policy.Accepts(row.name) && present.count(row.name) == 0 &&
-           report.left_out.count({row.executable, row.name}) == 0;
+  std::vector<Judged> rows;
+  if (ran_through && report.Texts(Notice::Level::kError).empty())
+    rows = MakeBaselineRows(run.policy, report);
+  if (rows.empty()) report.Warn("The baseline is unchanged.");
+  const auto merge = [&](const std::vector<Judged>& old, const std::vector<Judged>& fresh) {
+    return UpdatedBaseline(old, fresh, run.policy, report);
   };
-  const std::vector<Row> rows = MakeBaselineRows(report, run.policy);
-  for (const std::filesystem::path& file : UpdateBaseline(*run.baseline, rows, is_gone)) {
+  for (const std::filesystem::path& file : UpdateBaseline(baseline, rows, merge))
     std::cerr << "Updated " << file.string() << '\n';
-  }
   return report;
 }
 
-// A row such as "Test/measure#2" is run by running "Test".
+// The cases whose further runs could settle a change.
 std::set<std::string> Suspects(const Report& report) {
   std::set<std::string> names;
   for (const Change& change : report.changes) {
-    if (!change.wants_more_runs || change.accepted) continue;
-    const std::string& name = change.name;
-    names.insert({name, name.substr(0, name.rfind('#'))});
-    if (name.find('.') != std::string::npos) names.insert(name.substr(0, name.rfind('/')));
+    if (!change.rerun.empty() && !change.accepted) names.insert(change.rerun);
   }
   return names;
 }
 
-RowNames AllBut(const std::set<std::string>& wanted, const Report& report) {
-  RowNames others;
-  for (const Row& row : report.rows) {
-    if (wanted.count(row.name) == 0) others.emplace(row.executable, row.name);
+void CompareWithOldProgram(const Report& old, const Policy& policy, Report& report) {
+  for (const Notice& notice : old.notices()) {
+    if (notice.level != Notice::Level::kError) continue;
+    // The filter may choose only benchmarks that are new. Release 0.1 does not say that this is why
+    // it ran none.
+    const Notice::Level level =
+        notice.topic == Notice::Topic::kEmptyFilter  ? Notice::Level::kWarning
+        : old.judged.empty() && old.left_out.empty() ? Notice::Level::kDoubt
+                                                     : Notice::Level::kError;
+    report.Add({level, "The old program: " + notice.text});
   }
-  return others;
+  CompareWithBaseline(old, policy, {Scope::Of::kOldProgram}, report);
 }
 
-// The old program's limits are not judged, but what it cannot measure cannot be compared.
-void AddOldTroubles(const Report& old, Report& report) {
-  for (const std::string& error : old.errors) {
-    // Its filter may choose only benchmarks that are new.
-    const bool is_filter = error.find("matches no benchmark") != std::string::npos;
-    (is_filter ? report.warnings : report.errors).push_back("The old program: " + error);
-  }
-  std::set<std::string> told;
-  for (const Row& row : old.rows) {
-    if (row.verdict == Verdict::kInvalid && !row.reason.empty() && told.insert(row.name).second) {
-      report.doubts.push_back(
-          fmt::format("{}: Not compared, as in the old program: {}", row.name, row.reason));
-    }
-  }
+// The rows tell which GPU's part of the baseline applies. Where none does, the machine must.
+Scope ScopeFor(const Report& report, const Report& baseline, Gpu& gpu) {
+  const auto names_gpu = [](const Report& one) {
+    return std::any_of(one.judged.begin(), one.judged.end(),
+                       [](const Judged& row) { return row->gpu.has_value(); });
+  };
+  const bool asks_machine = !names_gpu(report) && names_gpu(baseline);
+  return {Scope::Of::kOwnExecutables, asks_machine ? GpuModels(gpu) : std::set<std::string>()};
 }
 
-Report Compare(const GatedRun& run, ProgramRuns& program, std::optional<ProgramRuns>& old_program) {
+// `old_program` is null where a baseline is stored.
+Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_program, Gpu& gpu) {
   // Without a GPU the run is skipped, whether or not there is a baseline.
-  std::optional<Report> stored;
-  Report report;
-  Report old;
-  std::set<std::string> suspects;
-  const int full_rounds = run.runs.value_or(1);
-  for (int round = 0; round < std::max(full_rounds, kMostRounds); ++round) {
-    const bool is_full = round < full_rounds;
-    const auto run_side = [&](ProgramRuns& side, const Report& so_far) {
-      return side.RunOnce(is_full ? RowNames() : AllBut(suspects, so_far));
-    };
-    // New, old, old, new: a steady drift then weighs on both alike.
-    const bool old_first = old_program && round % 2 == 1;
-    bool go_on = !old_first || run_side(*old_program, old);
-    go_on = go_on && run_side(program, report);
-    const bool new_is_usable = go_on || round > 0;
-    if (old_program && !old_first) go_on = go_on && run_side(*old_program, old);
+  if (!program.RunOnce()) return program.Gather();
+  const Report stored = run.baseline ? ReadResults({*run.baseline}) : Report();
+  const Scope scope = ScopeFor(program.Gather(), stored, gpu);
+  bool can_go_on = old_program == nullptr || old_program->RunOnce();
 
-    report = program.Gather();
-    if (!new_is_usable) return report;
-    if (!old_program && !stored) stored = ReadResults({*run.baseline});
-    if (old_program) AddOldTroubles(old = old_program->Gather(), report);
-    CompareWithBaseline(stored ? *stored : old, run.policy, Scope::kOwnExecutables, report);
-    suspects = Suspects(report);
-    if (round + 1 >= full_rounds && suspects.empty()) break;
-    if (!go_on) {
-      report.errors.emplace_back(
-          "The runs broke off before every suspect was settled. Run it again.");
-      break;
+  const int full_rounds = run.runs.value_or(1);
+  for (int rounds = 1;; ++rounds) {
+    Report report = program.Gather();
+    if (old_program != nullptr) {
+      CompareWithOldProgram(old_program->Gather(), run.policy, report);
+    } else {
+      CompareWithBaseline(stored, run.policy, scope, report);
     }
-    if (round + 1 == full_rounds) std::cerr << "Running the suspects again, in fresh processes.\n";
+    const std::optional only =
+        rounds < full_rounds ? std::nullopt : std::optional(Suspects(report));
+    if (only && (only->empty() || rounds >= kMostRounds)) return report;
+    if (!can_go_on) {
+      report.AddError(
+          Invalid("The runs broke off before every suspect was settled. Run it again."));
+      return report;
+    }
+    if (rounds == full_rounds) std::cerr << "Running the suspects again, in fresh processes.\n";
+    // New, old, old, new: a steady drift then weighs on both alike.
+    for (ProgramRuns* side :
+         rounds % 2 == 1 ? std::vector{old_program, &program} : std::vector{&program, old_program})
+      can_go_on = can_go_on && (side == nullptr || side->RunOnce(only));
   }
-  return report;
 }
 
 }  // namespace
 
 Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   ProgramRuns program(run.request, gpu, settings);
-  if (run.update_baseline) return Update(run, program);
-  if (!run.baseline && !run.against) {
+  if (run.baseline && run.update_baseline) return Update(run, *run.baseline, program);
+  if (run.baseline) return Compare(run, program, nullptr, gpu);
+  if (!run.against) {
     RunRepeatedly(program, run.runs.value_or(1));
     return program.Gather();
   }
   Settings ungated = settings;
   ungated.gate = {};
-  std::optional<ProgramRuns> old_program;
-  if (run.against) {
-    RunRequest old = run.request;
-    if (old.name.empty()) old.name = std::filesystem::path(old.command[0]).filename();
-    old.command[0] = *run.against;
-    old.is_reference = true;
-    old_program.emplace(old, gpu, ungated);
-  }
-  return Compare(run, program, old_program);
+  RunRequest old = run.request;
+  if (old.name.empty()) old.name = std::filesystem::path(old.command[0]).filename();
+  old.command[0] = *run.against;
+  old.is_reference = true;
+  ProgramRuns old_program(old, gpu, ungated);
+  return Compare(run, program, &old_program, gpu);
 }
 
 }  // namespace kernelgate::internal

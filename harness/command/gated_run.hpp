@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "command/run.hpp"
-#include "gate/regression.hpp"
+#include "gate/policy.hpp"
 
 namespace kernelgate::internal {
 

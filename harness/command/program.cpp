@@ -55,7 +55,8 @@ fs::path SearchPath(const std::string& program) {
 void RefuseSource(const std::string& program) {
   constexpr std::array kSources = {".cu", ".cuh", ".cpp", ".cc",  ".cxx", ".c",
                                    ".h",  ".hpp", ".ptx", ".f90", ".cuf"};
-  if (std::count(kSources.begin(), kSources.end(), fs::path(program).extension()) > 0) {
+  if (std::count(kSources.begin(), kSources.end(), Lower(fs::path(program).extension().string())) >
+      0) {
     throw Error(fmt::format(
         "'{0}': this is source; build it and pass the executable, as in: nvcc {0} -o app && "
         "kernelgate run -- ./app",
@@ -76,7 +77,7 @@ fs::path FindProgram(const std::string& program) {
   }
   if (!IsExecutable(path)) {
     throw Error(fmt::format("'{}' is not executable. {}", program,
-                            path.extension() == ".py"
+                            Lower(path.extension().string()) == ".py"
                                 ? "Run it as: kernelgate run -- python3 " + program
                                 : "If it is a program, allow that with chmod +x."));
   }
@@ -104,7 +105,7 @@ std::string ExplainExecError(const fs::path& program, int error) {
                      program.string(), std::strerror(error));
 }
 
-std::optional<std::string> FindLoaderProblem(const fs::path& program) {
+std::optional<LoaderProblem> FindLoaderProblem(const fs::path& program) {
   if (!StartsWith(FirstLine(program), "\177ELF")) return std::nullopt;
   std::set<std::string> libraries;
   std::set<std::string> symbols;
@@ -122,15 +123,17 @@ std::optional<std::string> FindLoaderProblem(const fs::path& program) {
     }
   }
   if (!libraries.empty()) {
-    return fmt::format(
-        "A shared library is missing: {}. Install it, or add its folder to LD_LIBRARY_PATH.",
-        fmt::join(libraries, ", "));
+    return LoaderProblem{
+        fmt::format(
+            "A shared library is missing: {}. Install it, or add its folder to LD_LIBRARY_PATH.",
+            fmt::join(libraries, ", ")),
+        libraries == std::set<std::string>{"libcuda.so.1"}};
   }
   if (symbols.empty()) return std::nullopt;
-  return fmt::format(
+  return LoaderProblem{fmt::format(
       "A symbol is missing from the shared libraries: {}. Put those that the program was built "
       "with first on LD_LIBRARY_PATH, or build it again.",
-      fmt::join(symbols, ", "));
+      fmt::join(symbols, ", "))};
 }
 
 }  // namespace kernelgate::internal

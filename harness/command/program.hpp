@@ -15,7 +15,12 @@ std::filesystem::path FindProgram(const std::string& program);
 /// Why the system would not execute a program that FindProgram found.
 std::string ExplainExecError(const std::filesystem::path& program, int error);
 
+struct LoaderProblem {
+  std::string message;
+  bool is_only_driver = false;  ///< Nothing is missing but the NVIDIA driver's library.
+};
+
 /// The shared libraries or symbols that the program needs and the loader cannot find, if any.
-std::optional<std::string> FindLoaderProblem(const std::filesystem::path& program);
+std::optional<LoaderProblem> FindLoaderProblem(const std::filesystem::path& program);
 
 }  // namespace kernelgate::internal

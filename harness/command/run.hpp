@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "command/supervisor.hpp"
+#include "command/launcher.hpp"
 #include "command/whole_program.hpp"
 #include "session/settings.hpp"
 
@@ -14,14 +14,15 @@ namespace kernelgate::internal {
 
 struct RunRequest {
   std::vector<std::string> command;
-  std::vector<std::string> flags;  ///< For a program that is linked to the harness.
-  std::optional<Seconds> timeout;
-  std::string name;           ///< Of the row of a program that is not; its file's name by default.
+  // For a program that is linked to the harness.
+  std::vector<std::string> limit_flags;
+  std::vector<std::string> other_flags;
+  std::set<std::string> leave_out = {};
+
+  std::optional<Seconds> timeout = {};
+  std::string name = {};      ///< Of the row of a program that is not; its file's name by default.
   bool is_reference = false;  ///< It is only compared with: its rows are neither shown nor gated.
 };
-
-/// The clash with a tool that has itself loaded into every CUDA program, if there is one.
-std::optional<std::string> InjectedTool();
 
 /// Runs one program, any number of times, and gathers its rows.
 class ProgramRuns {
@@ -29,25 +30,24 @@ class ProgramRuns {
   /// Throws Error where the program cannot be found.
   ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings);
 
-  /// Runs it through once, in as many processes as that takes. Returns whether a further run could
-  /// be of use. Throws Error.
-  bool RunOnce(const RowNames& leave_out = {});
+  /// Runs it through once, in as many processes as that takes. With `only`, it leaves out the other
+  /// cases of earlier runs. Returns whether a further run could be of use. Throws Error.
+  [[nodiscard]] bool RunOnce(const std::optional<std::set<std::string>>& only = std::nullopt);
 
   /// The judged rows of all runs so far.
   Report Gather() const;
 
  private:
-  std::pair<Ending, std::vector<Journal>> Start(const Orders& orders,
-                                                std::vector<Profile>& profiles);
-  bool Absorb(const Journal& journal, const Ending& ending, Orders& orders);
-  void Keep(Row row, Orders& orders);
+  Orders MakeOrders(const std::optional<std::set<std::string>>& only) const;
+  Aftermath Start(const Orders& orders) const;
+  void AddUnlinkedProcesses(const Aftermath& first);
 
   RunRequest request_;
   const Settings& settings_;
   std::filesystem::path file_;
-  WholeProgram traced_;
-  Report report_;
-  int process_ = -1;
+  WholeProgram whole_;
+  Report linked_;  // The rows of the processes that are linked to the harness.
+  int runs_ = 0;
 };
 
 }  // namespace kernelgate::internal

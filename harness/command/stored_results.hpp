@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "gate/judge.hpp"
-#include "gate/regression.hpp"
+#include "gate/policy.hpp"
+#include "measure/gpu.hpp"
 
 namespace kernelgate::internal {
 
@@ -16,7 +17,9 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
 Report CompareResults(const std::filesystem::path& old_path, const std::filesystem::path& new_path,
                       const Gate& gate, const Policy& policy);
 
-/// The rules that match none of the names which CTest has listed in the folder, as messages.
-std::vector<std::string> FindUnmatchedRules(const std::filesystem::path& names, const Gate& gate);
+/// The rules that match none of the names which CTest has listed in the folder, or that nearly
+/// match the GPU, as messages.
+std::vector<std::string> FindUnmatchedRules(const std::filesystem::path& names, const Gate& gate,
+                                            Gpu& gpu);
 
 }  // namespace kernelgate::internal

@@ -9,6 +9,7 @@
 
 #include "command/program.hpp"
 #include "measure/conclusion.hpp"
+#include "measure/summary.hpp"
 #include "session/meter.hpp"
 
 namespace kernelgate::internal {
@@ -45,28 +46,27 @@ std::optional<std::string> WhyUntrusted(const Ending& ending,
 
 WholeProgram::WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings& settings)
     : file_(std::move(file)), gpu_(gpu), settings_(settings) {
-  evidence_.single_call = true;
+  evidence_.sampling = Sampling::kProgram;
   evidence_.cache = CacheMode::kHot;
   evidence_.sm_clocks = {0};
 }
 
-bool WholeProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
+void WholeProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
   AddWork(ending, profiles);
+  AddGpus(profiles);
   left_running_ = std::max(left_running_, ending.left_running);
   if (!failure_) failure_ = FindFailure(ending, profiles);
-  return !failure_;
 }
 
 void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& profiles) {
   Sample& run = evidence_.samples.emplace_back();
   Nanoseconds first = Nanoseconds::max();
   Nanoseconds last{};
-  std::map<std::string, GpuInfo> gpus;
   for (const Profile& profile : profiles) {
     run.Append(profile.total);
     if (evidence_.samples.size() == 1)
       timeline_.insert(timeline_.end(), profile.timeline.begin(), profile.timeline.end());
-    for (const GpuInfo& gpu : profile.gpus) gpus[gpu.uuid] = gpu;
+    if (profile.complete) versions_ = profile.versions;
     if (profile.last_end == Nanoseconds()) continue;
     first = std::min(first, profile.first_start);
     last = std::max(last, profile.last_end);
@@ -76,71 +76,81 @@ void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& pro
   // Processes take turns on a GPU, and each one's kernels then seem to run through the others'.
   run.gpu_time = std::min(run.gpu_time, run.span_time);
   run.host_time = ending.wall;
-
-  std::set<std::string> models;
-  for (const auto& [uuid, gpu] : gpus) {
-    evidence_.gpu = gpu;
-    models.insert(gpu.name);
-    const Conditions conditions = gpu_.ObserveFromOutside(uuid);
-    if (evidence_.conditions.other_processes.empty()) evidence_.conditions = conditions;
-  }
-  if (!models.empty()) evidence_.gpu.name = fmt::to_string(fmt::join(models, " + "));
 }
 
-std::optional<Measurement> WholeProgram::FindFailure(const Ending& ending,
-                                                     const std::vector<Profile>& profiles) {
-  const auto invalid = [](std::string reason) {
-    return NotMeasured(Outcome::kInvalid, std::move(reason));
-  };
+void WholeProgram::AddGpus(const std::vector<Profile>& profiles) {
+  std::map<std::string, GpuInfo> by_uuid;
+  for (const Profile& profile : profiles) {
+    std::vector<unsigned> family;  // The program's processes that this one may have seen.
+    for (const Profile& other : profiles) {
+      if (other.born <= profile.posted && profile.born <= other.posted)
+        family.push_back(static_cast<unsigned>(other.pid));
+    }
+    for (const GpuInfo& gpu : profile.gpus) {
+      by_uuid[gpu.uuid] = gpu;
+      if (const auto seen = profile.tenants.find(gpu.uuid); seen != profile.tenants.end())
+        AddNeighbours(seen->second, gpu, family, evidence_.conditions);
+    }
+  }
+  std::vector<GpuInfo> used;
+  for (const auto& [uuid, gpu] : by_uuid) {
+    used.push_back(gpu);
+    // The program has ended, so whoever is there now is a stranger, whatever ids a container shows.
+    if (!gpu.under_mps) AddNeighbours(gpu_.ListTenants(uuid), gpu, {}, evidence_.conditions);
+  }
+  if (!used.empty()) evidence_.gpu = Combined(used);
+}
+
+std::optional<Failure> WholeProgram::FindFailure(const Ending& ending,
+                                                 const std::vector<Profile>& profiles) {
   const bool did_work = !evidence_.samples.back().work.empty();
   const bool we_ended_it = !ending.stall.empty();
-  std::optional<std::string> loader;
+  std::optional<LoaderProblem> loader;
   if (ending.kind == Ending::Kind::kExited &&
       (ending.code == kLoaderFailed || (ending.code == 1 && profiles.empty()))) {
     loader = FindLoaderProblem(file_);
   }
   // Without a GPU the driver's own library is missing too, and most programs fail.
-  const bool lacks_other_library = loader && loader->find(": libcuda.so.1.") == std::string::npos;
+  const bool lacks_other_library = loader && !loader->is_only_driver;
   if (!did_work && !we_ended_it && !lacks_other_library) {
     // Only now, as starting CUDA here would delay every run.
-    if (std::optional<Measurement> obstacle = Meter(gpu_, settings_).Obstacle()) {
-      if (!ending.succeeded()) obstacle->reason += " " + ending.Describe();
+    if (std::optional<Failure> obstacle = Meter(gpu_, settings_).Obstacle()) {
+      if (!ending.succeeded()) obstacle->message += " " + ending.Describe();
       return obstacle;
     }
   }
-  if (loader) return invalid(*loader);
+  if (loader) return Invalid(loader->message);
   if (const std::optional<std::string> reason = WhyUntrusted(ending, profiles))
-    return invalid(*reason);
+    return Invalid(*reason);
   if (profiles.empty()) {
-    return invalid(
+    return Invalid(
         "The program never started CUDA. Check that these arguments lead to its GPU code, and that "
         "no wrapper such as sudo, env -i or docker drops CUDA_INJECTION64_PATH.");
   }
   if (did_work) return std::nullopt;
-  return invalid(
+  return Invalid(
       "The program started CUDA, but ran no kernel, copy or memset. Check that these arguments "
       "give it work, and that it does not fall back to the CPU.");
 }
 
 Measurement WholeProgram::Conclude() const {
-  if (!failure_) {
-    Measurement measurement = internal::Conclude(evidence_, settings_.idle);
-    measurement.summary.of_program = true;
-    measurement.summary.timeline = timeline_;
-    if (left_running_ > 0) {
-      measurement.summary.warnings.push_back(fmt::format(
-          "The program left processes running ({}). Any GPU work that they start is missed; have "
-          "it wait for them.",
-          left_running_));
-    }
-    return measurement;
+  Measurement measurement =
+      failure_ ? NotMeasured(*failure_) : internal::Conclude(evidence_, settings_.idle);
+  measurement.seen.executable = file_.filename();
+  GpuDetails gpu = measurement.seen.gpu.value_or(evidence_.Details());
+  gpu.timeline = timeline_;
+  if (failure_) {
+    gpu.breakdown = Breakdown({evidence_.samples.back()});
+    gpu.partial = true;
+    if (gpu.breakdown.empty()) return measurement;
+  } else if (left_running_ > 0) {
+    gpu.warnings.push_back(fmt::format(
+        "The program left processes running ({}). Any GPU work that they start is missed; have "
+        "it wait for them.",
+        left_running_));
   }
-  Measurement measurement = *failure_;
-  measurement.summary.device = evidence_.gpu;
-  measurement.summary.of_program = true;
-  measurement.summary.timeline = timeline_;
-  measurement.summary.breakdown = Breakdown({evidence_.samples.back()});
-  measurement.summary.partial = !measurement.summary.breakdown.empty();
+  measurement.seen.gpu = std::move(gpu);
+  measurement.ChooseTime("gpu_time");
   return measurement;
 }
 

@@ -15,24 +15,28 @@ class WholeProgram {
  public:
   WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings& settings);
 
-  /// Takes the profiles of all its processes. Returns whether further runs could be of use.
-  bool AddRun(const Ending& ending, const std::vector<Profile>& profiles);
+  /// Takes the profiles of all its processes.
+  void AddRun(const Ending& ending, const std::vector<Profile>& profiles);
 
   bool ran() const { return !evidence_.samples.empty(); }
+  /// One run that cannot be trusted spoils them all.
+  bool failed() const { return failure_.has_value(); }
+  const Versions& versions() const { return versions_; }
 
   Measurement Conclude() const;
 
  private:
   void AddWork(const Ending& ending, const std::vector<Profile>& profiles);
-  std::optional<Measurement> FindFailure(const Ending& ending,
-                                         const std::vector<Profile>& profiles);
+  void AddGpus(const std::vector<Profile>& profiles);
+  std::optional<Failure> FindFailure(const Ending& ending, const std::vector<Profile>& profiles);
 
   std::filesystem::path file_;
   Gpu& gpu_;
   const Settings& settings_;
   Evidence evidence_;
   Timeline timeline_;  // Of the first run.
-  std::optional<Measurement> failure_;
+  std::optional<Failure> failure_;
+  Versions versions_;
   std::size_t left_running_ = 0;
 };
 

@@ -12,12 +12,12 @@ namespace {
 
 class Writer {
  public:
-  void AddRow(const Row& row) {
+  void AddRow(const std::string& name, const Timeline& timeline) {
     ++process_;
     tracks_.clear();
-    Add({{"ph", "M"}, {"name", "process_name"}, {"pid", process_}, {"args", {{"name", row.name}}}});
+    Add({{"ph", "M"}, {"name", "process_name"}, {"pid", process_}, {"args", {{"name", name}}}});
     std::map<std::uint32_t, std::vector<Nanoseconds>> lanes;
-    for (const Span& span : row.gpu->timeline) {
+    for (const Span& span : timeline) {
       // Slices of one track may not overlap, but the nodes of a graph in one stream do.
       std::vector<Nanoseconds>& ends = lanes[span.stream];
       const auto free = std::find_if(ends.begin(), ends.end(),
@@ -105,9 +105,10 @@ class Writer {
 std::string ChromeTrace(const Report& report) {
   Writer writer;
   std::set<std::pair<std::string_view, std::string_view>> shown;
-  for (const Row& row : report.rows) {
-    if (row.gpu && !row.gpu->timeline.empty() && shown.emplace(row.executable, row.name).second)
-      writer.AddRow(row);
+  for (const Judged& one : report.judged) {
+    const std::optional<GpuDetails>& gpu = one->gpu;
+    if (gpu && !gpu->timeline.empty() && shown.emplace(one->executable, one->name).second)
+      writer.AddRow(one->name, gpu->timeline);
   }
   return writer.Finish();
 }

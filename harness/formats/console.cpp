@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "formats/entries.hpp"
 #include "formats/terminal.hpp"
 #include "result/hardware_counters.hpp"
 #include "trace/kernel_names.hpp"
@@ -26,7 +27,7 @@ std::string KeepEnd(const std::string& name) {
   return name.size() <= kRoom ? name : "..." + name.substr(name.size() - kRoom + 3);
 }
 
-void PrintBreakdown(const std::vector<Work>& breakdown, bool timed, std::ostream& out) {
+void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& out) {
   constexpr std::size_t kMostLines = 20;
   const auto print = [&](const auto&... cells) {
     PrintWrapped(fmt::format("  {:>7} {:>8} {:>7} {:>8} {:>8} {:>8}  {}", cells...), out);
@@ -53,17 +54,17 @@ void PrintBreakdown(const std::vector<Work>& breakdown, bool timed, std::ostream
 }
 
 // One cause, such as a missing GPU, often hits every row.
-void PrintProblems(const std::vector<Row>& rows, Verdict verdict, std::string_view tag,
+void PrintProblems(const std::vector<Entry>& entries, Verdict verdict, std::string_view tag,
                    std::ostream& out) {
   constexpr std::size_t kMostRepeats = 3;
   std::vector<std::string> problems;
   std::map<std::string, std::vector<std::string>> names;
-  for (const Row& row : rows) {
-    if (row.verdict != verdict) continue;
-    for (const std::string& problem : row.Problems()) {
+  for (const Entry& entry : entries) {
+    if (entry.row.observations.empty() || entry.row.Worst().verdict() != verdict) continue;
+    for (const std::string& problem : entry.row.Worst().Problems()) {
       std::vector<std::string>& hit = names[problem];
       if (hit.empty()) problems.push_back(problem);
-      if (hit.empty() || hit.back() != row.name) hit.push_back(row.name);
+      hit.push_back(entry.row.label);
     }
   }
   for (const std::string& problem : problems) {
@@ -101,80 +102,91 @@ std::string TallyOfChanges(const Report& report) {
   return parts.empty() ? "" : fmt::format("Compared: {}. ", fmt::join(parts, ", "));
 }
 
-std::string TallyOfRows(const Report& report) {
-  if (report.rows.empty()) return "Nothing was measured.";
+// Each row counts once, with the worst of its limits and its change, however often it ran.
+std::string TallyOfRows(const std::vector<Entry>& entries) {
+  if (entries.empty()) return "Nothing was measured.";
   std::map<Verdict, int> rows;
   std::set<std::string> gpus;
   std::size_t limits = 0;
-  for (const Row& row : report.rows) {
-    // After a comparison, a row that passes its limits may still have regressed.
-    if (report.changes.empty() || row.verdict != Verdict::kPass) ++rows[row.verdict];
-    limits += row.checks.size();
-    if (row.gpu) gpus.insert(row.gpu->device.name);
+  for (const Entry& entry : entries) {
+    ++rows[entry.verdict];
+    if (entry.typical == nullptr) continue;
+    limits += entry.row.Worst().checks.size();
+    if (!entry.row.id.gpu.empty()) gpus.insert(entry.row.id.gpu);
   }
   std::vector<std::string> parts;
   parts.reserve(rows.size());
   for (const auto& [verdict, count] : rows)
     parts.push_back(fmt::format("{} {}", count, Name(verdict)));
-  return fmt::format("{}{} checked{}{}.",
-                     parts.empty() ? "" : fmt::format("Rows: {}. ", fmt::join(parts, ", ")),
-                     CountOf(limits, "limit"), gpus.empty() ? "" : " on ", fmt::join(gpus, ", "));
+  return fmt::format("Rows: {}. {} checked{}{}.", fmt::join(parts, ", "), CountOf(limits, "limit"),
+                     gpus.empty() ? "" : " on ", fmt::join(gpus, ", "));
+}
+
+std::string Headline(const ObservationData& seen) {
+  std::string text = seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "";
+  const auto add = [&](const char* name, int digits, const char* before, const char* after) {
+    const auto found = seen.values.find(name);
+    if (found != seen.values.end())
+      text += before + Format({found->second, Metric(name).unit()}, digits) + after;
+  };
+  const auto samples = static_cast<std::uint64_t>(seen.values.at("samples"));
+  if (seen.sampling() != Sampling::kRepeated) {
+    text += CountOf(samples, seen.sampling() == Sampling::kProgram ? "run" : "call");
+    add("noise_pct", 2, ", noise ", "");
+    return text + ", with any bias of the tracer in the times";
+  }
+  add("bytes_per_second", 3, "", seen.values.count("bandwidth_pct") > 0 ? " " : ", ");
+  add("bandwidth_pct", 2, "(", " of peak), ");
+  return text + fmt::format("noise {:.1f}%, {}, {}", seen.values.at("noise_pct"),
+                            CountOf(samples, "sample"), Name(seen.cache()));
 }
 
 }  // namespace
 
-std::string Headline(const Row& row) {
-  std::string text;
-  const auto add = [&](const char* counter, Unit unit, int digits, const char* before,
-                       const char* after) {
-    const auto found = row.counters.find(counter);
-    if (found != row.counters.end()) text += before + Format({found->second, unit}, digits) + after;
-  };
-  const bool has_peak = row.counters.count("bandwidth_pct") > 0;
-  if (row.time_metric != "gpu_time") text += row.time_metric + ", ";
-  if (row.gpu->single_call) {
-    text += CountOf(row.gpu->gpu_times.size(), row.gpu->of_program ? "run" : "call");
-    add("noise_pct", Unit::kPercent, 2, ", noise ", "");
-    return text + ", with any bias of the tracer in the times";
-  }
-  add("bytes_per_second", Unit::kBytesPerSecond, 3, "", has_peak ? " " : ", ");
-  add("bandwidth_pct", Unit::kPercent, 2, "(", " of peak), ");
-  return text + fmt::format("noise {:.1f}%, {}, {}", row.counters.at("noise_pct"),
-                            CountOf(row.gpu->gpu_times.size(), "sample"), Name(row.gpu->cache));
+void PrintHeadline(const ObservationData& seen, std::ostream& out) {
+  PrintWrapped("  " + Headline(seen), out);
 }
 
-void PrintDetails(const Row& row, std::ostream& out) {
-  if (!row.gpu) return;
-  if (!row.gpu->breakdown.empty())
-    PrintBreakdown(row.gpu->breakdown, row.times || row.gpu->partial, out);
-  if (const std::string counters = DescribeHardwareCounters(row.counters); !counters.empty())
+void PrintBreakdown(const ObservationData& seen, std::ostream& out) {
+  if (!seen.gpu) return;
+  if (!seen.gpu->breakdown.empty())
+    PrintTable(seen.gpu->breakdown, seen.times || seen.gpu->partial, out);
+  if (const std::string counters = DescribeHardwareCounters(seen.values); !counters.empty())
     PrintWrapped("  counters: " + counters, out);
-  for (const std::string& note : row.gpu->notes) PrintWrapped("  note: " + note, out);
-  for (const std::string& warning : row.gpu->warnings) PrintWrapped("  warning: " + warning, out);
+  for (const std::string& note : seen.gpu->notes) PrintWrapped("  note: " + note, out);
 }
 
-void PrintRow(const Row& row, std::ostream& out) {
-  const bool is_partial = row.gpu && row.gpu->partial;
-  PrintWrapped(row.times && row.gpu
-                   ? fmt::format("{}: {} (host {}), {}", row.name, Format(row.times->real),
-                                 Format(row.times->cpu), Headline(row))
-                   : fmt::format("{}: {}{}", row.name, Name(row.verdict),
+void PrintWarning(const std::string& warning, std::ostream& out) {
+  PrintWrapped("  warning: " + warning, out);
+}
+
+void PrintRow(const Judged& judged, std::ostream& out) {
+  const ObservationData& seen = *judged.observation;
+  const bool is_partial = seen.gpu && seen.gpu->partial;
+  PrintWrapped(seen.times && seen.gpu
+                   ? fmt::format("{}: {} (host {}), {}", seen.name, Format(seen.times->real),
+                                 Format(seen.times->cpu), Headline(seen))
+                   : fmt::format("{}: {}{}", seen.name, Name(judged.verdict()),
                                  is_partial ? "; the profile so far" : ""),
                out);
-  PrintDetails(row, out);
+  PrintBreakdown(seen, out);
+  if (!seen.gpu) return;
+  for (const std::string& warning : seen.gpu->warnings) PrintWarning(warning, out);
 }
 
-std::string Tally(const Report& report) { return TallyOfChanges(report) + TallyOfRows(report); }
+std::string Tally(const Report& report) {
+  return TallyOfChanges(report) + TallyOfRows(EntriesOf(report));
+}
 
-void PrintMeasurementsForCDash(const Row& row, std::ostream& out) {
+void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
   const char* const wanted = std::getenv("KERNELGATE_CDASH");
   if (wanted == nullptr || wanted != std::string_view("1")) return;
-  Values counters = row.counters;
-  if (row.times) counters["real_time"] = row.times->real.count();
+  Values counters = seen.values;
+  if (seen.times) counters["real_time"] = seen.times->real.count();
   for (const auto& [counter, value] : counters) {
     if (!std::isfinite(value)) continue;
     // CTest finds the tags with a pattern, and knows no escapes.
-    std::string name = row.name + " " + counter;
+    std::string name = seen.name + " " + counter;
     std::replace_if(
         name.begin(), name.end(),
         [](char c) { return c == '"' || c == '<' || c == '>' || c == '\n'; }, '_');
@@ -186,31 +198,33 @@ void PrintMeasurementsForCDash(const Row& row, std::ostream& out) {
 
 void PrintSummary(const Report& report, std::ostream& out) {
   out << '\n';
-  for (const std::string& warning : report.warnings)
-    PrintTagged("WARNING", Verdict::kUnsure, warning, out);
+  const std::vector<Entry> entries = EntriesOf(report);
+  const auto print_notices = [&](Notice::Level level, std::string_view tag, Verdict colour) {
+    for (const std::string& text : report.Texts(level)) PrintTagged(tag, colour, text, out);
+  };
   const auto print_kind = [&](Change::Kind kind, std::string_view tag) {
     PrintChanges(
         report, tag, [&](const Change& change) { return change.kind == kind; }, out);
   };
   const auto print_verdict = [&](Verdict verdict, std::string_view tag) {
-    PrintProblems(report.rows, verdict, tag, out);
+    PrintProblems(entries, verdict, tag, out);
     PrintChanges(
         report, tag, [&](const Change& change) { return change.verdict() == verdict; }, out);
   };
+  print_notices(Notice::Level::kWarning, "WARNING", Verdict::kUnsure);
   print_verdict(Verdict::kSkipped, "SKIPPED");
   print_kind(Change::Kind::kNew, "NEW");
   print_kind(Change::Kind::kBetter, "BETTER");
   PrintChanges(
       report, "WAIVED", [](const Change& change) { return change.accepted; }, out);
-  for (const std::string& doubt : report.doubts)
-    PrintTagged("UNSURE", Verdict::kUnsure, doubt, out);
+  print_notices(Notice::Level::kDoubt, "UNSURE", Verdict::kUnsure);
   print_verdict(Verdict::kUnsure, "UNSURE");
   print_verdict(Verdict::kFail, "FAIL");
   print_verdict(Verdict::kInvalid, "INVALID");
-  for (const std::string& error : report.errors)
-    PrintTagged("INVALID", Verdict::kInvalid, error, out);
+  print_notices(Notice::Level::kError, "INVALID", Verdict::kInvalid);
   const Verdict verdict = report.Overall();
-  PrintTagged(fmt::format("kernelgate: {}.", Name(verdict)), verdict, " " + Tally(report), out);
+  PrintTagged(fmt::format("kernelgate: {}.", Name(verdict)), verdict,
+              " " + TallyOfChanges(report) + TallyOfRows(entries), out);
   out.flush();
 }
 

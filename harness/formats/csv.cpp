@@ -5,7 +5,6 @@
 
 #include "formats/entries.hpp"
 #include "formats/reports.hpp"
-#include "gate/stored.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -32,13 +31,10 @@ std::string Number(const std::optional<double>& value) {
 
 std::string RecordOf(const Entry& entry) {
   std::string line =
-      fmt::format("{},{},{},{},{},{},{},{}", Text(entry.name), Text(entry.executable),
-                  Text(entry.gpu), entry.status(), entry.runs.size(), Number(entry.time()),
+      fmt::format("{},{},{},{},{},{},{},{}", Text(entry.row.label), Text(entry.row.id.executable),
+                  Text(entry.row.id.gpu), entry.status(), entry.runs.size(), Number(entry.time()),
                   Number(entry.old_time()), Number(entry.change_pct()));
-  for (const char* metric : kMetrics) {
-    line +=
-        "," + Number(entry.typical != nullptr ? StoredValue(*entry.typical, metric) : std::nullopt);
-  }
+  for (const char* metric : kMetrics) line += "," + Number(entry.ValueOf(metric));
   return line + "," + Text(fmt::to_string(fmt::join(entry.messages, "; "))) + "\r\n";
 }
 
@@ -48,11 +44,9 @@ std::string CsvReport(const Report& report) {
   std::string text =
       fmt::format("name,executable,gpu,verdict,runs,time,old_time,change_pct,{},message\r\n",
                   fmt::join(kMetrics, ","));
-  Entry of_run;
-  of_run.verdict = Verdict::kInvalid;
-  of_run.messages = report.errors;
-  if (!report.errors.empty()) text += RecordOf(of_run);
-  for (const Entry& entry : EntriesOf(report)) text += RecordOf(entry);
+  const Entry of_run = EntryOfRun("", Verdict::kInvalid, report.Texts(Notice::Level::kError));
+  if (!of_run.messages.empty()) text += RecordOf(of_run);
+  for (const Entry& entry : WorstFirst(EntriesOf(report))) text += RecordOf(entry);
   return text;
 }
 

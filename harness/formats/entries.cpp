@@ -13,25 +13,22 @@ std::optional<double> Median(const std::vector<double>& values) {
   return values.empty() ? std::nullopt : std::optional(Quantile(values, 0.5));
 }
 
-Entry EntryOf(Series series) {
-  Entry entry;
-  entry.name = series.name;
-  entry.typical = &series.Typical();
-  entry.executable = entry.typical->executable;
-  entry.gpu = series.gpu();
-  entry.runs = series.Times();
-  // Reruns repeat a failure with slightly other figures, so only the worst row speaks.
-  const Row& worst =
-      **std::max_element(series.rows.begin(), series.rows.end(),
-                         [](const Row* a, const Row* b) { return a->verdict < b->verdict; });
-  entry.verdict = worst.verdict;
-  if (!worst.reason.empty()) entry.messages.push_back(worst.reason);
+void AddOnce(const std::vector<std::string>& more, std::vector<std::string>& lines) {
+  for (const std::string& line : more) {
+    if (std::count(lines.begin(), lines.end(), line) == 0) lines.push_back(line);
+  }
+}
+
+Entry EntryOfRow(const Row& row) {
+  const Judged& worst = row.Worst();
+  Entry entry{row, worst.verdict(), &row.Typical(), nullptr, row.Times()};
+  if (const std::optional<Failure>& failure = worst->failure)
+    entry.messages.push_back(failure->message);
   for (const Check& check : worst.checks) {
     if (check.verdict == Verdict::kPass) continue;
-    AddOnce({check.message}, entry.messages);
-    AddOnce(check.evidence, entry.details);
+    entry.messages.push_back(check.message);
+    entry.details.insert(entry.details.end(), check.evidence.begin(), check.evidence.end());
   }
-  entry.series = std::move(series);
   return entry;
 }
 
@@ -54,25 +51,52 @@ std::string_view Entry::status() const {
   return change->accepted ? "waived" : Name(change->kind);
 }
 
+std::optional<double> Entry::ValueOf(const char* metric) const {
+  const std::optional<Reading> reading =
+      typical != nullptr ? Metric(metric).TryRead(*typical) : std::nullopt;
+  return reading ? std::optional(reading->value) : std::nullopt;
+}
+
+Entry EntryOfRun(const std::string& name, Verdict verdict, std::vector<std::string> messages) {
+  return {{{"", name, "", "", CacheMode::kCold, 1}, name, {}},
+          verdict,
+          nullptr,
+          nullptr,
+          {},
+          std::move(messages)};
+}
+
 std::vector<Entry> EntriesOf(const Report& report) {
   std::vector<Entry> entries;
   std::map<std::tuple<std::string, std::string, std::string>, std::size_t> places;
-  for (Series& series : GroupRows(report.rows)) {
-    const Entry& entry = entries.emplace_back(EntryOf(std::move(series)));
-    places.try_emplace({entry.executable, entry.name, entry.gpu}, entries.size() - 1);
+  for (const Row& row : GroupIntoRows(report.judged)) {
+    places.try_emplace({row.id.executable, row.label, row.id.gpu}, entries.size());
+    entries.push_back(EntryOfRow(row));
   }
   for (const Change& change : report.changes) {
-    const auto [place, is_new] =
-        places.try_emplace({change.executable, change.name, change.gpu}, entries.size());
-    if (is_new)
-      entries.push_back({change.name, change.executable, change.gpu, {}, {}, {}, {}, {}, {}, {}});
+    // A row that skipped itself knows no GPU, but its change does.
+    auto place = places.find({change.executable, change.name, ""});
+    if (place == places.end() || change.kind != Change::Kind::kMissing)
+      place =
+          places.try_emplace({change.executable, change.name, change.gpu}, entries.size()).first;
+    if (place->second == entries.size()) {
+      RowId& id = entries.emplace_back(EntryOfRun(change.name, change.verdict(), {})).row.id;
+      id.executable = change.executable;
+      id.gpu = change.gpu;
+    }
     Entry& entry = entries[place->second];
     if (entry.change == nullptr || change.kind > entry.change->kind) entry.change = &change;
-    const bool fails_strictly = report.strict && change.verdict() == Verdict::kUnsure;
-    entry.verdict = std::max(entry.verdict, fails_strictly ? Verdict::kFail : change.verdict());
+    entry.verdict = std::max(entry.verdict, change.verdict());
     AddOnce(change.findings, entry.messages);
     AddOnce(change.causes, entry.details);
   }
+  for (Entry& entry : entries) {
+    if (report.strict && entry.verdict == Verdict::kUnsure) entry.verdict = Verdict::kFail;
+  }
+  return entries;
+}
+
+std::vector<Entry> WorstFirst(std::vector<Entry> entries) {
   std::vector<std::pair<std::tuple<bool, Verdict, bool, double>, std::size_t>> order;
   order.reserve(entries.size());
   for (const Entry& entry : entries) {

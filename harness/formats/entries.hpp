@@ -3,32 +3,35 @@
 #include <string>
 #include <vector>
 
-#include "gate/series.hpp"
+#include "result/row.hpp"
 
 namespace kernelgate::internal {
 
-/// One benchmark as every report shows it: its rows and its change together.
+/// A row as every report shows it: its observations and its change together, with one verdict.
 struct Entry {
-  std::string name;
-  std::string executable;
-  std::string gpu;
-  Verdict verdict = Verdict::kPass;
-  Series series;  ///< Without rows where the benchmark is missing.
-  const Row* typical = nullptr;
+  Row row;  ///< Without observations where it is missing.
+  Verdict verdict;
+  const ObservationData* typical = nullptr;
   const Change* change = nullptr;
-  std::vector<double> runs;
-  std::vector<std::string> messages;  ///< Why it did not simply pass.
-  std::vector<std::string> details;   ///< The evidence and the causes.
+  std::vector<double> runs = {};
+  std::vector<std::string> messages = {};  ///< Why it did not simply pass.
+  std::vector<std::string> details = {};   ///< The evidence and the causes.
 
   std::optional<double> time() const;
   std::optional<double> old_time() const;
   std::optional<double> change_pct() const;
-
+  std::optional<double> ValueOf(const char* metric) const;
   /// The verdict; for a pass that is news, "better", "new" or "waived".
   std::string_view status() const;
 };
 
-/// The worst first, and among equals the largest rise. They point into the report.
+/// In the order of the rows. They point into the report.
 std::vector<Entry> EntriesOf(const Report& report);
+
+/// The worst first, and among equals the largest rise.
+std::vector<Entry> WorstFirst(std::vector<Entry> entries);
+
+/// An entry for a message that belongs to no row.
+Entry EntryOfRun(const std::string& name, Verdict verdict, std::vector<std::string> messages);
 
 }  // namespace kernelgate::internal

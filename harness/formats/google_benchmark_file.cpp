@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "formats/foreign_files.hpp"
 
 namespace kernelgate::internal {
@@ -36,29 +37,28 @@ Identity Identify(const Parsed& entry, const std::set<std::string>& names) {
   return is_statistic || is_fit ? split : Identity{name, ""};
 }
 
-Row RowOf(const Parsed& entry, const std::string& name) {
+ObservationData RowOf(const Parsed& entry, const std::string& name) {
   static const std::set<std::string> kNotCounters = {
       "iterations",  "real_time",        "cpu_time", "family_index", "per_family_instance_index",
       "repetitions", "repetition_index", "threads"};
-  Row row;
+  ObservationData row;
   row.name = ShortBenchmarkName(name);
   row.label = entry.value("label", "");
   row.iterations = WholeAt(entry, "iterations", row.iterations);
   // Our adapter writes such files too.
   row.timer = entry.contains("trace_bias_pct") ? Timer::kCupti : Timer::kBenchmark;
   if (entry.value("error_occurred", false)) {
-    row.verdict = Verdict::kInvalid;
-    row.reason = "It ended with an error: " + entry.value("error_message", "");
+    row.failure = Invalid("It ended with an error: " + entry.value("error_message", ""));
   } else if (entry.value("skipped", false)) {
-    row.verdict = Verdict::kSkipped;
-    row.reason = "It skipped itself: " + entry.value("skip_message", "");
+    row.failure = {Failure::Kind::kSkipped,
+                   "It skipped itself: " + entry.value("skip_message", "")};
   } else {
-    const double unit = ParseDuration("1" + entry.value("time_unit", "ns")).count();
-    SetTimes(row, unit * Number(entry, "real_time"), unit * Number(entry, "cpu_time"));
+    const Seconds unit = ParseDuration("1" + entry.value("time_unit", "ns"));
+    row.times = {unit * Number(entry, "real_time"), unit * Number(entry, "cpu_time")};
   }
   for (const auto& [key, value] : entry.items()) {
     if (row.times && (value.is_number() || value.is_null()) && kNotCounters.count(key) == 0) {
-      row.counters[key] = Number(entry, key.c_str());
+      row.values[key] = Number(entry, key.c_str());
     }
   }
   return row;
@@ -66,19 +66,7 @@ Row RowOf(const Parsed& entry, const std::string& name) {
 
 }  // namespace
 
-bool IsATime(double seconds) { return seconds >= 0 && seconds < 1e9; }
-
-void SetTimes(Row& row, double real_seconds, double cpu_seconds) {
-  if (IsATime(real_seconds) && real_seconds > 0) {
-    row.times = {Seconds(real_seconds), Seconds(IsATime(cpu_seconds) ? cpu_seconds : 0)};
-    return;
-  }
-  row.verdict = Verdict::kInvalid;
-  row.reason =
-      "Its time is zero, missing or not a number, so nothing was measured. Fix the benchmark.";
-}
-
-std::vector<Row> GoogleBenchmarkRows(const Parsed& file) {
+std::vector<ObservationData> GoogleBenchmarkRows(const Parsed& file) {
   const Parsed& entries = file.at("benchmarks");
   std::set<std::string> names;
   for (const Parsed& entry : entries) names.insert(entry.at("name").get<std::string>());
@@ -89,7 +77,7 @@ std::vector<Row> GoogleBenchmarkRows(const Parsed& file) {
     kinds.emplace(identity.name, identity.aggregate);
   }
 
-  std::vector<Row> rows;
+  std::vector<ObservationData> rows;
   std::map<std::string, std::int64_t> repetitions;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::string& name = identities[i].name;
@@ -99,7 +87,7 @@ std::vector<Row> GoogleBenchmarkRows(const Parsed& file) {
       repetitions.erase(name);
       continue;
     }
-    Row& row = rows.emplace_back(RowOf(entries[i], name));
+    ObservationData& row = rows.emplace_back(RowOf(entries[i], name));
     // Without an index, only aggregates tell repetitions from benchmarks that share a name.
     if (aggregate.empty())
       row.repetition =

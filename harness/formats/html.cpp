@@ -8,7 +8,6 @@
 #include "formats/entries.hpp"
 #include "formats/json_text.hpp"
 #include "formats/reports.hpp"
-#include "gate/stored.hpp"
 #include "result/hardware_counters.hpp"
 #include "trace/kernel_names.hpp"
 
@@ -28,10 +27,11 @@ namespace {
 Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 // A point for each file that the row is in, by date.
-Json HistoryOf(const Series& series) {
+Json HistoryOf(const Row& row) {
   std::map<std::pair<std::string, std::string>, std::vector<double>> by_file;
-  for (const Row* row : series.rows) {
-    if (row->times) by_file[{row->date, row->file}].push_back(row->times->real.count());
+  for (const Judged* one : row.observations) {
+    if (const auto& times = (*one)->times)
+      by_file[{one->date, one->file}].push_back(times->real.count());
   }
   Json points = Json::array();
   for (const auto& [file, times] : by_file) {
@@ -40,21 +40,24 @@ Json HistoryOf(const Series& series) {
   return points;
 }
 
-void AddWork(const Row& row, Json& data) {
+void AddWork(const Entry& entry, const GpuDetails& gpu, Json& data) {
   for (const char* metric :
        {"gpu_time", "span_time", "kernel_time", "memcpy_time", "memset_time"}) {
-    data[metric] = OrNull(StoredValue(row, metric));
+    data[metric] = OrNull(entry.ValueOf(metric));
   }
-  data["notes"] = row.gpu->notes;
-  if (const std::string counters = DescribeHardwareCounters(row.counters); !counters.empty())
+  data["notes"] = gpu.notes;
+  if (const std::string counters = DescribeHardwareCounters(entry.typical->values);
+      !counters.empty())
     data["notes"].push_back("Counters: " + counters);
-  for (const std::string& warning : row.gpu->warnings) data["notes"].push_back(warning);
-  for (const double time : row.gpu->gpu_times)
-    data["samples_ns"].push_back(std::llround(time * 1e9));
-  for (const Work& work : row.gpu->breakdown) {
+  for (const std::string& warning : gpu.warnings) data["notes"].push_back(warning);
+  if (const std::optional<Reading> time = Metric("gpu_time").TryRead(*entry.typical)) {
+    for (const double sample : time->calls)
+      data["samples_ns"].push_back(std::llround(sample * 1e9));
+  }
+  for (const Work& work : gpu.breakdown) {
     data["breakdown"].push_back({DisplayName(Label(work.key)), work.count, work.time.count()});
   }
-  for (const Span& span : row.gpu->timeline) {
+  for (const Span& span : gpu.timeline) {
     if (data["timeline"].size() == kMostStoredSpans) break;
     data["timeline"].push_back({DisplayName(Label(span.key)), span.key.kind, span.stream,
                                 span.start.count(), span.length.count()});
@@ -62,9 +65,9 @@ void AddWork(const Row& row, Json& data) {
 }
 
 Json DataOf(const Entry& entry) {
-  Json data = {{"name", entry.name},
-               {"executable", entry.executable},
-               {"gpu", entry.gpu},
+  Json data = {{"name", entry.row.label},
+               {"executable", entry.row.id.executable},
+               {"gpu", entry.row.id.gpu},
                {"status", entry.status()},
                {"time", OrNull(entry.time())},
                {"old", OrNull(entry.old_time())},
@@ -72,12 +75,13 @@ Json DataOf(const Entry& entry) {
                {"runs", entry.runs},
                {"messages", entry.messages},
                {"details", entry.details},
-               {"history", HistoryOf(entry.series)}};
+               {"history", HistoryOf(entry.row)}};
   data["old_runs"] = entry.change != nullptr ? entry.change->old_runs : std::vector<double>();
   if (entry.typical == nullptr) return data;
-  const auto rate = entry.typical->counters.find("bytes_per_second");
-  if (rate != entry.typical->counters.end()) data["bandwidth"] = rate->second;
-  if (entry.typical->gpu && entry.typical->timer == Timer::kCupti) AddWork(*entry.typical, data);
+  if (const std::optional<double> rate = entry.ValueOf("bytes_per_second"))
+    data["bandwidth"] = *rate;
+  const std::optional<GpuDetails>& gpu = entry.typical->gpu;
+  if (gpu && entry.typical->timer == Timer::kCupti) AddWork(entry, *gpu, data);
   return data;
 }
 
@@ -86,12 +90,12 @@ Json DataOf(const Entry& entry) {
 std::string HtmlReport(const Report& report) {
   Json data = {{"verdict", Name(report.Overall())},
                {"tally", Tally(report)},
-               {"notices", report.errors},
+               {"notices", report.Texts(Notice::Level::kError)},
                {"rows", Json::array()}};
-  for (const auto* lines : {&report.doubts, &report.warnings}) {
-    for (const std::string& line : *lines) data["notices"].push_back(line);
+  for (const Notice::Level level : {Notice::Level::kDoubt, Notice::Level::kWarning}) {
+    for (const std::string& line : report.Texts(level)) data["notices"].push_back(line);
   }
-  for (const Entry& entry : EntriesOf(report)) data["rows"].push_back(DataOf(entry));
+  for (const Entry& entry : WorstFirst(EntriesOf(report))) data["rows"].push_back(DataOf(entry));
   std::string json;
   for (const char c : Dump(data))
     json += c == '<' ? "\\u003c" : std::string(1, c);  // Ends no script.

@@ -75,6 +75,17 @@ Parsed ParseJson(std::string text, const Parsed::parser_callback_t& callback) {
           fmt::format("It is cut off at {}: what wrote it probably crashed. Run that again.",
                       Position(text, text.size())));
     }
+    // The parser takes the comma of "1,5" for the end of a value, and then trips over the digits.
+    const std::size_t comma = text.rfind(',', error.byte - 1);
+    const auto is_digit = [&](std::size_t at) {
+      return at < text.size() && text[at] >= '0' && text[at] <= '9';
+    };
+    if (is_digit(comma - 1) && is_digit(comma + 1) && error.byte - comma < 32) {
+      throw Error(
+          fmt::format("A number has a comma at {}, as the program that wrote it used a locale's "
+                      "format. Run that again with LC_ALL=C.",
+                      Position(text, comma)));
+    }
     const bool is_encoding = std::strstr(error.what(), "UTF-8") != nullptr;
     throw Error(fmt::format(
         "It is not {} at {}. {}", is_encoding ? "UTF-8" : "JSON", Position(text, error.byte - 1),

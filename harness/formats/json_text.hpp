@@ -23,6 +23,11 @@ std::string Dump(const Json& json);
 /// The text as it comes back from a file.
 std::string AsUtf8(const std::string& text);
 
+template <typename Value>
+void SetUnlessEmpty(Json& object, const char* key, const Value& value) {
+  if (value != Value()) object[key] = value;
+}
+
 /// Throws Error for a fraction or a number that does not fit, which get() would cut without a word.
 template <typename Integer>
 Integer Whole(const Parsed& value) {

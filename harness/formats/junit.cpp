@@ -24,26 +24,26 @@ std::string CaseOf(const Entry& entry) {
     body = fmt::format("<system-out>{}: {}</system-out>", entry.status(), body);
   }
   // GitLab drops a case whose class and name repeat another's.
-  const std::string suite = entry.executable.empty() ? "kernelgate" : entry.executable;
-  return fmt::format("<testcase classname=\"{}\" name=\"{}\" time=\"{:.9f}\">{}</testcase>\n",
-                     EscapeMarkup(entry.gpu.empty() ? suite : suite + "." + entry.gpu),
-                     EscapeMarkup(entry.name), entry.time().value_or(0), body);
+  const std::string suite =
+      entry.row.id.executable.empty() ? "kernelgate" : entry.row.id.executable;
+  return fmt::format(
+      "<testcase classname=\"{}\" name=\"{}\" time=\"{:.9f}\">{}</testcase>\n",
+      EscapeMarkup(entry.row.id.gpu.empty() ? suite : suite + "." + entry.row.id.gpu),
+      EscapeMarkup(entry.row.label), entry.time().value_or(0), body);
 }
 
 }  // namespace
 
 std::string JunitReport(const Report& report) {
-  std::vector<Entry> entries = EntriesOf(report);
+  std::vector<Entry> entries = WorstFirst(EntriesOf(report));
   const auto add_cases = [&](const std::vector<std::string>& messages, Verdict verdict) {
     for (const std::string& message : messages) {
-      Entry& entry = entries.emplace_back();
-      entry.name = fmt::format("the run ({})", entries.size());
-      entry.verdict = verdict;
-      entry.messages = {message};
+      entries.push_back(
+          EntryOfRun(fmt::format("the run ({})", entries.size() + 1), verdict, {message}));
     }
   };
-  add_cases(report.errors, Verdict::kInvalid);
-  add_cases(report.doubts, report.strict ? Verdict::kFail : Verdict::kUnsure);
+  add_cases(report.Texts(Notice::Level::kError), Verdict::kInvalid);
+  add_cases(report.Texts(Notice::Level::kDoubt), report.strict ? Verdict::kFail : Verdict::kUnsure);
 
   std::map<Verdict, int> counts;
   std::string cases;

@@ -105,8 +105,8 @@ Rule ParseRule(const Field& entry) {
       }
     } else {
       for (const Field& item : Items(field, key)) {
-        rule.compare.push_back(Text(item, "A metric", "host_time"));
-        ParseAt(item, rule.compare.back(), Metric::Find);
+        rule.compare.push_back(ParseAt(item, Text(item, "A metric", "host_time"),
+                                       [](const std::string& text) { return Metric(text); }));
       }
     }
   }
@@ -160,6 +160,28 @@ class LaterDocuments final : public YAML::EventHandler {
   YAML::Mark start_;
 };
 
+// An alias repeats what it names, so a small file can stand for an enormous one.
+void RefuseExpansion(const std::vector<Field>& rules) {
+  constexpr std::size_t kMostBytes = 64 << 20;
+  constexpr std::size_t kBytesForEachValue = 32;
+  std::size_t bytes = 0;
+  const auto spend = [&](const YAML::Node& value, const Field& rule) {
+    bytes += kBytesForEachValue + value.Scalar().size();
+    if (bytes <= kMostBytes) return;
+    throw Problem(rule.place,
+                  "Its aliases expand to over a million values, or 64 MiB. Give rows that share "
+                  "limits one rule, with a glob.");
+  };
+  for (const Field& rule : rules) {
+    if (!rule.value.IsMap()) continue;
+    for (const auto& entry : rule.value) {
+      spend(entry.second, rule);
+      if (!entry.second.IsSequence()) continue;
+      for (const YAML::Node& item : entry.second) spend(item, rule);
+    }
+  }
+}
+
 std::vector<Rule> ParseDocument(const std::string& yaml) {
   const std::string shape = "The file must start with 'rules:', followed by a list of rules.";
   LaterDocuments().Refuse(yaml);
@@ -169,7 +191,10 @@ std::vector<Rule> ParseDocument(const std::string& yaml) {
   const auto fields = Fields({root, root.Mark()}, {"rules"}, shape);
   if (fields.empty()) throw Problem(root.Mark(), shape);
   std::vector<Rule> rules;
-  for (const Field& entry : Items(fields.at("rules"), "rules")) rules.push_back(ParseRule(entry));
+  const std::vector<Field> entries = Items(fields.at("rules"), "rules");
+  RefuseExpansion(entries);
+  rules.reserve(entries.size());
+  for (const Field& entry : entries) rules.push_back(ParseRule(entry));
   return rules;
 }
 

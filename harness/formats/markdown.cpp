@@ -35,8 +35,8 @@ std::string Time(const std::optional<double>& seconds) {
 }
 
 std::string NewsOf(const Entry& entry, bool with_executable) {
-  std::string text = fmt::format("- **{}** {}{}\n", entry.status(), Code(entry.name),
-                                 with_executable ? " in " + Code(entry.executable) : "");
+  std::string text = fmt::format("- **{}** {}{}\n", entry.status(), Code(entry.row.label),
+                                 with_executable ? " in " + Code(entry.row.id.executable) : "");
   for (const auto* lines : {&entry.messages, &entry.details}) {
     for (const std::string& line : *lines) text += "  - " + Code(line) + "\n";
   }
@@ -45,7 +45,7 @@ std::string NewsOf(const Entry& entry, bool with_executable) {
 
 std::string LineOf(const Entry& entry) {
   const std::optional<double> change = entry.change_pct();
-  return fmt::format("| {} | {} | {} | {} | {} |\n", Cell(entry.name), entry.status(),
+  return fmt::format("| {} | {} | {} | {} | {} |\n", Cell(entry.row.label), entry.status(),
                      Time(entry.old_time()), Time(entry.time()),
                      change ? fmt::format("{:+.1f}%", std::abs(*change) < 0.05 ? 0 : *change) : "");
 }
@@ -65,19 +65,22 @@ std::string MarkdownReport(const Report& report) {
     ++left_out;
     news_left_out += is_news ? 1 : 0;
   };
-  for (const std::string& error : report.errors) add("- **invalid** " + Code(error) + "\n", true);
-  const std::vector<Entry> entries = EntriesOf(report);
+  for (const std::string& error : report.Texts(Notice::Level::kError))
+    add("- **invalid** " + Code(error) + "\n", true);
+  const std::vector<Entry> entries = WorstFirst(EntriesOf(report));
   const auto is_news = [](const Entry& entry) {
     return entry.verdict != Verdict::kSkipped && !entry.messages.empty();
   };
-  const bool several_executables = std::any_of(
-      entries.begin(), entries.end(),
-      [&](const Entry& entry) { return entry.executable != entries.front().executable; });
+  const bool several_executables =
+      std::any_of(entries.begin(), entries.end(), [&](const Entry& entry) {
+        return entry.row.id.executable != entries.front().row.id.executable;
+      });
   for (const Entry& entry : entries) {
     if (is_news(entry)) add(NewsOf(entry, several_executables), true);
   }
-  for (const std::string& doubt : report.doubts) add("- **unsure** " + Code(doubt) + "\n", true);
-  for (const std::string& warning : report.warnings)
+  for (const std::string& doubt : report.Texts(Notice::Level::kDoubt))
+    add("- **unsure** " + Code(doubt) + "\n", true);
+  for (const std::string& warning : report.Texts(Notice::Level::kWarning))
     add("- **warning** " + Code(warning) + "\n", true);
 
   const auto quiet = std::count_if(entries.begin(), entries.end(), std::not_fn(is_news));

@@ -1,75 +1,97 @@
+#include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <map>
 
+#include "base/text.hpp"
 #include "formats/foreign_files.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-// Numbers are stored as text.
-double NumberIn(const Parsed& holder) {
-  const Parsed& value = holder.at("value");
-  return value.is_number() ? value.get<double>()
-                           : std::strtod(value.get<std::string>().c_str(), nullptr);
+// Over the years, NVBench has stored each collection as a list of named entries or as an object.
+const Parsed* EntryOf(const Parsed& collection, const std::string& name) {
+  if (collection.is_object()) return collection.contains(name) ? &collection[name] : nullptr;
+  for (const Parsed& entry : collection) {
+    if (entry.value("tag", entry.value("name", "")) == name) return &entry;
+  }
+  return nullptr;
 }
 
-// The first layout keys summaries by a title; later ones list them with a tag.
+// Later files store numbers as text.
+double NumberIn(const Parsed& value) {
+  if (!value.is_string()) return value.is_null() ? std::nan("") : value.get<double>();
+  const auto& text = value.get_ref<const std::string&>();
+  double number = std::nan("");
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, number).ptr == end) return number;
+  throw Error("'" + text + "' is not a number." +
+              (Has(text, ",") ? " It has a comma: run NVBench again with LC_ALL=C."
+                              : " Write the file again."));
+}
+
+// Summaries are known by a tag, and in earlier files by their title.
 double Summarised(const Parsed& state, const char* tag, const char* title) {
-  const Parsed& summaries = state.at("summaries");
-  if (summaries.is_object()) {
-    return summaries.contains(title) ? NumberIn(summaries[title].at("value")) : std::nan("");
+  const Parsed* summary = EntryOf(state.at("summaries"), tag);
+  if (summary == nullptr) summary = EntryOf(state.at("summaries"), title);
+  if (summary == nullptr) return std::nan("");
+  for (const char* key : {"data", "values"}) {
+    if (summary->contains(key)) summary = &(*summary)[key];
   }
-  for (const Parsed& summary : summaries) {
-    if (summary.at("tag") != tag) continue;
-    for (const Parsed& datum : summary.at("data")) {
-      if (datum.at("name") == "value") return NumberIn(datum);
-    }
-  }
-  return std::nan("");
+  const Parsed* const datum = EntryOf(*summary, "value");
+  return datum != nullptr ? NumberIn(datum->at("value")) : std::nan("");
 }
 
-Row RowOf(std::string name, const Parsed& state, const std::map<int, std::string>& gpus) {
-  Row row;
-  row.name = std::move(name);
+// NVBench marks a state that threw as skipped, and also those that it then did not run.
+Failure FailureOf(const Parsed& state) {
+  const std::string reason = state.value("skip_reason", "");
+  if (StartsWith(reason, "Unexpected error") || StartsWith(reason, "Skipped because a previous"))
+    return Invalid("NVBench could not measure it: " + reason);
+  return {Failure::Kind::kSkipped, "It skipped itself: " + reason};
+}
+
+ObservationData RowOfState(const Parsed& state, const std::map<int, std::string>& gpus) {
+  ObservationData row;
   row.timer = Timer::kNvbench;
   if (state.value("is_skipped", false)) {
-    row.verdict = Verdict::kSkipped;
-    row.reason = "It skipped itself: " + state.value("skip_reason", "");
+    row.failure = FailureOf(state);
     return row;
   }
-  SetTimes(row, Summarised(state, "nv/cold/time/gpu/mean", "Average GPU Time (Cold)"),
-           Summarised(state, "nv/cold/time/cpu/mean", "Average CPU Time (Cold)"));
+  row.times = {Seconds(Summarised(state, "nv/cold/time/gpu/mean", "Average GPU Time (Cold)")),
+               Seconds(Summarised(state, "nv/cold/time/cpu/mean", "Average CPU Time (Cold)"))};
   const auto device = state.find("device");
   if (device != state.end() && device->is_number() && gpus.count(Whole<int>(*device)) > 0) {
     row.gpu.emplace().device.name = gpus.at(Whole<int>(*device));
   }
-  const auto keep = [&](const char* counter, double value) {
-    if (std::isfinite(value)) row.counters[counter] = value;
+  const auto keep = [&](const char* name, const char* tag, const char* title) {
+    if (const double value = Summarised(state, tag, title); std::isfinite(value))
+      row.values[name] = value;
   };
-  keep("samples", Summarised(state, "nv/cold/sample_size", "Number of Samples (Cold)"));
-  keep("sm_clock", Summarised(state, "nv/cold/sm_clock_rate/mean", ""));
-  keep("bytes_per_second",
-       Summarised(state, "nv/cold/bw/global/bytes_per_second", "Average Global Memory Throughput"));
-  keep("items_per_second", Summarised(state, "nv/cold/bw/item_rate", "Element Throughput"));
+  keep("samples", "nv/cold/sample_size", "Number of Samples (Cold)");
+  keep("sm_clock", "nv/cold/sm_clock_rate/mean", "SM Clock Rate");
+  keep("bytes_per_second", "nv/cold/bw/global/bytes_per_second",
+       "Average Global Memory Throughput");
+  keep("items_per_second", "nv/cold/bw/item_rate", "Element Throughput");
   return row;
 }
 
 }  // namespace
 
-std::vector<Row> NvbenchRows(const Parsed& file) {
+std::vector<ObservationData> NvbenchRows(const Parsed& file) {
   std::map<int, std::string> gpus;
   for (const Parsed& device : file.at("devices"))
     gpus[Whole<int>(device.at("id"))] = device.at("name");
-  std::vector<Row> rows;
+  std::vector<ObservationData> rows;
   for (const Parsed& benchmark : file.at("benchmarks")) {
+    const std::string family = benchmark.at("name").get<std::string>() + " [";
     const Parsed& states = benchmark.at("states");
     for (const auto& [key, state] : states.items()) {
-      std::string name = benchmark.at("name");
-      name.append(" [")
-          .append(states.is_object() ? key : state.at("name").get<std::string>())
-          .append("]");
-      rows.push_back(RowOf(name, state, gpus));
+      const std::string axes =
+          states.is_object()
+              ? key
+              : state.at(state.contains("name") ? "name" : "description").get<std::string>();
+      // In the very first files, the description is already the whole name.
+      rows.emplace_back(RowOfState(state, gpus)).name =
+          StartsWith(axes, family) ? axes : family + axes + "]";
     }
   }
   return rows;

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "formats/json_text.hpp"
-#include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
 
 ReportWriter WriterFor(const std::filesystem::path& path) {
   const std::map<std::string, ReportWriter> writers = {
       {".md", MarkdownReport}, {".html", HtmlReport}, {".csv", CsvReport}, {".xml", JunitReport}};
-  const auto found = writers.find(path.extension());
+  const auto found = writers.find(Lower(path.extension().string()));
   if (found != writers.end()) return found->second;
   throw Error("--report " + path.string() +
               ": The format is unknown. End the name in .md, .html, .csv, or .xml for JUnit.");

@@ -8,9 +8,7 @@
 #include <random>
 
 #include "base/files.hpp"
-#include "formats/chrome_trace.hpp"
-#include "formats/row_json.hpp"
-#include "kernelgate/error.hpp"
+#include "formats/observation_json.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -45,18 +43,14 @@ std::string ResultJson(const Report& report, Context context) {
   std::string timed;
   std::string untimed;
   std::string changes;
-  for (const Row& row : report.rows)
-    AddLine(RowToJson(row, kMostStoredSpans), row.times ? timed : untimed);
+  for (const Judged& one : report.judged)
+    AddLine(JudgedToJson(one, kMostStoredSpans), one->times ? timed : untimed);
   for (const Change& change : report.changes) AddLine(ChangeToJson(change), changes);
+
   Json ours = {{"format_version", kFormatVersion}};
   if (context == Context::kIncluded) {
-    ours.update({{"verdict", Name(report.Overall())},
-                 {"driver", report.versions.driver},
-                 {"cupti", report.versions.cupti},
-                 {"errors", report.errors},
-                 {"warnings", report.warnings},
-                 {"doubts", report.doubts},
-                 {"gpu_skipped", report.gpu_skipped}});
+    ours["verdict"] = Name(report.Overall());
+    ours.update(HeadToJson(report));
     Json& left_out = ours["left_out"] = Json::array();
     for (const auto& [executable, name] : report.left_out)
       left_out.push_back(Json::array({executable, name}));
@@ -76,26 +70,13 @@ bool IsResultFolder(const std::filesystem::path& path) {
   return !path.has_filename() || std::filesystem::is_directory(path, ignored);
 }
 
-void WriteResultFile(const std::optional<std::filesystem::path>& path, Report& report) {
-  if (!path) return;
+void WriteResultFile(const std::filesystem::path& path, const Report& report) {
   // Folders from several machines are merged, so a process id would not do.
   std::random_device random;
   const std::string own_name =
       fmt::format("{}-{:08x}{:08x}.json",
                   std::filesystem::path(report.executable).filename().string(), random(), random());
-  try {
-    WriteAtomically(IsResultFolder(*path) ? *path / own_name : *path, ResultJson(report));
-  } catch (const Error& error) {
-    report.errors.emplace_back(error.what());
-  }
-}
-
-void WriteTimelineFile(const std::optional<std::filesystem::path>& path, Report& report) {
-  try {
-    if (path) WriteAtomically(*path, ChromeTrace(report));
-  } catch (const Error& error) {
-    report.errors.emplace_back(error.what());
-  }
+  WriteAtomically(IsResultFolder(path) ? path / own_name : path, ResultJson(report));
 }
 
 }  // namespace kernelgate::internal

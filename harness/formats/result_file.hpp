@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 
 #include "result/report.hpp"
@@ -21,9 +20,7 @@ std::string ResultJson(const Report& report, Context context = Context::kInclude
 /// Whether the path names a folder, in which each process gets a result file of its own.
 bool IsResultFolder(const std::filesystem::path& path);
 
-// These do nothing without a path. A failure is added to the report's errors.
-void WriteResultFile(const std::optional<std::filesystem::path>& path, Report& report);
-
-void WriteTimelineFile(const std::optional<std::filesystem::path>& path, Report& report);
+/// Throws Error.
+void WriteResultFile(const std::filesystem::path& path, const Report& report);
 
 }  // namespace kernelgate::internal

@@ -6,30 +6,57 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "formats/foreign_files.hpp"
+#include "formats/observation_json.hpp"
 #include "formats/result_file.hpp"
-#include "formats/row_json.hpp"
-#include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 namespace fs = std::filesystem;
 
-void ReadOurs(const Parsed& ours, Report& report) {
-  report.versions = {ours.value("driver", ""), ours.value("cupti", "")};
-  report.errors = ours.value("errors", report.errors);
-  report.warnings = ours.value("warnings", report.warnings);
-  report.gpu_skipped = ours.value("gpu_skipped", false);
-  report.left_out = ours.value("left_out", report.left_out);
-  report.doubts = ours.value("doubts", report.doubts);
-  for (const Parsed& change : ours.value("changes", Parsed())) {
-    report.changes.push_back({change.at("executable"), change.at("name"), change.at("gpu"),
-                              ParseChangeKind(change.at("kind").get<std::string>()),
-                              change.at("accepted"), false, change.at("old_runs"),
-                              change.at("new_runs"), change.at("findings"), change.at("causes")});
-  }
-  for (const Parsed& entry : ours.at("untimed_rows")) report.rows.push_back(RowFromJson(entry));
+Change ChangeFromJson(const Parsed& stored) {
+  Change change(ValueIn<Change::Kind>(Change::kKindNames, stored.at("kind")));
+  stored.at("executable").get_to(change.executable);
+  stored.at("name").get_to(change.name);
+  stored.at("gpu").get_to(change.gpu);
+  stored.at("accepted").get_to(change.accepted);
+  stored.at("old_runs").get_to(change.old_runs);
+  stored.at("new_runs").get_to(change.new_runs);
+  stored.at("findings").get_to(change.findings);
+  stored.at("causes").get_to(change.causes);
+  return change;
+}
+
+// Our rows and changes are taken out as they are parsed, so that a large file is never held as a
+// tree. Whatever stayed in a long list would make the parser quadratic.
+Parsed ParseOurs(std::string text, Report& report) {
+  std::vector<Judged> untimed;
+  std::string part;  // The last key at the depth of "changes" and "untimed_rows".
+  Parsed file =
+      ParseJson(std::move(text), [&](int depth, Parsed::parse_event_t event, Parsed& value) {
+        if (event == Parsed::parse_event_t::key && depth <= 2) part = value;
+        if (event != Parsed::parse_event_t::object_end) return true;
+        if (depth == 1 && value.value("format_version", Parsed(kFormatVersion)) != kFormatVersion) {
+          throw Error(fmt::format(
+              "Its format is version {}, and this kernelgate reads version {}. Update it.",
+              value["format_version"].dump(), kFormatVersion));
+        }
+        if (depth == 2 && part == "benchmarks" && value.contains("kernelgate") &&
+            value["kernelgate"].is_object()) {
+          report.judged.push_back(JudgedFromJson(value));
+        } else if (depth == 3 && part == "untimed_rows") {
+          untimed.push_back(JudgedFromJson(value));
+        } else if (depth == 3 && part == "changes") {
+          report.changes.push_back(ChangeFromJson(value));
+        } else {
+          return true;
+        }
+        return false;
+      });
+  report.judged.insert(report.judged.end(), untimed.begin(), untimed.end());
+  return file;
 }
 
 std::string NameOfExecutable(const Parsed& file) {
@@ -39,22 +66,9 @@ std::string NameOfExecutable(const Parsed& file) {
 }
 
 Report Interpret(std::string text) {
-  // Our rows are taken as they come, so that a large file is never held as a tree.
   Report report;
-  const Parsed file =
-      ParseJson(std::move(text), [&](int depth, Parsed::parse_event_t event, Parsed& value) {
-        if (event != Parsed::parse_event_t::object_end) return true;
-        if (depth == 1 && value.contains("format_version") &&
-            value["format_version"] != kFormatVersion) {
-          throw Error(fmt::format(
-              "Its format is version {}, and this kernelgate reads version {}. Update it.",
-              value["format_version"].dump(), kFormatVersion));
-        }
-        const auto ours = value.find("kernelgate");
-        if (depth != 2 || ours == value.end() || !ours->is_object()) return true;
-        report.rows.push_back(RowFromJson(value));
-        return false;
-      });
+  const Parsed file = Has(text, R"("format_version")") ? ParseOurs(std::move(text), report)
+                                                       : ParseJson(std::move(text));
   if (!file.is_object() || !file.contains("benchmarks") || !file["benchmarks"].is_array()) {
     throw Error(
         "It has no list of 'benchmarks', so it is no result of kernelgate, Google Benchmark or "
@@ -63,17 +77,24 @@ Report Interpret(std::string text) {
   report.executable = NameOfExecutable(file);
   report.date = file.value(Parsed::json_pointer("/context/date"), "");
   if (file.contains("kernelgate")) {
-    if (!file["benchmarks"].empty())
-      throw Error("A row has no 'kernelgate' part. Write the file again.");
-    ReadOurs(file["kernelgate"], report);
+    const Parsed& ours = file["kernelgate"];
+    if (!file["benchmarks"].empty() || !ours.at("untimed_rows").empty() ||
+        !ours.contains("format_version"))
+      throw Error("A row has no 'kernelgate' part, or the file no version. Write it again.");
+    ReadHead(ours, report);
+    report.left_out = ours.value("left_out", report.left_out);
     return report;
   }
-  report.rows = file.contains("devices") ? NvbenchRows(file) : GoogleBenchmarkRows(file);
-  if (report.rows.empty())
-    throw Error("It holds no benchmark. Check the filter of the run that wrote it.");
+
   std::string name = report.executable.substr(report.executable.find_last_of("/\\") + 1);
   if (fs::path(name).extension() == ".exe") name.resize(name.size() - 4);
-  for (Row& row : report.rows) row.executable = name;
+  for (ObservationData& seen :
+       file.contains("devices") ? NvbenchRows(file) : GoogleBenchmarkRows(file)) {
+    seen.executable = name;
+    report.judged.push_back({Observation(std::move(seen))});
+  }
+  if (report.judged.empty())
+    throw Error("It holds no benchmark. Check the filter of the run that wrote it.");
   return report;
 }
 
@@ -120,9 +141,9 @@ Report ReadResults(const std::vector<fs::path>& paths) {
       try {
         Report report = ParseResult(std::move(text));
         const std::string name = file.lexically_proximate(path.parent_path());
-        for (Row& row : report.rows) {
-          row.file = name;
-          row.date = report.date;
+        for (Judged& one : report.judged) {
+          one.file = name;
+          one.date = report.date;
         }
         all.Merge(std::move(report));
       } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "kernelgate/detail/text.hpp"
 #include "kernelgate/verdict.hpp"
 
 namespace kernelgate::internal {
@@ -14,7 +15,5 @@ void PrintWrapped(std::string_view text, std::ostream& out);
 
 /// The same after a tag of 8 columns, which is coloured on a terminal unless NO_COLOR is set.
 void PrintTagged(std::string_view tag, Verdict colour, std::string_view text, std::ostream& out);
-
-bool WantsColour(const std::ostream& out);
 
 }  // namespace kernelgate::internal

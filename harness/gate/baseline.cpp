@@ -3,126 +3,178 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 #include <set>
 
 #include "base/statistics.hpp"
-#include "gate/stored.hpp"
+#include "gate/old_baselines.hpp"
 #include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 // Further digits are noise, and would show in every diff.
-double Rounded(double value) { return std::stod(fmt::format("{:.4g}", value)); }
-
+double Rounded(double value) { return ParseQuantity(fmt::format("{:.4g}", value)).value; }
 Seconds Rounded(Seconds time) { return Seconds(Rounded(time.count())); }
 
-// What the breakdown gives again, and what describes one measurement only, is left out.
-bool IsWorthKeeping(const std::string& counter, const Row& row) {
-  const std::optional<Metric> metric =
-      row.timer == Timer::kCupti ? Metric::Find(counter) : std::nullopt;
-  if (!metric) return true;
-  return counter != "samples" && counter != "noise_pct" && counter != "trace_bias_pct" &&
-         (!metric->FollowsFromBreakdown() || !row.gpu->least.empty());
-}
-
-// Over all processes, so that work which varies between them is not later taken for more.
-void KeepExtents(const Series& series, Row& row) {
-  for (const std::string& metric : WorkMetrics()) {
-    double& most = row.counters[metric];
-    double least = most;
-    for (const Row* run : series.rows) {
-      const double value = StoredValue(*run, metric).value_or(most);
-      const auto lowest = run->gpu->least.find(metric);
-      least = std::min(least, lowest != run->gpu->least.end() ? lowest->second : value);
-      most = std::max(most, value);
-    }
-    if (least != most) row.gpu->least[metric] = least;
+void CondenseDetails(GpuDetails& gpu) {
+  gpu.kernel_calls.clear();
+  gpu.timeline.clear();
+  gpu.notes.clear();
+  gpu.warnings.clear();
+  gpu.bias.reset();
+  for (auto& range : gpu.ranges) range.second = Rounded(range.second);
+  for (Work& work : gpu.breakdown) {
+    work.time = Rounded(work.time);
+    work.shortest = work.longest = {};
   }
 }
 
-Row Condense(const Series& series) {
-  Row row = series.Typical();
-  row.name = series.name;
-  row.process = 0;
-  row.repetition = 0;
-  row.repetitions = row.iterations = 1;
-  row.verdict = Verdict::kPass;
-  row.checks.clear();
-  row.runs = series.Times();
-  std::sort(row.runs.begin(), row.runs.end());
-  for (double& time : row.runs) time = Rounded(time);
-  if (row.times) row.times = {Rounded(row.times->real), Rounded(row.times->cpu)};
-  if (row.gpu) {
-    KeepExtents(series, row);
-    row.gpu->gpu_times.clear();
-    row.gpu->timeline.clear();
-    row.gpu->notes.clear();
-    row.gpu->warnings.clear();
-    row.gpu->residual = {};
-    for (auto& range : row.gpu->ranges) range.second = Rounded(range.second);
-    for (Work& work : row.gpu->breakdown) {
-      work.time = Rounded(work.time);
-      work.shortest = work.longest = {};
-    }
+// A count gets its range over all processes, so that work which varies is not later taken for more.
+void KeepValue(const Metric& metric, const Row& row, ObservationData& kept) {
+  const std::optional<Reading> typical = metric.TryRead(row.Typical());
+  const auto extent = row.Extent(metric);
+  const Interval* const range = std::get_if<Interval>(&extent);
+  if (!typical || range == nullptr) return;
+  if (metric.kind() == Metric::Kind::kCount) {
+    kept.values[metric.text()] = range->high;
+    if (range->low != range->high) kept.least[metric.text()] = range->low;
+    return;
   }
-  Values kept;
-  for (const auto& [name, value] : row.counters) {
-    const std::optional<Unit> unit = KnownUnit(name);
-    const bool is_exact = unit == Unit::kNumber || unit == Unit::kBytes || !std::isfinite(value);
-    if (IsWorthKeeping(name, row)) kept[name] = is_exact ? value : Rounded(value);
-  }
-  row.counters = std::move(kept);
-  return row;
+  const bool is_exact = metric.unit() == Unit::kNumber || metric.unit() == Unit::kBytes;
+  kept.values[metric.text()] = is_exact ? typical->value : Rounded(typical->value);
 }
 
-std::optional<std::string> WhyTooNoisy(const Series& series, const Policy& policy) {
-  const Row& typical = series.Typical();
-  const std::vector<double> times = series.Times();
+Observation Condense(const Row& row, const Terms& terms) {
+  const ObservationData& typical = row.Typical();
+  ObservationData kept = typical;
+  kept.namesake = row.id.namesake > 1 ? row.id.namesake : 0;
+  kept.repetition = 0;
+  kept.repetitions = kept.iterations = 1;
+  kept.values = kept.least = {};
+  kept.calls.clear();
+  kept.absent.clear();
+  kept.calls_are_processes = true;
+  if (kept.times) kept.times = {Rounded(kept.times->real), Rounded(kept.times->cpu)};
+  if (kept.gpu) CondenseDetails(*kept.gpu);
+
+  for (const auto& [name, value] : typical.values) {
+    const bool describes_one_run =
+        name == "samples" || name == "noise_pct" || name == "trace_bias_pct";
+    if (!describes_one_run || typical.timer != Timer::kCupti)
+      KeepValue(Metric::Named(name), row, kept);
+  }
+  std::vector<Metric> by_process = terms.requested;
+  by_process.emplace_back("real_time");
+  by_process.emplace_back("host_time");
+  for (const Metric& metric : by_process) {
+    if (metric.text() != "real_time" && metric.text() != "cpu_time") KeepValue(metric, row, kept);
+    std::vector<double> runs = row.PerProcess(metric);
+    std::sort(runs.begin(), runs.end());
+    for (double& value : runs) value = Rounded(value);
+    if (!runs.empty() && metric.kind() != Metric::Kind::kCount) kept.calls[metric.text()] = runs;
+  }
+  return Observation(std::move(kept));
+}
+
+std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
+  for (const Judged* run : row.observations) {
+    if ((*run)->LacksTime())
+      return "Not stored in the baseline, as it has no valid time: " + (*run)->why_untimed;
+  }
   // A test is kept for its counts; the comparison weighs the noise of its time.
-  const bool is_test = typical.gpu && typical.gpu->single_call && !typical.gpu->of_program;
-  const double allowed = times.empty() ? 0 : policy.ToleranceFor(series).Of(Quantile(times, 0.5));
-  if (!times.empty() && !is_test && InterquartileRange(times) > allowed) {
-    return fmt::format(
-        "the middle half of its runs spans {}, and the tolerance is {}. Give it a larger tolerance "
-        "in the limits file, or use a quieter machine",
-        Format(Seconds(InterquartileRange(times))), Format(Seconds(allowed)));
+  const std::vector<double> times = row.Times();
+  if (!times.empty() && row.Typical().sampling() != Sampling::kOnce) {
+    const Seconds allowed(terms.tolerance.Of(Quantile(times, 0.5)));
+    if (const Seconds spread(InterquartileRange(times)); spread > allowed) {
+      return fmt::format(
+          "Too noisy for a baseline: the middle half of its runs spans {}, and the tolerance is "
+          "{}. "
+          "Give it a larger tolerance in the limits file, or use a quieter machine.",
+          Format(spread), Format(allowed));
+    }
   }
-  if (typical.timer != Timer::kCupti || !policy.ComparesInstructions(series)) return std::nullopt;
-  const std::vector<double> counts =
-      series.Observe([](const Row& row) { return StoredValue(row, kInstructions); });
+  if (row.Typical().timer != Timer::kCupti || !terms.compares_instructions) return std::nullopt;
+  const std::vector<double> counts = row.PerProcess(Metric(kInstructions));
   const auto [least, most] = std::minmax_element(counts.begin(), counts.end());
   if (counts.empty() || *most - *least <= kInstructionTolerance.Of(*least)) return std::nullopt;
-  return fmt::format("instructions runs from {} to {}. {}", *least, *most, kIgnoreInstructions);
+  return fmt::format("Too noisy for a baseline: instructions runs from {} to {}. {}.", *least,
+                     *most, kIgnoreInstructions);
+}
+
+// A metric that the old row can be compared by, and the fresh one cannot.
+std::optional<std::string> FindLoss(const Row& old, const Row& fresh, const Terms& terms) {
+  std::vector<Metric> compared = terms.requested;
+  compared.insert(compared.end(), AlwaysCompared().begin(), AlwaysCompared().end());
+  if (terms.compares_instructions) compared.emplace_back(kInstructions);
+  for (const Metric& metric : compared) {
+    if (metric.TryRead(old.Typical()) && !metric.TryRead(fresh.Typical())) return metric.text();
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<Row> MakeBaselineRows(Report& report, const Policy& policy) {
-  std::vector<Row> rows;
-  const std::vector<Series> all = GroupRows(report.rows);
-  std::set<std::pair<std::string, std::string>> spoilt;
-  for (const Row& row : report.rows) {
-    if (!row.reason.empty() || row.verdict == Verdict::kInvalid)
-      spoilt.emplace(row.executable, row.name);
-  }
-  for (const Series& series : all) {
-    const Row& typical = series.Typical();
-    if (spoilt.count({typical.executable, typical.name}) > 0) continue;
-    if (std::any_of(series.rows.begin(), series.rows.end(), [](const Row* row) {
-          return !row->times && row->gpu && !row->gpu->breakdown.empty();
-        })) {
-      report.errors.push_back(series.name +
-                              ": Not stored in the baseline, as it has no valid time.");
-    } else if (const std::optional<std::string> noise = WhyTooNoisy(series, policy)) {
-      report.errors.push_back(
-          fmt::format("{}: Too noisy for a baseline: {}.", series.name, *noise));
+std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
+  std::vector<Judged> kept;
+  for (const Row& row : GroupIntoRows(report.judged)) {
+    // The report already tells of these.
+    if (row.failure() != nullptr || row.Worst().verdict() == Verdict::kInvalid) continue;
+    const Terms terms = policy.TermsFor(row.id);
+    if (const std::optional<std::string> why = WhyUnfit(row, terms)) {
+      report.AddError(Invalid(row.label + ": " + *why));
     } else {
-      rows.push_back(Condense(series));
+      kept.push_back({Condense(row, terms)});
     }
   }
-  return rows;
+  return kept;
+}
+
+std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
+                                    const std::vector<Judged>& fresh, const Policy& policy,
+                                    Report& report) {
+  const std::vector<Row> current = GroupIntoRows(report.judged);
+  const std::vector<Row> fresh_rows = GroupIntoRows(fresh);
+  std::vector<Row> old_rows = GroupIntoRows(old);
+  MigrateNames(current, report.left_out, old_rows);
+
+  std::set<std::pair<std::string, std::string>> measured;  // Executables and GPUs.
+  std::set<std::pair<std::string, int>> present;           // Names and their namesakes.
+  for (const Row& row : fresh_rows) measured.emplace(row.id.executable, row.id.gpu);
+  for (const Row& row : current) {
+    const Failure* const failure = row.failure();
+    if (failure == nullptr || failure->kind != Failure::Kind::kSkipped)
+      present.emplace(row.id.name, row.id.namesake);
+  }
+
+  std::multimap<decltype(old_rows.front().id.Key()), const Row*> sorted;
+  for (const Row& row : old_rows) {
+    const RowId& id = row.id;
+    const bool is_gone = measured.count({id.executable, id.gpu}) > 0 &&
+                         present.count({id.name, id.namesake}) == 0 &&
+                         report.left_out.count({id.executable, id.case_name()}) == 0;
+    if (!is_gone || !policy.Accepts(row.label)) sorted.emplace(id.Key(), &row);
+  }
+  for (const Row& row : fresh_rows) {
+    const auto before = sorted.find(row.id.Key());
+    const std::optional<std::string> lost =
+        before != sorted.end() ? FindLoss(*before->second, row, policy.TermsFor(row.id))
+                               : std::nullopt;
+    if (lost && !policy.Accepts(row.label)) {
+      report.AddError(Invalid(fmt::format(
+          "{}: Not stored, as the baseline would lose {}. Measure that too, or pass --accept.",
+          row.label, *lost)));
+      continue;
+    }
+    sorted.erase(row.id.Key());
+    sorted.emplace(row.id.Key(), &row);
+  }
+
+  std::vector<Judged> updated;
+  for (const auto& [key, row] : sorted) {
+    for (const Judged* one : row->observations) updated.push_back(*one);
+  }
+  return updated;
 }
 
 }  // namespace kernelgate::internal

@@ -15,7 +15,7 @@
 namespace kernelgate::internal {
 namespace {
 
-std::string ShapeOf(const Work& work) {
+std::string LaunchText(const Work& work) {
   std::ostringstream text;
   text << "<<<" << work.grid << ", " << work.block << ">>>";
   return text.str();
@@ -39,7 +39,7 @@ std::vector<std::string> Differences(const Work& before, const Work& after) {
   compare("bytes", static_cast<double>(before.bytes), static_cast<double>(after.bytes),
           Unit::kBytes);
   if (before.grid != after.grid || before.block != after.block) {
-    parts.push_back(fmt::format("launch {}, was {}", ShapeOf(after), ShapeOf(before)));
+    parts.push_back(fmt::format("launch {}, was {}", LaunchText(after), LaunchText(before)));
   }
   const Resources& was = before.resources;
   compare("registers", was.registers, after.resources.registers, Unit::kNumber);
@@ -52,23 +52,8 @@ std::string Size(const Work& work) {
   return CountOf(work.count, "call") + (work.time > Seconds() ? ", " + Format(work.time) : "");
 }
 
-}  // namespace
-
-std::string DescribeMove(Quantity now, double before) {
-  int digits = 3;
-  while (digits < 12 && now.value != before &&
-         Format(now, digits) == Format({before, now.unit}, digits)) {
-    ++digits;
-  }
-  std::string text =
-      fmt::format("{}, was {}", Format(now, digits), Format({before, now.unit}, digits));
-  if (before <= 0) return text;
-  const double change = 100 * (now.value / before - 1);
-  return text + fmt::format(" ({}{})", change > 0 ? "+" : "", Format({change, Unit::kPercent}, 2));
-}
-
-std::vector<std::string> FindCauses(const std::vector<Work>& before,
-                                    const std::vector<Work>& after) {
+std::vector<std::string> FindMovedWork(const std::vector<Work>& before,
+                                       const std::vector<Work>& after) {
   constexpr std::size_t kMostCauses = 8;
   std::map<WorkKey, const Work*> gone;
   for (const Work& work : before) gone[work.key] = &work;
@@ -98,15 +83,24 @@ std::vector<std::string> FindCauses(const std::vector<Work>& before,
   return causes;
 }
 
-std::vector<std::string> FindMovedCounters(const Values& before, const Values& after) {
+}  // namespace
+
+std::string DescribeMove(Quantity now, double before) {
+  const int digits = DigitsToTellApart(now, before);
+  return fmt::format("{}, was {}{}", Format(now, digits), Format({before, now.unit}, digits),
+                     PercentFrom(before, now.value));
+}
+
+std::vector<std::string> FindCauses(const ObservationData& before, const ObservationData& after) {
   constexpr double kBeyondJitter = 0.15;
-  std::vector<std::string> lines;
-  for (const auto& [name, value] : after) {
-    const auto old = IsHardwareCounter(name) ? before.find(name) : before.end();
-    if (old != before.end() && std::abs(value - old->second) > kBeyondJitter * old->second)
-      lines.push_back(name + " " + DescribeMove({value, UnitOfCounter(name)}, old->second));
+  if (!before.gpu || !after.gpu) return {};
+  std::vector<std::string> causes = FindMovedWork(before.gpu->breakdown, after.gpu->breakdown);
+  for (const auto& [name, value] : after.values) {
+    const auto old = IsHardwareCounter(name) ? before.values.find(name) : before.values.end();
+    if (old != before.values.end() && std::abs(value - old->second) > kBeyondJitter * old->second)
+      causes.push_back(name + " " + DescribeMove({value, UnitOfCounter(name)}, old->second));
   }
-  return lines;
+  return causes;
 }
 
 }  // namespace kernelgate::internal

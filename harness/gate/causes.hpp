@@ -4,17 +4,13 @@
 #include <vector>
 
 #include "base/units.hpp"
-#include "result/measurement.hpp"
+#include "result/observation.hpp"
 
 namespace kernelgate::internal {
 
-/// What differs between two breakdowns, the largest effect first: work that appeared, vanished or
-/// took longer, and changes of launch shape, registers and memory.
-std::vector<std::string> FindCauses(const std::vector<Work>& before,
-                                    const std::vector<Work>& after);
-
-/// The hardware counters of two rows that differ by much, a line for each.
-std::vector<std::string> FindMovedCounters(const Values& before, const Values& after);
+/// What differs between two runs, a line for each and the largest effect first: work that appeared,
+/// vanished or took longer, its launch shape, registers and memory, and hardware counters.
+std::vector<std::string> FindCauses(const ObservationData& before, const ObservationData& after);
 
 /// "5.1 us, was 4 us (+27%)".
 std::string DescribeMove(Quantity now, double before);

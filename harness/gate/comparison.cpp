@@ -4,155 +4,182 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
-#include <unordered_map>
+#include <map>
+
+#include "base/text.hpp"
+#include "gate/old_baselines.hpp"
+#include "gate/regression.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 // What a file does not record is not asked for.
-bool Agree(std::string_view a, std::string_view b) { return a.empty() || b.empty() || a == b; }
+bool Agree(const std::string& a, const std::string& b) { return a.empty() || b.empty() || a == b; }
 
-bool AgreesWithAny(std::string_view value, const std::set<std::string_view>& values) {
-  return value.empty() || values.empty() || values.count(value) > 0;
+std::set<std::string> Recorded(const std::vector<Row>& rows, std::string RowId::*part) {
+  std::set<std::string> values;
+  for (const Row& row : rows) values.insert(row.id.*part);
+  values.erase("");
+  return values;
 }
 
-std::set<std::string_view> Executables(const Report& report) {
-  std::set<std::string_view> names;
-  for (const Row& row : report.rows) names.insert(row.executable);
-  names.erase("");
-  return names;
-}
-
-bool IsUsable(const Series& series) {
-  return !series.Has(Verdict::kInvalid) && !series.Has(Verdict::kSkipped) &&
-         std::all_of(series.rows.begin(), series.rows.end(),
-                     [](const Row* row) { return row->times || row->gpu; });
+bool HasFailure(const Row& row, Verdict verdict) {
+  return row.failure() != nullptr && row.failure()->verdict() == verdict;
 }
 
 class Comparer {
  public:
-  Comparer(const Report& baseline, const Policy& policy, Scope scope, Report& report)
-      : policy_(policy),
-        scope_(scope),
-        report_(report),
-        before_(GroupRows(baseline.rows)),
-        executables_(Executables(report)),
-        ignore_executable_(executables_.size() <= 1 && Executables(baseline).size() <= 1),
-        answered_(before_.size()) {
-    for (std::size_t i = 0; i < before_.size(); ++i) by_name_.emplace(before_[i].name, i);
-    for (const Row& row : report.rows) gpus_.insert(row.gpu_name());
-    gpus_.erase("");
+  Comparer(const Report& baseline, const Policy& policy, const Scope& scope, Report& report)
+      : baseline_(baseline), policy_(policy), scope_(scope), report_(report) {
+    for (const Row& row : after_) ran_.insert(row.id.case_name());
+    MigrateNames(after_, report.left_out, before_);
+    for (const Row& row : before_) by_name_.emplace(std::pair(row.id.name, row.id.namesake), &row);
   }
 
   void Run() {
-    bool any_usable = false;
-    for (const Series& after : GroupRows(report_.rows)) {
-      any_usable = any_usable || IsUsable(after);
-      Place(after);
+    for (const Row& row : after_) Place(row);
+    for (const Row& row : before_) {
+      if (answered_.count(&row) == 0 && row.failure() == nullptr) Miss(row);
     }
-    for (std::size_t i = 0; i < before_.size(); ++i) {
-      if (!answered_[i] && IsUsable(before_[i])) Miss(before_[i]);
-    }
-    for (Change& change : report_.changes) {
-      change.accepted = change.verdict() != Verdict::kPass &&
-                        change.verdict() != Verdict::kInvalid && policy_.Accepts(change.name);
-    }
-    if (any_usable && !any_pair_) ReportNoPair();
+    const bool any_measured = std::any_of(after_.begin(), after_.end(),
+                                          [](const Row& row) { return row.failure() == nullptr; });
+    // An old program may have had nothing to run, as the filter chose only what is new.
+    const bool had_nothing_to_run =
+        before_.empty() && (scope_.of == Scope::Of::kOldProgram || !baseline_.left_out.empty());
+    if (any_measured && !fits_ && !had_nothing_to_run) ReportNoPair();
+    WarnOfUnusedWaivers();
   }
 
  private:
-  void Place(const Series& after) {
-    const Row& row = *after.rows.front();
-    std::vector<std::size_t> namesakes;
-    const Series* match = nullptr;
-    const auto [first, last] = by_name_.equal_range(after.name);
-    for (auto entry = first; entry != last; ++entry) {
-      const Series& old = before_[entry->second];
-      const Row& old_row = *old.rows.front();
-      if (!ignore_executable_ && !Agree(old_row.executable, row.executable)) continue;
-      if (!Agree(old.gpu(), after.gpu())) continue;
-      namesakes.push_back(entry->second);
-      const bool same_cache = !old_row.gpu || !row.gpu || old_row.gpu->cache == row.gpu->cache;
-      // A baseline may hold rows of an earlier timer beside its own.
-      if (same_cache && IsUsable(old) && (match == nullptr || old_row.timer == row.timer))
-        match = &old;
+  // The baseline's rows of the same name, executable and GPU, in any cache mode.
+  std::vector<const Row*> Candidates(const RowId& id) const {
+    std::vector<const Row*> found;
+    for (auto [at, end] = by_name_.equal_range({id.name, id.namesake}); at != end; ++at) {
+      const RowId& old = at->second->id;
+      if ((one_executable_ || Agree(old.executable, id.executable)) && Agree(old.gpu, id.gpu))
+        found.push_back(at->second);
     }
-    // A row that now skips itself is as good as gone; an invalid one has its own verdict.
-    const bool skips_itself = after.Has(Verdict::kSkipped) && !report_.gpu_skipped;
-    if (!skips_itself && (match != nullptr || !IsUsable(after))) {
-      for (const std::size_t i : namesakes) answered_[i] = true;
-    }
-    if (!IsUsable(after)) return;
-    any_pair_ = any_pair_ || match != nullptr;
-    if (match != nullptr) {
-      report_.changes.push_back(ComparePair(*match, after, policy_));
-      return;
-    }
-    Change& change = report_.changes.emplace_back(ChangeOf(after, Change::Kind::kNew));
-    change.new_runs = after.Times();
-    change.findings.emplace_back("The baseline has no valid row for it.");
+    return found;
   }
 
-  // A test's own rows go wherever the test goes.
-  bool WasLeftOut(const Row& row) const {
-    const std::string executable(ignore_executable_ && !executables_.empty() ? *executables_.begin()
-                                                                             : row.executable);
-    return report_.left_out.count({executable, row.name}) > 0 ||
-           (row.gpu &&
-            report_.left_out.count({executable, row.name.substr(0, row.name.rfind('/'))}) > 0 &&
-            row.name.find('.') != std::string::npos);
+  // A baseline may hold rows of another timer or cache mode, or ones that gave no measurement.
+  static const Row* BestMatch(const std::vector<const Row*>& candidates, const Row& row) {
+    const ObservationData& run = row.Typical();
+    std::map<std::pair<bool, bool>, const Row*> ranked;
+    for (const Row* old : candidates) {
+      const ObservationData& old_run = old->Typical();
+      const bool same_cache = !old_run.gpu || !run.gpu || old->id.cache == row.id.cache;
+      if (same_cache && (old->failure() == nullptr || HasFailure(*old, Verdict::kInvalid)))
+        ranked[{old->failure() == nullptr, old_run.timer == run.timer}] = old;
+    }
+    return ranked.empty() ? nullptr : ranked.rbegin()->second;
   }
 
-  void Miss(const Series& old) {
-    const Row& row = *old.rows.front();
-    if (!AgreesWithAny(old.gpu(), gpus_)) return;
-    if (scope_ == Scope::kOwnExecutables && !ignore_executable_ &&
-        !AgreesWithAny(row.executable, executables_)) {
+  void Place(const Row& row) {
+    // A row that now skips itself is as good as gone. Any other failure is a verdict of its own.
+    if (HasFailure(row, Verdict::kSkipped) && !report_.gpu_skipped) return;
+    const std::vector<const Row*> candidates = Candidates(row.id);
+    const Row* const match = BestMatch(candidates, row);
+    if (match != nullptr || row.failure() != nullptr)
+      answered_.insert(candidates.begin(), candidates.end());
+    if (row.failure() != nullptr) return;
+
+    fits_ = fits_ || match != nullptr;
+    if (match != nullptr && match->failure() == nullptr)
+      return Add(CompareRows(*match, row, policy_.TermsFor(row.id)));
+    Change change =
+        ChangeOf(row, match != nullptr ? Change::Kind::kIncomparable : Change::Kind::kNew);
+    change.new_runs = row.Times();
+    change.findings = {match == nullptr ? "The baseline has no valid row for it."
+                                        : "Its baseline is invalid: " + match->failure()->message +
+                                              " Make that again, or pass --accept."};
+    // The change that mends a broken benchmark must be able to pass.
+    change.accepted = match != nullptr && policy_.Accepts(row.label);
+    report_.changes.push_back(std::move(change));
+  }
+
+  void Add(Change change) {
+    const Verdict verdict = change.verdict();
+    change.accepted =
+        verdict != Verdict::kPass && verdict != Verdict::kInvalid && policy_.Accepts(change.name);
+    report_.changes.push_back(std::move(change));
+  }
+
+  bool IsInScope(const RowId& old) const {
+    const std::set<std::string>& gpus = gpus_.empty() ? scope_.gpus : gpus_;
+    if (!old.gpu.empty() && (gpus.empty() ? report_.gpu_skipped : gpus.count(old.gpu) == 0))
+      return false;
+    return scope_.of == Scope::Of::kAllExecutables || one_executable_ || old.executable.empty() ||
+           executables_.empty() || executables_.count(old.executable) > 0;
+  }
+
+  void Miss(const Row& old) {
+    if (!IsInScope(old.id)) return;
+    const bool is_renamed = one_executable_ && !executables_.empty();
+    if (report_.left_out.count(
+            {is_renamed ? *executables_.begin() : old.id.executable, old.id.case_name()}) > 0) {
+      fits_ = true;  // The filter may have chosen only new rows.
       return;
     }
-    if (WasLeftOut(row)) {
-      any_pair_ = true;  // The baseline fits; the filter has only chosen new rows.
+    if (policy_.missing == Policy::Missing::kNone) return;
+    if (policy_.missing == Policy::Missing::kOfCasesThatRan && ran_.count(old.id.case_name()) == 0)
       return;
-    }
-    // Without a GPU row now, nothing tells which model's rows to ask for.
-    const bool model_unknown =
-        gpus_.empty() && !old.gpu().empty() && (report_.gpu_skipped || !report_.left_out.empty());
-    if (policy_.ignore_missing || model_unknown) return;
-    Change& change = report_.changes.emplace_back(ChangeOf(old, Change::Kind::kMissing));
+    Change change = ChangeOf(old, Change::Kind::kMissing);
     change.old_runs = old.Times();
-    change.findings.push_back(fmt::format(
+    const bool has_cache = old.Typical().gpu && old.Typical().timer == Timer::kCupti;
+    change.findings = {fmt::format(
         "It is in the baseline{}, but was not measured. If it is gone for good, pass --accept.",
-        row.gpu && row.timer == Timer::kCupti ? fmt::format(" ({} cache)", Name(row.gpu->cache))
-                                              : ""));
+        has_cache ? fmt::format(" ({} cache)", Name(old.id.cache)) : "")};
+    Add(std::move(change));
   }
 
   void ReportNoPair() {
-    std::set<std::string_view> models;
-    for (const Series& old : before_) models.insert(old.gpu());
-    models.erase("");
     report_.changes.clear();
-    report_.errors.push_back(fmt::format(
-        "No row pairs with the baseline by name, executable, GPU and cache mode{}. Check its path, "
-        "or make one with --update-baseline.",
-        models.empty() ? "" : fmt::format("; it has rows for {}", fmt::join(models, ", "))));
+    std::vector<std::string> causes = baseline_.Texts(Notice::Level::kError);
+    for (const Row& old : before_) {
+      if (old.failure() == nullptr) {
+        const std::set<std::string> models = Recorded(before_, &RowId::gpu);
+        return report_.AddError(Invalid(fmt::format(
+            "No row pairs with the baseline by name, executable, GPU and cache mode{}{}. Check its "
+            "path, or make one with --update-baseline.",
+            models.empty() ? "" : "; it has rows for ", fmt::join(models, ", "))));
+      }
+      causes.push_back(old.label + ": " + old.failure()->message);
+    }
+    report_.AddError(Invalid("The baseline holds no valid row, so make it again. " +
+                             (causes.empty() ? "It is empty." : causes.front())));
   }
 
+  void WarnOfUnusedWaivers() {
+    for (const std::string& glob : policy_.accept) {
+      const auto matches = [&](const Row& row) { return MatchesGlob(glob, row.label); };
+      if (std::none_of(before_.begin(), before_.end(), matches) &&
+          std::none_of(after_.begin(), after_.end(), matches)) {
+        report_.Warn("--accept '" + glob + "' matches no row. A pattern must match a whole name.");
+      }
+    }
+  }
+
+  const Report& baseline_;
   const Policy& policy_;
-  Scope scope_;
+  const Scope& scope_;
   Report& report_;
-  std::vector<Series> before_;
-  std::set<std::string_view> executables_;
-  std::set<std::string_view> gpus_;
-  bool ignore_executable_;
-  std::unordered_multimap<std::string_view, std::size_t> by_name_;
-  std::vector<bool> answered_;
-  bool any_pair_ = false;
+  std::vector<Row> before_ = GroupIntoRows(baseline_.judged);
+  const std::vector<Row> after_ = GroupIntoRows(report_.judged);
+  const std::set<std::string> executables_ = Recorded(after_, &RowId::executable);
+  const std::set<std::string> gpus_ = Recorded(after_, &RowId::gpu);
+  // With one executable on each side, its name does not matter.
+  const bool one_executable_ =
+      executables_.size() <= 1 && Recorded(before_, &RowId::executable).size() <= 1;
+  std::set<std::string> ran_;
+  std::multimap<std::pair<std::string, int>, const Row*> by_name_;
+  std::set<const Row*> answered_;
+  bool fits_ = false;  // Whether the baseline is one for these rows at all.
 };
 
 }  // namespace
 
-void CompareWithBaseline(const Report& baseline, const Policy& policy, Scope scope,
+void CompareWithBaseline(const Report& baseline, const Policy& policy, const Scope& scope,
                          Report& report) {
   Comparer(baseline, policy, scope, report).Run();
 }

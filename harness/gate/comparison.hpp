@@ -1,16 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <string>
 
-#include "gate/regression.hpp"
-#include "result/report.hpp"
+#include "gate/policy.hpp"
 
 namespace kernelgate::internal {
 
 /// Which of the baseline's rows must be there again.
-enum class Scope : std::uint8_t { kOwnExecutables, kEverything };
+struct Scope {
+  enum class Of : std::uint8_t { kOwnExecutables, kAllExecutables, kOldProgram };
+
+  Of of;
+  /// The machine's GPUs, for a report in which no row names one. Empty where they are unknown.
+  std::set<std::string> gpus = {};
+};
 
 /// Pairs the rows of a report with those of its baseline, and adds the changes to it.
-void CompareWithBaseline(const Report& baseline, const Policy& policy, Scope scope, Report& report);
+void CompareWithBaseline(const Report& baseline, const Policy& policy, const Scope& scope,
+                         Report& report);
 
 }  // namespace kernelgate::internal

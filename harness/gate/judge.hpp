@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "result/limit.hpp"
-#include "result/measurement.hpp"
 #include "result/report.hpp"
 
 namespace kernelgate::internal {
@@ -13,35 +12,23 @@ namespace kernelgate::internal {
 /// The limits that are set from outside the code.
 struct Gate {
   std::vector<Limit> limits;  ///< From flags and the environment, for every row.
-  std::vector<Rule> rules;
+  Rules rules{};
+
+  bool empty() const { return limits.empty() && rules.all().empty(); }
+  /// The limits that apply to an observation. One that CUPTI did not time is spared those on GPU
+  /// metrics that are meant for every row.
+  std::vector<const Limit*> LimitsFor(const ObservationData& seen) const;
+  /// Whether any limit could apply to a GPU row of this name.
+  bool Limits(const std::string& name) const;
+  /// The hardware counters that it limits or compares in a row. If the name is empty, any rule may
+  /// apply.
+  std::set<std::string> CountersFor(const std::string& name, std::string_view gpu) const;
 };
 
-/// The gate's limits that apply to a row. One that CUPTI did not time is spared the limits on GPU
-/// metrics that are meant for every row.
-std::vector<const Limit*> LimitsFor(const Row& row, const Gate& gate);
+Check CheckLimit(const Limit& limit, const ObservationData& seen);
 
-/// The hardware counters that the gate limits or compares in a row. Any rule may apply to one whose
-/// name is empty.
-std::set<std::string> CountersFor(const Gate& gate, const std::string& name, std::string_view gpu);
-
-/// Judges one limit. `measurement` is null for a CPU benchmark.
-Check CheckLimit(const Limit& limit, const Row& row, const Measurement* measurement);
-
-/// Completes a row from its measurement, and judges it by its own limits and the gate's.
-/// The row comes with its name and any counters of the benchmark's own.
-Row JudgeGpuRow(Row row, const Measurement& measurement, const Options::Values& options,
-                const Gate& gate);
-
-/// Judges a row that comes with its times and counters.
-Row JudgeCpuRow(Row row, const Gate& gate);
-
-/// The value of the Time column. Throws Error where it is missing or zero.
-Seconds TimeColumn(const Measurement& measurement, const std::string& metric);
-
-/// Whether any limit of the gate could apply to a GPU row of this name.
-bool Gates(const Gate& gate, const std::string& name);
-
-/// Whether the limit names something that only a GPU benchmark has.
-bool NeedsGpu(const Limit& limit);
+/// Holds an observation, live or stored, to the limits from its own code and to the gate's.
+/// The verdicts that it already has can only get worse.
+void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged);
 
 }  // namespace kernelgate::internal

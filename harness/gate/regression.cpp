@@ -1,287 +1,248 @@
+// Each function here looks at one aspect of two rows, and returns what it finds. A row's change is
+// the worst of the findings.
+
 #include "gate/regression.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "gate/causes.hpp"
-#include "gate/stored.hpp"
 #include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-using Kind = Change::Kind;
+using Moved = Change::Kind;
 
-bool Applies(const Rule& rule, const Series& series) {
-  return MatchesGlob(rule.match, series.rows.front()->name) && MatchesGlob(rule.gpu, series.gpu());
-}
-
-// The smallest and the largest in any call of any process.
-struct Extent {
-  double least = HUGE_VAL;
-  double most = -HUGE_VAL;
+struct Finding {
+  Moved kind;
+  std::string text = {};  // Empty for kSame.
+  bool wants_more_runs = false;
 };
 
-std::optional<Extent> ExtentOf(const Series& series, const std::string& metric) {
-  Extent extent;
-  for (const Row* row : series.rows) {
-    const std::optional<double> value = StoredValue(*row, metric);
-    if (!value) return std::nullopt;
-    const bool varies = row->gpu && row->gpu->least.count(metric) > 0;
-    extent.least = std::min(extent.least, varies ? row->gpu->least.at(metric) : *value);
-    extent.most = std::max(extent.most, *value);
-  }
-  return extent;
+struct Sides {
+  const Row& before;
+  const Row& after;
+  const ObservationData& old_run = before.Typical();
+  const ObservationData& new_run = after.Typical();
+};
+
+std::string TimeName(const ObservationData& run) {
+  return run.time_metric.empty() ? "real_time" : run.time_metric;
 }
 
-std::vector<double> Observe(const Series& series, const std::string& metric) {
-  return series.Observe([&](const Row& row) { return StoredValue(row, metric); });
+// Why the two Time columns cannot be held against each other, if so.
+std::optional<std::string> WhyTimesDiffer(const Sides& sides) {
+  constexpr std::array kTimedBy = {"CUPTI", "the benchmark's own clock or events",
+                                   "NVBench's events"};
+  const ObservationData& was = sides.old_run;
+  const ObservationData& is = sides.new_run;
+  if (was.timer != is.timer) {
+    return fmt::format(
+        "It is timed by {}, but its baseline by {}, and they differ by microseconds. Make a new "
+        "baseline.",
+        NameIn(kTimedBy, is.timer), NameIn(kTimedBy, was.timer));
+  }
+  if (!was.gpu || !is.gpu || was.time_metric == is.time_metric) return std::nullopt;
+  return fmt::format("Its time is {}, but its baseline's is {}. Make a new baseline.", TimeName(is),
+                     TimeName(was));
 }
 
-bool IsLessWorse(const std::string& name, Unit unit) {
-  return unit == Unit::kPerSecond || unit == Unit::kBytesPerSecond || unit == Unit::kHertz ||
-         name == "bandwidth_pct" || (unit == Unit::kPercent && IsHardwareCounter(name));
+// The old SM clock over the new one, if that is lower; else 1.
+double ClockRatio(const Sides& sides) {
+  static const Metric clock("sm_clock");
+  const std::vector<double> before = sides.before.PerProcess(clock);
+  const std::vector<double> after = sides.after.PerProcess(clock);
+  if (before.empty() || after.empty() || Quantile(after, 0.5) <= 0) return 1;
+  return std::max(1.0, Quantile(before, 0.5) / Quantile(after, 0.5));
 }
 
-class Pair {
- public:
-  Pair(const Series& before, const Series& after, const Policy& policy)
-      : before_(before),
-        after_(after),
-        old_row_(before.Typical()),
-        new_row_(after.Typical()),
-        policy_(policy),
-        tolerance_(policy.ToleranceFor(after)),
-        change_(ChangeOf(after, Kind::kSame)) {}
+// For a value that is noisy, and so is judged by one figure from each process.
+Finding CompareLevels(const std::string& name, const Metric& metric, const Sides& sides,
+                      Tolerance tolerance) {
+  using Worse = MetricDefinition::Worse;
+  std::vector<double> before = sides.before.PerProcess(metric);
+  std::vector<double> after = sides.after.PerProcess(metric);
+  // FindShift takes up as worse, so a metric for which down is worse is mirrored.
+  const Worse worse = metric.definition().worse;
+  const bool mirror = worse == Worse::kLess ||
+                      (worse == Worse::kEither && Quantile(after, 0.5) < Quantile(before, 0.5));
+  const double sign = mirror ? -1 : 1;
+  for (double& value : before) value *= sign;
+  for (double& value : after) value *= sign;
 
-  Change Compare() {
-    change_.old_runs = before_.Times();
-    change_.new_runs = after_.Times();
-    if (!AreAlike()) return change_;
-    if (!change_.old_runs.empty() && !change_.new_runs.empty()) {
-      CompareLevels(TimeName(new_row_), Unit::kSeconds, change_.old_runs, change_.new_runs);
-    } else if (!change_.old_runs.empty() && new_row_.gpu && !new_row_.gpu->breakdown.empty()) {
-      Find(Kind::kIncomparable, "it has no valid time to hold against the baseline's");
-    }
-    if (new_row_.timer == Timer::kCupti) {
-      for (const std::string& metric : WorkMetrics()) CompareExactly(metric);
-      CompareInstructions();
-    }
-    for (const Rule& rule : policy_.rules) {
-      if (rule.compare.empty() || !Applies(rule, after_)) continue;
-      for (const std::string& metric : rule.compare) CompareOnRequest(metric);
-    }
-    if (change_.kind != Kind::kSame && old_row_.gpu && new_row_.gpu) {
-      change_.causes = FindCauses(old_row_.gpu->breakdown, new_row_.gpu->breakdown);
-      AddOnce(FindMovedCounters(old_row_.counters, new_row_.counters), change_.causes);
-    }
-    return change_;
+  const bool is_time = metric.unit() == Unit::kSeconds;
+  if (!is_time) tolerance = {tolerance.share > 0 ? tolerance.share : Tolerance().share, 0};
+  const double clock_ratio = is_time ? ClockRatio(sides) : 1;
+  const Shift shift = FindShift(before, after, tolerance, clock_ratio);
+  if (shift.kind == Shift::Kind::kNone) return {Moved::kSame, "", shift.wants_more_runs};
+
+  const std::string runs =
+      fmt::format("{} against {}", CountOf(after.size(), "run"), before.size());
+  const auto finding = [&](Moved kind, const std::string& detail) {
+    return Finding{
+        kind,
+        name + " " + DescribeMove({sign * shift.to, metric.unit()}, sign * shift.from) + detail,
+        shift.wants_more_runs};
+  };
+  if (shift.kind == Shift::Kind::kDown) return finding(Moved::kBetter, "");
+  if (shift.kind == Shift::Kind::kUpWithinNoise)
+    return finding(Moved::kUnsure, ", but the " + runs + " overlap");
+  if (shift.kind == Shift::Kind::kUpWithClock) {
+    const std::string lower = Format({100 * (1 - 1 / clock_ratio), Unit::kPercent}, 2);
+    return finding(Moved::kUnsure, ", but the SM clock is " + lower + " lower");
   }
+  if (shift.noise_measured) return finding(Moved::kRegressed, " in " + runs);
 
- private:
-  static std::string TimeName(const Row& row) {
-    return row.time_metric.empty() ? "real_time" : row.time_metric;
-  }
+  // One traced call, with its costs of first use, is too rough to fail on. So is the one wall time
+  // that an older baseline has of a whole program, unless the rise is large.
+  const bool is_one_call = sides.new_run.sampling() != Sampling::kRepeated && after.size() < 3;
+  const bool is_one_old_run = sides.old_run.calls_are_processes && before.size() == 1 &&
+                              sides.old_run.sampling() == Sampling::kProgram &&
+                              metric.text() != "real_time" && shift.to < 1.5 * shift.from;
+  return finding(is_one_call || is_one_old_run ? Moved::kUnsure : Moved::kRegressed,
+                 " in " + runs + ", so noise was not measured" +
+                     (is_one_old_run ? ". Update the baseline" : ""));
+}
 
-  void Find(Kind kind, std::string finding) {
-    change_.kind = std::max(change_.kind, kind);
-    change_.findings.push_back(std::move(finding));
-  }
-
-  bool AreAlike() {
-    constexpr std::array kTimers = {"CUPTI", "the benchmark's own clock or events",
-                                    "NVBench's events"};
-    const auto timer = [&](const Row& row) {
-      return kTimers.at(static_cast<std::size_t>(row.timer));
-    };
-    if (old_row_.timer != new_row_.timer) {
-      Find(
-          Kind::kIncomparable,
-          fmt::format("It is timed by {}, but its baseline by {}, and they differ by microseconds. "
-                      "Make a new baseline.",
-                      timer(new_row_), timer(old_row_)));
-    } else if (old_row_.gpu && new_row_.gpu && old_row_.time_metric != new_row_.time_metric) {
-      Find(Kind::kIncomparable,
-           fmt::format("Its time is {}, but its baseline's is {}. Make a new baseline.",
-                       TimeName(new_row_), TimeName(old_row_)));
-    }
-    return change_.kind != Kind::kIncomparable;
-  }
-
-  double ClockRatio() const {
-    const auto clock = [](const Series& series) {
-      const std::vector<double> clocks = series.Observe([](const Row& row) {
-        const auto found = row.counters.find("sm_clock");
-        return found != row.counters.end() && found->second > 0 ? std::optional(found->second)
-                                                                : std::nullopt;
-      });
-      return clocks.empty() ? 0 : Quantile(clocks, 0.5);
-    };
-    const double now = clock(after_);
-    return now > 0 ? std::max(1.0, clock(before_) / now) : 1;
-  }
-
-  // With `sign` -1, less is worse.
-  void CompareLevels(const std::string& name, Unit unit, std::vector<double> before,
-                     std::vector<double> after, double sign = 1) {
-    for (double& value : before) value *= sign;
-    for (double& value : after) value *= sign;
-    const bool is_time = unit == Unit::kSeconds;
-    const Tolerance plain = {tolerance_.share > 0 ? tolerance_.share : Tolerance().share, 0};
-    const double ratio = is_time ? ClockRatio() : 1;
-    const Shift shift = FindShift(before, after, is_time ? tolerance_ : plain, ratio);
-    change_.wants_more_runs = change_.wants_more_runs || shift.wants_more_runs;
-    if (shift.kind == Shift::Kind::kNone) return;
-
-    const std::string moved = name + " " + DescribeMove({sign * shift.to, unit}, sign * shift.from);
-    const std::string runs =
-        fmt::format("{} against {}", CountOf(after.size(), "run"), before.size());
-    if (shift.kind == Shift::Kind::kDown) {
-      Find(Kind::kBetter, moved);
-    } else if (shift.kind == Shift::Kind::kUpWithinNoise) {
-      Find(Kind::kUnsure, fmt::format("{}, but the {} overlap", moved, runs));
-    } else if (shift.kind == Shift::Kind::kUpWithClock) {
-      Find(Kind::kUnsure, fmt::format("{}, but the SM clock is {} lower", moved,
-                                      Format({100 * (1 - 1 / ratio), Unit::kPercent}, 2)));
-    } else if (shift.noise_measured) {
-      Find(Kind::kRegressed, fmt::format("{} in {}", moved, runs));
-    } else {
-      // The time of one call, with its costs of first use, is too rough to fail on.
-      const bool is_rough = new_row_.gpu && new_row_.gpu->single_call && after.size() < 3;
-      Find(is_rough ? Kind::kUnsure : Kind::kRegressed,
-           fmt::format("{} in {}, so noise was not measured", moved, runs));
+Finding CompareTimes(const Sides& sides, Tolerance tolerance) {
+  for (const Row* side : {&sides.after, &sides.before}) {
+    for (const Judged* run : side->observations) {
+      if (!(*run)->LacksTime()) continue;
+      return {Moved::kIncomparable,
+              fmt::format("{} has no valid time to compare: {}",
+                          side == &sides.after ? "It" : "Its baseline must be made again, as it",
+                          (*run)->why_untimed)};
     }
   }
+  // A side that did no GPU work has no time, and its counts tell the rest.
+  if (!sides.old_run.times || !sides.new_run.times) return {Moved::kSame};
+  static const Metric time_column("real_time");
+  return CompareLevels(TimeName(sides.new_run), time_column, sides, tolerance);
+}
 
-  // Returns whether both sides have the metric.
-  bool CompareExactly(const std::string& name) {
-    const std::optional<Extent> before = ExtentOf(before_, name);
-    const std::optional<Extent> after = ExtentOf(after_, name);
-    if (!before || !after) return false;
-    if (after->most <= before->most && after->most >= before->least) return true;
+// For a metric that is there in every run of both sides, `compare` gets its two extents.
+template <typename Compare>
+Finding IfBothHave(const Metric& metric, const Sides& sides, Compare compare) {
+  const auto before = sides.before.Extent(metric);
+  const auto after = sides.after.Extent(metric);
+  const char* const who = metric.definition().always_compared ? "The gate" : "A rule";
+  if (const auto* const absent = std::get_if<Absent>(&after)) {
+    return {Moved::kIncomparable, fmt::format("{} compares {}, which the row lacks: {}", who,
+                                              metric.text(), absent->reason)};
+  }
+  if (const auto* const absent = std::get_if<Absent>(&before)) {
+    return {absent->was_measured ? Moved::kUnsure : Moved::kIncomparable,
+            fmt::format("{} compares {}, which the baseline lacks. Update the baseline.", who,
+                        metric.text())};
+  }
+  return compare(std::get<Interval>(before), std::get<Interval>(after));
+}
+
+Finding CompareCount(const Metric& metric, const Sides& sides) {
+  return IfBothHave(metric, sides, [&](Interval before, Interval after) -> Finding {
+    if (after.high <= before.high && after.high >= before.low) return {Moved::kSame};
     const std::string moved =
-        name + " " + DescribeMove({after->most, *KnownUnit(name)}, before->most);
-    if (after->least > before->most) {
-      Find(Kind::kRegressed, moved);
-    } else if (after->most > before->most) {
-      Find(Kind::kUnsure, moved + ", but not in every call");
-    } else {
-      Find(Kind::kBetter, moved + ": check that no work was lost");
-    }
-    return true;
-  }
-
-  void CompareInstructions() {
-    constexpr std::size_t kRunsToSeeSpread = 3;
-    if (old_row_.counters.count(kInstructions) == 0 || !policy_.ComparesInstructions(after_))
-      return;
-    const std::optional<Extent> before = ExtentOf(before_, kInstructions);
-    const std::optional<Extent> after = ExtentOf(after_, kInstructions);
-    if (!before || !after) {
-      return Find(Kind::kUnsure,
-                  "instructions is in the baseline, but was not read in every run. Pass "
-                  "--gpu_counters=instructions, on a machine that allows it");
-    }
-    const double allowed = kInstructionTolerance.Of(before->most);
-    const double spread = before->most - before->least + after->most - after->least;
-    const auto moved = [&](double to) {
-      return "instructions " + DescribeMove({to, Unit::kNumber}, before->most);
-    };
-    if (after->most > before->most + allowed) {
-      if (Observe(after_, kInstructions).size() < kRunsToSeeSpread) change_.wants_more_runs = true;
-      after->least > before->most + allowed + spread
-          ? Find(Kind::kRegressed, moved(after->least))
-          : Find(Kind::kUnsure, fmt::format("{}, but it varies from run to run. {}",
-                                            moved(after->most), kIgnoreInstructions));
-    } else if (after->most < before->least - allowed - spread) {
-      Find(Kind::kBetter, moved(after->most));
-    }
-  }
-
-  void CompareOnRequest(const std::string& name) {
-    const Unit unit = KnownUnit(name).value_or(Unit::kNumber);
-    const bool is_exact = KnownUnit(name) && !IsHardwareCounter(name) &&
-                          (unit == Unit::kNumber || unit == Unit::kBytes);
-    if (std::count(WorkMetrics().begin(), WorkMetrics().end(), name) > 0 &&
-        new_row_.timer == Timer::kCupti)
-      return;
-    if (is_exact && CompareExactly(name)) return;
-    const std::vector<double> before = Observe(before_, name);
-    const std::vector<double> after = Observe(after_, name);
-    if (before.empty() || after.empty()) {
-      // As with limits, a rule for every row spares those that cannot have the metric.
-      if (new_row_.timer != Timer::kCupti && NeedsGpu({"", name, {}, {}})) return;
-      Find(Kind::kIncomparable,
-           fmt::format(
-               "A rule compares {}, which {} lacks. Check the name, or make a new baseline.{}",
-               name, after.empty() ? "the row" : "the baseline",
-               KnownUnit(name) ? "" : DidYouMean(name, Metric::Names())));
-      return;
-    }
-    if (name == kInstructions && new_row_.timer == Timer::kCupti) return;
-    // Nothing tells which way a raw counter is worse, so a move either way counts.
-    const bool less_is_worse =
-        IsRawCounter(name) ? Quantile(after, 0.5) < Quantile(before, 0.5) : IsLessWorse(name, unit);
-    CompareLevels(name, unit, before, after, less_is_worse ? -1 : 1);
-  }
-
-  const Series& before_;
-  const Series& after_;
-  const Row& old_row_;
-  const Row& new_row_;
-  const Policy& policy_;
-  Tolerance tolerance_;
-  Change change_;
-};
-
-}  // namespace
-
-Tolerance Policy::ToleranceFor(const Series& series) const {
-  std::optional<Quantity> last = tolerance;
-  for (const Rule& rule : rules) {
-    if (rule.tolerance && Applies(rule, series)) last = rule.tolerance;
-  }
-  return Tolerance::From(last);
-}
-
-bool Policy::ComparesInstructions(const Series& series) const {
-  return std::none_of(rules.begin(), rules.end(), [&](const Rule& rule) {
-    return rule.ignore_instructions && Applies(rule, series);
+        metric.text() + " " + DescribeMove({after.high, metric.unit()}, before.high);
+    if (after.low > before.high) return {Moved::kRegressed, moved};
+    if (after.high > before.high) return {Moved::kUnsure, moved + ", but not in every call"};
+    return {Moved::kBetter, moved + ": check that no work was lost"};
   });
 }
 
-bool Policy::Accepts(const std::string& name) const {
-  return std::any_of(accept.begin(), accept.end(),
-                     [&](const std::string& glob) { return MatchesGlob(glob, name); });
+// Where the baseline has them. They repeat almost exactly, unless a kernel spins or races.
+Finding CompareInstructions(const Sides& sides) {
+  constexpr std::size_t kRunsToSeeSpread = 3;
+  static const Metric metric(kInstructions);
+  if (sides.old_run.values.count(kInstructions) == 0) return {Moved::kSame};
+  if (std::holds_alternative<Absent>(sides.after.Extent(metric))) {
+    return {Moved::kUnsure,
+            "instructions is in the baseline, but was not read in every run. Pass "
+            "--gpu_counters=instructions, on a machine that allows it"};
+  }
+  return IfBothHave(metric, sides, [&](Interval before, Interval after) -> Finding {
+    const double allowed = kInstructionTolerance.Of(before.high);
+    const double spread = before.high - before.low + after.high - after.low;
+    const auto moved_to = [&](double count) {
+      return "instructions " + DescribeMove({count, Unit::kNumber}, before.high);
+    };
+    if (after.high < before.low - allowed - spread) return {Moved::kBetter, moved_to(after.high)};
+    if (after.high <= before.high + allowed) return {Moved::kSame};
+    const bool too_few_runs = sides.after.PerProcess(metric).size() < kRunsToSeeSpread;
+    if (after.low > before.high + allowed + spread)
+      return {Moved::kRegressed, moved_to(after.low), too_few_runs};
+    return {Moved::kUnsure,
+            moved_to(after.high) + ", but it varies from run to run. " + kIgnoreInstructions,
+            too_few_runs};
+  });
 }
 
-Change ComparePair(const Series& before, const Series& after, const Policy& policy) {
-  return Pair(before, after, policy).Compare();
+Finding CompareOnRequest(const Metric& metric, const Sides& sides, Tolerance tolerance) {
+  const bool is_traced = sides.new_run.timer == Timer::kCupti;
+  // As with limits, a rule for every row spares those that cannot have the metric.
+  if (!is_traced && metric.NeedsGpu() && !metric.TryRead(sides.new_run)) return {Moved::kSame};
+  // Tests that do no GPU work have no time on either side.
+  const auto is_idle = [](const ObservationData& run) { return !run.times && !run.LacksTime(); };
+  if (metric.unit() == Unit::kSeconds && is_idle(sides.old_run) && is_idle(sides.new_run))
+    return {Moved::kSame};
+
+  if (metric.kind() == Metric::Kind::kCount) {
+    const bool is_done = is_traced && metric.definition().always_compared && !metric.selector();
+    return is_done ? Finding{Moved::kSame} : CompareCount(metric, sides);
+  }
+  return IfBothHave(metric, sides, [&](Interval, Interval) {
+    const bool is_done = is_traced && metric.text() == kInstructions;
+    return is_done ? Finding{Moved::kSame} : CompareLevels(metric.text(), metric, sides, tolerance);
+  });
 }
 
-Change ChangeOf(const Series& series, Change::Kind kind) {
-  Change change;
-  change.executable = series.rows.front()->executable;
-  change.name = series.name;
-  change.gpu = series.gpu();
-  change.kind = kind;
+std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
+  if (const std::optional<std::string> why = WhyTimesDiffer(sides))
+    return {{Moved::kIncomparable, *why}};
+  std::vector<Finding> findings = {CompareTimes(sides, terms.tolerance)};
+  if (sides.new_run.timer == Timer::kCupti) {
+    for (const Metric& metric : AlwaysCompared()) {
+      // Google Benchmark's files may have been cut down to some of the counters.
+      if (sides.new_run.gpu || metric.TryRead(sides.old_run))
+        findings.push_back(CompareCount(metric, sides));
+    }
+    if (terms.compares_instructions) findings.push_back(CompareInstructions(sides));
+  }
+  for (const Metric& metric : terms.requested)
+    findings.push_back(CompareOnRequest(metric, sides, terms.tolerance));
+  return findings;
+}
+
+}  // namespace
+
+Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
+  const Sides sides{before, after};
+  Change change = ChangeOf(after, Moved::kSame);
+  change.old_runs = before.Times();
+  change.new_runs = after.Times();
+  for (const Finding& finding : FindAll(sides, terms)) {
+    change.kind = std::max(change.kind, finding.kind);
+    if (!finding.text.empty()) change.findings.push_back(finding.text);
+    if (finding.wants_more_runs) change.rerun = after.id.case_name();
+  }
+  if (change.kind == Moved::kIncomparable) {
+    change.rerun.clear();
+  } else if (change.kind != Moved::kSame) {
+    change.causes = FindCauses(sides.old_run, sides.new_run);
+  }
   return change;
 }
 
-const std::vector<std::string>& WorkMetrics() {
-  static const std::vector<std::string> metrics = [] {
-    std::vector<std::string> names = {"kernel_count"};
-    for (const std::string family : {"h2d", "d2h", "d2d", "p2p", "pageable", "memset"}) {
-      names.insert(names.end(), {family + "_count", family + "_bytes"});
-    }
-    return names;
-  }();
-  return metrics;
+Change ChangeOf(const Row& row, Change::Kind kind) {
+  Change change(kind);
+  change.executable = row.id.executable;
+  change.name = row.label;
+  change.gpu = row.id.gpu;
+  return change;
 }
 
 }  // namespace kernelgate::internal

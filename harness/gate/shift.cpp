@@ -33,11 +33,12 @@ Shift FindShift(const std::vector<double>& before, const std::vector<double>& af
   const double rise = shift.to - shift.from;
   const double allowed = tolerance.Of(shift.from);
   const bool has_spread = std::max(before.size(), after.size()) >= kRunsForNoise;
-  // Many runs of two modes can by chance have their quartiles apart, but then some new run is still
-  // as fast as the old ones.
-  const bool still_can =
+  // Work with a fast and a slow mode can by chance have its quartiles apart. But if the code is
+  // unchanged, one of many new runs is then as fast as the old ones.
+  const bool reaches_old_time =
       after.size() >= kRunsToConfirm && Quantile(after, 0) - shift.from <= allowed / 2;
-  const bool overlap = still_can || (has_spread && Quantile(after, 0.25) <= Quantile(before, 0.75));
+  const bool overlap =
+      reaches_old_time || (has_spread && Quantile(after, 0.25) <= Quantile(before, 0.75));
   if (rise > allowed) {
     const bool excused = rise - shift.from * (clock_ratio - 1) <= allowed;
     shift.kind = overlap   ? Shift::Kind::kUpWithinNoise

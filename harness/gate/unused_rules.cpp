@@ -1,61 +1,138 @@
 #include "gate/unused_rules.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::array kWhereNamesAre = {
-    "--benchmark_list_tests shows them", "--gtest_list_tests shows them",
-    "a program's is that of its file, or --name", "check its spelling"};
-constexpr std::string_view kRuleFor = "The rule for";
+// One executable only warns, as a file of rules may serve several. Results are all at hand.
+void AddUnused(const Catalogue& catalogue, const std::string& text, Report& report) {
+  const bool is_everything = catalogue.of == Catalogue::Of::kResults;
+  report.Add({is_everything ? Notice::Level::kDoubt : Notice::Level::kWarning, text,
+              Notice::Topic::kUnusedRule});
+}
+
+// A rule for "Suite.Test/measure" may match once "Suite.Test" runs.
+void AddRulesForChildren(const Rules& rules, const std::vector<std::string>& parents,
+                         std::set<const Rule*>& named) {
+  std::vector<std::string> globs;
+  for (const Rule& rule : rules.all()) globs.push_back(rule.match.substr(0, rule.match.rfind('/')));
+  const GlobIndex index(globs);
+  for (const std::string& parent : parents) {
+    for (const std::size_t place : index.Matching(parent)) named.insert(&rules.all()[place]);
+  }
+}
+
+void ReportUnmatchedNames(const Rules& rules, const Catalogue& catalogue, Report& report) {
+  constexpr std::array kWhereNamesAre = {
+      "--benchmark_list_tests shows them", "--gtest_list_tests shows them",
+      "a program's is that of its file, or --name", "check its spelling"};
+  std::vector<std::string> names = catalogue.not_run;
+  for (const Judged& one : report.judged) names.push_back(one->name);
+  std::set<const Rule*> named;
+  for (const std::string& name : names) {
+    for (const Rule* rule : rules.Naming(name)) named.insert(rule);
+  }
+  AddRulesForChildren(rules, catalogue.possible_parents, named);
+
+  int hints_left = 10;  // Each takes a pass over all names.
+  for (const Rule& rule : rules.all()) {
+    if (named.count(&rule) > 0) continue;
+    AddUnused(
+        catalogue,
+        fmt::format("The rule for '{}' matches nothing. A pattern must match a whole name; {}.{}",
+                    rule.match, NameIn(kWhereNamesAre, catalogue.of),
+                    hints_left-- > 0 ? DidYouMean(rule.match, names) : ""),
+        report);
+  }
+}
+
+// Whether the glob would match the GPU in another case, or as whole words within its name.
+bool NearlyMatches(const std::string& glob, const std::string& gpu) {
+  const auto as_words = [](const std::string& text) {
+    std::string words = " " + Lower(Trim(text)) + " ";
+    std::replace(words.begin(), words.end(), '-', ' ');
+    return words;
+  };
+  return MatchesGlob("*" + as_words(glob) + "*", as_words(gpu));
+}
+
+// A rule for another model is normal in a file for several. It is a mistake if it nearly matches,
+// or if it leaves a row without any rule or limit.
+void ReportUnmatchedGpus(const Gate& gate, const Catalogue& catalogue, Report& report) {
+  std::set<std::string> gpus = catalogue.gpus;
+  std::map<std::string, bool> leaves_row_ungated;  // By each glob that missed a row.
+  for (const Judged& one : report.judged) {
+    if (one->failure) continue;
+    if (one->gpu) gpus.emplace(one->gpu_name());
+    const bool is_ungated =
+        one.checks.empty() && gate.rules.For(one->name, one->gpu_name()).empty();
+    for (const Rule* rule : gate.rules.Naming(one->name)) {
+      const bool is_for_cpu_row = one->timer == Timer::kBenchmark && catalogue.any_on_gpu;
+      if (!is_for_cpu_row && !MatchesGlob(rule->gpu, one->gpu_name()))
+        leaves_row_ungated[rule->gpu] |= is_ungated;
+    }
+  }
+  for (const Rule& rule : gate.rules.all()) {
+    const auto any_gpu = [&](auto matches) {
+      return std::any_of(gpus.begin(), gpus.end(),
+                         [&](auto& gpu) { return matches(rule.gpu, gpu); });
+    };
+    const bool is_near = any_gpu(NearlyMatches);
+    const auto missed = leaves_row_ungated.find(rule.gpu);
+    if (any_gpu(MatchesGlob) || (!is_near && missed == leaves_row_ungated.end())) continue;
+    const std::string text = fmt::format(
+        "'gpu: {}' matches nothing, so its rules had no effect. {}{}", rule.gpu,
+        gpus.empty() ? "The rows name no GPU."
+                     : fmt::format("The GPU is {}.", fmt::join(gpus, ", ")),
+        is_near ? " A pattern must match the whole name, in its case, as \"*H100*\" does." : "");
+    if (is_near || missed->second) {
+      AddUnused(catalogue, text, report);
+    } else {
+      report.Add({Notice::Level::kWarning, text, Notice::Topic::kUnusedRule});
+    }
+  }
+}
+
+std::string NeedsGpuRow(const Limit& limit) {
+  return fmt::format(
+      "The limit '{}' needs a GPU benchmark, and there is none. Use kernelgate::OnGpu and Measure, "
+      "or limit real_time.",
+      limit.text);
+}
 
 // Until a row is measured, a misspelt metric cannot be told from a counter of the benchmark's own.
-void WarnIfUnknown(const std::vector<Limit>& limits, Report& report) {
-  for (const Limit& limit : limits) {
-    if (KnownUnit(limit.metric)) continue;
-    report.warnings.push_back(fmt::format(
-        "'{}' names no metric of kernelgate's, so on a GPU it needs a counter of that name.{}",
-        limit.text, DidYouMean(limit.metric, Metric::Names())));
-  }
+void WarnIfUnknown(const Limit& limit, Report& report) {
+  if (!report.gpu_skipped || limit.metric.kind() != Metric::Kind::kOwnCounter) return;
+  report.Warn(fmt::format("On a GPU, '{}' needs a counter of the benchmark's own. {}", limit.text,
+                          ExplainUnknownMetric(limit.metric.text())));
 }
 
 }  // namespace
 
-bool IsAboutUnmatchedRule(const std::string& warning) { return StartsWith(warning, kRuleFor); }
-
-void ReportUnusedLimits(const Gate& gate, const Catalogue& catalogue, Report& report) {
+void ReportUnusedRules(const Gate& gate, const Catalogue& catalogue, Report& report) {
   for (const Limit& limit : gate.limits) {
-    if (NeedsGpu(limit) && !catalogue.any_on_gpu) {
-      report.errors.push_back(
-          fmt::format("The limit '{}' needs a GPU benchmark, and there is none. Use "
-                      "kernelgate::OnGpu and Measure, or limit real_time.",
-                      limit.text));
+    if (limit.metric.NeedsGpu() && !catalogue.any_on_gpu)
+      report.AddError(Invalid(NeedsGpuRow(limit)));
+    WarnIfUnknown(limit, report);
+  }
+  if (gate.rules.all().empty()) return;
+  for (const Rule& rule : gate.rules.all()) {
+    for (const Limit& limit : rule.limits) {
+      if (rule.match == "*" && limit.metric.NeedsGpu() && !catalogue.any_on_gpu)
+        AddUnused(catalogue, NeedsGpuRow(limit), report);
+      WarnIfUnknown(limit, report);
     }
   }
-  if (report.gpu_skipped) WarnIfUnknown(gate.limits, report);
-  for (const Rule& rule : gate.rules) {
-    const std::string parent = catalogue.of == Catalogue::Of::kTests
-                                   ? rule.match.substr(0, rule.match.rfind('/'))
-                                   : rule.match;
-    if (std::none_of(catalogue.names.begin(), catalogue.names.end(), [&](const std::string& name) {
-          return MatchesGlob(rule.match, name) || MatchesGlob(parent, name);
-        })) {
-      // For one executable only a warning, as a file may serve several.
-      (catalogue.of == Catalogue::Of::kResults ? report.doubts : report.warnings)
-          .push_back(fmt::format(
-              "{} '{}' matches nothing. A pattern must match a whole name; {}.{}", kRuleFor,
-              rule.match, kWhereNamesAre.at(static_cast<std::size_t>(catalogue.of)),
-              DidYouMean(rule.match, catalogue.names)));
-    } else if (report.gpu_skipped) {
-      WarnIfUnknown(rule.limits, report);
-    }
-  }
+  ReportUnmatchedNames(gate.rules, catalogue, report);
+  ReportUnmatchedGpus(gate, catalogue, report);
 }
 
 }  // namespace kernelgate::internal

@@ -1,26 +1,26 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "gate/judge.hpp"
-#include "result/report.hpp"
 
 namespace kernelgate::internal {
 
-/// Everything that an executable could run, whatever its filter chose.
+/// What a gate could have applied to, besides the rows of a report.
 struct Catalogue {
-  /// Each test may add rows, named TEST/NAME, once it runs.
   enum class Of : std::uint8_t { kBenchmarks, kTests, kProgram, kResults };
 
-  std::vector<std::string> names;
-  bool any_on_gpu = false;
-  Of of = Of::kBenchmarks;
+  Of of;
+  bool any_on_gpu;
+  std::vector<std::string> not_run = {};
+  /// Those of `not_run` that could have added rows named CASE/NAME.
+  std::vector<std::string> possible_parents = {};
+  std::set<std::string> gpus = {};
 };
 
-bool IsAboutUnmatchedRule(const std::string& warning);
-
-/// Adds to the report the limits from flags and files that could not do their job.
-void ReportUnusedLimits(const Gate& gate, const Catalogue& catalogue, Report& report);
+/// Adds a notice for each limit, rule and glob of the gate that can have had no effect.
+void ReportUnusedRules(const Gate& gate, const Catalogue& catalogue, Report& report);
 
 }  // namespace kernelgate::internal

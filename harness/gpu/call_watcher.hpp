@@ -28,7 +28,7 @@ class CallWatcher {
  public:
   CallWatcher(const Cupti& cupti, CUpti_SubscriberHandle subscriber, FailedCalls& failed_calls);
 
-  /// Nothing turns the callbacks off.
+  /// Pass nullopt to turn the callbacks off.
   void Watch(std::optional<Scrutiny> scrutiny);
 
   /// Called from CUPTI's callback, on any thread, as a call returns.

@@ -33,9 +33,14 @@ GpuInfo CudaDevice::Prepare(CacheMode cache) {
   OwnWork& work = WorkIn(Home());
   device_ = work.device();
   if (cache == CacheMode::kCold) work.ReserveFlushBuffer();
-  // Asking for the memory clock takes over half a millisecond.
-  if (infos_.count(device_) == 0) infos_.emplace(device_, Describe(device_));
-  return infos_.at(device_);
+  return DescribeOnce(device_);
+}
+
+// Asking for the memory clock takes over half a millisecond.
+GpuInfo CudaDevice::DescribeOnce(CUdevice device) {
+  const std::lock_guard lock(infos_mutex_);
+  if (infos_.count(device) == 0) infos_.emplace(device, Describe(device));
+  return infos_.at(device);
 }
 
 GpuInfo CudaDevice::Describe(CUdevice device) const {
@@ -45,24 +50,23 @@ GpuInfo CudaDevice::Describe(CUdevice device) const {
   driver_.Check(driver_.cuDeviceGetUuid_v2(&uuid, device), "identify the GPU");
   const auto read = [&](CUdevice_attribute which) { return driver_.Attribute(device, which); };
   const double transfers_per_second = 2e3 * read(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  constexpr auto kMpsEnabled = static_cast<CUdevice_attribute>(133);  // Named from CUDA 12.3 on.
+  int mps = 0;
+  driver_.cuDeviceGetAttribute(&mps, kMpsEnabled, device);
   return {name.data(),
           fmt::format("{}.{}", read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                       read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
           transfers_per_second * read(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
-          UuidText(uuid)};
+          UuidText(uuid), mps != 0};
 }
 
 DeviceState CudaDevice::Inspect() {
   constexpr std::uint64_t kForRecords = 64 << 20;
-  constexpr auto kMpsEnabled = static_cast<CUdevice_attribute>(133);  // Named from CUDA 12.3 on.
   const GpuInfo info = Prepare(CacheMode::kHot);
   std::size_t free = 0;
   std::size_t total = 0;
   driver_.Check(driver_.cuMemGetInfo(&free, &total), "read the free memory");
-  int mps = 0;
-  driver_.cuDeviceGetAttribute(&mps, kMpsEnabled, device_);
-  return {free, WorkIn(home_).flush_bytes() + kForRecords,
-          info.name.find(" MIG ") != std::string::npos, mps != 0, Observe()};
+  return {free, WorkIn(home_).flush_bytes() + kForRecords, info};
 }
 
 void CudaDevice::Synchronize() {
@@ -75,6 +79,8 @@ void CudaDevice::Synchronize() {
           "A stream is still capturing a graph, so the GPU cannot be waited for. Call "
           "cudaStreamEndCapture before Measure, or before the body returns.");
     }
+    if (result == CUDA_ERROR_DEINITIALIZED)
+      throw Error("CUDA has shut down. Measure before main returns.");
     if (result != CUDA_SUCCESS) throw GpuFault(driver_.Describe(result));
   }
 }
@@ -134,8 +140,8 @@ Seconds CudaDevice::TimeWholeCall(const Body& body, Seconds hold) {
   });
 }
 
-Conditions CudaDevice::Observe() {
-  return ReadConditions(infos_.at(device_).uuid, Seen::kFromInside);
+std::vector<std::string> CudaDevice::Throttling() {
+  return ReadThrottling(DescribeOnce(device_).uuid);
 }
 
 }  // namespace kernelgate::internal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "gpu/contexts.hpp"
 #include "gpu/driver.hpp"
@@ -22,7 +23,8 @@ class CudaDevice final : public Device {
   ContextScope EnterHome() { return {driver_, Home()}; }
   CUdevice ordinal() const { return device_; }
 
-  GpuInfo Describe(CUdevice device) const;
+  /// May be called on any thread.
+  GpuInfo DescribeOnce(CUdevice device);
   DeviceState Inspect();
 
   GpuInfo Prepare(CacheMode cache) override;
@@ -32,9 +34,10 @@ class CudaDevice final : public Device {
   double ReadSmClock() override;
   Seconds LongestPause() override;
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
-  Conditions Observe() override;
+  std::vector<std::string> Throttling() override;
 
  private:
+  GpuInfo Describe(CUdevice device) const;
   const OwnWork& Spin(Seconds duration);
   OwnWork& WorkIn(CUcontext current);
 
@@ -43,6 +46,7 @@ class CudaDevice final : public Device {
   CUdevice device_ = 0;
   CUcontext home_ = nullptr;
   std::map<unsigned long long, OwnWork> work_;  // By context id.
+  std::mutex infos_mutex_;
   std::map<CUdevice, GpuInfo> infos_;
 };
 

@@ -68,27 +68,26 @@ class CudaGpu final : public Gpu {
     return {cuda_ ? cuda_->driver.Version() : "", tracer_ != nullptr ? tracer_->Version() : ""};
   }
 
-  GpuInfo Describe(int ordinal) override { return cuda_->device.Describe(ordinal); }
-
-  Conditions ObserveFromOutside(const std::string& uuid) override {
-    return ReadConditions(uuid, Seen::kFromOutside);
+  std::vector<GpuInfo> Devices() override {
+    const std::lock_guard lock(devices_mutex_);
+    if (!cuda_ || !devices_.empty()) return devices_;
+    try {
+      for (int ordinal = 0, count = DeviceCount(); ordinal < count; ++ordinal)
+        devices_.push_back(cuda_->device.DescribeOnce(ordinal));
+    } catch (const Error&) {
+      devices_.clear();
+    }
+    return devices_;
   }
+
+  Tenants ListTenants(const std::string& uuid) override { return ReadTenants(uuid); }
 
   Installation InspectInstallation() override {
     Installation found;
     found.toolkit_cuda = CUDA_VERSION;
     found.toolkit_cupti = CUPTI_API_VERSION;
     found.driver_release = DriverRelease();
-    int devices = 0;
-    if (cuda_) {
-      cuda_->driver.cuDriverGetVersion(&found.driver_cuda);
-      cuda_->driver.cuDeviceGetCount(&devices);
-    }
-    for (int ordinal = 0; ordinal < devices; ++ordinal) {
-      const GpuInfo gpu = Describe(ordinal);
-      found.devices.push_back(
-          fmt::format("{}: {}, compute capability {}", ordinal, gpu.name, gpu.compute_capability));
-    }
+    if (cuda_) cuda_->driver.cuDriverGetVersion(&found.driver_cuda);
     try {
       const Cupti cupti = Cupti::Load();
       found.cupti_version = cupti.Version();
@@ -113,9 +112,9 @@ class CudaGpu final : public Gpu {
   bool LoadDriver() {
     if (!cuda_) {
       const SharedLibrary library("libcuda.so.1");
-      if (library.loaded()) cuda_.emplace(library);
+      if (library.loaded()) cuda_ = std::make_unique<Cuda>(library);
     }
-    return cuda_.has_value();
+    return cuda_ != nullptr;
   }
 
   int DeviceCount() const {
@@ -124,7 +123,9 @@ class CudaGpu final : public Gpu {
     return count;
   }
 
-  std::optional<Cuda> cuda_;
+  std::unique_ptr<Cuda> cuda_;
+  std::mutex devices_mutex_;
+  std::vector<GpuInfo> devices_;
   CuptiTracer* tracer_ = nullptr;
   std::string tracer_problem_;
   std::unique_ptr<CounterReader> counters_;

@@ -1,9 +1,7 @@
 #include "gpu/nvml.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -57,7 +55,7 @@ class Nvml {
 };
 
 const Nvml& TheNvml() {
-  static const Nvml nvml;
+  static const auto& nvml = *new Nvml;  // Leaked: it is still used during exit.
   return nvml;
 }
 
@@ -69,26 +67,16 @@ Handle Find(const Nvml& nvml, const std::string& text) {
   return device;
 }
 
-std::vector<unsigned> ListProcesses(const Nvml& nvml, Handle device) {
+std::multiset<unsigned> ListProcesses(const char* function, Handle device) {
   std::vector<Process> processes(1024);
   auto count = static_cast<unsigned>(processes.size());
-  nvml.Call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, processes.data());
-  std::vector<unsigned> ids(count);
-  for (unsigned i = 0; i < count; ++i) ids[i] = processes[i].pid;
+  TheNvml().Call(function, device, &count, processes.data());
+  std::multiset<unsigned> ids;
+  for (unsigned i = 0; i < count; ++i) ids.insert(processes[i].pid);
   return ids;
 }
 
 }  // namespace
-
-std::vector<unsigned> OtherProcesses(std::vector<unsigned> listed, unsigned own) {
-  const auto found = std::find(listed.begin(), listed.end(), own);
-  if (found != listed.end()) {
-    listed.erase(found);
-  } else if (listed.size() == 1) {
-    listed.clear();
-  }
-  return listed;
-}
 
 std::string UuidText(const CUuuid& uuid) {
   std::string text;
@@ -110,24 +98,35 @@ std::string DriverRelease() {
   return text.data();
 }
 
-Conditions ReadConditions(const std::string& uuid, Seen seen) {
-  Conditions conditions;
+Tenants ReadTenants(const std::string& uuid) {
+  Tenants tenants;
+  Handle device = nullptr;
   try {
-    const Nvml& nvml = TheNvml();
-    Handle device = Find(nvml, uuid);
-    conditions.other_processes = ListProcesses(nvml, device);
-    if (seen == Seen::kFromOutside) return conditions;
-    conditions.other_processes =
-        OtherProcesses(conditions.other_processes, static_cast<unsigned>(getpid()));
-    std::uint64_t reasons = 0;
-    nvml.Call("nvmlDeviceGetCurrentClocksThrottleReasons", device, &reasons);
-    for (const auto& [bit, reason] : kThrottleReasons) {
-      if ((reasons & bit) != 0) conditions.throttling.emplace_back(reason);
-    }
+    device = Find(TheNvml(), uuid);
+    tenants.processes = ListProcesses("nvmlDeviceGetComputeRunningProcesses_v3", device);
   } catch (const Error& error) {
-    conditions.unknown_because = error.what();
+    return {{}, {}, error.what()};
   }
-  return conditions;
+  try {
+    tenants.mps_clients = ListProcesses("nvmlDeviceGetMPSComputeRunningProcesses_v3", device);
+  } catch (const Error&) {
+    // Many GPUs have no such list. Under MPS, AddNeighbours takes its lack for sharing.
+  }
+  return tenants;
+}
+
+std::vector<std::string> ReadThrottling(const std::string& uuid) {
+  std::uint64_t reasons = 0;
+  try {
+    TheNvml().Call("nvmlDeviceGetCurrentClocksThrottleReasons", Find(TheNvml(), uuid), &reasons);
+  } catch (const Error&) {
+    // The SM clock, which we read ourselves, still shows it.
+  }
+  std::vector<std::string> found;
+  for (const auto& [bit, reason] : kThrottleReasons) {
+    if ((reasons & bit) != 0) found.emplace_back(reason);
+  }
+  return found;
 }
 
 }  // namespace kernelgate::internal

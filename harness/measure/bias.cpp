@@ -79,10 +79,9 @@ void Shorten(std::vector<Sample>& samples, Seconds Sample::*time, double wanted,
 
 std::string Percent(double value) { return Format({value, Unit::kPercent}, 2); }
 
-void UseSerialised(const Evidence& evidence, Measurement& measurement) {
+double UseSerialised(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
   const std::map<std::string_view, double> scales = KernelScales(evidence);
-  if (scales.empty()) return;
-  std::vector<Sample>& samples = measurement.samples;
+  if (scales.empty()) return 0;
   const double traced = Typical(samples, &Sample::gpu_time);
   for (Sample& sample : samples) {
     for (Work& work : sample.work) {
@@ -113,21 +112,20 @@ void UseSerialised(const Evidence& evidence, Measurement& measurement) {
   Shorten(samples, &Sample::span_time, gain(&Sample::span_time), removed, &Sample::gpu_time);
   Shorten(samples, &Sample::host_time, gain(&Sample::host_time), removed, &Sample::span_time);
 
-  Summary& summary = measurement.summary;
-  summary.trace_bias_pct = 100 * removed / (traced - removed);
-  if (summary.trace_bias_pct >= kWorthMentioningPct) {
-    summary.notes.push_back(
+  const double bias_pct = 100 * removed / (traced - removed);
+  if (bias_pct >= kWorthMentioningPct) {
+    gpu.notes.push_back(
         fmt::format("Tracing slows this work by {}; the times are corrected from serialised calls.",
-                    Percent(summary.trace_bias_pct)));
+                    Percent(bias_pct)));
   }
+  return bias_pct;
 }
 
-void UseWholeCalls(const Evidence& evidence, Measurement& measurement) {
+double UseWholeCalls(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
   // Tracing also widens the gap after each activity, which is no part of any kernel's time.
   constexpr Seconds kWidestGap = 2us;
   constexpr double kLargestShare = 0.9;
 
-  std::vector<Sample>& samples = measurement.samples;
   const std::vector<double> spans = TimesOf(samples, &Sample::span_time);
   const double untraced = MiddleMean(evidence.whole_call_untraced);
   const double error = std::hypot(ErrorOf(evidence.whole_call_traced, spans),
@@ -151,40 +149,40 @@ void UseWholeCalls(const Evidence& evidence, Measurement& measurement) {
   Shorten(samples, &Sample::span_time, span_removed, slowdown, &Sample::gpu_time);
   Shorten(samples, &Sample::host_time, span_removed, slowdown, &Sample::span_time);
 
-  Summary& summary = measurement.summary;
-  summary.trace_bias_pct = 100 * in_kernels / (busy - in_kernels);
-  summary.residual = {Seconds(in_kernels - removed),
-                      Seconds(std::min(slowdown - span_removed, kLargestShare * span)),
-                      in_kernels / busy};
-  if (summary.trace_bias_pct >= kWorthMentioningPct) {
-    summary.warnings.push_back(fmt::format(
+  const double bias_pct = 100 * in_kernels / (busy - in_kernels);
+  gpu.bias = {BiasCheck::kWholeCall, Seconds(in_kernels - removed),
+              Seconds(std::min(slowdown - span_removed, kLargestShare * span)), in_kernels / busy};
+  if (bias_pct >= kWorthMentioningPct) {
+    gpu.warnings.push_back(fmt::format(
         "Tracing slows this work by {}, and kernels in a graph or on several streams cannot be "
         "timed without it: kernel_time and the breakdown include the bias. Untraced calls took "
         "{} off gpu_time, which may still be {} too long. For exact times, measure the kernels "
         "on one stream and outside a graph.",
-        Percent(summary.trace_bias_pct), Format(Seconds(removed)),
-        Format(summary.residual.gpu_time)));
+        Percent(bias_pct), Format(Seconds(removed)), Format(Seconds(in_kernels - removed))));
   }
+  return bias_pct;
 }
 
-void AssumeTheWorst(Measurement& measurement) {
+ResidualBias TheWorst(const std::vector<Sample>& samples) {
   constexpr double kLargestShare = 0.5;  // The worst that is known is a third.
-  const double in_kernels = Metric::Parse("kernel_time").Read(measurement).value;
-  const double busy = Typical(measurement.samples, &Sample::gpu_time);
-  measurement.summary.bias_check = BiasCheck::kImpossible;
+  const Metric kernel_time("kernel_time");
+  std::vector<double> in_kernels;
+  in_kernels.reserve(samples.size());
+  for (const Sample& call : samples)
+    in_kernels.push_back(kernel_time.definition().OfLines(call.work));
+  const double busy = std::min(MiddleMean(in_kernels), Typical(samples, &Sample::gpu_time));
   // Loading kernels and taking call stacks can be nearly all of the time that elapsed.
-  measurement.summary.residual = {Seconds(kLargestShare * std::min(in_kernels, busy)),
-                                  Seconds(Typical(measurement.samples, &Sample::host_time)),
-                                  kLargestShare};
+  return {BiasCheck::kImpossible, Seconds(kLargestShare * busy),
+          Seconds(Typical(samples, &Sample::host_time)), kLargestShare};
 }
 
 }  // namespace
 
-void RemoveBias(const Evidence& evidence, Measurement& measurement) {
-  measurement.summary.bias_check = evidence.bias_check;
-  if (evidence.single_call) AssumeTheWorst(measurement);
-  if (evidence.bias_check == BiasCheck::kSerialised) UseSerialised(evidence, measurement);
-  if (evidence.bias_check == BiasCheck::kWholeCall) UseWholeCalls(evidence, measurement);
+double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
+  gpu.bias = evidence.sampling == Sampling::kRepeated ? ResidualBias{evidence.bias_check}
+                                                      : TheWorst(samples);
+  if (evidence.bias_check == BiasCheck::kSerialised) return UseSerialised(evidence, samples, gpu);
+  return evidence.bias_check == BiasCheck::kWholeCall ? UseWholeCalls(evidence, samples, gpu) : 0;
 }
 
 }  // namespace kernelgate::internal

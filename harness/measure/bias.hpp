@@ -1,13 +1,12 @@
 #pragma once
 
 #include "measure/evidence.hpp"
-#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 
-/// Takes the tracer's bias out of the measurement's samples as far as the evidence allows, and
-/// records in its summary how large it was and what remains. The correction grows from zero
-/// without a jump, so no threshold can make two runs differ by more than their readings do.
-void RemoveBias(const Evidence& evidence, Measurement& measurement);
+/// Takes the tracer's bias out of the samples as far as the evidence allows, and records what
+/// remains in `gpu`. Returns by how many percent tracing slowed the work. The correction grows from
+/// zero without a jump, so no threshold can make two runs differ by more than their readings do.
+double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu);
 
 }  // namespace kernelgate::internal

@@ -1,12 +1,9 @@
 #include "measure/call_runner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <exception>
 #include <utility>
 
-#include "base/text.hpp"
 #include "measure/faults.hpp"
 #include "trace/attribution.hpp"
 
@@ -14,23 +11,11 @@ namespace kernelgate::internal {
 
 using namespace std::chrono_literals;
 
-std::string DescribeException(const std::string& who) {
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return fmt::format("{} threw an exception: {}. Fix its cause, and run again.", who,
-                       Trim(error.what()));
-  } catch (...) {
-    return fmt::format(
-        "{} threw something that is not a std::exception. Catch it there to see what it is.", who);
-  }
-}
-
 void CallUser(const Body& code, const std::string& who) {
   try {
     code();
   } catch (...) {
-    throw Error(DescribeException(who));
+    throw TypedError(CaughtFromUser(who));
   }
 }
 

@@ -8,9 +8,6 @@
 
 namespace kernelgate::internal {
 
-/// A message for the exception being handled, which `who` threw.
-std::string DescribeException(const std::string& who);
-
 /// Runs user code, and turns whatever it throws into an Error that starts with `who`.
 void CallUser(const Body& code, const std::string& who);
 

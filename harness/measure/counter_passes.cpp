@@ -11,18 +11,18 @@
 namespace kernelgate::internal {
 namespace {
 
-bool InAnyCall(const Measurement& measurement, bool Sample::*property) {
-  return std::any_of(measurement.samples.begin(), measurement.samples.end(),
+bool InAnyCall(const std::vector<Sample>& samples, bool Sample::*property) {
+  return std::any_of(samples.begin(), samples.end(),
                      [&](const Sample& sample) { return sample.*property; });
 }
 
-void RequireOneKindOfCall(const Measurement& measurement) {
-  if (InAnyCall(measurement, &Sample::in_other_context)) {
+void RequireOneKindOfCall(const std::vector<Sample>& samples, const ObservationData& seen) {
+  if (InAnyCall(samples, &Sample::in_other_context)) {
     throw NoCounters(
         "The body works on another device or context than the one that was current, and counters "
         "see only that one. Measure each device's work on its own.");
   }
-  for (const auto& count : measurement.summary.least) {
+  for (const auto& count : seen.least) {
     if (count.first == "sync_count" || StartsWith(count.first, "alloc_")) continue;
     throw NoCounters(fmt::format(
         "{} varies from call to call, so the passes would not see the same work. Restore the "
@@ -32,7 +32,8 @@ void RequireOneKindOfCall(const Measurement& measurement) {
 }
 
 std::optional<std::string> WhyUnreadable(const std::string& counter, const Chip& chip,
-                                         const Measurement& measurement) {
+                                         const std::vector<Sample>& samples,
+                                         const ObservationData& seen) {
   for (const std::string& metric : MetricsBehind(counter)) {
     if (const std::optional<std::string> missing = chip.WhyNotOffered(metric)) {
       if (metric == counter) throw Error(*missing);
@@ -40,34 +41,33 @@ std::optional<std::string> WhyUnreadable(const std::string& counter, const Chip&
     }
     // These come from code that CUPTI adds to kernels. It passes over graphs without a word.
     const bool from_added_code = Has(metric, "_sass_");
-    if (from_added_code && InAnyCall(measurement, &Sample::has_graph_kernels))
+    if (from_added_code && InAnyCall(samples, &Sample::has_graph_kernels))
       return "CUPTI cannot read it for kernels in a graph. Launch them directly.";
-    if (measurement.outcome != Outcome::kMeasured && !from_added_code && counter != kInstructions)
-      return measurement.reason;
+    if (!seen.why_untimed.empty() && !from_added_code && counter != kInstructions)
+      return seen.why_untimed;
   }
   return std::nullopt;
 }
 
 void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunner& runner,
-          Measurement& measurement) {
+          const std::vector<Sample>& samples, ObservationData& seen) {
   const Chip& chip = reader.Describe(reader.CurrentChip());
   std::set<std::string> metrics;
   for (const std::string& counter : counters) {
-    if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, measurement)) {
-      measurement.unread[counter] = *reason;
+    if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, samples, seen)) {
+      seen.absent[counter] = *reason;
     } else {
       for (const std::string& metric : MetricsBehind(counter)) metrics.insert(metric);
     }
   }
   if (metrics.empty()) return;
-  RequireOneKindOfCall(measurement);
+  RequireOneKindOfCall(samples, seen);
   const Values values = runner.Count(reader, {metrics.begin(), metrics.end()});
   for (const std::string& counter : counters) {
     try {
-      if (measurement.unread.count(counter) == 0)
-        measurement.hardware[counter] = CounterValue(counter, values);
+      if (seen.absent.count(counter) == 0) seen.values[counter] = CounterValue(counter, values);
     } catch (const Error& error) {
-      measurement.unread[counter] = error.what();
+      seen.absent[counter] = error.what();
     }
   }
 }
@@ -75,17 +75,19 @@ void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunn
 }  // namespace
 
 void AddHardwareCounters(const std::set<std::string>& counters, Gpu& gpu, CallRunner& runner,
-                         Measurement& measurement) {
+                         const std::vector<Sample>& samples, ObservationData& seen) {
   try {
-    Read(counters, gpu.counters(), runner, measurement);
+    Read(counters, gpu.counters(), runner, samples, seen);
   } catch (const NoCounters& obstacle) {
-    for (const std::string& counter : counters) measurement.unread[counter] = obstacle.what();
+    for (const std::string& counter : counters) seen.absent[counter] = obstacle.what();
   }
   std::map<std::string, std::vector<std::string>> by_reason;
-  for (const auto& [counter, reason] : measurement.unread) by_reason[reason].push_back(counter);
+  for (const auto& [counter, reason] : seen.absent) {
+    if (counters.count(counter) > 0) by_reason[reason].push_back(counter);
+  }
   for (const auto& [reason, names] : by_reason) {
-    measurement.summary.warnings.push_back(
-        fmt::format("No {}: {}", fmt::join(names, ", "), reason));
+    if (seen.gpu)
+      seen.gpu->warnings.push_back(fmt::format("No {}: {}", fmt::join(names, ", "), reason));
   }
 }
 

@@ -7,10 +7,10 @@
 
 namespace kernelgate::internal {
 
-/// Reads hardware counters in further calls of a body that has been measured, and adds them to its
-/// measurement. One that cannot be read or trusted gets a reason in place of a value.
+/// Reads hardware counters in further calls of a body that has been measured, and adds them to what
+/// was seen. One that cannot be read or trusted gets a reason in place of a value.
 /// Throws GpuFault, and Error for a name that the chip does not know or a body that fails.
 void AddHardwareCounters(const std::set<std::string>& counters, Gpu& gpu, CallRunner& runner,
-                         Measurement& measurement);
+                         const std::vector<Sample>& samples, ObservationData& seen);
 
 }  // namespace kernelgate::internal

@@ -7,6 +7,14 @@
 
 namespace kernelgate::internal {
 
+GpuDetails Evidence::Details() const {
+  GpuDetails details;
+  details.device = gpu;
+  details.cache = cache;
+  details.sampling = sampling;
+  return details;
+}
+
 void Evidence::Add(const Batch& batch) {
   Attribution attribution = Attribute(batch);
   if (batch.mode == TraceMode::kConcurrent && attribution.log.items > log.items) {
@@ -19,7 +27,7 @@ void Evidence::Add(const Batch& batch) {
 }
 
 void Evidence::Observe(Device& device) {
-  conditions = device.Observe();
+  conditions.throttling = device.Throttling();
   // Processes take turns, which shows even where a container hides the others. A slow probe may
   // also be the host's doing, so it only prompts the longer test on the device.
   constexpr double kSlowProbe = 300e-6;

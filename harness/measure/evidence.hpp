@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "measure/gpu.hpp"
-#include "result/measurement.hpp"
+#include "result/observation.hpp"
 
 namespace kernelgate::internal {
 
@@ -22,7 +22,7 @@ struct Evidence {
   std::vector<Sample> samples;
   std::size_t fullest = 0;  ///< The sample with the most in it.
   CallLog log;
-  bool single_call = false;
+  Sampling sampling = Sampling::kRepeated;
   std::vector<Sample> serialised;
   std::vector<Sample> checked;  ///< Taken in turns with the serialised, where the samples were not.
   std::vector<double> whole_call_traced;  ///< In seconds, as are the next two.
@@ -31,10 +31,13 @@ struct Evidence {
   std::vector<double> sm_clocks;
   Conditions conditions;
 
+  /// Where and how it was gathered.
+  GpuDetails Details() const;
+
   /// Attributes the batch and files its samples by its mode. Throws Error.
   void Add(const Batch& batch);
 
-  /// Sets the conditions, after the last batch.
+  /// Sets the conditions that the current device shows, after the last batch.
   void Observe(Device& device);
 };
 

@@ -2,12 +2,12 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "kernelgate/error.hpp"
+#include "base/errors.hpp"
 #include "result/hardware_counters.hpp"
-#include "result/measurement.hpp"
 #include "result/report.hpp"
 #include "trace/records.hpp"
 
@@ -27,12 +27,13 @@ class NoCounters : public Error {
   using Error::Error;
 };
 
-/// What else affects the GPU just now.
+/// What else affected the GPUs of a measurement.
 struct Conditions {
-  std::vector<unsigned> other_processes;
+  std::set<unsigned> other_processes;
+  bool shared_through_mps = false;  ///< With clients whose kernels run beside ours, unseen.
   std::vector<std::string> throttling;
   Seconds pause{};              ///< For how long the GPU was seen to run another process.
-  std::string unknown_because;  ///< Why processes and throttling could not be read.
+  std::string unknown_because;  ///< Why the processes could not be looked up.
 };
 
 /// What is installed. Versions of CUDA are numbers such as 13000; each is 0 where it is missing.
@@ -44,15 +45,12 @@ struct Installation {
   std::string driver_release;
   std::string cupti_path;
   std::string cupti_problem;
-  std::vector<std::string> devices;
 };
 
 struct DeviceState {
   std::uint64_t free_bytes = 0;
   std::uint64_t needed_bytes = 0;
-  bool mig = false;
-  bool mps = false;
-  Conditions conditions;
+  GpuInfo gpu;
 };
 
 /// Tells what ran on any device. Its marks are also the sampling loop's clock.
@@ -95,7 +93,8 @@ class Device {
   /// An upper bound on the body's span that needs no tracer. The device is kept busy for `hold`
   /// first, so that the host can queue the work; a body that synchronises only waits that long.
   virtual Seconds TimeWholeCall(const Body& body, Seconds hold) = 0;
-  virtual Conditions Observe() = 0;
+  /// What slows its clock just now.
+  virtual std::vector<std::string> Throttling() = 0;
 };
 
 /// Hardware counters, by CUPTI's names for them. Every function throws NoCounters.
@@ -128,9 +127,10 @@ class Gpu {
   virtual CounterReader& counters() = 0;
   virtual Versions versions() = 0;
 
-  // For the command. These two need no context.
-  virtual GpuInfo Describe(int ordinal) = 0;
-  virtual Conditions ObserveFromOutside(const std::string& uuid) = 0;
+  // These two need no context, may be called on any thread, and throw nothing.
+  /// By ordinal; empty until CUDA has started.
+  virtual std::vector<GpuInfo> Devices() = 0;
+  virtual Tenants ListTenants(const std::string& uuid) = 0;
 
   // For the doctor. The second is about the current device, and throws Error.
   virtual Installation InspectInstallation() = 0;

@@ -17,8 +17,6 @@ struct Plan {
   Body reset;
   /// Called before each call of the body, outside its window.
   std::function<void()> on_progress;
-  /// Called with each batch that becomes evidence.
-  std::function<void(const Batch&)> on_batch;
 };
 
 }  // namespace kernelgate::internal

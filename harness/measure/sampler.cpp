@@ -55,7 +55,6 @@ class Sampler {
 
   Evidence Run() {
     evidence_.cache = plan_.cache;
-    const Conditions before = device_.Observe();
     runner_.set_scrutiny(Scrutiny::kWatchful);
     WarmUp();
     runner_.set_scrutiny(Scrutiny::kLean);
@@ -66,9 +65,6 @@ class Sampler {
     } while (!IsDone());
     Explain();
     evidence_.Observe(device_);
-    if (evidence_.conditions.other_processes.empty()) {
-      evidence_.conditions.other_processes = before.other_processes;
-    }
     return std::move(evidence_);
   }
 
@@ -129,10 +125,10 @@ class Sampler {
     InBatches(round_size_, [&](int calls) { return TimedTrace(LeadCalls(), calls); });
     evidence_.sm_clocks.push_back(runner_.sm_clock());
     ChooseCheck(evidence_.samples);
-    // Work that comes and goes may be work that the runtime refuses.
-    const Sample& listed = evidence_.samples[evidence_.fullest];
+    // Counts that vary may mean a refused launch, so watch every call from here on.
+    const Sample& fullest = evidence_.samples[evidence_.fullest];
     if (!std::all_of(evidence_.samples.begin(), evidence_.samples.end(),
-                     [&](const Sample& sample) { return sample.CountsEqual(listed); })) {
+                     [&](const Sample& sample) { return sample.CountsEqual(fullest); })) {
       runner_.set_scrutiny(Scrutiny::kWatchful);
     }
   }
@@ -164,11 +160,7 @@ class Sampler {
   // A long call may hold a million launches, so its records are not left to pile up.
   void InBatches(int calls, const std::function<Batch(int)>& trace) {
     const int batch_size = call_ < round_time_ ? calls : 1;
-    for (int taken = 0; taken < calls; taken += batch_size) {
-      const Batch batch = trace(batch_size);
-      evidence_.Add(batch);
-      if (plan_.on_batch) plan_.on_batch(batch);
-    }
+    for (int taken = 0; taken < calls; taken += batch_size) evidence_.Add(trace(batch_size));
   }
 
   bool IsDone() {
@@ -218,7 +210,7 @@ Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan&
   runner.set_scrutiny(Scrutiny::kExplaining);
   Evidence evidence;
   evidence.cache = plan.cache;
-  evidence.single_call = true;
+  evidence.sampling = Sampling::kOnce;
   evidence.Add(runner.Trace(TraceMode::kConcurrent, 0, 1));
   evidence.sm_clocks.push_back(runner.sm_clock());
   evidence.Observe(device);
@@ -232,7 +224,6 @@ Evidence CollectEvidence(Device& device, Tracer& tracer, const Body& body, const
   Plan brief = plan;
   brief.warm_up = Plan().warm_up;
   brief.samples.reset();
-  brief.on_batch = nullptr;
   Evidence check = Sampler(device, tracer, body, brief).Run();
   Evidence evidence = Sampler(device, tracer, body, plan).Run();
   evidence.bias_check = check.bias_check;

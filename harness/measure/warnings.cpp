@@ -46,7 +46,6 @@ std::optional<std::string> ShapeWarning(const std::vector<double>& times) {
 std::optional<std::string> ClockWarning(const Evidence& evidence) {
   const auto [lowest, highest] =
       std::minmax_element(evidence.sm_clocks.begin(), evidence.sm_clocks.end());
-  if (evidence.single_call) return std::nullopt;
   if (!evidence.conditions.throttling.empty()) {
     return fmt::format(
         "The GPU was throttled ({}), with the SM clock down to {}. The time is one that it can "
@@ -65,6 +64,10 @@ std::optional<std::string> ClockWarning(const Evidence& evidence) {
 }  // namespace
 
 std::string ExplainOtherProcesses(const Conditions& conditions) {
+  if (conditions.shared_through_mps) {
+    return "The GPU is shared through MPS, and other clients can slow kernels unseen. Times are "
+           "invalid; counts still stand. Stop the other clients, or the MPS daemon.";
+  }
   return fmt::format(
       "Another process (pid {}) holds the GPU. Times are invalid; counts still stand. Stop it, "
       "choose a free GPU, or set KERNELGATE_ALLOW_IDLE_PROCESSES=1 if it does no work.",
@@ -72,41 +75,36 @@ std::string ExplainOtherProcesses(const Conditions& conditions) {
 }
 
 std::string ExplainUnknownConditions(const Conditions& conditions) {
-  return fmt::format(
-      "Other processes and throttling could not be looked up ({}). Check with nvidia-smi.",
-      conditions.unknown_because);
+  return fmt::format("Other processes could not be looked up ({}). Check with nvidia-smi.",
+                     conditions.unknown_because);
 }
 
-std::vector<std::string> CountWarnings(const Measurement& measurement) {
+std::optional<std::string> CountWarning(const ObservationData& seen) {
   std::vector<std::string> ranges;
   for (const char* name : {"kernel_count", "memcpy_count", "memcpy_bytes", "memset_count",
                            "memset_bytes", "sync_count", "alloc_count"}) {
-    const auto least = measurement.summary.least.find(name);
-    if (least == measurement.summary.least.end()) continue;
-    const Metric metric = Metric::Parse(name);
-    ranges.push_back(fmt::format("{} from {} to {}", name,
-                                 Format({least->second, metric.unit()}, 7),
-                                 Format({metric.Read(measurement).value, metric.unit()}, 7)));
+    if (seen.least.count(name) == 0) continue;
+    const Unit unit = Metric(name).unit();
+    ranges.push_back(fmt::format("{} from {} to {}", name, Format({seen.least.at(name), unit}, 7),
+                                 Format({seen.values.at(name), unit}, 7)));
   }
-  if (ranges.empty()) return {};
-  return {
-      fmt::format("The work varies from call to call: {}. Counters show the largest.{}",
-                  fmt::join(ranges, ", "),
-                  measurement.summary.single_call
-                      ? ""
-                      : " To repeat the same work, restore the body's state with Options::Reset.")};
+  if (ranges.empty()) return std::nullopt;
+  return fmt::format("The work varies from call to call: {}. Counters show the largest.{}",
+                     fmt::join(ranges, ", "),
+                     seen.sampling() == Sampling::kRepeated
+                         ? " To repeat the same work, restore the body's state with Options::Reset."
+                         : "");
 }
 
-std::vector<std::string> TimeWarnings(const Evidence& evidence, const std::vector<double>& times) {
-  std::vector<std::string> warnings;
-  for (const auto& warning :
-       {evidence.single_call ? std::nullopt : ShapeWarning(times), ClockWarning(evidence)}) {
-    if (warning) warnings.push_back(*warning);
+void AddTimeWarnings(const Evidence& evidence, const std::vector<double>& times,
+                     std::vector<std::string>& warnings) {
+  if (evidence.sampling == Sampling::kRepeated) {
+    for (const auto& warning : {ShapeWarning(times), ClockWarning(evidence)}) {
+      if (warning) warnings.push_back(*warning);
+    }
   }
-  if (!evidence.conditions.unknown_because.empty()) {
+  if (!evidence.conditions.unknown_because.empty())
     warnings.push_back(ExplainUnknownConditions(evidence.conditions));
-  }
-  return warnings;
 }
 
 }  // namespace kernelgate::internal

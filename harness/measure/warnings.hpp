@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "measure/evidence.hpp"
-#include "result/measurement.hpp"
 
 namespace kernelgate::internal {
 
@@ -12,9 +11,10 @@ std::string ExplainOtherProcesses(const Conditions& conditions);
 std::string ExplainUnknownConditions(const Conditions& conditions);
 
 /// What one number would hide about the counts: that they vary from call to call.
-std::vector<std::string> CountWarnings(const Measurement& measurement);
+std::optional<std::string> CountWarning(const ObservationData& seen);
 
 /// What one number would hide about the times: drift, two modes, noise and throttling.
-std::vector<std::string> TimeWarnings(const Evidence& evidence, const std::vector<double>& times);
+void AddTimeWarnings(const Evidence& evidence, const std::vector<double>& times,
+                     std::vector<std::string>& warnings);
 
 }  // namespace kernelgate::internal

@@ -10,7 +10,7 @@ WholeTrace::WholeTrace(Device& device, Tracer& tracer)
     : device_(device), runner_(device, tracer, nullptr, {}) {
   evidence_.cache = CacheMode::kHot;
   evidence_.gpu = device.Prepare(evidence_.cache);
-  evidence_.single_call = true;
+  evidence_.sampling = Sampling::kOnce;
   evidence_.samples.emplace_back();
   runner_.set_scrutiny(Scrutiny::kExplaining);
   runner_.OpenCall();
@@ -41,10 +41,10 @@ void WholeTrace::Pause() {
 
 void WholeTrace::Resume(const Measurement& within) {
   Attempt([&] {
-    if (within.outcome == Outcome::kFault)
-      return runner_.OpenCall();  // Closing it finds the fault.
-    if (!within.HasCounts()) throw Error(within.reason);
-    Add(within.samples[within.fullest], within.log);
+    // A fault is not thrown here, as closing the next call finds it again and names the kernels.
+    if (within.seen.failure && !within.Ended(Failure::Kind::kFault))
+      throw Error(within.seen.failure->message);
+    Add(within.fullest, within.log);
     runner_.OpenCall();
   });
 }

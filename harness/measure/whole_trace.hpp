@@ -4,6 +4,7 @@
 
 #include "measure/call_runner.hpp"
 #include "measure/evidence.hpp"
+#include "measure/measurement.hpp"
 
 namespace kernelgate::internal {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/units.hpp"
-#include "result/measurement.hpp"
+#include "kernelgate/detail/session.hpp"
 
 namespace kernelgate::internal {
 

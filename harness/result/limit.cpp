@@ -8,25 +8,34 @@
 
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
-#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 constexpr std::array<std::string_view, 6> kSymbols = {"<", "<=", "==", "!=", ">=", ">"};
 
-void AdoptUnit(Unit unit, Limit& limit) {
-  // "gpu_time <= 400" would mean 400 seconds, and always pass.
-  const bool may_be_bare = unit != Unit::kSeconds;
-  if (limit.bound.unit != unit && !(may_be_bare && limit.bound.unit == Unit::kNumber)) {
-    const double example = unit == Unit::kSeconds ? 12e-6 : 12;
+void AdoptUnit(Limit& limit) {
+  const Unit unit = limit.metric.unit();
+  const double value = limit.bound.value;
+  // "gpu_time <= 400" would mean 400 seconds, and "sm_clock >= 2500" hertz. Both would always pass.
+  const bool needs_unit =
+      unit == Unit::kSeconds || (unit == Unit::kHertz && value > 0 && value < 1e6);
+  if (limit.bound.unit != unit && (limit.has_unit || needs_unit)) {
+    const double example = unit == Unit::kSeconds ? 12e-6 : unit == Unit::kHertz ? 1500e6 : 12;
     throw Error(fmt::format("The value has the wrong unit, or none. {} takes one such as {}.",
-                            limit.metric, Format({example, unit})));
+                            limit.metric.text(), Format({example, unit})));
   }
-  if (limit.bound.value < 0) {
-    throw Error(fmt::format("{} is never negative. Remove the minus sign.", limit.metric));
+  if (value < 0) {
+    throw Error(limit.metric.text() + " is never negative. Remove the minus sign.");
   }
   limit.bound.unit = unit;
+}
+
+std::vector<std::string> GlobsOf(const std::vector<Rule>& rules) {
+  std::vector<std::string> globs;
+  globs.reserve(rules.size());
+  for (const Rule& rule : rules) globs.push_back(rule.match);
+  return globs;
 }
 
 Limit Parse(std::string_view text) {
@@ -42,34 +51,30 @@ Limit Parse(std::string_view text) {
   if (known == kSymbols.end()) {
     throw Error(fmt::format("'{}' is not a comparison. Use < <= == != >= or >.", symbol));
   }
-  Limit limit{std::string(text), std::string(Trim(text.substr(0, before + 1))),
-              static_cast<Comparison>(known - kSymbols.begin()),
-              ParseQuantity(text.substr(last + 1))};
-  if (limit.metric.find_first_of(kSigns) < limit.metric.find('[')) {
+  const std::string_view metric = Trim(text.substr(0, before + 1));
+  const Quantity bound = ParseQuantity(text.substr(last + 1));
+  if (metric.find_first_of(kSigns) < metric.find('[')) {
     throw Error("It holds several comparisons. Give each as a limit of its own.");
   }
-  if (const std::optional<Unit> unit = KnownUnit(limit.metric)) AdoptUnit(*unit, limit);
+  Limit limit{std::string(text), Metric(metric), static_cast<Comparison>(known - kSymbols.begin()),
+              bound, bound.unit != Unit::kNumber};
+  if (limit.metric.kind() != Metric::Kind::kOwnCounter) AdoptUnit(limit);
   return limit;
 }
 
 }  // namespace
 
-std::optional<Unit> KnownUnit(std::string_view metric) {
-  if (metric == "real_time" || metric == "cpu_time") return Unit::kSeconds;
-  if (metric == "bandwidth_pct") return Unit::kPercent;
-  if (metric == "bytes_per_second") return Unit::kBytesPerSecond;
-  if (metric == "items_per_second") return Unit::kPerSecond;
-  const std::optional<Metric> known = Metric::Find(metric);
-  return known ? std::optional(known->unit()) : std::nullopt;
-}
-
 std::string_view Symbol(Comparison comparison) {
   return kSymbols.at(static_cast<std::size_t>(comparison));
 }
 
+// "4us" and 4000 ns differ in the last bit.
+bool Limit::IsBound(double value) const {
+  return std::abs(value - bound.value) <= 1e-14 * std::abs(bound.value);
+}
+
 bool Limit::HoldsFor(double value) const {
-  // "4us" and 4000 ns differ in the last bit.
-  const bool equal = std::abs(value - bound.value) <= 1e-14 * std::abs(bound.value);
+  const bool equal = IsBound(value);
   switch (comparison) {
     case Comparison::kLess:
       return !equal && value < bound.value;
@@ -100,6 +105,22 @@ std::vector<Limit> ParseLimits(const std::vector<std::string>& texts) {
   limits.reserve(texts.size());
   for (const std::string& text : texts) limits.push_back(ParseLimit(text));
   return limits;
+}
+
+Rules::Rules(std::vector<Rule> rules) : rules_(std::move(rules)), index_(GlobsOf(rules_)) {}
+
+std::vector<const Rule*> Rules::Naming(const std::string& name) const {
+  std::vector<const Rule*> found;
+  for (const std::size_t place : index_.Matching(name)) found.push_back(&rules_[place]);
+  return found;
+}
+
+std::vector<const Rule*> Rules::For(const std::string& name, std::string_view gpu) const {
+  std::vector<const Rule*> found;
+  for (const Rule* rule : Naming(name)) {
+    if (MatchesGlob(rule->gpu, gpu)) found.push_back(rule);
+  }
+  return found;
 }
 
 }  // namespace kernelgate::internal

@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/units.hpp"
+#include "base/glob_index.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 
@@ -14,18 +15,17 @@ enum class Comparison : std::uint8_t { kLess, kAtMost, kEqual, kUnequal, kAtLeas
 
 std::string_view Symbol(Comparison comparison);
 
-/// `METRIC OP VALUE`. The metric may be a counter that only the finished row knows.
+/// `METRIC OP VALUE`.
 struct Limit {
   std::string text;
-  std::string metric;
-  Comparison comparison = Comparison::kAtMost;
+  Metric metric;
+  Comparison comparison;
   Quantity bound;
+  bool has_unit;  ///< Whether the value was written with one.
 
+  bool IsBound(double value) const;
   bool HoldsFor(double value) const;
 };
-
-/// Nothing for a name that can only be a counter of the benchmark's own.
-std::optional<Unit> KnownUnit(std::string_view metric);
 
 /// Throws an Error that quotes the text.
 Limit ParseLimit(std::string_view text);
@@ -38,8 +38,23 @@ struct Rule {
   std::string gpu = "*";
   std::vector<Limit> limits;
   std::optional<Quantity> tolerance;  ///< Against a baseline.
-  std::vector<std::string> compare;   ///< Further metrics to hold against a baseline.
+  std::vector<Metric> compare;        ///< Further metrics to hold against a baseline.
   bool ignore_instructions = false;
+};
+
+/// The rules of all limits files, in their order.
+class Rules {
+ public:
+  explicit Rules(std::vector<Rule> rules = {});
+
+  const std::vector<Rule>& all() const { return rules_; }
+  /// Those whose `match` fits the name, whatever their `gpu`.
+  std::vector<const Rule*> Naming(const std::string& name) const;
+  std::vector<const Rule*> For(const std::string& name, std::string_view gpu) const;
+
+ private:
+  std::vector<Rule> rules_;
+  GlobIndex index_;
 };
 
 }  // namespace kernelgate::internal

@@ -1,67 +1,111 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "base/units.hpp"
-#include "result/measurement.hpp"
+#include "result/observation.hpp"
 
 namespace kernelgate::internal {
 
-/// What a metric reads in a measurement.
-struct Reading {
-  double value = 0;           ///< Of a count or bytes, the largest in any call.
-  std::vector<double> calls;  ///< Of a count or bytes, the value in each call.
-  double bias = 0;            ///< The true value may be lower by up to this.
+struct Interval {
+  double low;
+  double high;
 };
 
-/// One of kernelgate's metrics, perhaps with a selector: `kernel_time[*gemm*]`.
+/// A metric's value in an observation.
+struct Reading {
+  double value;
+  double least;               ///< Of a count, the smallest in any call; `value` is the largest.
+  Interval truth;             ///< Where the true value lies, given what remains of the bias.
+  std::vector<double> calls;  ///< The value in each call, where that was kept.
+};
+
+/// Why a metric has no value.
+struct Absent {
+  std::string reason;
+  bool was_measured = false;  ///< It had a value, but the file that held the row did not keep it.
+};
+
+using ValueOrReason = std::variant<Reading, Absent>;
+
+/// One entry of the table of metrics.
+struct MetricDefinition {
+  enum class Kind : std::uint8_t {
+    kTime,        ///< The typical call's.
+    kCount,       ///< Exact. A limit on it must hold in every call.
+    kStatistic,   ///< Describes the measurement as a whole.
+    kHardware,    ///< Read on request, in calls of its own.
+    kColumn,      ///< Any benchmark can have it, on the GPU or not.
+    kOwnCounter,  ///< Any other name: a counter that the benchmark sets itself.
+  };
+  enum class Selector : std::uint8_t { kNone, kKernels, kRange };
+  enum class Worse : std::uint8_t { kMore, kLess, kEither };
+
+  std::string name;
+  Unit unit;
+  Kind kind;
+  // At most one of these three gives the value. With none, whoever measures it sets it.
+  std::function<double(const Sample&)> of_call = nullptr;
+  std::function<double(const Work&)> of_work = nullptr;  ///< For each line of the breakdown.
+  std::function<std::optional<double>(const ObservationData&)> derive = nullptr;
+
+  /// Of a count of the host's calls, where the log lists them.
+  std::vector<HostCall> CallLog::*counted_calls = nullptr;
+  bool is_resource = false;  ///< Lines give their largest `of_work`, not the sum.
+  Selector selector = Selector::kNone;
+  /// Null where the value is not in doubt.
+  std::function<Interval(const ObservationData&, double value)> truth = nullptr;
+  const char* why_absent = "The stored row lacks it, or has no number for it. Measure it again.";
+  Worse worse = Worse::kMore;
+  bool always_compared = false;  ///< With a baseline, even where no rule asks for it.
+
+  /// The value for the lines of one call; NaN where it is unknown.
+  double OfLines(const std::vector<Work>& lines) const;
+};
+
+/// Every metric that kernelgate knows by name.
+const std::vector<MetricDefinition>& MetricTable();
+
+/// What a limit or rule names, perhaps with a selector: `kernel_time[*gemm*]`.
 class Metric {
  public:
-  struct Definition;
+  using Kind = MetricDefinition::Kind;
 
-  /// Nothing where the name is unknown. Throws Error for a selector that does not belong.
-  static std::optional<Metric> Find(std::string_view text);
+  /// Any name is accepted, as a benchmark may set it. Throws Error for a bad selector.
+  explicit Metric(std::string_view text);
 
-  /// Like Find, but an unknown name is an Error that suggests the nearest.
-  static Metric Parse(std::string_view text);
+  /// For a name among an observation's values, which need not be a well-formed metric.
+  static Metric Named(const std::string& name);
 
-  static std::vector<std::string> Names();
-
-  const std::string& name() const { return name_; }
+  const std::string& text() const { return text_; }
   const std::optional<std::string>& selector() const { return selector_; }
+  const MetricDefinition& definition() const { return *definition_; }
+  Kind kind() const { return definition_->kind; }
   Unit unit() const;
+  bool NeedsGpu() const { return kind() != Kind::kColumn && kind() != Kind::kOwnCounter; }
 
-  /// Whether the selector, if any, matches an interned kernel name.
-  bool Selects(std::string_view kernel) const;
-
-  bool FollowsFromBreakdown() const;
-
-  /// What a line of the breakdown adds to the metric.
-  double ShareOf(const Work& work) const;
-
-  /// Throws Error where the measurement holds no trustworthy value.
-  Reading Read(const Measurement& measurement) const;
+  ValueOrReason Read(const ObservationData& seen) const;
+  std::optional<Reading> TryRead(const ObservationData& seen) const;
+  /// Throws an Error with the reason where there is no value.
+  double ValueIn(const ObservationData& seen) const;
 
  private:
-  Metric(const Definition& definition, std::string_view name, std::optional<std::string> selector);
+  Metric() = default;
 
-  const Definition* definition_;
-  std::string name_;
+  const MetricDefinition* definition_ = nullptr;
+  std::string text_;
   std::optional<std::string> selector_;
-  mutable std::map<std::string_view, bool> selected_;
 };
 
-/// Every metric that has a trustworthy value.
-Values AllMetrics(const Measurement& measurement);
+/// Sets the metrics that follow from other values, where they are missing.
+void DeriveMetrics(ObservationData& seen);
 
-/// The smallest value of each count that varies from call to call.
-Values LeastOfVaryingCounts(const Measurement& measurement);
-
-/// Throws the Error for a name that is neither a metric nor one of `counters`.
-[[noreturn]] void ThrowUnknownMetric(std::string_view text, std::vector<std::string> counters);
+/// The message for a name that is neither a metric nor one of the row's `counters`.
+std::string ExplainUnknownMetric(std::string_view text, const Values& counters = {});
 
 }  // namespace kernelgate::internal

@@ -1,89 +1,121 @@
 #include "result/report.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <map>
+#include <utility>
 
-#include "kernelgate/error.hpp"
+#include "base/text.hpp"
 
-namespace kernelgate {
+namespace kernelgate::internal {
+namespace {
 
-int ExitCode(Verdict verdict) {
-  constexpr std::array kCodes = {0, 0, 77, 1, 2};
-  return kCodes.at(static_cast<std::size_t>(verdict));
-}
-
-namespace internal {
-
-std::string Check::Explanation() const {
-  std::string text = message;
-  for (const std::string& line : evidence) text += "\n          " + line;
+std::string WithLinesBelow(std::string text, const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) text += "\n          " + line;
   return text;
 }
 
-std::vector<std::string> Row::Problems() const {
+}  // namespace
+
+const char* Name(Verdict verdict) { return NameIn(kVerdictNames, verdict); }
+const char* Name(Change::Kind kind) { return NameIn(Change::kKindNames, kind); }
+
+Check::Check(std::string its_limit, Verdict its_verdict, std::string its_message)
+    : limit(std::move(its_limit)), verdict(its_verdict), message(std::move(its_message)) {}
+
+std::string Check::Explanation() const { return WithLinesBelow(message, evidence); }
+
+Verdict Judged::verdict() const {
+  const std::optional<Failure>& failure = observation->failure;
+  Verdict worst = failure ? failure->verdict() : Verdict::kPass;
+  for (const Check& check : checks) worst = std::max(worst, check.verdict);
+  return worst;
+}
+
+std::vector<std::string> Judged::Problems() const {
   std::vector<std::string> problems;
-  if (!reason.empty()) problems.push_back(reason);
+  if (const std::optional<Failure>& failure = observation->failure)
+    problems.push_back(failure->message);
   for (const Check& check : checks) {
-    if (check.verdict != Verdict::kPass && check.message != reason) {
-      problems.push_back(check.Explanation());
-    }
+    // A limit that has no value because of the failure would only repeat it.
+    const bool repeats = observation->failure && !check.value;
+    if (check.verdict != Verdict::kPass && !repeats) problems.push_back(check.Explanation());
   }
   return problems;
 }
 
-Verdict Report::Overall() const {
-  if (!errors.empty() || rows.empty()) return Verdict::kInvalid;
-  // A benchmark that skips itself does not hide that the others passed.
-  const bool only_skips = std::all_of(
-      rows.begin(), rows.end(), [](const Row& row) { return row.verdict == Verdict::kSkipped; });
-  Verdict worst = doubts.empty() ? Verdict::kPass : Verdict::kUnsure;
-  for (const Change& change : changes) worst = std::max(worst, change.verdict());
-  if (strict && worst == Verdict::kUnsure) worst = Verdict::kFail;
-  for (const Row& row : rows) {
-    if (row.verdict != Verdict::kSkipped || gpu_skipped || only_skips)
-      worst = std::max(worst, row.verdict);
+Verdict Change::verdict() const {
+  if (accepted || kind < Kind::kUnsure) return Verdict::kPass;
+  if (kind == Kind::kIncomparable) return Verdict::kInvalid;
+  return kind == Kind::kUnsure ? Verdict::kUnsure : Verdict::kFail;
+}
+
+std::string Change::Explanation() const {
+  return WithLinesBelow(fmt::to_string(fmt::join(findings, "; ")), causes);
+}
+
+void Report::Add(const Notice& notice) {
+  if (noticed_.emplace(notice.level, notice.text).second) notices_.push_back(notice);
+}
+
+void Report::AddError(const Failure& failure) {
+  const bool of_filter = failure.kind == Failure::Kind::kEmptyFilter;
+  Add({Notice::Level::kError, failure.message,
+       of_filter ? Notice::Topic::kEmptyFilter : Notice::Topic::kRun});
+}
+
+void Report::Forget(Notice::Topic topic) {
+  noticed_.clear();
+  for (const Notice& notice : std::exchange(notices_, {})) {
+    if (notice.topic != topic) Add(notice);
   }
-  return worst;
+}
+
+std::vector<std::string> Report::Texts(Notice::Level level) const {
+  std::vector<std::string> texts;
+  for (const Notice& notice : notices_) {
+    if (notice.level == level) texts.push_back(notice.text);
+  }
+  return texts;
 }
 
 void Report::Merge(Report other) {
   std::map<int, int> numbers;
-  for (const Row& row : other.rows) numbers[row.process] = 0;
-  for (auto& number : numbers) number.second = processes++;
-  for (Row& row : other.rows) {
-    row.process = numbers.at(row.process);
-    rows.push_back(std::move(row));
+  for (const Judged& one : other.judged) numbers[one.process] = 0;
+  for (auto& number : numbers) number.second = merged_processes_++;
+  for (Judged& one : other.judged) {
+    one.process = numbers.at(one.process);
+    judged.push_back(std::move(one));
   }
   if (executable.empty()) executable = other.executable;
   if (versions.driver.empty()) versions = other.versions;
   date = std::max(date, other.date);
   std::move(other.changes.begin(), other.changes.end(), std::back_inserter(changes));
-  AddOnce(other.doubts, doubts);
-  AddOnce(other.errors, errors);
-  AddOnce(other.warnings, warnings);
+  for (const Notice& notice : other.notices_) Add(notice);
   left_out.merge(other.left_out);
   gpu_skipped = gpu_skipped || other.gpu_skipped;
 }
 
-void AddOnce(const std::vector<std::string>& more, std::vector<std::string>& lines) {
-  for (const std::string& line : more) {
-    if (std::count(lines.begin(), lines.end(), line) == 0) lines.push_back(line);
+Verdict Report::Overall() const {
+  if (judged.empty() || !Texts(Notice::Level::kError).empty()) return Verdict::kInvalid;
+  Verdict worst = Texts(Notice::Level::kDoubt).empty() ? Verdict::kPass : Verdict::kUnsure;
+  for (const Change& change : changes) worst = std::max(worst, change.verdict());
+  std::size_t skipped = 0;
+  for (const Judged& one : judged) {
+    const Verdict verdict = one.verdict();
+    if (verdict == Verdict::kSkipped) {
+      ++skipped;
+    } else {
+      worst = std::max(worst, verdict);
+    }
   }
+  if (strict && worst == Verdict::kUnsure) worst = Verdict::kFail;
+  // A benchmark that skips itself does not hide that the others passed.
+  const bool is_skipped = skipped == judged.size() || (skipped > 0 && gpu_skipped);
+  return is_skipped ? std::max(worst, Verdict::kSkipped) : worst;
 }
 
-constexpr std::array kVerdicts = {"pass", "unsure", "skipped", "fail", "invalid"};
-
-std::string_view Name(Verdict verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
-
-Verdict ParseVerdict(std::string_view name) {
-  const auto* const found = std::find(kVerdicts.begin(), kVerdicts.end(), name);
-  if (found == kVerdicts.end()) throw Error("'" + std::string(name) + "' is not a verdict");
-  return static_cast<Verdict>(found - kVerdicts.begin());
-}
-
-std::string_view Name(CacheMode cache) { return cache == CacheMode::kCold ? "cold" : "hot"; }
-
-}  // namespace internal
-}  // namespace kernelgate
+}  // namespace kernelgate::internal

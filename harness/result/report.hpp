@@ -1,67 +1,92 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "kernelgate/verdict.hpp"
-#include "result/change.hpp"
-#include "result/measurement.hpp"
-#include "result/metrics.hpp"
+#include "result/observation.hpp"
 
 namespace kernelgate::internal {
 
+inline constexpr std::array kVerdictNames = {"pass", "unsure", "skipped", "fail", "invalid"};
+const char* Name(Verdict verdict);
+
 /// One limit, judged.
 struct Check {
+  Check(std::string its_limit, Verdict its_verdict, std::string its_message);
+
   std::string limit;
-  Verdict verdict = Verdict::kPass;
-  std::optional<double> value;
+  Verdict verdict;
   std::string message;
+  std::optional<double> value;
   std::vector<std::string> evidence;  ///< Of a failure: the work or calls that caused it.
 
   /// The message, with the evidence on lines below it.
   std::string Explanation() const;
 };
 
-struct RowTimes {
-  Seconds real{};
-  Seconds cpu{};
+/// An observation with the limits that it was held to.
+struct Judged {
+  Observation observation;
+  std::vector<Check> checks = {};
+  int process = 0;        ///< Tells apart the runs of `kernelgate run`, and the files of a folder.
+  std::string file = {};  ///< With the date, where a stored one came from.
+  std::string date = {};
+
+  const ObservationData* operator->() const { return &*observation; }
+  /// The worst of its failure and its checks.
+  Verdict verdict() const;
+  /// The failure, and the explanation of each check that did not pass.
+  std::vector<std::string> Problems() const;
 };
 
-/// What took a row's time. Rows of different timers are never compared.
-enum class Timer : std::uint8_t { kCupti, kBenchmark, kNvbench };
+/// One row against its baseline.
+struct Change {
+  /// From best to worst.
+  enum class Kind : std::uint8_t {
+    kSame,
+    kBetter,
+    kNew,
+    kUnsure,
+    kMissing,
+    kRegressed,
+    kIncomparable
+  };
+  static constexpr std::array kKindNames = {"same",    "better",    "new",         "unsure",
+                                            "missing", "regressed", "incomparable"};
 
-/// By executable and name.
-using RowNames = std::set<std::pair<std::string, std::string>>;
+  explicit Change(Kind its_kind) : kind(its_kind) {}
 
-/// One repetition of one benchmark, on the GPU or the CPU.
-struct Row {
-  std::string name;
-  std::string executable;  ///< The name of its file.
-  int process = 0;         ///< Tells apart the runs of `kernelgate run`.
-  std::string file;        ///< With the date, where a stored row came from.
-  std::string date;
-  std::string label;
-  std::int64_t repetition = 0;
-  std::int64_t repetitions = 1;
-  std::int64_t iterations = 1;
-  std::optional<RowTimes> times;  ///< Absent where there is no valid time.
-  std::vector<double> runs;  ///< Where it stands for several processes, each one's time in seconds.
-  Timer timer = Timer::kCupti;
-  std::string time_metric;
-  Values counters;
-  std::optional<Summary> gpu;
-  std::vector<Check> checks;
-  Verdict verdict = Verdict::kPass;
-  std::string reason;  ///< Why the row is invalid or skipped, whatever its limits say.
+  Kind kind;
+  std::string executable;
+  std::string name;  ///< The row's label.
+  std::string gpu;
+  bool accepted = false;
+  std::string rerun;             ///< The case whose further runs could settle it, if they could.
+  std::vector<double> old_runs;  ///< The Time column of each process, in seconds.
+  std::vector<double> new_runs;
+  std::vector<std::string> findings;  ///< What moved, and by how much.
+  std::vector<std::string> causes;    ///< What changed in the breakdown.
 
-  std::string_view gpu_name() const { return gpu ? std::string_view(gpu->device.name) : ""; }
+  Verdict verdict() const;
+  /// The findings on one line, with the causes on lines below it.
+  std::string Explanation() const;
+};
 
-  /// The reason, and the message of each check that did not pass.
-  std::vector<std::string> Problems() const;
+const char* Name(Change::Kind kind);
+
+/// A message that belongs to no row.
+struct Notice {
+  /// A doubt makes the run unsure, and an error makes it invalid.
+  enum class Level : std::uint8_t { kWarning, kDoubt, kError };
+  enum class Topic : std::uint8_t { kRun, kUnusedRule, kEmptyFilter };
+
+  Level level;
+  std::string text;
+  Topic topic = Topic::kRun;
 };
 
 /// The software that took the measurements; empty where it was not loaded.
@@ -70,32 +95,38 @@ struct Versions {
   std::string cupti;
 };
 
+/// By executable and name.
+using RowNames = std::set<std::pair<std::string, std::string>>;
+
 /// Everything that a process or a command found.
-struct Report {
+class Report {
+ public:
   std::string executable;
   std::string date;  ///< Of a stored result.
   Versions versions;
-  std::vector<Row> rows;
-  int processes = 0;  ///< How many Merge has numbered.
-  RowNames left_out;  ///< By a filter.
+  std::vector<Judged> judged;  ///< In the order in which they were seen. GroupIntoRows makes rows.
+  RowNames left_out;           ///< By a filter.
   std::vector<Change> changes;
-  std::vector<std::string> doubts;  ///< Any makes the run unsure.
-  bool strict = false;              ///< What is unsure fails.
-  std::vector<std::string> errors;  ///< Those that belong to no row. Any makes the run invalid.
-  std::vector<std::string> warnings;
+  bool strict = false;       ///< What is unsure fails.
   bool gpu_skipped = false;  ///< A row was skipped for want of a GPU or of tracing.
+
+  /// A notice that the report already has is not added again.
+  void Add(const Notice& notice);
+  void Warn(const std::string& text) { Add({Notice::Level::kWarning, text}); }
+  void AddError(const Failure& failure);
+  void Forget(Notice::Topic topic);
+  const std::vector<Notice>& notices() const { return notices_; }
+  std::vector<std::string> Texts(Notice::Level level) const;
+
+  /// Adds the contents of another report, whose processes stay apart from ours.
+  void Merge(Report other);
 
   Verdict Overall() const;
 
-  /// Adds the rows of a stored result, as further processes.
-  void Merge(Report other);
+ private:
+  std::vector<Notice> notices_;
+  std::set<std::pair<Notice::Level, std::string>> noticed_;
+  int merged_processes_ = 0;
 };
-
-void AddOnce(const std::vector<std::string>& more, std::vector<std::string>& lines);
-
-std::string_view Name(Verdict verdict);
-/// The reverse of Name. Throws Error.
-Verdict ParseVerdict(std::string_view name);
-std::string_view Name(CacheMode cache);
 
 }  // namespace kernelgate::internal

@@ -8,9 +8,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/errors.hpp"
 #include "base/files.hpp"
-#include "formats/row_json.hpp"
-#include "kernelgate/error.hpp"
+#include "formats/observation_json.hpp"
+#include "formats/work_json.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -34,7 +35,7 @@ Journal ParseJournal(const std::string& text) {
   std::istringstream lines(text.substr(0, text.rfind('\n') + 1));  // A crash may cut the last.
   for (std::string line; std::getline(lines, line);) {
     const Parsed entry = Parsed::parse(line);
-    if (entry.contains("row")) journal.report.rows.push_back(RowFromJson(entry["row"]));
+    if (entry.contains("row")) journal.report.judged.push_back(JudgedFromJson(entry["row"]));
     if (entry.contains("restart")) journal.wants_restart = true;
     if (entry.contains("planned")) {
       journal.executable = entry["executable"];
@@ -44,10 +45,7 @@ Journal ParseJournal(const std::string& text) {
     }
     if (entry.contains("errors")) {
       journal.ended = true;
-      journal.report.errors = entry["errors"];
-      journal.report.warnings = entry["warnings"];
-      journal.report.gpu_skipped = entry["gpu_skipped"];
-      journal.report.versions = {entry["driver"], entry["cupti"]};
+      ReadHead(entry, journal.report);
     }
   }
   return journal;
@@ -63,8 +61,14 @@ Profile ParseProfile(const std::string& text) {
   profile.problem = file.at("problem");
   profile.versions = {file.at("driver"), file.at("cupti")};
   for (const Parsed& gpu : file.at("gpus")) {
-    profile.gpus.emplace_back(GpuFromJson(gpu)).uuid = gpu.at("uuid");
+    GpuInfo& info = profile.gpus.emplace_back(GpuFromJson(gpu));
+    info.uuid = gpu.at("uuid");
+    info.under_mps = gpu.at("under_mps");
   }
+  for (const auto& [uuid, seen] : file.at("tenants").items())
+    profile.tenants[uuid] = {seen.at(0), seen.at(1), seen.at(2)};
+  profile.born = Nanoseconds(file.at("born").get<std::int64_t>());
+  profile.posted = Nanoseconds(file.at("posted").get<std::int64_t>());
   Sample& total = profile.total;
   total.gpu_time = Seconds(file.at("gpu_time").get<double>());
   total.waits = file.at("waits");
@@ -144,10 +148,20 @@ std::uintmax_t Mailbox::JournalBytes() const {
 
 void Mailbox::Append(const std::string& line) const {
   std::ofstream file(folder_ / (own_name_ + ".journal"), std::ios::app);
-  if (!(file << line + '\n' << std::flush)) {
-    throw Error(
-        fmt::format("Cannot write to '{}'. Set TMPDIR to a folder with room.", folder_.string()));
-  }
+  if (!(file << line + '\n' << std::flush)) GiveUp();
+}
+
+// On a full disk, removing a file is the one way left to tell the command.
+void Mailbox::GiveUp() const {
+  std::error_code ignored;
+  fs::remove(folder_ / "orders", ignored);
+  throw TypedError({Failure::Kind::kExhausted,
+                    fmt::format("Cannot write to '{}'. Set TMPDIR to a folder with room.",
+                                folder_.parent_path().string())});
+}
+
+void Mailbox::RequireComplete() const {
+  if (!fs::exists(folder_ / "orders")) GiveUp();
 }
 
 void Mailbox::Plan(const std::string& executable, const std::vector<std::string>& names,
@@ -155,17 +169,11 @@ void Mailbox::Plan(const std::string& executable, const std::vector<std::string>
   Append(Dump({{"executable", executable}, {"planned", names}, {"left_out", left_out}}));
 }
 
-void Mailbox::Post(const Row& row) const { Append(Dump({{"row", RowToJson(row)}})); }
+void Mailbox::Post(const Judged& judged) const { Append(Dump({{"row", JudgedToJson(judged)}})); }
 
 void Mailbox::AskForRestart() const { Append(Dump({{"restart", true}})); }
 
-void Mailbox::End(const Report& report) const {
-  Append(Dump({{"errors", report.errors},
-               {"warnings", report.warnings},
-               {"gpu_skipped", report.gpu_skipped},
-               {"driver", report.versions.driver},
-               {"cupti", report.versions.cupti}}));
-}
+void Mailbox::End(const Report& report) const { Append(Dump(HeadToJson(report))); }
 
 void Mailbox::Post(const Profile& profile) const {
   const Sample& total = profile.total;
@@ -174,7 +182,9 @@ void Mailbox::Post(const Profile& profile) const {
                {"first_start", profile.first_start.count()},
                {"last_end", profile.last_end.count()},
                {"problem", profile.problem},
-
+               {"born", profile.born.count()},
+               {"posted", profile.posted.count()},
+               {"tenants", Json::object()},
                {"driver", profile.versions.driver},
                {"cupti", profile.versions.cupti},
                {"gpu_time", total.gpu_time.count()},
@@ -187,12 +197,20 @@ void Mailbox::Post(const Profile& profile) const {
                {"work", Json::array()},
                {"ranges", Json::array()}};
   for (const GpuInfo& gpu : profile.gpus)
-    file["gpus"].emplace_back(GpuToJson(gpu))["uuid"] = gpu.uuid;
+    file["gpus"]
+        .emplace_back(GpuToJson(gpu))
+        .update(Json{{"uuid", gpu.uuid}, {"under_mps", gpu.under_mps}});
+  for (const auto& [uuid, seen] : profile.tenants)
+    file["tenants"][uuid] = Json::array({seen.processes, seen.mps_clients, seen.unknown_because});
   for (const Work& work : total.work) file["work"].push_back(WorkToJson(work, true));
   for (const auto& [name, range] : total.ranges) {
     file["ranges"].push_back(Json::array({name, range.busy.count()}));
   }
-  WriteAtomically(folder_ / (own_name_ + ".profile"), Dump(file));
+  try {
+    WriteAtomically(folder_ / (own_name_ + ".profile"), Dump(file));
+  } catch (const Error&) {
+    GiveUp();
+  }
 }
 
 void Mailbox::WithdrawProfile() const {

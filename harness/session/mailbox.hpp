@@ -13,7 +13,7 @@ namespace kernelgate::internal {
 /// What `kernelgate run` asks of a program that is linked to the harness.
 struct Orders {
   std::vector<std::string> flags;
-  RowNames leave_out;
+  RowNames leave_out;  ///< An empty executable stands for any.
   bool whole_timeline = false;
   bool quiet = false;  ///< The rows have been shown once, so nothing is printed or written.
   std::vector<std::string> unjudged;  ///< Flags of limits that only ask for hardware counters.
@@ -29,7 +29,8 @@ struct Journal {
 };
 
 /// The folder through which `kernelgate run` and the processes under it talk. Each process writes
-/// as it goes, so that a crash loses little. Its formats are private to one version.
+/// as it goes, so that a crash loses little. Keys are only ever added, because the old program
+/// under --against may be linked to an earlier release.
 /// Every function throws Error.
 class Mailbox {
  public:
@@ -42,6 +43,8 @@ class Mailbox {
 
   // For the command.
   void Send(const Orders& orders) const;
+  /// Throws where a process could not write all that it had to tell.
+  void RequireComplete() const;
   std::vector<Journal> ReadJournals() const;
   std::vector<Profile> ReadProfiles() const;
   /// Grows whenever a harness starts or finishes a row.
@@ -51,7 +54,7 @@ class Mailbox {
   Orders ReadOrders() const;
   void Plan(const std::string& executable, const std::vector<std::string>& names,
             const std::vector<std::string>& left_out) const;
-  void Post(const Row& row) const;
+  void Post(const Judged& judged) const;
   void AskForRestart() const;
   void End(const Report& report) const;
   void Post(const Profile& profile) const;
@@ -60,6 +63,7 @@ class Mailbox {
  private:
   std::vector<std::filesystem::path> Files(const char* extension) const;
   void Append(const std::string& line) const;
+  [[noreturn]] void GiveUp() const;
 
   std::filesystem::path folder_;
   std::string own_name_;

@@ -1,6 +1,7 @@
 #include "session/meter.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cmath>
 
@@ -15,14 +16,14 @@
 namespace kernelgate::internal {
 namespace {
 
-void Validate(const Body& body, const Options::Values& options, Calls calls) {
+void Validate(const Body& body, const Options::Values& options, Sampling sampling) {
   if (!body) throw Error("The body is an empty function. Pass one that launches the work.");
   ParseLimits(options.limits);
-  if (!ExpandCounters(options.counters).empty() && calls == Calls::kOnce) {
+  if (!ExpandCounters(options.counters).empty() && sampling == Sampling::kOnce) {
     throw Error(
         "Options::Counters needs further calls of the body. Use Measure in place of Trace.");
   }
-  if (Metric::Parse(options.time_metric).unit() != Unit::kSeconds) {
+  if (Metric(options.time_metric).unit() != Unit::kSeconds) {
     throw Error(
         fmt::format("Options::Time was given {}, which is no time. Choose one such as "
                     "span_time.",
@@ -49,8 +50,9 @@ Plan MakePlan(const Options::Values& options, const Settings& settings) {
 std::set<std::string> WantedCounters(const Options::Values& options, const Settings& settings,
                                      const std::string& name, const GpuInfo& gpu) {
   std::set<std::string> counters = settings.counters.value_or(ExpandCounters(options.counters));
-  for (const Gate& gate : {Gate{ParseLimits(options.limits), {}}, settings.gate, settings.unjudged})
-    counters.merge(CountersFor(gate, name, gpu.name));
+  const Gate own{ParseLimits(options.limits)};
+  for (const Gate* gate : {&own, &settings.gate, &settings.unjudged})
+    counters.merge(gate->CountersFor(name, gpu.name));
   return counters;
 }
 
@@ -66,15 +68,15 @@ Measurement Guarded(const std::function<Measurement()>& measure) {
   try {
     return measure();
   } catch (const GpuFault& fault) {
-    return NotMeasured(Outcome::kFault, ExplainFault(fault.what(), "--gpu_trace=off"));
-  } catch (const Error& error) {
-    return NotMeasured(Outcome::kInvalid, error.what());
+    return NotMeasured({Failure::Kind::kFault, ExplainFault(fault.what(), "--gpu_trace=off")});
+  } catch (const std::exception&) {
+    return NotMeasured(CaughtFailure());
   }
 }
 
 }  // namespace
 
-std::optional<Measurement> Meter::Obstacle() {
+std::optional<Failure> Meter::Obstacle() {
   try {
     if (const std::optional<std::string> cause = gpu_.WhyAbsent()) {
       return Skip(fmt::format("There is no GPU: {}. Run on a machine with one", *cause));
@@ -84,22 +86,21 @@ std::optional<Measurement> Meter::Obstacle() {
       device_selected_ = true;
     }
     return std::nullopt;
-  } catch (const Error& error) {
-    return NotMeasured(Outcome::kInvalid, error.what());
+  } catch (const Error&) {
+    return CaughtFailure();
   }
 }
 
-Measurement Meter::Skip(const std::string& cause) const {
-  if (!settings_.required) return NotMeasured(Outcome::kSkipped, cause + ".");
-  return NotMeasured(Outcome::kInvalid,
-                     cause + ", or drop --gpu_required (KERNELGATE_REQUIRED) to skip.");
+Failure Meter::Skip(const std::string& cause) const {
+  if (!settings_.required) return {Failure::Kind::kNotTraced, cause + "."};
+  return Invalid(cause + ", or drop --gpu_required (KERNELGATE_REQUIRED) to skip.");
 }
 
 Measurement Meter::Exclusively(const std::function<Measurement()>& measure) {
   if (open_.exchange(true)) {
-    return NotMeasured(Outcome::kInvalid,
-                       "Another measurement is open, in this thread or another, and their work "
-                       "could not be told apart. Measure one body at a time.");
+    return NotMeasured(
+        Invalid("Another measurement is open, in this thread or another, and their work "
+                "could not be told apart. Measure one body at a time."));
   }
   const std::unique_ptr<Meter, void (*)(Meter*)> closer(this,
                                                         [](Meter* self) { self->open_ = false; });
@@ -107,10 +108,10 @@ Measurement Meter::Exclusively(const std::function<Measurement()>& measure) {
 }
 
 Measurement Meter::Take(const Body& body, const Options::Values& options, const std::string& name,
-                        Calls calls) {
+                        Sampling sampling) {
   return Exclusively([&] {
     if (whole_) whole_->Pause();
-    Measurement measurement = Guarded([&] { return Run(body, options, name, calls); });
+    Measurement measurement = Guarded([&] { return Run(body, options, name, sampling); });
     if (whole_) whole_->Resume(measurement);
     return measurement;
   });
@@ -118,58 +119,78 @@ Measurement Meter::Take(const Body& body, const Options::Values& options, const 
 
 void Meter::BeginWhole() {
   whole_obstacle_ = Exclusively([&] {
-    if (std::optional<Measurement> obstacle = Obstacle()) return *obstacle;
-    if (!settings_.trace) return Skip("Nothing was traced. Run without --gpu_trace=off");
+    if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
+    if (!settings_.trace)
+      return NotMeasured(Skip("Nothing was traced. Run without --gpu_trace=off"));
     Tracer& tracer = gpu_.tracer();
     WaitForEarlierWork(gpu_.device());
+    whole_watch_.emplace(gpu_);
     whole_.emplace(gpu_.device(), tracer);
     return Measurement();
   });
 }
 
 Measurement Meter::EndWhole() {
-  if (!whole_) return whole_obstacle_;
   return Exclusively([&] {
-    Measurement measurement = Guarded([&] { return Conclude(whole_->Finish(), settings_.idle); });
+    Measurement measurement = Guarded([&] {
+      if (!whole_ || !whole_watch_) return whole_obstacle_;
+      Evidence evidence = whole_->Finish();
+      AddDevicesUsed(*whole_watch_, evidence);
+      return Conclude(evidence, settings_.idle);
+    });
     whole_.reset();
+    whole_watch_.reset();
+    measurement.ChooseTime("gpu_time");
     return measurement;
   });
 }
 
 Measurement Meter::Run(const Body& body, const Options::Values& options, const std::string& name,
-                       Calls calls) {
-  Validate(body, options, calls);
-  if (std::optional<Measurement> obstacle = Obstacle()) return *obstacle;
+                       Sampling sampling) {
+  Validate(body, options, sampling);
+  if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
   if (!settings_.trace) return RunUntraced(body, options);
 
   Progress progress(name.empty() ? "a benchmark" : name);
   Plan plan = MakePlan(options, settings_);
   plan.on_progress = [&] { progress.OnCall(); };
-  plan.on_batch = observer.on_batch;
 
   Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
-  const GpuInfo info = device.Prepare(plan.cache);
-  if (calls == Calls::kOnce) {
-    Evidence evidence = TraceOnce(device, tracer, body, plan);
-    evidence.gpu = info;
-    return Conclude(evidence, settings_.idle);
-  }
-  if (calibrations_.count(info.name) == 0) {
-    calibrations_.emplace(info.name, Calibrate(device, tracer));
-  }
-  Evidence evidence = CollectEvidence(device, tracer, body, plan);
-  evidence.gpu = info;
-  evidence.calibration = calibrations_.at(info.name);
-  if (observer.on_evidence) observer.on_evidence(evidence, options);
+  const GpuInfo home = device.Prepare(plan.cache);
+  const bool repeats = sampling == Sampling::kRepeated;
+  NeighbourWatch watch(gpu_);
+  if (repeats) watch.Look();
+  if (repeats && calibrations_.count(home.name) == 0)
+    calibrations_[home.name] = Calibrate(device, tracer);
+  Evidence evidence = (repeats ? CollectEvidence : TraceOnce)(device, tracer, body, plan);
+  evidence.gpu = home;
+  if (repeats) evidence.calibration = calibrations_.at(home.name);
+  AddDevicesUsed(watch, evidence);
+
   Measurement measurement = Conclude(evidence, settings_.idle);
-  const std::set<std::string> counters = WantedCounters(options, settings_, name, info);
-  if (!counters.empty() && measurement.HasCounts()) {
+  const std::set<std::string> counters = WantedCounters(options, settings_, name, evidence.gpu);
+  if (repeats && !counters.empty() && measurement.HasCounts()) {
     CallRunner runner(device, tracer, body, plan);
-    AddHardwareCounters(counters, gpu_, runner, measurement);
+    AddHardwareCounters(counters, gpu_, runner, evidence.samples, measurement.seen);
   }
+  measurement.limits = ParseLimits(options.limits);
+  measurement.ChooseTime(options.time_metric);
   return measurement;
+}
+
+// The work may have run on other devices than the current one.
+void Meter::AddDevicesUsed(NeighbourWatch& watch, Evidence& evidence) {
+  std::set<std::uint16_t> ordinals;
+  for (const Sample& sample : evidence.samples)
+    ordinals.insert(sample.devices.begin(), sample.devices.end());
+  const std::vector<GpuInfo> used =
+      ordinals.empty() ? std::vector{evidence.gpu} : DevicesAt(ordinals, gpu_);
+  std::map<std::string, Tenants> tenants = watch.Finish();
+  for (const GpuInfo& gpu : used)
+    AddNeighbours(tenants[gpu.uuid], gpu, {static_cast<unsigned>(getpid())}, evidence.conditions);
+  evidence.gpu = Combined(used);
 }
 
 Measurement Meter::RunUntraced(const Body& body, const Options::Values& options) {
@@ -179,7 +200,8 @@ Measurement Meter::RunUntraced(const Body& body, const Options::Values& options)
   device.Synchronize();
   CallUser(body, "The body");
   device.Synchronize();
-  return Skip("The body ran once, unmeasured. To check its limits, run without --gpu_trace=off");
+  return NotMeasured(
+      Skip("The body ran once, unmeasured. To check its limits, run without --gpu_trace=off"));
 }
 
 }  // namespace kernelgate::internal

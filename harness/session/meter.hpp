@@ -6,47 +6,36 @@
 #include <optional>
 #include <string>
 
-#include "kernelgate/options.hpp"
-#include "measure/evidence.hpp"
-#include "measure/gpu.hpp"
+#include "measure/neighbours.hpp"
 #include "measure/whole_trace.hpp"
 #include "session/settings.hpp"
 
 namespace kernelgate::internal {
 
-/// Sees what measurements are drawn from, so that they can be recorded. Each part is optional.
-struct Observer {
-  std::function<void(const Batch&)> on_batch;
-  std::function<void(const Evidence&, const Options::Values&)> on_evidence;
-};
-
-enum class Calls : std::uint8_t { kOnce, kRepeated };
-
-/// Takes measurements, one at a time. Whatever goes wrong ends in the measurement's outcome.
+/// Takes measurements, one at a time. Whatever goes wrong ends in the measurement's failure.
 class Meter {
  public:
   /// Both must outlive the meter.
   Meter(Gpu& gpu, const Settings& settings) : gpu_(gpu), settings_(settings) {}
 
-  /// What every measurement would come to, where no body can be run. Starts CUDA.
-  std::optional<Measurement> Obstacle();
+  /// Why no body can be run, if so. Starts CUDA.
+  std::optional<Failure> Obstacle();
 
   /// `name` is the row's, for the rules that ask for hardware counters; empty where it is unknown.
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
-                   Calls calls = Calls::kRepeated);
+                   Sampling sampling = Sampling::kRepeated);
 
   /// Trace all that the process does in between. Take may be used meanwhile, and adds one call.
   void BeginWhole();
   Measurement EndWhole();
 
-  Observer observer;
-
  private:
-  Measurement Skip(const std::string& cause) const;
+  Failure Skip(const std::string& cause) const;
   Measurement Exclusively(const std::function<Measurement()>& measure);
   Measurement Run(const Body& body, const Options::Values& options, const std::string& name,
-                  Calls calls);
+                  Sampling sampling);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
+  void AddDevicesUsed(NeighbourWatch& watch, Evidence& evidence);
 
   Gpu& gpu_;
   const Settings& settings_;
@@ -54,7 +43,8 @@ class Meter {
   bool device_selected_ = false;
   std::map<std::string, Calibration> calibrations_;  // By GPU model.
   std::optional<WholeTrace> whole_;
-  Measurement whole_obstacle_;
+  std::optional<NeighbourWatch> whole_watch_;
+  Measurement whole_obstacle_;  // Why there is no `whole_`.
 };
 
 }  // namespace kernelgate::internal

@@ -2,66 +2,50 @@
 
 #include <unistd.h>
 
-#include <csignal>
 #include <iostream>
 #include <utility>
 
-#include "base/text.hpp"
 #include "measure/faults.hpp"
 #include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 
 ProgramTracer::ProgramTracer(Gpu& gpu, Mailbox mailbox) : gpu_(gpu), mailbox_(std::move(mailbox)) {
+  const std::lock_guard lock(mutex_);
   profile_.pid = getpid();
+  profile_.born = std::chrono::steady_clock::now().time_since_epoch();
   Attempt([&] {
     Tracer& tracer = gpu_.tracer();
     tracer.SetMode(TraceMode::kConcurrent, Scrutiny::kWatchful);
     tracer_ = &tracer;
-    // The program's signals must go to its own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    watcher_ = std::thread([this] { Watch(); });
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    watch_ = std::make_unique<NeighbourWatch>(gpu_);
+    ticker_ = std::make_unique<Ticker>(std::chrono::milliseconds(100),
+                                       [this] { Attempt([&] { PostNews(); }); });
   });
-  const std::lock_guard lock(mutex_);
   Post();
 }
 
 void ProgramTracer::Attempt(const Body& step) {
   try {
     step();
-  } catch (const std::exception& error) {
-    if (profile_.problem.empty()) profile_.problem = error.what();
+  } catch (const std::exception&) {
+    if (profile_.problem.empty()) profile_.problem = CaughtFailure().message;
   }
 }
 
-void ProgramTracer::Watch() {
-  std::unique_lock lock(mutex_);
-  bool had_news = false;
-  while (!wake_.wait_for(lock, std::chrono::milliseconds(100), [&] { return stopping_; })) {
-    Attempt([&] {
-      // A process that is about to abort on a fault gets no later chance to tell of it.
-      if (tracer_->Fault() && profile_.problem.empty()) {
-        Complete();
-        had_news = true;
-      }
-      Records records = tracer_->Collect();
-      const bool has_news = !records.activities.empty() || !records.calls.empty();
-      if (!std::exchange(had_news, has_news) && !has_news) return;
-      Collect(std::move(records));
-      Post();
-    });
+void ProgramTracer::PostNews() {
+  const std::lock_guard lock(mutex_);
+  // A process that is about to abort on a fault gets no later chance to tell of it.
+  if (tracer_->Fault() && profile_.problem.empty()) {
+    Complete();
+    had_news_ = true;
   }
-}
-
-void ProgramTracer::Collect(Records records) {
+  Records records = tracer_->Collect();
+  const bool has_news = !records.activities.empty() || !records.calls.empty();
+  // The builder counts each record one call late, so one more call follows the last news.
+  if (!std::exchange(had_news_, has_news) && !has_news) return;
   builder_.Add(std::move(records));
-  for (const int device : builder_.devices()) {
-    if (described_.insert(device).second) profile_.gpus.push_back(gpu_.Describe(device));
-  }
+  Post();
 }
 
 void ProgramTracer::Complete() {
@@ -69,13 +53,13 @@ void ProgramTracer::Complete() {
   try {
     if (!fault) gpu_.device().Synchronize();
   } catch (const GpuFault& error) {
-    if (!StartsWith(error.what(), "CUDA_ERROR_DEINITIALIZED")) fault = error.what();
+    fault = error.what();
   } catch (const Error&) {
     // CUDA is shutting down. Any work that it cut short shows as unfinished records.
   }
   Attempt([&] {
-    Collect(tracer_->Drain());
-    Collect({});
+    builder_.Add(tracer_->Drain());
+    builder_.Add({});
   });
   if (fault) {
     profile_.problem = ExplainFault(WithKernelsInFlight(*fault, builder_.Unfinished()), "");
@@ -88,27 +72,27 @@ void ProgramTracer::Post() {
     builder_.Fill(profile_, profile_.complete && mailbox_.ReadOrders().whole_timeline
                                 ? SIZE_MAX
                                 : kMostStoredSpans);
+    Attempt([&] { profile_.gpus = DevicesAt(profile_.total.devices, gpu_); });
+    profile_.posted = std::chrono::steady_clock::now().time_since_epoch();
     mailbox_.Post(profile_);
-  } catch (const Error& error) {
+  } catch (const std::exception&) {
     // The command then finds the profile missing or incomplete.
-    std::cerr << "kernelgate: " << error.what() << '\n';
+    std::cerr << "kernelgate: " << CaughtFailure().message << '\n';
   }
 }
 
 bool ProgramTracer::Stop() {
-  std::unique_lock lock(mutex_);
-  const bool was_running = !std::exchange(stopping_, true);
-  lock.unlock();
-  wake_.notify_one();
-  if (watcher_.joinable()) watcher_.join();
-  return was_running;
+  if (stopped_.exchange(true)) return false;
+  ticker_.reset();
+  return true;
 }
 
 void ProgramTracer::Finish() {
   if (getpid() != profile_.pid || !Stop()) return;
-  if (tracer_ != nullptr) {
+  if (watch_) {
     Complete();
     Attempt([&] {
+      profile_.tenants = watch_->Finish();
       if (!tracer_->StillReceives()) throw Error(kRecordsTaken);
       if (const std::optional<std::string> failure = tracer_->TakeFailedCall())
         throw Error(*failure);
@@ -122,6 +106,7 @@ void ProgramTracer::Finish() {
 
 void ProgramTracer::Withdraw() {
   if (!Stop()) return;
+  watch_.reset();
   Attempt([&] {
     if (tracer_ != nullptr) tracer_->SetMode(TraceMode::kOff, Scrutiny::kLean);
   });

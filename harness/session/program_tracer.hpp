@@ -1,10 +1,10 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
+#include <memory>
 #include <mutex>
-#include <thread>
 
-#include "measure/gpu.hpp"
+#include "measure/neighbours.hpp"
 #include "session/mailbox.hpp"
 #include "trace/profile.hpp"
 
@@ -16,9 +16,6 @@ class ProgramTracer {
  public:
   /// Makes no CUDA call, so it may run while CUDA starts.
   ProgramTracer(Gpu& gpu, Mailbox mailbox);
-  ProgramTracer(const ProgramTracer&) = delete;
-  ProgramTracer& operator=(const ProgramTracer&) = delete;
-  ~ProgramTracer() { Stop(); }
 
   /// Waits for the GPU, and completes the profile. Does nothing in a forked copy of the process.
   void Finish();
@@ -28,8 +25,7 @@ class ProgramTracer {
 
  private:
   void Attempt(const Body& step);
-  void Watch();
-  void Collect(Records records);
+  void PostNews();
   void Complete();
   void Post();
   bool Stop();
@@ -39,11 +35,11 @@ class ProgramTracer {
   Tracer* tracer_ = nullptr;
   Profile profile_;
   ProfileBuilder builder_;
-  std::set<int> described_;
+  bool had_news_ = false;
+  std::atomic<bool> stopped_ = false;
   std::mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ = false;
-  std::thread watcher_;
+  std::unique_ptr<NeighbourWatch> watch_;
+  std::unique_ptr<Ticker> ticker_;
 };
 
 }  // namespace kernelgate::internal

@@ -43,13 +43,13 @@ std::string VariableFor(const std::string& flag) {
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(std::string_view shown_prefix = kPrefix) : shown_prefix_(shown_prefix) {
     using Text = const std::string&;
     app_.set_help_flag();
     AddValue("limit", "TEXT", "a limit for every row, as in 'gpu_time <= 400us'; repeatable",
              [this](Text text) { settings_.gate.limits.push_back(ParseLimit(text)); });
     AddValue("limits", "FILE", "a YAML file of limits; repeatable", [this](Text path) {
-      for (Rule& rule : ReadLimitsFile(path)) settings_.gate.rules.push_back(std::move(rule));
+      for (Rule& rule : ReadLimitsFile(path)) rules_.push_back(std::move(rule));
       inputs_.emplace_back(path);
     });
     AddValue("out", "FILE", "write the result file; with a FOLDER/, one for each process",
@@ -87,9 +87,14 @@ class Parser {
         Apply(fmt::format("{}={}", flag, value), fmt::format("{}={}", VariableFor(flag), value));
       }
     }
-    for (const std::string& flag : flags) Apply(flag, flag);
+    for (const std::string& flag : flags) Apply(flag, shown_prefix_ + flag.substr(kPrefix.size()));
+    settings_.gate.rules = Rules(std::move(rules_));
     if (allow_idle_) settings_.idle = IdleProcesses::kAllow;
-    if (settings_.out) CheckOutput(*settings_.out);
+    if (settings_.out) {
+      CheckOutput(*settings_.out);
+      // The program may change its folder before the file is written.
+      settings_.out = std::filesystem::absolute(*settings_.out);
+    }
     return settings_;
   }
 
@@ -141,12 +146,14 @@ class Parser {
     RequireWritable(IsResultFolder(out) ? out / "result.json" : out);
     for (const std::filesystem::path& input : inputs_) {
       if (std::filesystem::equivalent(input, out, ignored)) {
-        throw Error("--gpu_out would overwrite the limits file. Name another file.");
+        throw Error(shown_prefix_ + "out would overwrite the limits file. Name another file.");
       }
     }
   }
 
+  std::string shown_prefix_;
   CLI::App app_;
+  std::vector<Rule> rules_;
   Settings settings_;
   bool allow_idle_ = false;
   std::vector<std::filesystem::path> inputs_;
@@ -165,7 +172,9 @@ std::vector<std::string> TakeGpuFlags(int* argc, char** argv) {
   return flags;
 }
 
-Settings ParseSettings(const std::vector<std::string>& flags) { return Parser().Parse(flags); }
+Settings ParseSettings(const std::vector<std::string>& flags, std::string_view shown_prefix) {
+  return Parser(shown_prefix).Parse(flags);
+}
 
 bool AsksForAnything(const std::vector<std::string>& arguments) {
   for (const std::string flag : {"--gpu_limit", "--gpu_limits", "--gpu_out", "--gpu_timeline"}) {

@@ -31,12 +31,9 @@ struct Settings {
 /// Removes the --gpu_* flags from a command line, and returns them.
 std::vector<std::string> TakeGpuFlags(int* argc, char** argv);
 
-/// Reads the environment, then the flags, and the limits files that they name. Throws Error.
-Settings ParseSettings(const std::vector<std::string>& flags);
-
-/// Whether a command line or the environment asks for limits or for a file. Parses neither.
-bool AsksForAnything(const std::vector<std::string>& arguments);
-
-std::string FlagHelp();
+/// Reads the environment, then the flags, and the limits files that they name. Throws an Error, in
+/// which a flag starts with `shown_prefix`.
+Settings ParseSettings(const std::vector<std::string>& flags,
+                       std::string_view shown_prefix = "--gpu_");
 
 }  // namespace kernelgate::internal

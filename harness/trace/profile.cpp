@@ -32,7 +32,6 @@ void ProfileBuilder::Count(std::deque<DeviceRecord> activities,
       activity.start = activity.end = {};
     }
     busy_.Add(activity.start, activity.end);
-    devices_.insert(activity.device);
     launched.activities.push_back(&activity);
   }
   for (const HostCall& call : new_calls) launched.calls.push_back(&call);

@@ -21,7 +21,10 @@ struct Profile {
   Nanoseconds last_end{};
   Timeline timeline;  ///< Its beginning, on the clock of the records.
   std::vector<GpuInfo> gpus;
-  std::string problem;  ///< Why it cannot be trusted, if so.
+  std::map<std::string, Tenants> tenants;  ///< Of each GPU, by its UUID, at any time.
+  Nanoseconds born{};                      ///< When it started CUDA, on the steady clock.
+  Nanoseconds posted{};                    ///< When it last wrote this.
+  std::string problem;                     ///< Why it cannot be trusted, if so.
   Versions versions;
 };
 
@@ -33,8 +36,6 @@ class ProfileBuilder {
 
   /// Sets the profile's work and times, and up to so many spans of its timeline.
   void Fill(Profile& profile, std::size_t most_spans = kMostStoredSpans);
-
-  const std::set<int>& devices() const { return devices_; }
 
   /// The kernels without timestamps, the last launched first.
   std::vector<std::string_view> Unfinished() const;
@@ -50,7 +51,6 @@ class ProfileBuilder {
   Timeline timeline_;
   std::deque<DeviceRecord> waiting_;
   std::deque<HostCall> launches_;  // The latest calls that may yet get a record.
-  std::set<int> devices_;
   std::map<std::string_view, std::uint32_t> unfinished_;
   Records losses_;
 };

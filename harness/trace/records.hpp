@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,21 @@
 namespace kernelgate::internal {
 
 using Nanoseconds = std::chrono::nanoseconds;
+
+struct GpuInfo {
+  std::string name;
+  std::string compute_capability;
+  double peak_bytes_per_second = 0;  ///< 0 where the driver does not say.
+  std::string uuid;
+  bool under_mps = false;
+};
+
+/// The ids of the processes that hold a GPU, this one included.
+struct Tenants {
+  std::multiset<unsigned> processes;
+  std::multiset<unsigned> mps_clients = {};
+  std::string unknown_because = {};
+};
 
 /// What a kernel needs for each thread or, of shared memory, for each block.
 struct Resources {

@@ -128,6 +128,7 @@ void Sample::Append(const Sample& later) {
   span_time += later.span_time;
   host_time += later.host_time;
   for (const Work& more : later.work) AddTo(work, more);
+  devices.insert(later.devices.begin(), later.devices.end());
   waits += later.waits;
   allocations += later.allocations;
   allocated_bytes += later.allocated_bytes;
@@ -159,6 +160,7 @@ Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_conte
   std::map<std::string, OrderedUnion> busy_in_range;
   for (const DeviceRecord* activity : activities) {
     busy.Add(*activity);
+    sample.devices.insert(activity->device);
     if (activity->context != home_context) sample.in_other_context = true;
     if (activity->in_graph && activity->kind == ActivityKind::kKernel)
       sample.has_graph_kernels = true;

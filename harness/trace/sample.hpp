@@ -58,7 +58,8 @@ struct Sample {
   Seconds gpu_time{};
   Seconds span_time{};
   Seconds host_time{};
-  std::vector<Work> work;  ///< Sorted by key.
+  std::vector<Work> work;           ///< Sorted by key.
+  std::set<std::uint16_t> devices;  ///< On which the work ran.
   std::uint64_t waits = 0;
   std::uint64_t allocations = 0;
   std::uint64_t allocated_bytes = 0;

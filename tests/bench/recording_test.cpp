@@ -15,7 +15,7 @@ Recorded Find(const std::string& name) {
   throw Error("not recorded: " + name);
 }
 
-Values MetricsOf(const std::string& name) { return AllMetrics(Replay(Find(name))); }
+Values MetricsOf(const std::string& name) { return Replay(Find(name)).seen.values; }
 
 TEST(Recording, GivesTheSpinKernelItsLength) {
   EXPECT_NEAR(MetricsOf("Spin/us:10")["gpu_time"], 10.6e-6, 0.6e-6);
@@ -40,7 +40,7 @@ TEST(Recording, IsInvalidOnceARecordLosesItsTimes) {
   Recorded recorded = Find("Graph");
   DeviceRecord& activity = recorded.batches.at(0).records.activities.at(3);
   activity.start = activity.end = {};
-  EXPECT_THAT(Replay(recorded).reason, Says("has no timestamps"));
+  EXPECT_THAT(Replay(recorded).seen.failure.value().message, Says("has no timestamps"));
 }
 
 TEST(Recording, IsGatedAndLabelled) {

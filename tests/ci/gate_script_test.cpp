@@ -13,13 +13,13 @@ class GateScript : public testing::Test {
         {"KERNELGATE=" FAKE_COMMAND, "GATE=" SOURCE_DIR "/ci/gate", "CMAKE_GENERATOR=Ninja"});
   }
 
-  void Commit(const std::string& tuned) const {
+  void Commit(const std::string& tuned, const std::string& filter = "^Add|Tuned|Odd") const {
     folder.Write("CMakeLists.txt",
                  "cmake_minimum_required(VERSION 3.25)\nproject(user NONE)\n"
                  "file(COPY bench DESTINATION . FILE_PERMISSIONS OWNER_READ OWNER_EXECUTE)\n");
     folder.Write("bench", "#!/bin/sh\nFAKE_TUNED_US=" + tuned +
-                              " exec '" FAKE_CASES
-                              "' '--benchmark_filter=^Add|Tuned|Odd' \"$@\"\n");
+                              " exec '" FAKE_CASES "' '--benchmark_filter=" + filter +
+                              "' \"$@\"\n");
     ASSERT_THAT(Shell("git init -q; git add CMakeLists.txt bench; "
                       "git -c user.name=test -c user.email=test@example.com commit -q "
                       "--allow-empty -m change"),
@@ -58,6 +58,33 @@ TEST_F(GateScript, PassesTheChangeThatBringsKernelgateIn) {
               ExitsWith(0));
   Commit("100");
   EXPECT_THAT(RunBothShards(), ExitsWith(0, "kernelgate: pass. Rows: 6 pass."));
+}
+
+TEST_F(GateScript, RunsTwoThousandNamesInAShard) {
+  Commit("100 FAKE_MANY=1", "^Many");
+  Commit("100 FAKE_MANY=1", "^Many");
+  EXPECT_THAT(Shell(R"("$GATE" measure HEAD~ 1 2 bench >/dev/null)"),
+              ExitsWith(0, "Compared: 2000 same."));
+}
+
+TEST_F(GateScript, IsGivenTheFirstParentOfAMergeByBothRecipes) {
+  Commit("100");
+  ASSERT_THAT(Shell("git branch recorded; git branch change"), ExitsWith(0));
+  Commit("110");  // The target moves on, and gets slower by itself.
+  ASSERT_THAT(Shell(R"(git config user.name test; git config user.email test@example.com
+      git checkout -q change; git commit -q --allow-empty -m change; git checkout -q -
+      git merge -q --no-edit change; mkdir ci; cp "$GATE" ci)"),
+              ExitsWith(0));
+  // The lines of a recipe that choose the base and measure.
+  const auto follow = [&](const std::string& recipe) {
+    return Shell(
+        R"(export PROGRAMS=bench programs=bench SHARD=1 SHARDS=1 CI_MERGE_REQUEST_DIFF_BASE_SHA=recorded CI_MERGE_REQUEST_EVENT_TYPE=merged_result
+      sed -n 's/^[ -]*\(if \[.*\|ci\/gate measure.*\)/\1/p' "${GATE%/*}"/)" +
+        recipe + R"( | bash -e; ci/gate report 1)");
+  };
+  EXPECT_THAT(follow("github-workflow.yml"), ExitsWith(0, "Compared: 6 same."));
+  EXPECT_THAT(follow("gitlab-pipeline.yml"), ExitsWith(0, "Compared: 6 same."));
+  EXPECT_THAT(Shell("ci/gate measure recorded 1 1 bench"), ExitsWith(0, "pass HEAD^1 as BASE"));
 }
 
 }  // namespace

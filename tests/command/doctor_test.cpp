@@ -33,17 +33,17 @@ TEST_F(Doctor, SkipsWithoutAGpuUnlessOneIsRequired) {
 }
 
 TEST_F(Doctor, OnlyWarnsOfWhatLeavesTimesTrue) {
-  gpu.mig = true;
+  gpu.devices[0].name += " MIG 1g.10gb";
   gpu.no_counters = "Denied.";
-  gpu.conditions.throttling = {"temperature"};
+  gpu.throttling = {"temperature"};
   gpu.installation.toolkit_cuda = 13010;
   EXPECT_THAT(Consult(),
               ExitsWith(0, "warn MIG", "warn counters", "warn throttling", "warn versions"));
 }
 
 TEST_F(Doctor, FailsWithTheLibrarysOwnExplanations) {
-  gpu.conditions.other_processes = {9};
-  EXPECT_THAT(Consult(), ExitsWith(2, "FAIL processes    " + Take(Kernel(5us)).reason));
+  gpu.Share(0, 9);
+  EXPECT_THAT(Consult(), ExitsWith(2, "FAIL processes    " + Reason(Take(Kernel(5us)))));
   gpu.tracer_problem = "Another tool holds CUPTI.";
   gpu.free_bytes = 10;
   gpu.installation.driver_cuda = 12080;

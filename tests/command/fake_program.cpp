@@ -10,19 +10,20 @@
 #include <map>
 #include <thread>
 
-#include "session/harness.hpp"
+#include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 int main(int argc, char** argv) {
   using namespace std::chrono_literals;
   using kernelgate::Direction;
-  using kernelgate::internal::Harness;
   auto owner = std::make_unique<kernelgate::internal::FakeGpu>();
   auto& gpu = *owner;
-  Harness::Get().UseGpu(std::move(owner));
+  kernelgate::internal::UseGpu(std::move(owner));
 
   const std::map<std::string, std::function<void()>> steps = {
-      {"start", [] { Harness::Get().TraceProgram(); }},
+      {"start", kernelgate::internal::kernelgate_trace_program},
+      {"share", [&] { gpu.Share(0, 77); }},
+      {"unshare", [&] { gpu.SetTenants(0, {}); }},
       {"launch", [&] { gpu.Launch("work", 5us); }},
       {"copy",
        [&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us, kernelgate::MemoryKind::kPageable); }},

@@ -215,5 +215,37 @@ TEST_F(Gating, ComparesOtherCountersWhenARuleAsksEvenInTheOldProgram) {
               ExitsWith(1, "dram__bytes.sum 2 KiB"));
 }
 
+TEST_F(Gating, FailsAWholeProgramWhoseWallTimeGrewWhereARuleComparesIt) {
+  const std::string limits =
+      folder.Write("l.yaml", "rules: [{match: '*', tolerance: 100ms, compare: [host_time]}]");
+  const auto run = [&](Words flags, const std::string& wait) {
+    flags.insert(flags.begin(), {FAKE_COMMAND, "run", "--limits", limits});
+    flags.insert(flags.end(),
+                 {"--", "sh", "-c", "sleep " + wait + "; exec \"$0\" start launch", FAKE_PROGRAM});
+    return RunProgram(flags);
+  };
+  ASSERT_THAT(run(update, "0"), ExitsWith(0));
+  EXPECT_THAT(run(compare, "0.7"), ExitsWith(1, "FAIL    sh: host_time"));
+}
+
+TEST_F(Gating, TalliesEachRowOnceHoweverOftenItRan) {
+  EXPECT_THAT(Run(update), ExitsWith(0, "Rows: 3 pass."));
+  compare.insert(compare.end(), {"--limit", "gpu_time > 5us"});
+  EXPECT_THAT(Run(compare, "^Add|Tuned", {"FAKE_TUNED_US=150"}),
+              ExitsWith(1, "Rows: 1 pass, 2 fail."));
+}
+
+TEST_F(Gating, LeavesOutTheNamesInAFileAndDoesNotMissThem) {
+  ASSERT_THAT(Run(update), ExitsWith(0));
+  compare.insert(compare.end(),
+                 {"--leave-out", folder.Write("names", "\xEF\xBB\xBFTuned\r\nAdd/8\r\n")});
+  EXPECT_THAT(Run(compare, "^Add|Tuned", {"FAKE_TUNED_US=150"}), ExitsWith(0, "Compared: 1 same."));
+}
+
+TEST_F(Gating, PassesWhereTheFilterChoosesOnlyWhatIsNew) {
+  EXPECT_THAT(Run({"--against", Wrapped("old", "FAKE_TUNED_US=0"), "--strict"}, "Tuned"),
+              ExitsWith(0, "NEW     Tuned"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

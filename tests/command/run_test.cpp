@@ -241,5 +241,20 @@ TEST_F(Command, GoesOnAfterATestFaultsOrCrashes) {
                    "Bad.BreaksALimit: The test failed", "Rows: 4 pass, 1 fail, 2 invalid"));
 }
 
+TEST_F(Command, NoticesANeighbourThatEndsBeforeTheProgram) {
+  EXPECT_THAT(Steps({"start", "share", "launch", "pause", "unshare", "pause"},
+                    {"--limit", "gpu_time < 1s"}),
+              ExitsWith(2, "pid 77"));
+}
+
+TEST_F(Command, CountsAnIncompleteProfileBesideALinkedProgram) {
+  EXPECT_THAT(Script("\"$0\" start launch _exit; '" FAKE_CASES "' --benchmark_filter=Last"),
+              ExitsWith(2, "incomplete"));
+}
+
+TEST_F(Command, KnowsSourceInAnyCase) {
+  EXPECT_THAT(Run({"kernel.CU"}), ExitsWith(2, "this is source"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -181,5 +181,24 @@ TEST_F(Discovery, HandsMetricsToCDashAndOnlyToIt) {
                    "<Value>8e-06</Value>"));
 }
 
+TEST_F(Discovery, MissesARowOfTheBaselineThoughTheFirstTestIsDisabled) {
+  call = "kernelgate_discover_tests(cases ";
+  ASSERT_THAT(
+      Configure("BASELINE \"" + folder / "base\" ARGS --gtest_filter=DISABLED_First.*:Some/*",
+                FAKE_TESTS),
+      ExitsWith(0));
+  ASSERT_THAT(CTest({}, {"KERNELGATE_UPDATE_BASELINE=1"}),
+              ExitsWith(0, "DISABLED_First.Off (Disabled)"));
+  EXPECT_THAT(CTest({}, {"FAKE_FEWER_SIZES=1"}),
+              ExitsWith(8, "1 tests failed", "Launches/3: It is in the baseline"));
+}
+
+TEST_F(Discovery, HasATestForARuleWhoseGpuIsMisspelt) {
+  const std::string limits =
+      folder.Write("l.yaml", "rules: [{match: Last, gpu: H100, limits: [gpu_time < 1ns]}]");
+  ASSERT_THAT(Configure("LIMITS \"" + limits + "\" ARGS --benchmark_filter=Last"), ExitsWith(0));
+  EXPECT_THAT(CTest({}), ExitsWith(8, "cases_RULES.l.yaml", "'gpu: H100' matches nothing"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -127,7 +127,7 @@ TEST_F(RealCounters, StayExactBesideABusyProcess) {
   const auto run = [&] {
     RunProgram({SAMPLES, "--benchmark_filter=VectorAdd/67108864", "--gpu_counters=all",
                 "--gpu_out=" + folder / "r.json"});
-    return ReadResults({folder / "r.json"}).rows.at(0).counters;
+    return ReadResults({folder / "r.json"}).judged.at(0)->values;
   };
   const Values alone = run();
   const Child other({DEVICE_CASES, "busy"});
@@ -162,13 +162,13 @@ TEST_F(RealCounters, AgreeWithNsightCompute) {
   std::sregex_iterator kernel(table.begin(), table.end(), pattern);
   const Report report = ReadResults({folder / "r.json"});
   ASSERT_EQ(std::distance(kernel, {}), 9) << peer;
-  for (const Row& row : report.rows) {
+  for (const Judged& row : report.judged) {
     const double bytes = std::stod((*kernel)[1]);
-    EXPECT_EQ(row.counters.at("instructions"), std::stod((*kernel++)[2])) << row.name;
-    std::cout << row.name << ": dram_bytes over Nsight's " << row.counters.at("dram_bytes") / bytes
+    EXPECT_EQ(row->values.at("instructions"), std::stod((*kernel++)[2])) << row->name;
+    std::cout << row->name << ": dram_bytes over Nsight's " << row->values.at("dram_bytes") / bytes
               << '\n';
     if (bytes > 500e6) {
-      EXPECT_NEAR(row.counters.at("dram_bytes"), bytes, 0.05 * bytes) << row.name;
+      EXPECT_NEAR(row->values.at("dram_bytes"), bytes, 0.05 * bytes) << row->name;
     }
   }
 }

@@ -8,7 +8,7 @@
 #include "gpu/cupti.hpp"
 #include "kernels/graph.hpp"
 #include "kernels/yardstick.hpp"
-#include "session/harness.hpp"
+#include "session/process.hpp"
 #include "tests/device/test_kernels.hpp"
 
 namespace {
@@ -84,7 +84,7 @@ void Occupy(bool busy) {
 
 // As a monitor of the GPU does, for at most a minute.
 void HoldCounters() {
-  kernelgate::internal::Gpu& gpu = kernelgate::internal::Harness::Get().gpu();
+  kernelgate::internal::Gpu& gpu = kernelgate::internal::ProcessGpu();
   if (gpu.WhyAbsent()) return;
   gpu.counters().Read(
       {"dram__bytes.sum"}, [] {}, [] { Occupy(false); });

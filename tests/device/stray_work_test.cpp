@@ -4,7 +4,6 @@
 #include <array>
 #include <kernelgate/kernelgate.hpp>
 
-#include "base/text.hpp"
 #include "kernels/saxpy.hpp"
 #include "kernels/vector_add.hpp"
 #include "kernels/yardstick.hpp"
@@ -56,10 +55,8 @@ class StrayWork : public OnDevice {
     const auto counts = [&] {
       const Result result = Trace(body);
       std::vector<double> values;
-      for (const std::string& name : Metric::Names()) {
-        if ((Has(name, "_count") || Has(name, "_bytes")) && !IsHardwareCounter(name)) {
-          values.push_back(result.Value(name));
-        }
+      for (const MetricDefinition& metric : MetricTable()) {
+        if (metric.kind == Metric::Kind::kCount) values.push_back(result.Value(metric.name));
       }
       EXPECT_GE(result.Value("kernel_count[" + kernels + "]"), 1) << result;
       return values;

@@ -18,12 +18,10 @@ class Reports : public FakeMeter {
       gpu.Launch("_Z3addPKfi", 20us);
     };
     const Options options = Options().Samples(4).Limit("gpu_time <= 32us");
-    Row row;
-    row.name = "Add/4";
-    row.counters = {{"bytes_per_second", 7.6e11}, {"name", 1}};
-    report.rows.push_back(JudgeGpuRow(row, Take(body, options), options.values(), {}));
-    row.name = "Idle \"\xFF\"";
-    report.rows.push_back(JudgeGpuRow(row, NotMeasured(Outcome::kInvalid, "No work."), {}, {}));
+    report.judged = {
+        JudgeMeasurement(Take(body, options),
+                         {"Add/4", 0, 1, 1, "", {{"bytes_per_second", 7.6e11}, {"name", 1}}}, {}),
+        JudgeMeasurement(NotMeasured(Invalid("No work.")), {"Idle \"\xFF\""}, {})};
   }
 
   Report report;
@@ -31,7 +29,7 @@ class Reports : public FakeMeter {
 
 TEST_F(Reports, ShowARowWithItsBreakdown) {
   std::ostringstream out;
-  PrintRow(report.rows[0], out);
+  PrintRow(report.judged[0], out);
   EXPECT_EQ(out.str(),
             "Add/4: 40 us (host 49 us), 760 GB/s (76% of peak), noise 0.0%, 4 samples, cold\n"
             "  Time(%)     Time   Calls      Avg      Min      Max  Name\n"

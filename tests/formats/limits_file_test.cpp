@@ -22,10 +22,10 @@ rules:
   ASSERT_EQ(rules.size(), 2);
   EXPECT_EQ(rules[0].match, "VectorAdd/*");
   EXPECT_EQ(rules[0].gpu, "*H100*");
-  EXPECT_EQ(rules[0].tolerance->value, 5);
-  EXPECT_THAT(rules[0].compare, ElementsAre("host_time"));
+  EXPECT_EQ(rules[0].tolerance.value().value, 5);
+  EXPECT_EQ(rules[0].compare.at(0).text(), "host_time");
   EXPECT_EQ(rules[1].gpu, "*");
-  EXPECT_EQ(rules[1].limits.at(1).metric, "kernel_count[*add*]");
+  EXPECT_EQ(rules[1].limits.at(1).metric.text(), "kernel_count[*add*]");
 }
 
 TEST(LimitsFile, ReadsAByteOrderMarkAndCrLf) {
@@ -61,6 +61,18 @@ TEST(LimitsFile, NamesTheLineOfEachMistake) {
   for (const auto& bad : cases) {
     EXPECT_THAT(ErrorOf([&] { ParseRules(bad.first, "f"); }), Says(bad.second)) << bad.first;
   }
+}
+
+TEST(LimitsFile, RefusesAliasesThatExpandWithoutMeasure) {
+  std::string limits;
+  std::string rules;
+  for (int i = 0; i < 10'000; ++i) {
+    limits += ", *l";
+    rules += ", *r";
+  }
+  const std::string bomb =
+      "rules: [&r {match: A, limits: [&l gpu_time < 1s" + limits + "]}" + rules + "]";
+  EXPECT_THAT(ErrorOf([&] { ParseRules(bomb, "f"); }), Says("f:1: ", "lias"));
 }
 
 TEST(LimitsFile, NamesAFileThatCannotBeRead) {

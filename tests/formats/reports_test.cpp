@@ -21,7 +21,7 @@ bool IsInstalled(const std::string& tool) {
 class Formats : public FakeMeter {
  protected:
   // One regression under a hostile name, and a family of rows that pass in two files.
-  Report ReportOf(int family) {
+  Report Family(int family) {
     const Measurement measurement = Take(
         [&] {
           gpu.ranges = {"step"};
@@ -31,30 +31,29 @@ class Formats : public FakeMeter {
           gpu.Launch("b", 20us, {0, 1});
         },
         Options().Samples(4));
-    Row row = JudgeGpuRow({}, measurement, {}, {});
     Report report;
+    const auto add = [&](const std::string& name, int micros, int process) {
+      ObservationData seen = measurement.seen;
+      seen.executable = "app";
+      seen.times.value().real = Seconds(1e-6 * micros);
+      report.judged.push_back(
+          {Observe(seen, {name, 0, 1, 1, "", {{"bytes_per_second", 1e9 * micros}}}),
+           {},
+           process,
+           std::to_string(process)});
+    };
     for (int size = 1; size <= family; ++size) {
-      row.name = "Add/" + std::to_string(size);
-      row.times->real = Seconds(1e-6 * size);
-      row.counters["bytes_per_second"] = 1e9 * size;
-      for (row.process = 0; row.process < 2; ++row.process) {
-        row.file = std::to_string(row.process);
-        report.rows.push_back(row);
-      }
+      for (const int process : {0, 1}) add("Add/" + std::to_string(size), size, process);
     }
-    row.name = kHostile;
-    row.times->real = Seconds(2e-6);
-    report.rows.push_back(row);
-    report.changes.push_back({"",
-                              kHostile,
-                              "Fake H100",
-                              Change::Kind::kRegressed,
-                              false,
-                              false,
-                              {1e-6},
-                              {2e-6},
-                              {"gpu_time 2 us, was 1 us"},
-                              {"a: " + kHostile}});
+    add(kHostile, 2, 2);
+    Change& change = report.changes.emplace_back(Change::Kind::kRegressed);
+    change.executable = "app";
+    change.name = kHostile;
+    change.gpu = "Fake H100";
+    change.old_runs = {1e-6};
+    change.new_runs = {2e-6};
+    change.findings = {"gpu_time 2 us, was 1 us"};
+    change.causes = {"a: " + kHostile};
     return report;
   }
 
@@ -62,20 +61,20 @@ class Formats : public FakeMeter {
 };
 
 TEST_F(Formats, MarkdownLeadsWithTheRegressionAndStaysSmall) {
-  Report report = ReportOf(10'000);
+  Report report = Family(10'000);
   const std::string text = MarkdownReport(report);
   EXPECT_LT(text.size(), 65'000);
   EXPECT_THAT(text.substr(0, 500), Says("## kernelgate: fail", "- **fail** ` =1+1 </script>",
                                         "a|b 'c'", "was 1 us", "<details>"));
   EXPECT_THAT(text, Says("Left out for size: 0 rows with findings and 8", "</details>"));
   report.changes.clear();
-  report.rows.erase(report.rows.begin(), report.rows.end() - 1);
+  report.judged.erase(report.judged.begin(), report.judged.end() - 1);
   EXPECT_THAT(MarkdownReport(report), Says("a\\|b"));
 }
 
 TEST_F(Formats, JunitIsWellFormedWithACaseForEachRow) {
-  Report report = ReportOf(2);
-  report.errors = {kHostile};
+  Report report = Family(2);
+  report.AddError(Invalid(kHostile));
   const std::string text = JunitReport(report);
   EXPECT_THAT(text, Says(R"(tests="4" failures="1" errors="1" skipped="0")",
                          "<failure message=\"gpu_time 2 us"));
@@ -87,17 +86,17 @@ TEST_F(Formats, JunitIsWellFormedWithACaseForEachRow) {
 }
 
 TEST_F(Formats, CsvHasFixedColumnsAndNoFormula) {
-  const std::string text = CsvReport(ReportOf(1));
+  const std::string text = CsvReport(Family(1));
   EXPECT_THAT(text, testing::StartsWith(CsvReport({})));
   EXPECT_THAT(text, Says("\r\n\"'=1+1 ", "\"\"q\"\"", ",fail,1,2e-06,1e-06,100,",
-                         "\"Add/1\",\"\",\"Fake H100\",pass,2,1e-06,,,"));
+                         "\"Add/1\",\"app\",\"Fake H100\",pass,2,1e-06,,,"));
 }
 
 TEST_F(Formats, ConsoleFitsAHundredColumnsAndPassesNoControlCharacter) {
-  Report report = ReportOf(1);
-  report.errors = {kHostile + kHostile + kHostile};
+  Report report = Family(1);
+  report.AddError(Invalid(kHostile + kHostile + kHostile));
   std::stringstream out;
-  PrintRow(report.rows.back(), out);
+  PrintRow(report.judged.back(), out);
   PrintSummary(report, out);
   EXPECT_THAT(out.str(), Not(HasSubstr("\x1b")));
   for (std::string line; std::getline(out, line);) EXPECT_LE(line.size(), 100) << line;
@@ -114,7 +113,7 @@ TEST(Console, HasColourOnlyOnATerminalThatWantsIt) {
 }
 
 TEST_F(Formats, TimelineHasATrackForEachStreamAndTheRanges) {
-  const Parsed trace = ParseJson(ChromeTrace(ReportOf(0)));
+  const Parsed trace = ParseJson(ChromeTrace(Family(0)));
   std::map<int, std::string> tracks;
   std::vector<std::string> slices;
   for (const Parsed& event : trace["traceEvents"]) {
@@ -146,7 +145,7 @@ TEST_F(Formats, AreWrittenByTheCommandAndTheHarness) {
 
 TEST_F(Formats, HtmlWorksInABrowserWithFiveThousandRows) {
   if (!IsInstalled("chromium")) GTEST_SKIP() << "chromium is missing.";
-  std::string page = HtmlReport(ReportOf(5000));
+  std::string page = HtmlReport(Family(5000));
   page.insert(page.find("<noscript>"),
               "<script>" + ReadFile(SOURCE_DIR "/tests/formats/drive_page.js") + "</script>");
   const Exited browser = RunProgram(

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
-#include "gate/series.hpp"
+#include "result/row.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -23,9 +23,8 @@ std::string Entry(const std::string& name, const std::string& time, const std::s
 
 std::vector<std::pair<std::string, double>> Nanos(const Report& report) {
   std::vector<std::pair<std::string, double>> times;
-  for (const Series& series : GroupRows(report.rows)) {
-    for (const double time : series.Times())
-      times.emplace_back(series.name, std::round(time * 1e9));
+  for (const Row& row : GroupIntoRows(report.judged)) {
+    for (const double time : row.Times()) times.emplace_back(row.label, std::round(time * 1e9));
   }
   return times;
 }
@@ -55,7 +54,7 @@ TEST(LibraryFile, NeverPassesARowWithoutATime) {
   }
   EXPECT_EQ(Library(Entry("A", "5", R"(, "error_occurred": true)")).Overall(), Verdict::kInvalid);
   EXPECT_EQ(Library(Entry("A", "0", R"(, "skipped": true)")).Overall(), Verdict::kSkipped);
-  EXPECT_EQ(Library(Entry("a NaN \\\" inf", "5", R"(, "x": -Infinity)")).rows.at(0).name,
+  EXPECT_EQ(Library(Entry("a NaN \\\" inf", "5", R"(, "x": -Infinity)")).judged.at(0)->name,
             "a NaN \" inf");
 }
 
@@ -67,8 +66,32 @@ TEST(NvbenchFile, IsTimedByItsColdGpuMean) {
         {"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "3e-06"}]}]},
       {"name": "w=5", "device": 0, "is_skipped": true, "summaries": null}]}]})");
   EXPECT_THAT(Nanos(report), ElementsAre(Pair("b [w=4]", 3000)));
-  EXPECT_EQ(report.rows[0].gpu_name(), "H100");
+  EXPECT_EQ(report.judged[0]->gpu_name(), "H100");
   EXPECT_EQ(report.Overall(), Verdict::kPass);
+}
+
+TEST(NvbenchFile, IsInvalidWhereABenchmarkCrashed) {
+  const auto skipped_for = [](const std::string& reason) {
+    return ParseResult(
+               R"({"devices": [{"id": 0, "name": "H100"}], "benchmarks": [{"name": "b", "states": [
+      {"name": "w=5", "device": 0, "is_skipped": true, "summaries": null, "skip_reason": ")" +
+               reason + R"("}]}]})")
+        .Overall();
+  };
+  EXPECT_EQ(skipped_for("Not a power of two."), Verdict::kSkipped);
+  EXPECT_EQ(skipped_for("Unexpected error: an illegal memory access was encountered"),
+            Verdict::kInvalid);
+}
+
+TEST(NvbenchFile, IsReadInItsEarliestLayout) {
+  const Report report = ParseResult(R"json({"devices": [{"id": 0, "name": "V100"}], "benchmarks": [
+    {"name": "b", "states": [{"description": "Device=0 w=4", "device": 0, "summaries": [
+      {"name": "Average GPU Time (Cold)", "values": [{"name": "value", "value": 3e-06}]}]}]}]})json");
+  EXPECT_THAT(Nanos(report), ElementsAre(Pair("b [Device=0 w=4]", 3000)));
+}
+
+TEST(LibraryFile, NamesTheLocaleThatWroteADecimalComma) {
+  EXPECT_THAT(ErrorOf([] { Library(Entry("A", "1,5000000000000000e+03")); }), Says("locale"));
 }
 
 TEST(ResultFile, IsRefusedByNameAndPosition) {
@@ -121,7 +144,7 @@ TEST(LibraryFile, WithAbsurdTimesIsWrittenSoThatItOpensAgain) {
   const Report report =
       Library(R"({"name": "A", "real_time": 1, "cpu_time": 1e308},)" + Entry("B", "1e308"));
   const Report again = ParseResult(ResultJson(report));
-  EXPECT_EQ(again.rows.size(), 2);
+  EXPECT_EQ(again.judged.size(), 2);
   EXPECT_EQ(again.Overall(), Verdict::kInvalid);
 }
 
@@ -156,13 +179,13 @@ TEST(RealFiles, GiveTheValuesThatTheirListStates) {
       text += "]}";
     }
     const Report report = ParseResult(text);
-    const auto found = std::find_if(report.rows.begin(), report.rows.end(), [&](const Row& r) {
-      return r.name == ShortBenchmarkName(cells.at(7));
-    });
-    ASSERT_NE(found, report.rows.end()) << file;
-    const Row& first = *found;
-    EXPECT_EQ(report.rows.size(), without_aggregates.count(file) > 0 ? without_aggregates.at(file)
-                                                                     : std::stoul(cells[6]))
+    const auto found =
+        std::find_if(report.judged.begin(), report.judged.end(),
+                     [&](const Judged& r) { return r->name == ShortBenchmarkName(cells.at(7)); });
+    ASSERT_NE(found, report.judged.end()) << file;
+    const ObservationData& first = *found->observation;
+    EXPECT_EQ(report.judged.size(), without_aggregates.count(file) > 0 ? without_aggregates.at(file)
+                                                                       : std::stoul(cells[6]))
         << file;
     EXPECT_NEAR(first.times ? first.times->real.count() * 1e9 : 0, std::stod(cells.at(8)), 1)
         << file;

@@ -2,7 +2,6 @@
 
 #include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
-#include "gate/stored.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -14,12 +13,9 @@ class Comparing : public FakeMeter {
  protected:
   // Through a file, as a baseline comes.
   Report Result(const Body& body, const std::string& name = "A", const Options& options = {}) {
-    Report report;
-    Row row;
-    row.name = name;
-    row.executable = "app";
-    report.rows.push_back(JudgeGpuRow(row, Take(body, options), options.values(), {}));
-    return ParseResult(ResultJson(report));
+    Measurement measurement = Take(body, options);
+    measurement.seen.executable = "app";
+    return ParseResult(ResultJson(ReportOf({JudgeMeasurement(measurement, {name}, {})})));
   }
 
   static Report Both(Report first, Report second) {
@@ -29,8 +25,9 @@ class Comparing : public FakeMeter {
     return both;
   }
 
-  Report Compare(const Report& before, Report after, Scope scope = Scope::kEverything) const {
-    CompareWithBaseline(before, policy, scope, after);
+  Report Compare(const Report& before, Report after,
+                 Scope::Of scope = Scope::Of::kAllExecutables) const {
+    CompareWithBaseline(before, policy, {scope}, after);
     return after;
   }
 
@@ -40,8 +37,8 @@ class Comparing : public FakeMeter {
   }
 
   static std::vector<std::string> Check(Report report, const std::string& limit) {
-    JudgeStoredRow(report.rows[0], {{ParseLimit(limit)}, {}});
-    return report.rows[0].Problems();
+    Judge({ParseLimit(limit)}, {}, report.judged[0]);
+    return report.judged[0].Problems();
   }
 
   Policy policy;
@@ -112,12 +109,15 @@ TEST_F(Comparing, TakesTheLastRulesToleranceAndItsFurtherMetrics) {
     gpu.Launch("kernel", 104us);
   };
   policy.tolerance = ParseTolerance("1%");
-  policy.rules = {{"*", "*", {}, ParseTolerance("3%"), {}},
-                  {"A", "*H100*", {}, ParseTolerance("5%"), {}}};
+  const auto compare = [&](const std::vector<Metric>& metrics) {
+    policy.rules = Rules({{"*", "*", {}, ParseTolerance("3%"), metrics},
+                          {"A", "*H100*", {}, ParseTolerance("5%"), {}}});
+  };
+  compare({});
   EXPECT_EQ(ChangeOf(Kernel(100us), sleepy).kind, Kind::kSame);
-  policy.rules[0].compare = {"host_time", "kernel_time[kernel]", "sync_count"};
+  compare({Metric("host_time"), Metric("kernel_time[kernel]"), Metric("sync_count")});
   EXPECT_THAT(ChangeOf(Kernel(100us), sleepy).findings, ElementsAre(Says("host_time 163 us")));
-  policy.rules[0].compare = {"host_tme"};
+  compare({Metric("host_tme")});
   EXPECT_THAT(ChangeOf(Kernel(100us), sleepy).findings,
               ElementsAre(Says("Did you mean 'host_time'?")));
 }
@@ -146,22 +146,23 @@ TEST_F(Comparing, NeverWaivesALimit) {
 
 TEST_F(Comparing, PairsByExecutableGpuCacheAndTimer) {
   const Report a = Result(Kernel(5us));
-  const auto altered = [&](const std::function<void(Row&)>& alter) {
-    Report report = a;
-    alter(report.rows[0]);
-    return report;
+  const auto altered = [&](const std::function<void(ObservationData&)>& alter) {
+    return ReportOf({Altered(a.judged[0], alter)});
   };
-  const Report other_gpu = altered([](Row& row) { row.gpu->device.name = "A100"; });
-  const Report other_program = altered([](Row& row) { row.executable = "other"; });
-  EXPECT_THAT(Compare(other_gpu, a).errors, ElementsAre(Says("No row pairs", "rows for A100")));
+  const Report other_gpu = altered([](auto& row) { row.gpu.value().device.name = "A100"; });
+  const Report other_program = altered([](auto& row) { row.executable = "other"; });
+  EXPECT_THAT(Compare(other_gpu, a).Texts(Notice::Level::kError),
+              ElementsAre(Says("No row pairs", "rows for A100")));
   EXPECT_EQ(Compare(Both(other_gpu, a), a).changes.size(), 1);
-  EXPECT_EQ(Compare(altered([](Row& row) { row.gpu->cache = CacheMode::kHot; }), a).Overall(),
-            Verdict::kInvalid);
+  EXPECT_EQ(
+      Compare(altered([](auto& row) { row.gpu.value().cache = CacheMode::kHot; }), a).Overall(),
+      Verdict::kInvalid);
   EXPECT_EQ(Compare(other_program, a).Overall(), Verdict::kPass);
   EXPECT_EQ(Compare(Both(other_program, a), a).Overall(), Verdict::kFail);
-  EXPECT_EQ(Compare(Both(other_program, a), a, Scope::kOwnExecutables).Overall(), Verdict::kPass);
+  EXPECT_EQ(Compare(Both(other_program, a), a, Scope::Of::kOwnExecutables).Overall(),
+            Verdict::kPass);
   EXPECT_THAT(
-      Compare(altered([](Row& row) { row.timer = Timer::kNvbench; }), a).changes.at(0).findings,
+      Compare(altered([](auto& row) { row.timer = Timer::kNvbench; }), a).changes.at(0).findings,
       ElementsAre(Says("timed by CUPTI, but its baseline by NVBench's events")));
 }
 
@@ -180,10 +181,29 @@ TEST_F(Comparing, JudgesAStoredRowAsItWouldALiveOne) {
   const Report varying = Result([&] {
     for (int i = ++call % 5 == 0 ? 1 : 0; i < 2; ++i) gpu.Launch("kernel", 10us);
   });
-  EXPECT_THAT(Check(varying, "kernel_count == 2"),
-              ElementsAre(Says("kernel_count 1", "in some calls")));
+  EXPECT_THAT(Check(varying, "kernel_count == 2"), ElementsAre(Says("kernel_count 1", " calls")));
   EXPECT_THAT(Check(varying, "kernel_count[k*] == 2"),
-              ElementsAre(Says("Set the limit when measuring")));
+              ElementsAre(Says("kernel_count[k*] 1", " calls")));
+}
+
+TEST_F(Comparing, KeepsNamesakesApartFromARowThatIsNamedLikeOne) {
+  const auto row = [&](const char* name, Nanoseconds length) {
+    return Result(Kernel(length), name).judged[0];
+  };
+  const Report three = ReportOf({row("a", 10us), row("a", 20us), row("a#2", 30us)});
+  const Report compared = Compare(three, three);
+  EXPECT_THAT(compared.changes,
+              AllOf(testing::SizeIs(3), testing::Each(testing::Field(&Change::kind, Kind::kSame))));
+  const Report slower =
+      Compare(three, ReportOf({row("a", 10us), row("a", 25us), row("a#2", 30us)}));
+  EXPECT_EQ(slower.changes.at(1).kind, Kind::kRegressed);
+}
+
+TEST_F(Comparing, NamesTheCauseWhereTheBaselineHasNoValidRow) {
+  EXPECT_THAT(Compare(Result([] {}), Result(Kernel(5us))).changes.at(0).findings,
+              ElementsAre(Says("Its baseline is invalid", "no GPU work")));
+  EXPECT_THAT(Compare(Result([] {}, "B"), Result(Kernel(5us))).Texts(Notice::Level::kError),
+              ElementsAre(Says("no valid row", "no GPU work")));
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.hpp"
-#include "gpu/nvml.hpp"
 #include "gpu/record_buffers.hpp"
 #include "tests/support/with_cupti.hpp"
 #include "trace/sample.hpp"
@@ -100,13 +99,6 @@ TEST_F(Decoding, FlagsABufferThatItCannotRead) {
   CUpti_ActivityMemset4 record{};
   record.kind = CUPTI_ACTIVITY_KIND_INVALID;
   EXPECT_EQ(DecodeOne(record).unreadable_buffers, 1);
-}
-
-TEST(OtherProcesses, AreFoundEvenWhereAContainerHidesOurId) {
-  EXPECT_THAT(OtherProcesses({5, 7}, 5), ElementsAre(7));
-  EXPECT_THAT(OtherProcesses({5}, 5), IsEmpty());
-  EXPECT_THAT(OtherProcesses({900}, 5), IsEmpty());
-  EXPECT_THAT(OtherProcesses({900, 901}, 5), ElementsAre(900, 901));
 }
 
 TEST_F(Decoding, ReadsLocalMemoryFromMachineCodeOrSaysThatItIsUnknown) {

@@ -20,7 +20,7 @@ TEST_F(Bias, IsTakenOutOfOnlyTheKernelThatSuffersIt) {
   EXPECT_NEAR(Micro(m, "kernel_time[fine]"), 100, kExact);
   EXPECT_NEAR(Micro(m, "span_time"), 300, 2);
   EXPECT_NEAR(Value(m, "trace_bias_pct"), 33.3, 0.2);
-  EXPECT_THAT(m.summary.notes, ElementsAre(Says("slows this work by 33%", "serialised calls")));
+  EXPECT_THAT(Details(m).notes, ElementsAre(Says("slows this work by 33%", "serialised calls")));
 }
 
 TEST_F(Bias, HasNoThresholdThatCouldFakeARegression) {
@@ -44,16 +44,16 @@ TEST_F(Bias, IsNotInventedFromDrift) {
 }
 
 TEST_F(Bias, NeedsNoCheckWithoutKernels) {
-  EXPECT_EQ(Take([&] { gpu.Memset(64, 5us); }).summary.bias_check, BiasCheck::kNotNeeded);
+  EXPECT_EQ(Details(Take([&] { gpu.Memset(64, 5us); })).bias.value().check, BiasCheck::kNotNeeded);
 }
 
 TEST_F(Bias, InAGraphIsBoundedByUntracedCalls) {
   const Measurement m = Take(Kernel(200us, {0.5, 1, true}));
-  EXPECT_EQ(m.summary.bias_check, BiasCheck::kWholeCall);
+  EXPECT_EQ(Details(m).bias.value().check, BiasCheck::kWholeCall);
   EXPECT_NEAR(Micro(m), 200, 1.1);
   EXPECT_NEAR(Micro(m, "kernel_time"), 300, kExact);
   EXPECT_NEAR(Value(m, "trace_bias_pct"), 50, 1);
-  EXPECT_THAT(m.summary.warnings,
+  EXPECT_THAT(Details(m).warnings,
               ElementsAre(Says("kernel_time and the breakdown include the bias")));
 }
 
@@ -62,7 +62,7 @@ TEST_F(Bias, LeavesOverlappingKernelsOverlapped) {
     gpu.Launch("a", 100us);
     gpu.Launch("b", 100us, {0, 2});
   });
-  EXPECT_EQ(m.summary.bias_check, BiasCheck::kWholeCall);
+  EXPECT_EQ(Details(m).bias.value().check, BiasCheck::kWholeCall);
   EXPECT_NEAR(Micro(m), 104, kExact);
   EXPECT_EQ(Value(m, "trace_bias_pct"), 0);
 }

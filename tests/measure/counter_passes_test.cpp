@@ -10,10 +10,16 @@ namespace {
 
 class Counting : public FakeMeter {
  protected:
-  Row Judge(const Body& body, const Options& options) {
-    Row row;
-    row.name = "test";
-    return JudgeGpuRow(row, Take(body, options), options.values(), settings.gate);
+  Judged Judge(const Body& body, const Options& options) {
+    return JudgeMeasurement(Take(body, options), {"test"}, settings.gate);
+  }
+
+  static std::set<std::string> CountersOf(const Measurement& measurement) {
+    std::set<std::string> names;
+    for (const auto& value : measurement.seen.values) {
+      if (IsHardwareCounter(value.first)) names.insert(value.first);
+    }
+    return names;
   }
 
   static std::string WhyNo(const Measurement& measurement, const std::string& counter) {
@@ -30,13 +36,13 @@ TEST_F(Counting, ReadsNothingUnasked) {
 }
 
 TEST_F(Counting, ShowsTheNamedCountersAndLeavesTheTimesAlone) {
-  const Row row = Judge(Kernel(5us), all);
+  const Judged row = Judge(Kernel(5us), all);
   std::ostringstream out;
   PrintRow(row, out);
   EXPECT_THAT((Exited{0, out.str(), ""}).all(),
               Says("counters: dram_bytes 4 KiB, instructions 5000, l2_hit_pct 75%, "
                    "load_efficiency_pct 100%, occupancy_pct 50%, store_efficiency_pct 12.5%"));
-  EXPECT_EQ(row.gpu->gpu_times, Take(Kernel(5us)).summary.gpu_times);
+  EXPECT_EQ(row->calls, Take(Kernel(5us)).seen.calls);
   EXPECT_EQ(gpu.mode, TraceMode::kOff);
 }
 
@@ -58,37 +64,36 @@ TEST_F(Counting, ResetsAndFlushesBeforeEachPassAndCountsNeither) {
 
 TEST_F(Counting, IsAskedForByLimitsRulesAndFlags) {
   settings.gate.limits = {ParseLimit("dram__bytes.sum <= 1KiB")};
-  settings.gate.rules = ParseRules(R"(rules:
+  settings.gate.rules = Rules(ParseRules(R"(rules:
     - {match: test, limits: [occupancy_pct >= 50%], compare: [l2_hit_pct]}
     - {match: test, gpu: other, compare: [load_efficiency_pct]}
     - {match: other, compare: [store_efficiency_pct]})",
-                                   "");
+                                         ""));
   const Options options = Options().Counters({"dram_bytes"}).Limit("instructions == 5k");
-  const auto asked =
-      testing::ElementsAre(testing::Key("dram__bytes.sum"), testing::Key("instructions"),
-                           testing::Key("l2_hit_pct"), testing::Key("occupancy_pct"));
-  EXPECT_EQ(Take(Kernel(5us), options).hardware.size(), 5);
+  EXPECT_EQ(CountersOf(Take(Kernel(5us), options)).size(), 5);
   settings.counters = ParseSettings({"--gpu_counters=none"}).counters;
-  EXPECT_THAT(Take(Kernel(5us), options).hardware, asked);
+  EXPECT_THAT(CountersOf(Take(Kernel(5us), options)),
+              ElementsAre("dram__bytes.sum", "instructions", "l2_hit_pct", "occupancy_pct"));
   EXPECT_THAT(Judge(Kernel(5us), options).Problems(),
               ElementsAre("dram__bytes.sum 4 KiB, limit <= 1 KiB (+300%)"));
-  EXPECT_EQ(meter.Take(Kernel(5us), {}, "").hardware.count("store_efficiency_pct"), 1);
+  EXPECT_EQ(CountersOf(meter.Take(Kernel(5us), {}, "")).count("store_efficiency_pct"), 1);
 }
 
 TEST_F(Counting, GoesOnTimingWhereCountersAreDenied) {
   gpu.no_counters = "Denied.";
-  const Row asking = Judge(Kernel(5us), Options(all).Limit("gpu_time < 6us"));
-  EXPECT_EQ(asking.verdict, Verdict::kPass);
-  EXPECT_THAT(asking.gpu->warnings, ElementsAre(Says("No dram_bytes, instructions", ": Denied.")));
-  const Row needing = Judge(Kernel(5us), Options().Limit("instructions < 1G"));
-  EXPECT_EQ(needing.verdict, Verdict::kInvalid);
-  EXPECT_TRUE(needing.times);
+  const Judged asking = Judge(Kernel(5us), Options(all).Limit("gpu_time < 6us"));
+  EXPECT_EQ(asking.verdict(), Verdict::kPass);
+  EXPECT_THAT(asking->gpu.value().warnings,
+              ElementsAre(Says("No dram_bytes, instructions", ": Denied.")));
+  const Judged needing = Judge(Kernel(5us), Options().Limit("instructions < 1G"));
+  EXPECT_EQ(needing.verdict(), Verdict::kInvalid);
+  EXPECT_TRUE(needing->times);
   EXPECT_THAT(needing.Problems(), ElementsAre("Cannot judge 'instructions < 1G': Denied."));
 }
 
 TEST_F(Counting, SuggestsTheNearestName) {
   const auto reason = [&](const char* name) {
-    return Take(Kernel(5us), Options().Counters({name})).reason;
+    return Reason(Take(Kernel(5us), Options().Counters({name})));
   };
   EXPECT_THAT(reason("instrutions"), Says("Did you mean 'instructions'?"));
   EXPECT_THAT(reason("dram__bytes"), Says("needs a suffix"));
@@ -110,7 +115,7 @@ TEST_F(Counting, WithholdsWhatWouldBeWrong) {
   };
   EXPECT_THAT(WhyNo(Take(varying, all), "instructions"), Says("varies from call to call"));
 
-  gpu.conditions.other_processes = {9};
+  gpu.Share(0, 9);
   const Measurement shared = Take(Kernel(5us), all);
   EXPECT_THAT(WhyNo(shared, "dram_bytes"), Says("Another process"));
   EXPECT_EQ(Value(shared, "instructions"), 5000);
@@ -124,7 +129,7 @@ TEST_F(Counting, TakesNoStandInForAValue) {
   EXPECT_THAT(WhyNo(m, "dram_bytes"), Says("FH100 has no dram__bytes.sum"));
   EXPECT_THAT(WhyNo(m, "l2_hit_pct"), Says("no number"));
   EXPECT_THAT(WhyNo(m, "load_efficiency_pct"), Says("No kernel has a plain load"));
-  EXPECT_EQ(m.hardware.size(), 3);
+  EXPECT_EQ(CountersOf(m).size(), 3);
 }
 
 TEST_F(Counting, NoticesALaunchThatFailsOnlyInAPass) {
@@ -132,13 +137,14 @@ TEST_F(Counting, NoticesALaunchThatFailsOnlyInAPass) {
     gpu.Launch("kernel", 5us);
     if (gpu.passes > 0) gpu.failed_call = "The launch failed";
   };
-  EXPECT_EQ(Take(body, all).reason, "The launch failed");
+  EXPECT_EQ(Reason(Take(body, all)), "The launch failed");
 }
 
 TEST_F(Counting, NeedsMeasure) {
   settings.counters = {"instructions"};
   EXPECT_THAT(WhyNo(TraceOnce(Kernel(5us)), "instructions"), Says("Use Measure"));
-  EXPECT_THAT(meter.Take(Kernel(5us), all.values(), "", Calls::kOnce).reason, Says("Use Measure"));
+  EXPECT_THAT(Reason(meter.Take(Kernel(5us), all.values(), "", Sampling::kOnce)),
+              Says("Use Measure"));
 }
 
 }  // namespace

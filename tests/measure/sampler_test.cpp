@@ -5,9 +5,9 @@
 namespace kernelgate::internal {
 namespace {
 
-using Sampling = FakeMeter;
+using Repeating = FakeMeter;
 
-TEST_F(Sampling, ReportsEveryMetricPerCall) {
+TEST_F(Repeating, ReportsEveryMetricPerCall) {
   const Measurement m = Take([&] {
     gpu.Copy(Direction::kHostToDevice, 1000, 30us);
     gpu.Memset(64, 5us);
@@ -20,18 +20,18 @@ TEST_F(Sampling, ReportsEveryMetricPerCall) {
                            {"h2d_bytes", 1000}, {"d2h_count", 1},     {"d2d_count", 0},
                            {"memset_count", 1}, {"memset_bytes", 64}, {"sm_clock", 2e9},
                            {"noise_pct", 0},    {"trace_bias_pct", 0}};
-  EXPECT_THAT(AllMetrics(m), testing::IsSupersetOf(expected));
+  EXPECT_THAT(m.seen.values, testing::IsSupersetOf(expected));
   EXPECT_NEAR(Micro(m), 67, kExact);
   EXPECT_NEAR(Micro(m, "span_time"), 76, kExact);
   EXPECT_NEAR(Micro(m, "host_time"), 85, kExact);
   EXPECT_NEAR(Micro(m, "kernel_time"), 30, kExact);
   EXPECT_NEAR(Micro(m, "kernel_time[b]"), 20, kExact);
   EXPECT_NEAR(Micro(m, "memcpy_time"), 32, kExact);
-  EXPECT_THAT(m.summary.warnings, IsEmpty());
+  EXPECT_THAT(Details(m).warnings, IsEmpty());
   EXPECT_EQ(gpu.mode, TraceMode::kOff);
 }
 
-TEST_F(Sampling, LeavesHostTimeOutOfGpuTime) {
+TEST_F(Repeating, LeavesHostTimeOutOfGpuTime) {
   const Measurement m = Take([&] {
     gpu.Sleep(200us);
     gpu.Launch("kernel", 10us);
@@ -40,7 +40,7 @@ TEST_F(Sampling, LeavesHostTimeOutOfGpuTime) {
   EXPECT_NEAR(Micro(m, "host_time"), 219, kExact);
 }
 
-TEST_F(Sampling, ResetsAndThenFlushesBeforeEachCall) {
+TEST_F(Repeating, ResetsAndThenFlushesBeforeEachCall) {
   int calls = 0;
   int resets = 0;
   const auto reset = [&] {
@@ -57,12 +57,12 @@ TEST_F(Sampling, ResetsAndThenFlushesBeforeEachCall) {
   EXPECT_EQ(Value(m, "kernel_count"), 1);
 }
 
-TEST_F(Sampling, DoesNotFlushAHotCache) {
-  EXPECT_EQ(Take(Kernel(10us), Options().HotCache()).summary.cache, CacheMode::kHot);
+TEST_F(Repeating, DoesNotFlushAHotCache) {
+  EXPECT_EQ(Details(Take(Kernel(10us), Options().HotCache())).cache, CacheMode::kHot);
   EXPECT_EQ(gpu.flushes, 0);
 }
 
-TEST_F(Sampling, KeepsFirstUseCostsOutOfTheSamples) {
+TEST_F(Repeating, KeepsFirstUseCostsOutOfTheSamples) {
   bool first = true;
   const Measurement m = Take([&] {
     if (std::exchange(first, false)) {
@@ -73,10 +73,10 @@ TEST_F(Sampling, KeepsFirstUseCostsOutOfTheSamples) {
   });
   EXPECT_EQ(Value(m, "kernel_count"), 1);
   EXPECT_GE(Value(m, "samples"), 20);
-  EXPECT_EQ(m.summary.bias_check, BiasCheck::kSerialised);
+  EXPECT_EQ(Details(m).bias.value().check, BiasCheck::kSerialised);
 }
 
-TEST_F(Sampling, TakesMoreSamplesOfANoisyKernel) {
+TEST_F(Repeating, TakesMoreSamplesOfANoisyKernel) {
   std::mt19937 random(1);
   const Measurement steady = Take(Kernel(50us));
   const Measurement noisy =
@@ -86,7 +86,7 @@ TEST_F(Sampling, TakesMoreSamplesOfANoisyKernel) {
   EXPECT_NEAR(Value(noisy, "noise_pct"), 10, 2);
 }
 
-TEST_F(Sampling, EndsWithin50MsForKernelsUpTo300Us) {
+TEST_F(Repeating, EndsWithin50MsForKernelsUpTo300Us) {
   std::mt19937 random(1);
   Take(Kernel(1us));  // Calibrates.
   for (const unsigned length : {1000U, 30000U, 300000U}) {
@@ -96,7 +96,7 @@ TEST_F(Sampling, EndsWithin50MsForKernelsUpTo300Us) {
   }
 }
 
-TEST_F(Sampling, CountsResetAgainstTheCap) {
+TEST_F(Repeating, CountsResetAgainstTheCap) {
   Take(Kernel(1us));
   const Nanoseconds start = gpu.elapsed();
   const Options options = Options().Reset([&] { gpu.Sleep(10ms); }).MaxTime(200ms).Samples(1000);
@@ -104,7 +104,7 @@ TEST_F(Sampling, CountsResetAgainstTheCap) {
   EXPECT_LE(gpu.elapsed() - start, 225ms);  // The warm-up is two more calls.
 }
 
-TEST_F(Sampling, CallsATwoSecondBodyAHandfulOfTimes) {
+TEST_F(Repeating, CallsATwoSecondBodyAHandfulOfTimes) {
   int calls = 0;
   const Measurement m = Take([&] {
     ++calls;
@@ -114,7 +114,7 @@ TEST_F(Sampling, CallsATwoSecondBodyAHandfulOfTimes) {
   EXPECT_EQ(Value(m, "samples"), 3);
 }
 
-TEST_F(Sampling, HoldsTheRecordsOfOneLongCallAtATime) {
+TEST_F(Repeating, HoldsTheRecordsOfOneLongCallAtATime) {
   const Measurement m = Take([&] {
     for (int i = 0; i < 5000; ++i) gpu.Launch("kernel", 1us);
   });
@@ -122,69 +122,69 @@ TEST_F(Sampling, HoldsTheRecordsOfOneLongCallAtATime) {
   EXPECT_LT(gpu.most_records, 5010);
 }
 
-TEST_F(Sampling, TakesExactlyTheSamplesAskedFor) {
+TEST_F(Repeating, TakesExactlyTheSamplesAskedFor) {
   for (const int samples : {1, 2, 7, 1000}) {
     EXPECT_EQ(Value(Take(Kernel(100us), Options().Samples(samples)), "samples"), samples);
   }
 }
 
-TEST_F(Sampling, WarmsUpUntilTheKernelHasSettled) {
+TEST_F(Repeating, WarmsUpUntilTheKernelHasSettled) {
   const Body throttling = [&] { gpu.Launch("gemm", gpu.elapsed() < 1s ? 1300us : 1500us); };
   EXPECT_NEAR(Micro(Take(throttling)), 1300, kExact);
   EXPECT_NEAR(Micro(Take(throttling, Options().WarmUp(1s))), 1500, kExact);
 }
 
-TEST_F(Sampling, ReportsDrift) {
+TEST_F(Repeating, ReportsDrift) {
   Nanoseconds length = 20us;
-  EXPECT_THAT(Take([&] { gpu.Launch("kernel", length += 20ns); }).summary.warnings,
+  EXPECT_THAT(Details(Take([&] { gpu.Launch("kernel", length += 20ns); })).warnings,
               Contains(Says("drifted from", "--gpu_warmup")));
 }
 
-TEST_F(Sampling, ReportsTwoModes) {
+TEST_F(Repeating, ReportsTwoModes) {
   int call = 0;
-  EXPECT_THAT(Take([&] { gpu.Launch("kernel", ++call % 2 == 0 ? 10us : 20us); }).summary.warnings,
+  EXPECT_THAT(Details(Take([&] { gpu.Launch("kernel", ++call % 2 == 0 ? 10us : 20us); })).warnings,
               Contains(Says("two modes, 10 us and 20 us")));
 }
 
-TEST_F(Sampling, ReportsCountsThatVary) {
+TEST_F(Repeating, ReportsCountsThatVary) {
   int call = 0;
   const Measurement m = Take([&] {
     gpu.Launch("kernel", 10us);
     if (++call % 10 == 0) gpu.Copy(Direction::kDeviceToHost, 4, 1us);
   });
   EXPECT_EQ(Value(m, "memcpy_count"), 1);
-  EXPECT_THAT(m.summary.warnings, Contains(Says("memcpy_count from 0 to 1")));
+  EXPECT_THAT(Details(m).warnings, Contains(Says("memcpy_count from 0 to 1")));
 }
 
-TEST_F(Sampling, WarnsOfThrottlingAndOfAMovingClock) {
-  EXPECT_THAT(Take([&] {
+TEST_F(Repeating, WarnsOfThrottlingAndOfAMovingClock) {
+  EXPECT_THAT(Details(Take([&] {
                 gpu.sm_clock -= 1e6;
                 gpu.Launch("kernel", 10us);
-              }).summary.warnings,
+              })).warnings,
               Contains(Says("SM clock moved")));
-  gpu.conditions.throttling = {"power limit"};
-  EXPECT_THAT(Take(Kernel(10us)).summary.warnings, Contains(Says("throttled (power limit)")));
+  gpu.throttling = {"power limit"};
+  EXPECT_THAT(Details(Take(Kernel(10us))).warnings, Contains(Says("throttled (power limit)")));
 }
 
-TEST_F(Sampling, KeepsOnlyCountsBesideAnotherProcess) {
-  gpu.conditions.other_processes = {4242};
+TEST_F(Repeating, KeepsOnlyCountsBesideAnotherProcess) {
+  gpu.Share(0, 4242);
   const Measurement m = Take(Kernel(10us));
   EXPECT_EQ(Value(m, "kernel_count"), 1);
   EXPECT_THAT(ErrorOf([&] { Micro(m); }), Says("Another process (pid 4242) holds the GPU"));
-  EXPECT_EQ(AllMetrics(m).count("gpu_time"), 0);
+  EXPECT_EQ(m.seen.values.count("gpu_time"), 0);
   settings.idle = IdleProcesses::kAllow;
   EXPECT_NEAR(Micro(Take(Kernel(10us))), 10, kExact);
 }
 
-TEST_F(Sampling, NoticesAHiddenProcessByTheWaitForTheGpu) {
+TEST_F(Repeating, NoticesAHiddenProcessByTheWaitForTheGpu) {
   settings.idle = IdleProcesses::kAllow;
   gpu.turn_delay = 2ms;
-  EXPECT_EQ(Take(Kernel(10us)).outcome, Outcome::kMeasured) << "A slow host is no other process.";
+  EXPECT_EQ(Reason(Take(Kernel(10us))), "") << "A slow host is no other process.";
   gpu.pause = 2ms;
-  EXPECT_THAT(Take(Kernel(10us)).reason, Says("Another process is using the GPU", "for 2 ms"));
+  EXPECT_THAT(Reason(Take(Kernel(10us))), Says("Another process is using the GPU", "for 2 ms"));
 }
 
-TEST_F(Sampling, TakesCallStacksOnlyOutsideTheSamples) {
+TEST_F(Repeating, TakesCallStacksOnlyOutsideTheSamples) {
   std::vector<Scrutiny> seen;
   const auto body = [&] {
     if (seen.empty() || seen.back() != gpu.scrutiny) seen.push_back(gpu.scrutiny);

@@ -1,15 +1,9 @@
-#include "gate/judge.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-class Tracing : public FakeMeter {
- protected:
-  static Row Judge(const Measurement& measurement, const std::string& limit) {
-    return JudgeGpuRow({}, measurement, Options().Limit(limit).values(), {});
-  }
-};
+using Tracing = FakeMeter;
 
 TEST_F(Tracing, CallsTheBodyOnceAndCountsNothingOfOurOwn) {
   int calls = 0;
@@ -22,7 +16,7 @@ TEST_F(Tracing, CallsTheBodyOnceAndCountsNothingOfOurOwn) {
     gpu.Wait();
   });
   EXPECT_EQ(calls, 1);
-  EXPECT_THAT(AllMetrics(m), testing::IsSupersetOf(Values{{"kernel_count", 2},
+  EXPECT_THAT(m.seen.values, testing::IsSupersetOf(Values{{"kernel_count", 2},
                                                           {"sync_count", 1},
                                                           {"alloc_count", 2},
                                                           {"alloc_bytes", 120},
@@ -33,7 +27,7 @@ TEST_F(Tracing, CallsTheBodyOnceAndCountsNothingOfOurOwn) {
   EXPECT_EQ(Value(m, "kernel_registers[a]"), 32);
   EXPECT_THAT(ErrorOf([&] { Value(m, "kernel_registers[c]"); }), Says("The kernels: a, b"));
   EXPECT_THAT(ErrorOf([&] { Value(m, "noise_pct"); }), Says("Use Measure"));
-  EXPECT_THAT(Judge(m, "kernel_registers <= 40").checks.at(0).evidence,
+  EXPECT_THAT(Under(m, "kernel_registers <= 40").checks.at(0).evidence,
               ElementsAre(Says("b<<<1, 1>>> with 64")));
 }
 
@@ -53,7 +47,7 @@ TEST_F(Tracing, ListsOnlyTheOffendingCopies) {
     gpu.ranges = {"solve", "check"};
     for (int i = 0; i < 2; ++i) gpu.Copy(Direction::kDeviceToHost, 4, 1us, MemoryKind::kPageable);
   });
-  EXPECT_THAT(Judge(m, "pageable_count == 0").checks.at(0).evidence,
+  EXPECT_THAT(Under(m, "pageable_count == 0").checks.at(0).evidence,
               ElementsAre("2 x [memcpy D2H, pageable] 4 B from device to pageable memory, by "
                           "cudaMemcpyAsync, in range 'solve > check'"));
 }
@@ -64,7 +58,7 @@ TEST_F(Tracing, ShowsTheRareCallThatBrokeALimit) {
     gpu.Launch("kernel", 10us);
     if (++call % 50 == 0) gpu.Wait();
   };
-  EXPECT_THAT(Judge(Take(body, Options().Samples(200)), "sync_count == 0").Problems(),
+  EXPECT_THAT(Under(Take(body, Options().Samples(200)), "sync_count == 0").Problems(),
               ElementsAre(Says(" of 200 calls", "1 x cudaDeviceSynchronize")));
 }
 
@@ -85,19 +79,19 @@ TEST_F(Tracing, GivesARangeItsBusyTimeWithoutTheBias) {
 
 TEST_F(Tracing, PassesOnCountsWhereThereIsNoValidTime) {
   const Measurement idle = TraceOnce([] {});
-  EXPECT_EQ(Judge(idle, "kernel_count == 0").verdict, Verdict::kPass);
-  EXPECT_THAT(Judge(idle, "gpu_time < 1s").Problems(), ElementsAre(Says("there is no time")));
-  gpu.conditions.other_processes = {7};
+  EXPECT_EQ(Under(idle, "kernel_count == 0").verdict(), Verdict::kPass);
+  EXPECT_THAT(Under(idle, "gpu_time < 1s").Problems(), ElementsAre(Says("there is no time")));
+  gpu.Share(0, 7);
   const Measurement shared = TraceOnce(Kernel(5us));
-  EXPECT_EQ(Judge(shared, "kernel_count == 1").verdict, Verdict::kPass);
-  EXPECT_EQ(Judge(shared, "gpu_time < 1s").verdict, Verdict::kInvalid);
+  EXPECT_EQ(Under(shared, "kernel_count == 1").verdict(), Verdict::kPass);
+  EXPECT_EQ(Under(shared, "gpu_time < 1s").verdict(), Verdict::kInvalid);
 }
 
 TEST_F(Tracing, DoesNotTakeItsTimeAsExact) {
   const Measurement m = TraceOnce(Kernel(100us, {0.5}));
-  EXPECT_EQ(Judge(m, "gpu_time <= 160us").verdict, Verdict::kPass);
-  EXPECT_THAT(Judge(m, "gpu_time <= 110us").Problems(), ElementsAre(Says("with Measure")));
-  EXPECT_EQ(Judge(m, "gpu_time <= 50us").verdict, Verdict::kFail);
+  EXPECT_EQ(Under(m, "gpu_time <= 160us").verdict(), Verdict::kPass);
+  EXPECT_THAT(Under(m, "gpu_time <= 110us").Problems(), ElementsAre(Says("with Measure")));
+  EXPECT_EQ(Under(m, "gpu_time <= 50us").verdict(), Verdict::kFail);
 }
 
 TEST_F(Tracing, CountsAMeasurementInAWholeTraceAsOneCall) {
@@ -118,14 +112,14 @@ TEST_F(Tracing, CountsAMeasurementInAWholeTraceAsOneCall) {
 TEST_F(Tracing, DoesNotForgetALossEarlyInAWholeTrace) {
   meter.BeginWhole();
   gpu.dropped = 2;
-  EXPECT_EQ(TraceOnce(Kernel(20us)).outcome, Outcome::kMeasured);
-  EXPECT_THAT(meter.EndWhole().reason, Says("dropped 2 records"));
+  EXPECT_EQ(Reason(TraceOnce(Kernel(20us))), "");
+  EXPECT_THAT(Reason(meter.EndWhole()), Says("dropped 2 records"));
 }
 
 TEST_F(Tracing, DoesNotPassOnLocalMemoryThatIsUnknown) {
   const Measurement m = TraceOnce(Kernel(5us, {0, 1, false, {32, Resources::kUnknown, 0}}));
-  EXPECT_THAT(Judge(m, "kernel_local_bytes >= 0").Problems(), ElementsAre(Says("is unknown")));
-  EXPECT_EQ(AllMetrics(m).count("kernel_local_bytes"), 0);
+  EXPECT_THAT(Under(m, "kernel_local_bytes >= 0").Problems(), ElementsAre(Says("is unknown")));
+  EXPECT_EQ(m.seen.values.count("kernel_local_bytes"), 0);
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ TEST(Limit, HoldsExactlyAsItsOperatorSays) {
 }
 
 TEST(Limit, TakesASelectorWithAngleBrackets) {
-  EXPECT_EQ(ParseLimit("kernel_time[gemm<float>*] <= 1ms").metric, "kernel_time[gemm<float>*]");
+  EXPECT_EQ(ParseLimit("kernel_time[gemm<float>*] <= 1ms").metric.text(),
+            "kernel_time[gemm<float>*]");
 }
 
 TEST(Limit, NamesWhatIsWrongWithBadText) {

@@ -59,9 +59,7 @@ TEST_F(Property, ALimitReadsBackWhatWasWrittenAndSplitsTheNumbersInTwo) {
 }
 
 TEST_F(Property, DamagedTextIsReadOrRefusedWithAMessage) {
-  Report report;
-  report.rows.push_back(JudgeGpuRow({}, Take(Kernel(5us), Options().Samples(2)),
-                                    Options().Limit("gpu_time < 1s").values(), {}));
+  const Report report = ReportOf({Under(Take(Kernel(5us), Options().Samples(2)), "gpu_time < 1s")});
   EXPECT_GT(RefusalsOf("kernel_time[*a<b>*] <= 1.5 ms", ParseLimit), kCases / 10);
   EXPECT_GT(
       RefusalsOf("rules:\n  - match: \"A/*\"\n    tolerance: 5%\n    limits: [gpu_time < 4us]\n",
@@ -84,10 +82,9 @@ TEST_F(Property, AResultCutAnywhereIsRefusedAndAWholeOneComesBackTheSame) {
   Report report;
   report.date = "2026-01-01";
   for (int i = 0; i < 3; ++i) {
-    Row row;
-    row.name = "row" + std::to_string(i);
-    report.rows.push_back(JudgeGpuRow(
-        row, Take(Kernel(Nanoseconds(1000 + Below(99999))), Options().Samples(3)), {}, {}));
+    report.judged.push_back(
+        JudgeMeasurement(Take(Kernel(Nanoseconds(1000 + Below(99999))), Options().Samples(3)),
+                         {"row" + std::to_string(i)}, {}));
   }
   const std::string text = ResultJson(report);
   EXPECT_EQ(ResultJson(ParseResult(text)), text);

@@ -33,7 +33,7 @@ TEST_F(Flags, SetEverything) {
        "--gpu_cache=hot", "--gpu_warmup=2s", "--gpu_max_time=3s", "--gpu_samples=010",
        "--gpu_device=1", "--gpu_required", "--gpu_trace=off", "--gpu_allow_idle_processes"});
   EXPECT_EQ(settings.gate.limits.at(0).text, "kernel_count == 1");
-  EXPECT_EQ(settings.gate.rules.at(0).match, "A");
+  EXPECT_EQ(settings.gate.rules.all().at(0).match, "A");
   EXPECT_EQ(settings.out, folder / "r.json");
   EXPECT_EQ(settings.cache, CacheMode::kHot);
   EXPECT_EQ(settings.warm_up, Seconds(2));

@@ -1,5 +1,7 @@
 #include "tests/support/fake_gpu.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -45,6 +47,7 @@ void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
   activity.in_graph = how.in_graph;
   activity.resources = how.resources;
   activity.context = how.context;
+  activity.device = how.device;
   executed_ += length;
   Call(how.in_graph ? CallKind::kGraphLaunch : CallKind::kLaunch, "cudaLaunchKernel");
   if (mode == TraceMode::kConcurrent) length = round<Nanoseconds>(length * (1 + how.bias));
@@ -72,6 +75,20 @@ void FakeGpu::Memset(std::uint64_t bytes, Nanoseconds length) {
   activity.bytes = bytes;
   activity.stream = 1;
   Queue(activity, length);
+}
+
+void FakeGpu::SetTenants(int device, const Tenants& tenants) {
+  const std::lock_guard lock(mutex_);
+  tenants_[std::to_string(device)] = tenants;
+}
+
+void FakeGpu::Share(int device, unsigned other) {
+  SetTenants(device, {{static_cast<unsigned>(getpid()), other}});
+}
+
+Tenants FakeGpu::ListTenants(const std::string& uuid) {
+  const std::lock_guard lock(mutex_);
+  return tenants_[uuid];
 }
 
 Tracer& FakeGpu::tracer() {

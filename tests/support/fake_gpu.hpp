@@ -18,6 +18,7 @@ struct How {
   bool in_graph = false;
   Resources resources = {};
   std::uint32_t context = 0;
+  std::uint16_t device = 0;
 };
 
 /// A GPU and its clock, simulated exactly. Bodies call the first group of functions.
@@ -46,16 +47,21 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::optional<std::string> failed_call;
   bool faulted = false;
   std::uint64_t dropped = 0;
-  Conditions conditions;
+  std::vector<std::string> throttling;
   Nanoseconds turn_delay{};
   Nanoseconds pause{};
   double sm_clock = 2e9;
   bool records_taken = false;
-  Installation installation = {13000,   13000,       130001, 130001,
-                               "580.1", "/cupti.so", "",     {"0: Fake H100"}};
+  Installation installation = {13000, 13000, 130001, 130001, "580.1", "/cupti.so", ""};
+  /// Each one's UUID is its place here.
+  std::vector<GpuInfo> devices = {{"Fake H100", "9.0", 1e12, "0"}};
   std::uint64_t free_bytes = 1 << 30;
-  bool mig = false;
   std::optional<std::string> no_counters;
+
+  /// Sets who holds a device.
+  void SetTenants(int device, const Tenants& tenants);
+  /// This process and another.
+  void Share(int device, unsigned other);
 
   /// What the hardware reads. Instructions are the nanoseconds of the kernels, plus this.
   Values metrics = {{"smsp__inst_executed.sum", 0},
@@ -82,10 +88,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   CounterReader& counters() override { return *this; }
   Versions versions() override { return {"13.0", "130001"}; }
 
-  GpuInfo Describe(int /*ordinal*/) override { return {"Fake H100", "9.0", 1e12, "0"}; }
-  Conditions ObserveFromOutside(const std::string& /*uuid*/) override { return conditions; }
+  std::vector<GpuInfo> Devices() override { return devices; }
+  Tenants ListTenants(const std::string& uuid) override;
   Installation InspectInstallation() override { return installation; }
-  DeviceState InspectDevice() override { return {free_bytes, 1 << 20, mig, false, conditions}; }
+  DeviceState InspectDevice() override { return {free_bytes, 1 << 20, devices[0]}; }
 
   std::vector<std::string> Chips() override { return {"FH100"}; }
   const Chip& Describe(const std::string& chip) override;
@@ -93,14 +99,14 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   Values Read(const std::vector<std::string>& wanted, const Body& prepare,
               const Body& call) override;
 
-  GpuInfo Prepare(CacheMode /*cache*/) override { return Describe(0); }
+  GpuInfo Prepare(CacheMode /*cache*/) override { return devices[0]; }
   void Synchronize() override;
   void FlushCache() override;
   void LaunchEmpty() override { Launch("kernelgate_empty", 800ns); }
   double ReadSmClock() override;
   Seconds LongestPause() override { return pause; }
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
-  Conditions Observe() override { return conditions; }
+  std::vector<std::string> Throttling() override { return throttling; }
 
   void SetMode(TraceMode wanted, Scrutiny how_closely) override {
     mode = wanted;
@@ -126,7 +132,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   Nanoseconds idle_at_{};
   std::map<std::uint32_t, Nanoseconds> stream_idle_at_;
   std::uint32_t correlation_ = 0;
-  std::mutex mutex_;  // A profiler collects from a thread of its own.
+  std::mutex mutex_;  // Records and tenants are also read from other threads.
+  std::map<std::string, Tenants> tenants_;
   Records records_;
   Nanoseconds executed_{};
   Chip chip_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "result/metrics.hpp"
+#include "session/judging.hpp"
 #include "session/meter.hpp"
 #include "tests/support/fake_gpu.hpp"
 #include "tests/support/matchers.hpp"
@@ -14,7 +14,7 @@ class FakeMeter : public testing::Test {
     return meter.Take(body, options.values(), "test");
   }
 
-  Measurement TraceOnce(const Body& body) { return meter.Take(body, {}, "test", Calls::kOnce); }
+  Measurement TraceOnce(const Body& body) { return meter.Take(body, {}, "test", Sampling::kOnce); }
 
   /// A body of one kernel.
   Body Kernel(Nanoseconds length, How how = {}) {
@@ -22,11 +22,25 @@ class FakeMeter : public testing::Test {
   }
 
   static double Value(const Measurement& measurement, const std::string& metric) {
-    return Metric::Parse(metric).Read(measurement).value;
+    return Metric(metric).ValueIn(*Observe(measurement.seen, {}));
   }
 
   static double Micro(const Measurement& measurement, const std::string& metric = "gpu_time") {
     return 1e6 * Value(measurement, metric);
+  }
+
+  static GpuDetails Details(const Measurement& measurement) { return measurement.seen.gpu.value(); }
+
+  /// Why it is no valid row; empty if it is one.
+  static std::string Reason(const Measurement& measurement) {
+    return Observe(measurement.seen, {})->failure.value_or(Invalid("")).message;
+  }
+
+  /// Judges it by a further limit, and by the gate of the settings.
+  Judged Under(Measurement measurement, const std::string& limit, Values counters = {}) const {
+    measurement.limits.push_back(ParseLimit(limit));
+    return JudgeMeasurement(measurement, {"Add/4", 0, 1, 1, "", std::move(counters)},
+                            settings.gate);
   }
 
   FakeGpu gpu;
@@ -35,5 +49,20 @@ class FakeMeter : public testing::Test {
 };
 
 inline constexpr double kExact = 1e-6;
+
+/// A copy whose observation has been changed.
+template <typename Alter>
+Judged Altered(Judged judged, Alter alter) {
+  ObservationData seen = *judged.observation;
+  alter(seen);
+  judged.observation = Observation(std::move(seen));
+  return judged;
+}
+
+inline Report ReportOf(std::vector<Judged> judged) {
+  Report report;
+  report.judged = std::move(judged);
+  return report;
+}
 
 }  // namespace kernelgate::internal

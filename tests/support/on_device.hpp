@@ -1,6 +1,8 @@
 #pragma once
 
-#include "session/harness.hpp"
+#include "kernelgate/detail/session.hpp"
+#include "measure/gpu.hpp"
+#include "result/metrics.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -9,10 +11,10 @@ namespace kernelgate::internal {
 class OnDevice : public testing::Test {
  protected:
   void SetUp() override {
-    const std::optional<Measurement> obstacle = Harness::Get().meter().Obstacle();
+    const std::optional<Failure> obstacle = Session::Get().CheckGpu();
     if (!obstacle) return;
-    if (obstacle->outcome == Outcome::kSkipped) GTEST_SKIP() << obstacle->reason;
-    FAIL() << obstacle->reason;
+    if (obstacle->verdict() == Verdict::kSkipped) GTEST_SKIP() << obstacle->message;
+    FAIL() << obstacle->message;
   }
 };
 

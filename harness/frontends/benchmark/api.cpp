@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "base/text.hpp"
 #include "frontends/benchmark/runner.hpp"
+#include "frontends/exit.hpp"
 #include "kernelgate/benchmark.hpp"
 
 namespace kernelgate {
@@ -31,9 +31,25 @@ void TakeLibraryFlags(int* argc, char** argv) {
   }
 }
 
-const bool kRegistered = (Harness::Get().AddFramework(TakeLibraryFlags), true);
+const bool kRegistered = (Session::Get().AddFramework(TakeLibraryFlags), true);
 
-std::vector<Registered> Choose(const std::vector<Registered>& all) {
+std::vector<std::string> NamesOf(const std::vector<Registered>& benchmarks) {
+  std::vector<std::string> names;
+  names.reserve(benchmarks.size());
+  for (const Registered& registered : benchmarks) names.push_back(registered.name);
+  return names;
+}
+
+Verdict Refuse(const Failure& failure, Session& session) {
+  session.AddFailure(failure);
+  return session.Finish(std::cerr);
+}
+
+Verdict ListOrRun(Session& session) {
+  if (!session.started()) {
+    throw Error("The flags were not read. Call kernelgate::Initialize before RunBenchmarks.");
+  }
+  const std::vector<Registered> all = ListBenchmarks();
   if (all.empty()) {
     throw Error(
         "No benchmark is registered. Put the files with BENCHMARK() in the executable itself, or "
@@ -41,25 +57,26 @@ std::vector<Registered> Choose(const std::vector<Registered>& all) {
   }
   const std::string filter = ::benchmark::GetBenchmarkFilter();
   std::vector<Registered> chosen = Filter(all, filter);
-  if (chosen.empty()) {
-    std::vector<std::string> names;
-    names.reserve(all.size());
-    for (const Registered& registered : all) names.push_back(registered.name);
-    throw Error("The filter '" + filter + "' matches no benchmark." + DidYouMean(filter, names) +
-                " --benchmark_list_tests shows the names.");
+  if (::benchmark::FLAGS_benchmark_list_tests && !chosen.empty()) {
+    for (const Registered& registered : chosen) std::cout << registered.name << '\n';
+    FlushStandardOutput();
+    return Verdict::kPass;
   }
-  return chosen;
-}
 
-int ListOrRun(Harness& harness) {
-  if (!harness.initialized()) {
-    throw Error("The flags were not read. Call kernelgate::Initialize before RunBenchmarks.");
+  const bool any_on_gpu =
+      std::any_of(all.begin(), all.end(), [](const Registered& one) { return one.on_gpu; });
+  const std::set<std::string> wanted =
+      session.Plan({Suite::Of::kBenchmarks, NamesOf(all), NamesOf(chosen), any_on_gpu});
+  if (chosen.empty()) {
+    return Refuse(
+        {Failure::Kind::kEmptyFilter, "The filter '" + filter + "' matches no benchmark." +
+                                          DidYouMean(filter, NamesOf(all)) +
+                                          " --benchmark_list_tests shows the names."},
+        session);
   }
-  const std::vector<Registered> all = ListBenchmarks();
-  const std::vector<Registered> chosen = Choose(all);
-  if (!::benchmark::FLAGS_benchmark_list_tests) return Runner(harness, all, chosen).RunAll();
-  for (const Registered& registered : chosen) std::cout << registered.name << '\n';
-  return ExitCode(Verdict::kPass);
+  const auto is_unwanted = [&](const Registered& one) { return wanted.count(one.name) == 0; };
+  chosen.erase(std::remove_if(chosen.begin(), chosen.end(), is_unwanted), chosen.end());
+  return Runner(session, chosen, all.size()).RunAll();
 }
 
 }  // namespace
@@ -72,13 +89,12 @@ void Measure(::benchmark::State& state, const std::function<void()>& body, const
 }
 
 int RunBenchmarks() {
-  internal::Harness& harness = internal::Harness::Get();
+  internal::Session& session = internal::Session::Get();
+  internal::SurviveFileSizeLimit();
   try {
-    return internal::ListOrRun(harness);
-  } catch (const Error& error) {
-    internal::Report report;
-    report.errors.emplace_back(error.what());
-    return harness.Finish(report, std::cerr);
+    return ExitCode(internal::ListOrRun(session));
+  } catch (const std::exception&) {
+    return ExitCode(internal::Refuse(internal::CaughtFailure(), session));
   }
 }
 

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <clocale>
 #include <cstring>
 #include <iostream>
 #include <set>
 
-#include "formats/console.hpp"
-#include "formats/terminal.hpp"
-#include "kernelgate/error.hpp"
-#include "result/hardware_counters.hpp"
+#include "frontends/exit.hpp"
 
 namespace kernelgate::internal {
 
@@ -21,9 +19,9 @@ class Output {
   explicit Output(std::unique_ptr<Reporter> reporter) : reporter_(std::move(reporter)) {}
   virtual ~Output() = default;
 
-  virtual void Add(const Judged& judged, bool with_singles) {
-    if (with_singles) Write(judged.runs.singles);
-    Write(judged.runs.aggregates);
+  virtual void Add(const Shown& shown, bool with_singles) {
+    if (with_singles) Write(shown.runs.singles);
+    Write(shown.runs.aggregates);
   }
 
   virtual void Close() { reporter_->Finalize(); }
@@ -40,6 +38,23 @@ class Output {
 };
 
 namespace {
+
+// The reporters write numbers by the program's locale, and a decimal comma would spoil JSON and
+// CSV.
+class ClassicLocale {
+ public:
+  ClassicLocale() = default;
+  ClassicLocale(const ClassicLocale&) = delete;
+  ClassicLocale& operator=(const ClassicLocale&) = delete;
+  ~ClassicLocale() {
+    freelocale(uselocale(of_thread_));
+    std::cout.imbue(of_cout_);
+  }
+
+ private:
+  locale_t of_thread_ = uselocale(newlocale(LC_ALL_MASK, "C", nullptr));
+  std::locale of_cout_ = std::cout.imbue(std::locale::classic());
+};
 
 // The reporter fixes its columns by the first rows that it is given, so it gets all at once.
 class CsvOutput final : public Output {
@@ -66,20 +81,20 @@ class ConsoleOutput final : public Output {
  public:
   explicit ConsoleOutput(bool colour) : Output(MakeReporter(colour)) {}
 
-  void Add(const Judged& judged, bool with_singles) override {
-    if (!judged.on_gpu) return Output::Add(judged, with_singles);
-    const Row& last = judged.rows.back();
-    for (std::size_t i = 0; with_singles && i < judged.rows.size(); ++i) {
-      const Row& row = judged.rows[i];
+  void Add(const Shown& shown, bool with_singles) override {
+    if (!shown.on_gpu) return Output::Add(shown, with_singles);
+    const ShownRow& last = shown.rows.back();
+    for (std::size_t i = 0; with_singles && i < shown.rows.size(); ++i) {
+      const ShownRow& row = shown.rows[i];
       if (row.verdict == Verdict::kSkipped) continue;  // The summary says why, once.
-      Run run = Readable(judged.runs.singles[i], last);
+      Run run = Readable(shown.runs.singles[i], last);
       if (!row.times) Skip::Set(run, true, "invalid; see the end");
       Write({run});
-      if (row.times) PrintWrapped("  " + Headline(row), reporter().GetOutputStream());
+      reporter().GetOutputStream() << row.headline;
     }
-    if (with_singles) PrintAllDetails(judged.rows);
-    for (const Run& run : judged.runs.aggregates) Write({Readable(run, last)});
-    if (!with_singles) PrintAllDetails(judged.rows);
+    if (with_singles) PrintAllDetails(shown.rows);
+    for (const Run& run : shown.runs.aggregates) Write({Readable(run, last)});
+    if (!with_singles) PrintAllDetails(shown.rows);
   }
 
  private:
@@ -91,12 +106,10 @@ class ConsoleOutput final : public Output {
   }
 
   // Keeps the benchmark's own counters, and picks a unit where none was chosen.
-  static Run Readable(Run run, const Row& like) {
-    for (const std::string& name : Metric::Names()) run.counters.erase(name);
-    for (const auto& counter : like.counters) {
-      if (IsRawCounter(counter.first)) run.counters.erase(counter.first);
+  static Run Readable(Run run, const ShownRow& like) {
+    for (const auto& value : like.values) {
+      if (IsGpuMetric(value.first)) run.counters.erase(value.first);
     }
-    run.counters.erase("bandwidth_pct");
     if (run.run_type == Run::RT_Iteration) run.counters.erase("bytes_per_second");
     const bool has_default_unit =
         run.time_unit == ::benchmark::kNanosecond && ::benchmark::FLAGS_benchmark_time_unit.empty();
@@ -108,15 +121,11 @@ class ConsoleOutput final : public Output {
   }
 
   // The last repetition's breakdown, and the warnings of all.
-  void PrintAllDetails(const std::vector<Row>& rows) {
-    Row shown = rows.back();
-    if (!shown.gpu) return;
+  void PrintAllDetails(const std::vector<ShownRow>& rows) {
     std::set<std::string> warnings;
-    for (const Row& row : rows) {
-      if (row.gpu) warnings.insert(row.gpu->warnings.begin(), row.gpu->warnings.end());
-    }
-    shown.gpu->warnings.assign(warnings.begin(), warnings.end());
-    PrintDetails(shown, reporter().GetOutputStream());
+    for (const ShownRow& row : rows) warnings.insert(row.warnings.begin(), row.warnings.end());
+    reporter().GetOutputStream() << rows.back().breakdown;
+    for (const std::string& warning : warnings) reporter().GetOutputStream() << warning;
   }
 };
 
@@ -143,6 +152,8 @@ bool ColourIsOn() {
 Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet)
     : path_(::benchmark::FLAGS_benchmark_out) {
   if (quiet) return;
+  const ClassicLocale classic;
+  stream_.imbue(std::locale::classic());
   display_ = MakeOutput(::benchmark::FLAGS_benchmark_format, ColourIsOn());
   Reporter::Context context;
   context.name_field_width = std::string_view("Benchmark").size();
@@ -166,20 +177,23 @@ Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet)
 
 Outputs::~Outputs() = default;
 
-void Outputs::Add(const Judged& judged) {
-  if (display_) display_->Add(judged, judged.runs.singles_on_display);
-  if (file_) file_->Add(judged, judged.runs.singles_in_file);
+void Outputs::Add(const Shown& shown) {
+  const ClassicLocale classic;
+  if (display_) display_->Add(shown, shown.runs.singles_on_display);
+  if (file_) file_->Add(shown, shown.runs.singles_in_file);
   std::cout.flush();
   stream_.flush();
 }
 
 void Outputs::Close() {
+  const ClassicLocale classic;
   if (display_) display_->Close();
-  std::cout.flush();
-  if (!file_) return;
-  file_->Close();
-  stream_.close();
-  if (!stream_) CannotWrite(path_);
+  if (file_) {
+    file_->Close();
+    stream_.close();
+    if (!stream_) CannotWrite(path_);
+  }
+  FlushStandardOutput();
 }
 
 std::ostream& Outputs::SummaryStream() {

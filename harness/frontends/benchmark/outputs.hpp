@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "frontends/benchmark/ledger.hpp"
+#include "frontends/benchmark/translator.hpp"
 
 namespace kernelgate::internal {
 
@@ -21,7 +21,7 @@ class Outputs {
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();
 
-  void Add(const Judged& judged);
+  void Add(const Shown& shown);
 
   /// Throws Error where the file could not be written.
   void Close();

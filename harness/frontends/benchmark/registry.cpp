@@ -1,14 +1,15 @@
 #include "frontends/benchmark/registry.hpp"
 
+#include <regex.h>
+
 #include <cstdlib>
 #include <memory>
-#include <regex>
 #include <sstream>
 
-#include "base/text.hpp"
 #include "frontends/benchmark/library.hpp"
+#include "frontends/exit.hpp"
 #include "kernelgate/benchmark.hpp"
-#include "session/harness.hpp"
+#include "kernelgate/detail/session.hpp"
 
 namespace kernelgate {
 namespace internal {
@@ -30,7 +31,7 @@ void ForgetWhenCleared() {
 void RefuseStockMain() {
   const bool library_initialized =
       ::benchmark::BenchmarkReporter::Context::executable_name != nullptr;
-  if (library_initialized && !Harness::Get().initialized()) ExitInvalid(kStockMain);
+  if (library_initialized && !Session::Get().started()) ExitInvalid(kStockMain);
 }
 
 void WatchForMisuse() {
@@ -98,15 +99,17 @@ std::vector<Registered> ListBenchmarks() {
 std::vector<Registered> Filter(const std::vector<Registered>& all, const std::string& filter) {
   if (filter.empty() || filter == "all") return all;
   const bool negated = filter.front() == '-';
-  std::vector<Registered> chosen;
-  try {
-    const std::regex pattern(filter.substr(negated ? 1 : 0), std::regex::extended);
-    for (const Registered& registered : all) {
-      if (std::regex_search(registered.name, pattern) != negated) chosen.push_back(registered);
-    }
-  } catch (const std::regex_error&) {
+  // std::regex refuses a list of some thousand names.
+  regex_t pattern;
+  if (regcomp(&pattern, filter.substr(negated ? 1 : 0).c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
     throw Error("The filter '" + filter +
                 "' is not a regular expression. Write .* for any text, and \\ before ( or [.");
+  }
+  const std::unique_ptr<regex_t, void (*)(regex_t*)> owner(&pattern, regfree);
+  std::vector<Registered> chosen;
+  for (const Registered& registered : all) {
+    if ((regexec(&pattern, registered.name.c_str(), 0, nullptr, 0) == 0) != negated)
+      chosen.push_back(registered);
   }
   return chosen;
 }

@@ -1,11 +1,9 @@
 #include "frontends/benchmark/runner.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <utility>
 
-#include "measure/call_runner.hpp"
+#include "frontends/exit.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -16,21 +14,13 @@ struct LibraryRefused {};
 
 }  // namespace
 
-Runner::Runner(Harness& harness, const std::vector<Registered>& all,
-               const std::vector<Registered>& chosen)
-    : harness_(harness), ledger_(harness.settings().gate), outputs_(chosen, harness.quiet()) {
-  for (const Registered& registered : all) {
-    catalogue_.names.push_back(registered.name);
-    catalogue_.any_on_gpu = catalogue_.any_on_gpu || registered.on_gpu;
-  }
-  std::vector<std::string> names;
-  names.reserve(chosen.size());
-  for (const Registered& registered : chosen) names.push_back(registered.name);
-  const std::set<std::string> wanted = harness.Plan(catalogue_.names, names, report_);
-  std::copy_if(chosen.begin(), chosen.end(), std::back_inserter(pending_),
-               [&](const Registered& registered) { return wanted.count(registered.name) > 0; });
+Runner::Runner(Session& session, const std::vector<Registered>& chosen, std::size_t registered)
+    : session_(session),
+      pending_(chosen.begin(), chosen.end()),
+      registered_(registered),
+      outputs_(chosen, session.quiet()) {
   // The command must be able to tell which benchmark a crash belongs to.
-  if (harness.supervised())
+  if (session.supervised())
     interleaved_ = ::benchmark::FLAGS_benchmark_enable_random_interleaving = false;
   if (::benchmark::FLAGS_benchmark_min_warmup_time > 0) {
     library_warm_up_ = Seconds(::benchmark::FLAGS_benchmark_min_warmup_time);
@@ -42,19 +32,21 @@ Runner::~Runner() { active_runner = nullptr; }
 
 Runner* Runner::Active() { return active_runner; }
 
-int Runner::RunAll() {
+Verdict Runner::RunAll() {
   SetAsideUnrunnable();
   const Override on_abort(::benchmark::internal::GetAbortHandler(), [] { throw LibraryRefused(); });
   while (!pending_.empty()) {
     try {
       RunSome();
     } catch (const LibraryRefused&) {
-      BlameCurrent(pending_.front().on_gpu && ledger_.empty() && !repetition_stopped_
-                       ? kNoMeasure
-                       : "Google Benchmark refused the benchmark, as it says above. Loop over "
-                         "`state` exactly once, or call Measure in place of that loop.");
+      const bool never_measured =
+          !pending_.empty() && pending_.front().on_gpu && ledger_.empty() && !repetition_stopped_;
+      BlameCurrent(Invalid(
+          never_measured ? kNoMeasure
+                         : "Google Benchmark refused the benchmark, as it says above. Loop over "
+                           "`state` exactly once, or call Measure in place of that loop."));
     } catch (...) {
-      BlameCurrent(DescribeException("The benchmark"));
+      BlameCurrent(CaughtFromUser("The benchmark"));
     }
   }
   return Finish();
@@ -65,14 +57,12 @@ void Runner::SetAsideUnrunnable() {
   const bool needs_gpu =
       std::any_of(pending_.begin(), pending_.end(),
                   [](const Registered& registered) { return registered.on_gpu; });
-  const std::optional<Measurement> obstacle =
-      needs_gpu ? harness_.meter().Obstacle() : std::nullopt;
+  const std::optional<Failure> obstacle = needs_gpu ? session_.CheckGpu() : std::nullopt;
   for (Registered& registered : std::exchange(pending_, {})) {
     if (!registered.misuse.empty()) {
-      Record(NotRun(registered, NotMeasured(Outcome::kInvalid, registered.misuse)));
+      outputs_.Add(translator_.RecordNotRun(registered, Invalid(registered.misuse)));
     } else if (registered.on_gpu && obstacle) {
-      report_.gpu_skipped = true;
-      Record(NotRun(registered, *obstacle));
+      outputs_.Add(translator_.RecordNotRun(registered, *obstacle));
     } else {
       pending_.push_back(std::move(registered));
     }
@@ -91,12 +81,13 @@ void Runner::RunSome() {
       break;
     pattern += (pattern.empty() ? "" : "|") + EscapeForFilter(registered.full_name);
   }
-  const bool is_everything = !library_warm_up_ && pending_.size() == catalogue_.names.size();
+  const bool is_everything = !library_warm_up_ && pending_.size() == registered_;
   const std::size_t before = pending_.size();
   RunMatching(is_everything ? "all" : "^(" + pattern + ")$",
               [&](Finished runs) { OnFinished(std::move(runs)); });
   if (pending_.size() == before) {
-    BlameCurrent("Google Benchmark did not run it. Change no registration during the run.");
+    BlameCurrent(
+        Invalid("Google Benchmark did not run it. Change no registration during the run."));
   }
 }
 
@@ -109,52 +100,63 @@ void Runner::OnFinished(Finished runs) {
   if (found == pending_.end()) return;  // It shares its name with one that was still to run.
   const Registered registered = std::move(*found);
   pending_.erase(found);
-  Record(ledger_.Judge(registered, std::move(runs)));
+  try {
+    outputs_.Add(translator_.Record(registered, std::move(runs)));
+  } catch (const std::exception&) {
+    session_.AddFailure(CaughtFailure());  // It is ours, so no benchmark is blamed.
+  }
   if (!interleaved_) ledger_.Clear();
   repetition_stopped_ = false;
 }
 
-void Runner::Record(const Judged& judged) {
-  outputs_.Add(judged);
-  for (const Row& row : judged.rows) harness_.Keep(row, report_);
-}
-
-void Runner::BlameCurrent(const std::string& reason) {
+void Runner::BlameCurrent(const Failure& failure) {
   ledger_.Clear();
   repetition_stopped_ = false;
+  if (pending_.empty()) return session_.AddFailure(failure);
   if (interleaved_) {
-    report_.errors.push_back(reason +
-                             " Turn random interleaving off to see which benchmark it is.");
-    GiveUp("an interleaved benchmark broke off");
-    return;
+    session_.AddFailure(
+        {failure.kind,
+         failure.message + " Turn random interleaving off to see which benchmark it is."});
+    return GiveUp("an interleaved benchmark broke off");
   }
-  Record(NotRun(pending_.front(), NotMeasured(Outcome::kInvalid, reason)));
+  outputs_.Add(translator_.RecordNotRun(pending_.front(), failure));
   pending_.pop_front();
 }
 
 void Runner::GiveUp(const std::string& cause) {
-  const Measurement why = NotMeasured(
-      Outcome::kInvalid,
-      "Not run, because " + cause + ". Fix that, or leave it out with --benchmark_filter=-NAME.");
-  for (const Registered& registered : std::exchange(pending_, {})) Record(NotRun(registered, why));
+  const Failure why = Invalid("Not run, because " + cause +
+                              ". Fix that, or leave it out with --benchmark_filter=-NAME.");
+  for (const Registered& registered : std::exchange(pending_, {}))
+    outputs_.Add(translator_.RecordNotRun(registered, why));
 }
 
-int Runner::Finish() {
+// The benchmark's own clean-up would fail on the dead context, and might abort.
+void Runner::ExitAfterFault(const Failure& fault, const std::string& name) {
+  BlameCurrent(fault);
+  if (session_.supervised()) {
+    session_.AskForRestart();
+  } else {
+    GiveUp((name.empty() ? "a benchmark" : name) + " left CUDA unusable");
+  }
+  ExitNow(Finish());
+}
+
+Verdict Runner::Finish() {
   try {
     outputs_.Close();
-  } catch (const Error& error) {
-    report_.errors.emplace_back(error.what());
+  } catch (const Error&) {
+    session_.AddFailure(CaughtFailure());
   }
-  ReportUnusedLimits(harness_.settings().gate, catalogue_, report_);
-  return harness_.Finish(report_, Outputs::SummaryStream());
+  return session_.Finish(Outputs::SummaryStream());
 }
 
-void Runner::Measure(::benchmark::State& state, const Body& body, Options::Values options) {
+void Runner::Measure(::benchmark::State& state, const std::function<void()>& body,
+                     Options::Values options) {
   if (state.max_iterations != 1 || state.threads() != 1) return state.SkipWithError(kNoOnGpu);
-  if (Measurement* const first = ledger_.Find(state.counters)) {
-    *first = NotMeasured(Outcome::kInvalid,
-                         "The benchmark calls Measure twice, but a row has one time. Give each "
-                         "body a benchmark of its own.");
+  if (CaseOutcome* const first = ledger_.Find(state.counters)) {
+    *first = Invalid(
+        "The benchmark calls Measure twice, but a row has one time. Give each "
+        "body a benchmark of its own.");
     return;
   }
   // Google Benchmark crashes if the first repetition stops and later ones do not.
@@ -162,25 +164,20 @@ void Runner::Measure(::benchmark::State& state, const Body& body, Options::Value
     state.SkipWithError("An earlier repetition stopped with an error.");
   }
   if (library_warm_up_) options.warm_up = library_warm_up_;
-  const Body watched_body = [&] {
+  const std::function<void()> watched_body = [&] {
     body();
     if (Skip::Stopped(state)) throw Error("skipped");  // The library reports the user's message.
   };
   for ([[maybe_unused]] auto iteration : state) {
     const std::string name = interleaved_ || pending_.empty() ? "" : pending_[0].name;
-    Measurement measurement = harness_.meter().Take(body ? watched_body : body, options, name);
-    if (measurement.outcome == Outcome::kFault) {
-      // The benchmark's own clean-up would fail on the dead context, and might abort.
-      BlameCurrent(measurement.reason);
-      harness_.supervised() ? harness_.AskForRestart()
-                            : GiveUp((name.empty() ? "a benchmark" : name) + " left CUDA unusable");
-      const int code = Finish();
-      std::fflush(nullptr);
-      std::_Exit(code);
-    }
+    const Measured measured = session_.MeasureCase(name, body ? watched_body : body, options);
+    if (measured.failure && measured.failure->kind == Failure::Kind::kFault)
+      ExitAfterFault(*measured.failure, name);
     if (Skip::Stopped(state)) break;
-    if (measurement.outcome == Outcome::kSkipped) report_.gpu_skipped = true;
-    state.SetIterationTime(ledger_.Enter(std::move(measurement), options, state.counters).count());
+    ledger_.Enter(measured, state.counters);
+    // Without a valid time the run goes on with a stand-in, which no output shows: Google Benchmark
+    // crashes when only some repetitions call SkipWithError.
+    state.SetIterationTime(measured.time.value_or(Seconds(1)).count());
   }
   repetition_stopped_ = !interleaved_ && Skip::Stopped(state);
 }

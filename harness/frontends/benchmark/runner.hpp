@@ -5,19 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "frontends/benchmark/ledger.hpp"
 #include "frontends/benchmark/outputs.hpp"
-#include "gate/unused_rules.hpp"
-#include "session/harness.hpp"
 
 namespace kernelgate::internal {
 
 /// One run of the chosen benchmarks. It goes on after one of them throws.
 class Runner {
  public:
-  /// Throws Error where an output cannot be opened.
-  Runner(Harness& harness, const std::vector<Registered>& all,
-         const std::vector<Registered>& chosen);
+  /// `registered` is the number of all benchmarks. Throws Error where an output cannot be opened.
+  Runner(Session& session, const std::vector<Registered>& chosen, std::size_t registered);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
@@ -25,29 +21,29 @@ class Runner {
   /// Null outside RunBenchmarks.
   static Runner* Active();
 
-  /// Returns the exit code.
-  int RunAll();
+  Verdict RunAll();
 
-  void Measure(::benchmark::State& state, const Body& body, Options::Values options);
+  void Measure(::benchmark::State& state, const std::function<void()>& body,
+               Options::Values options);
 
  private:
   void SetAsideUnrunnable();
   void RunSome();
   void OnFinished(Finished runs);
-  void Record(const Judged& judged);
-  void BlameCurrent(const std::string& reason);
+  void BlameCurrent(const Failure& failure);
   void GiveUp(const std::string& cause);
-  int Finish();
+  [[noreturn]] void ExitAfterFault(const Failure& fault, const std::string& name);
+  Verdict Finish();
 
-  Harness& harness_;
-  Catalogue catalogue_;
+  Session& session_;
   std::deque<Registered> pending_;  // Unless repetitions are interleaved, the first is running.
+  std::size_t registered_;
   bool interleaved_ = ::benchmark::FLAGS_benchmark_enable_random_interleaving;
   bool repetition_stopped_ = false;
   std::optional<Seconds> library_warm_up_;
   Ledger ledger_;
+  Translator translator_{session_, ledger_};
   Outputs outputs_;
-  Report report_;
 };
 
 }  // namespace kernelgate::internal

@@ -68,6 +68,11 @@ void AddRun(CLI::App& app, Arguments& arguments) {
       ->excludes(baseline);
   run.add_flag("--ignore-missing", arguments.ignore_missing,
                "Pass though rows of the baseline are gone");
+  run.add_option("--leave-out", arguments.leave_out,
+                 "Benchmarks or tests not to run, a name on each line")
+      ->type_name("FILE");
+  // For our CMake functions. Only what is gone from within a test that ran is then missing.
+  run.add_flag("--ignore-unlisted", arguments.ignore_unlisted)->group("");
   run.add_option("PROGRAM", arguments.paths, "After --, the program and its arguments");
 }
 

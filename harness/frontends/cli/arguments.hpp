@@ -37,6 +37,8 @@ struct Arguments {
   std::optional<std::string> against;
   bool update_baseline = false;
   bool ignore_missing = false;
+  bool ignore_unlisted = false;
+  std::optional<std::string> leave_out;
   std::optional<std::string> device;
   std::optional<std::string> chip;
   std::string glob = "*";

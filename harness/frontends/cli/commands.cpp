@@ -1,19 +1,25 @@
 #include "frontends/cli/commands.hpp"
 
 #include <iostream>
+#include <new>
+#include <sstream>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "command/counter_list.hpp"
 #include "command/doctor.hpp"
 #include "command/gated_run.hpp"
 #include "command/program.hpp"
 #include "command/stored_results.hpp"
+#include "formats/chrome_trace.hpp"
 #include "formats/console.hpp"
+#include "formats/json_text.hpp"
 #include "formats/reports.hpp"
 #include "formats/result_file.hpp"
 #include "frontends/cli/arguments.hpp"
+#include "frontends/exit.hpp"
 #include "session/ctest_gpu.hpp"
-#include "session/harness.hpp"
+#include "session/process.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -21,35 +27,37 @@ namespace {
 namespace fs = std::filesystem;
 using Command = Arguments::Command;
 
-// What the harness's own flags would be.
-std::vector<std::string> GpuFlags(const Arguments& arguments) {
+// These two give the flags as the harness spells them.
+std::vector<std::string> LimitFlags(const Arguments& arguments) {
   std::vector<std::string> flags;
   flags.reserve(arguments.limits.size());
   for (const std::string& limit : arguments.limits) flags.push_back("--gpu_limit=" + limit);
   for (const std::string& file : arguments.limits_files) {
     flags.push_back("--gpu_limits=" + (file.empty() ? "" : fs::absolute(file).string()));
   }
+  return flags;
+}
+
+std::vector<std::string> OtherFlags(const Arguments& arguments) {
+  std::vector<std::string> flags;
   if (arguments.required) flags.emplace_back("--gpu_required");
   if (arguments.allow_idle) flags.emplace_back("--gpu_allow_idle_processes");
   return flags;
 }
 
 Settings SettingsOf(const Arguments& arguments) {
-  std::vector<std::string> flags = GpuFlags(arguments);
+  std::vector<std::string> flags = LimitFlags(arguments);
+  for (const std::string& flag : OtherFlags(arguments)) flags.push_back(flag);
   if (arguments.out) flags.push_back("--gpu_out=" + *arguments.out);
   if (arguments.timeline) flags.push_back("--gpu_timeline=" + *arguments.timeline);
   if (arguments.device) flags.push_back("--gpu_device=" + *arguments.device);
-  try {
-    return ParseSettings(flags);
-  } catch (const Error& error) {
-    // The user wrote the flag without its prefix.
-    const std::string message = error.what();
-    throw Error(message.rfind("--gpu_", 0) == 0 ? "--" + message.substr(6) : message);
-  }
+  return ParseSettings(flags, "--");
 }
 
 Policy PolicyOf(const Arguments& arguments, const Settings& settings) {
-  Policy policy{{}, settings.gate.rules, arguments.accept, arguments.ignore_missing};
+  Policy policy{{}, settings.gate.rules, arguments.accept};
+  if (arguments.ignore_unlisted) policy.missing = Policy::Missing::kOfCasesThatRan;
+  if (arguments.ignore_missing) policy.missing = Policy::Missing::kNone;
   if (arguments.tolerance) policy.tolerance = ParseTolerance(*arguments.tolerance);
   return policy;
 }
@@ -66,23 +74,39 @@ void RefuseToOverwriteInput(const Arguments& arguments, const Settings& settings
   }
 }
 
+std::set<std::string> ReadNames(const std::string& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const std::string text = AsUtf8(ReadFile(path));
+  if (text.find('\0') != std::string::npos)
+    throw Error("'" + path + "' is not UTF-8 text. Save it as that.");
+  std::istringstream lines(
+      text.substr(StartsWith(text, kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::set<std::string> names;
+  for (std::string line; std::getline(lines, line);) {
+    if (!Trim(line).empty()) names.insert(line.substr(0, line.find('\r')));
+  }
+  return names;
+}
+
 Report Run(const Arguments& arguments, const Settings& settings, const Policy& policy) {
-  GatedRun run{{arguments.paths, GpuFlags(arguments), {}, arguments.name, false},
+  GatedRun run{{arguments.paths, LimitFlags(arguments), OtherFlags(arguments)},
                policy,
                arguments.runs,
                arguments.baseline,
                arguments.update_baseline,
                arguments.against};
+  run.request.name = arguments.name;
+  if (arguments.leave_out) run.request.leave_out = ReadNames(*arguments.leave_out);
   if (arguments.timeout) run.request.timeout = ParseDuration(*arguments.timeout);
   if (arguments.against) RefuseSource(*arguments.against);
   ClaimCTestGpu();
   CatchInterrupts();
-  Report report = RunGated(run, Harness::Get().gpu(), settings);
+  Report report = RunGated(run, ProcessGpu(), settings);
   // A program that is linked to the harness has shown its own rows.
-  for (const Row& row : report.rows) {
-    if (!row.gpu || !row.gpu->of_program) continue;
-    PrintRow(row, std::cerr);
-    PrintMeasurementsForCDash(row, std::cerr);
+  for (const Judged& one : report.judged) {
+    if (one->sampling() != Sampling::kProgram) continue;
+    PrintRow(one, std::cerr);
+    PrintMeasurementsForCDash(*one.observation, std::cerr);
   }
   return report;
 }
@@ -96,33 +120,34 @@ int Judge(const Arguments& arguments, const Settings& settings) {
   }
   const std::vector<std::string>& paths = arguments.paths;
   Report report;
-  try {
+  const auto attempt = [&](const Body& step) {
+    try {
+      step();
+    } catch (const std::exception&) {
+      report.AddError(CaughtFailure());
+    }
+  };
+  attempt([&] {
     report = arguments.command == Command::kRun ? Run(arguments, settings, policy)
              : arguments.command == Command::kCheck
                  ? CheckResults({paths.begin(), paths.end()}, settings.gate)
                  : CompareResults(paths[0], paths[1], settings.gate, policy);
-  } catch (const Error& error) {
-    report.errors.emplace_back(error.what());
-  }
+  });
   report.strict = arguments.strict;
-  WriteTimelineFile(settings.timeline, report);
-  WriteResultFile(settings.out, report);
-  for (const std::string& path : arguments.reports) {
-    try {
-      WriteAtomically(path, WriterFor(path)(report));
-    } catch (const Error& error) {
-      report.errors.emplace_back(error.what());
-    }
-  }
+  if (const auto& path = settings.timeline)
+    attempt([&] { WriteAtomically(*path, ChromeTrace(report)); });
+  if (const auto& path = settings.out) attempt([&] { WriteResultFile(*path, report); });
+  for (const std::string& path : arguments.reports)
+    attempt([&] { WriteAtomically(path, WriterFor(path)(report)); });
   // Under `run`, standard output is the program's.
   PrintSummary(report, arguments.command == Command::kRun ? std::cerr : std::cout);
   return ExitCode(report.Overall());
 }
 
 int Dispatch(const Arguments& arguments) {
-  Gpu& gpu = Harness::Get().gpu();
+  Gpu& gpu = ProcessGpu();
   if (arguments.command == Command::kCountGpus) {
-    std::cout << (gpu.WhyAbsent() ? 0 : gpu.InspectInstallation().devices.size());
+    std::cout << (gpu.WhyAbsent() ? 0 : gpu.Devices().size());
     return 0;
   }
   const Settings settings = SettingsOf(arguments);
@@ -130,7 +155,8 @@ int Dispatch(const Arguments& arguments) {
   if (arguments.command == Command::kCounters)
     return ExitCode(ListCounters(arguments.glob, arguments.chip, gpu, settings, std::cout));
   if (arguments.command != Command::kCheckRules) return Judge(arguments, settings);
-  const std::vector<std::string> unmatched = FindUnmatchedRules(arguments.paths[0], settings.gate);
+  const std::vector<std::string> unmatched =
+      FindUnmatchedRules(arguments.paths[0], settings.gate, gpu);
   for (const std::string& message : unmatched) std::cout << message << '\n';
   return ExitCode(unmatched.empty() ? Verdict::kPass : Verdict::kFail);
 }
@@ -138,11 +164,19 @@ int Dispatch(const Arguments& arguments) {
 }  // namespace
 
 int RunCommandLine(int argc, char** argv) {
+  SurviveFileSizeLimit();
   try {
     const std::optional<Arguments> arguments = ParseArguments(argc, argv);
-    return arguments ? Dispatch(*arguments) : 0;
-  } catch (const Error& error) {
-    ExitInvalid(error.what());
+    // Unwinding a large JSON tree needs memory too, and would abort. Under `run`, a child could be
+    // left behind.
+    if (arguments && arguments->command != Command::kRun)
+      std::set_new_handler(
+          [] { ExitInvalid("Memory ran out. Free some, or pass fewer or smaller files."); });
+    const int code = arguments ? Dispatch(*arguments) : 0;
+    FlushStandardOutput();
+    return code;
+  } catch (const std::exception&) {
+    ExitInvalid(CaughtFailure().message);
   }
 }
 

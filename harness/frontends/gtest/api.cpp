@@ -5,6 +5,7 @@
 #include <iostream>
 #include <utility>
 
+#include "frontends/exit.hpp"
 #include "frontends/gtest/listener.hpp"
 #include "kernelgate/gtest.hpp"
 
@@ -26,7 +27,7 @@ void StartGoogleTest(int* argc, char** argv) {
   testing::InitGoogleMock(argc, argv);
 #endif
   if (help_wanted) std::cout << '\n' << FlagHelp();
-  listener = new Listener(Harness::Get());
+  listener = new Listener(Session::Get());
   testing::UnitTest::GetInstance()->listeners().Append(listener);
 }
 
@@ -35,8 +36,7 @@ Listener& TheListener() {
     ExitInvalid(
         "These tests run under another main, which would leave limits unjudged. Link "
         "kernelgate::gtest_main and remove that main; or in it, call kernelgate::Initialize and "
-        "return "
-        "kernelgate::RunTests().");
+        "return kernelgate::RunTests().");
   }
   return *listener;
 }
@@ -44,13 +44,13 @@ Listener& TheListener() {
 // GoogleTest passes over flags that it does not know.
 class OtherMainGuard final : public testing::EmptyTestEventListener {
   void OnTestProgramStart(const testing::UnitTest& /*unit*/) override {
-    if (Harness::Get().supervised()) return;  // The command then traces the program whole.
+    if (Session::Get().supervised()) return;  // The command then traces the program whole.
     if (AsksForAnything(testing::internal::GetArgvs())) TheListener();
   }
 };
 
 const bool kRegistered = [] {
-  Harness::Get().AddFramework(StartGoogleTest);
+  Session::Get().AddFramework(StartGoogleTest);
   testing::UnitTest::GetInstance()->listeners().Append(new OtherMainGuard);
   return true;
 }();
@@ -102,21 +102,22 @@ class MeetsLimits final : public testing::MatcherInterface<const Result&> {
 
 void RequireGpu() {
   const internal::Listener& listener = internal::TheListener();
-  if (const auto obstacle = internal::Harness::Get().meter().Obstacle()) {
-    const bool skips = obstacle->outcome == internal::Outcome::kSkipped;
-    listener.EndTest(skips ? Verdict::kSkipped : Verdict::kInvalid, obstacle->reason);
-  }
+  if (const auto obstacle = internal::Session::Get().CheckGpu())
+    listener.EndTest(obstacle->verdict(), obstacle->message);
 }
 
 int RunTests() {
-  const internal::Listener& listener = internal::TheListener();
+  internal::TheListener();
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-  if (internal::Harness::Get().quiet()) {
+  if (internal::Session::Get().quiet()) {
     delete listeners.Release(listeners.default_result_printer());
     delete listeners.Release(listeners.default_xml_generator());
   }
   const int code = RUN_ALL_TESTS();
-  return listener.failed() ? 1 : code;
+  const std::optional<internal::Failure> failure = internal::Session::Get().failure();
+  if (!failure) return code;
+  return ExitCode(failure->kind == internal::Failure::Kind::kExhausted ? Verdict::kInvalid
+                                                                       : Verdict::kFail);
 }
 
 }  // namespace kernelgate

@@ -5,8 +5,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "formats/console.hpp"
-#include "gate/unused_rules.hpp"
+#include "frontends/exit.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -15,18 +14,22 @@ std::string NameOf(const testing::TestInfo& test) {
   return std::string(test.test_suite_name()) + "." + test.name();
 }
 
-void FailCurrentTest(const Row& row) {
-  std::ostringstream text;
-  for (const std::string& problem : row.Problems()) text << row.name << ": " << problem << '\n';
-  if (row.verdict == Verdict::kFail) PrintDetails(row, text);
+void FailCurrentTest(const ShownRow& row) {
+  std::string text;
+  for (const std::string& problem : row.problems) text += row.name + ": " + problem + '\n';
+  if (row.verdict == Verdict::kFail) {
+    text += row.breakdown;
+    for (const std::string& warning : row.warnings) text += warning;
+  }
   const testing::TestInfo* const test = testing::UnitTest::GetInstance()->current_test_info();
   ADD_FAILURE_AT(test != nullptr ? test->file() : nullptr, test != nullptr ? test->line() : -1)
-      << text.str();
+      << text;
 }
 
-void RecordProperties(const Row& row) {
-  for (const auto& [name, value] : row.counters) {
+void RecordProperties(const ShownRow& row) {
+  for (const auto& [name, value] : row.values) {
     std::ostringstream text;
+    text.imbue(std::locale::classic());
     text.precision(15);
     text << value;
     testing::Test::RecordProperty(name, text.str());
@@ -45,17 +48,20 @@ std::vector<std::string> ListTests(const testing::UnitTest& unit, bool only_chos
   return names;
 }
 
-}  // namespace
-
-Listener::Listener(Harness& harness) : harness_(harness) {
-  harness.host = {[this](const std::string& name) { return NameRow(name); },
-                  [this](const Row& row) { TakeRow(row); }};
+std::optional<Failure> OwnFailure(const testing::TestResult& result) {
+  if (result.Failed())
+    return Failure(Failure::Kind::kFailed, "The test failed, as GoogleTest reports above.");
+  if (result.Skipped()) return Failure(Failure::Kind::kSkipped, "The test was skipped.");
+  return std::nullopt;
 }
 
-bool Listener::TracesWholeTests() const {
-  const Settings& settings = harness_.settings();
-  return harness_.supervised() || settings.out || settings.timeline ||
-         !settings.gate.limits.empty() || !settings.gate.rules.empty();
+}  // namespace
+
+Listener::Listener(Session& session) : session_(session) {
+  session.Listen([this](const ShownRow& row) {
+    if (row.verdict == Verdict::kSkipped) return EndTest(row.verdict, row.problems.front());
+    if (row.verdict >= Verdict::kFail) FailCurrentTest(row);
+  });
 }
 
 void Listener::EndTest(Verdict verdict, const std::string& reason) const {
@@ -72,35 +78,21 @@ void Listener::EndTest(Verdict verdict, const std::string& reason) const {
   }
 }
 
-std::string Listener::NameRow(const std::string& name) {
-  const testing::TestInfo* const test = testing::UnitTest::GetInstance()->current_test_info();
-  const std::lock_guard lock(mutex_);
-  const int use = ++names_in_test_[name];
-  return (test != nullptr ? NameOf(*test) + "/" : "") + name +
-         (use > 1 ? "#" + std::to_string(use) : "");
-}
-
-void Listener::Keep(Row row) {
-  if (!TracesWholeTests()) return;
-  const std::lock_guard lock(mutex_);
-  row.repetition = iteration_;
-  row.repetitions = std::max(::testing::GTEST_FLAG(repeat), iteration_ + 1);
-  harness_.Keep(std::move(row), report_);
-}
-
-void Listener::TakeRow(const Row& row) {
-  Keep(row);
-  if (row.verdict == Verdict::kSkipped) {
-    EndTest(row.verdict, row.reason);
-  } else if (row.verdict != Verdict::kPass) {
-    FailCurrentTest(row);
+void Listener::OnTestProgramStart(const testing::UnitTest& unit) {
+  // One of many shards may well be empty.
+  const bool is_empty = unit.test_to_run_count() == 0;
+  if (!session_.wants_every_case() || (is_empty && std::getenv("GTEST_TOTAL_SHARDS") != nullptr))
+    return;
+  wanted_ = session_.Plan({Suite::Of::kTests, ListTests(unit, false), ListTests(unit, true), true});
+  if (is_empty) {
+    session_.AddFailure({Failure::Kind::kEmptyFilter,
+                         "No test ran, so no limit was checked. --gtest_list_tests shows the names "
+                         "for the filter."});
   }
 }
 
-void Listener::OnTestIterationStart(const testing::UnitTest& unit, int iteration) {
+void Listener::OnTestIterationStart(const testing::UnitTest& /*unit*/, int iteration) {
   iteration_ = iteration;
-  if (TracesWholeTests() && !wanted_)
-    wanted_ = harness_.Plan(ListTests(unit, false), ListTests(unit, true), report_);
 }
 
 bool Listener::IsWanted(const testing::TestInfo& test) const {
@@ -108,53 +100,36 @@ bool Listener::IsWanted(const testing::TestInfo& test) const {
 }
 
 void Listener::OnTestStart(const testing::TestInfo& test) {
-  names_in_test_.clear();
-  if (!IsWanted(test)) GTEST_SKIP() << "It ran in another process.";
-  if (TracesWholeTests()) harness_.meter().BeginWhole();
+  if (!IsWanted(test)) GTEST_SKIP() << "The command leaves it out of this process.";
+  session_.BeginCase(
+      {NameOf(test), iteration_, std::max(::testing::GTEST_FLAG(repeat), iteration_ + 1)});
 }
 
 void Listener::OnTestEnd(const testing::TestInfo& test) {
-  if (!TracesWholeTests() || !IsWanted(test)) return;
-  const Settings& settings = harness_.settings();
-  Measurement measurement = harness_.meter().EndWhole();
-  if (measurement.outcome == Outcome::kSkipped) report_.gpu_skipped = true;
-  const bool faulted = measurement.outcome == Outcome::kFault;
-  // What a test did before it broke off says nothing about its work.
-  const bool ran_through = test.result()->Passed();
-  if (!ran_through && !faulted && measurement.outcome != Outcome::kSkipped) {
-    measurement = NotMeasured(Outcome::kSkipped, "The test was skipped.");
-  }
-
-  Row row;
-  row.name = NameOf(test);
-  row = JudgeGpuRow(row, measurement, {}, settings.gate);
-  if (test.result()->Failed() && !faulted) {
-    row.verdict = Verdict::kFail;
-    row.reason = "The test failed, as GoogleTest reports above.";
-  }
-  RecordProperties(row);
+  if (!IsWanted(test)) return;
+  const std::optional<Failure> own = OwnFailure(*test.result());
+  const std::optional<ShownRow> row = session_.EndCase(own);
+  if (!row) return;
+  RecordProperties(*row);
+  const bool faulted = row->failure && row->failure->kind == Failure::Kind::kFault;
   // A test of an error path may make a launch fail on purpose. That matters only under a limit.
-  const bool matters = Gates(settings.gate, row.name) || faulted ||
-                       (settings.required && harness_.meter().Obstacle());
-  if (ran_through && matters && row.verdict >= Verdict::kFail) FailCurrentTest(row);
-  Keep(row);
-  if (faulted && harness_.supervised()) {
-    harness_.AskForRestart();
+  if (!own && row->verdict >= Verdict::kFail && (row->limited || faulted || session_.CheckGpu()))
+    FailCurrentTest(*row);
+  if (faulted && session_.supervised()) {
+    session_.AskForRestart();
     ExitInvalid("The other tests go on in a fresh process.");
   }
 }
 
 void Listener::OnTestProgramEnd(const testing::UnitTest& unit) {
-  if (!TracesWholeTests()) return;
-  if (unit.test_to_run_count() == 0) {
-    // One of many shards may well be empty.
-    if (std::getenv("GTEST_TOTAL_SHARDS") != nullptr) return;
-    report_.errors.emplace_back(
-        "No test ran, so no limit was checked. --gtest_list_tests shows the names for the filter.");
+  if (!wanted_) return;
+  // GoogleTest starts no test once an Environment has skipped.
+  if (unit.ad_hoc_test_result().Skipped() && unit.skipped_test_count() == 0) {
+    for (const std::string& name : *wanted_)
+      session_.RecordCase({name}, true,
+                          Failure(Failure::Kind::kSkipped, "The tests' Environment skipped them."));
   }
-  ReportUnusedLimits(harness_.settings().gate,
-                     {ListTests(unit, false), true, Catalogue::Of::kTests}, report_);
-  harness_.Finish(report_, std::cout);
+  session_.Finish(std::cout);
 }
 
 }  // namespace kernelgate::internal

@@ -2,46 +2,35 @@
 
 #include <gtest/gtest.h>
 
-#include <map>
-#include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 
-#include "session/harness.hpp"
+#include "kernelgate/detail/session.hpp"
 
 namespace kernelgate::internal {
 
-/// Turns the rows of Trace and Measure into the outcome of their test. With a result file or
-/// limits from outside, it also traces every test whole.
+/// Tells the session of each test, and turns the session's rows into the outcome of their test.
 class Listener final : public testing::EmptyTestEventListener {
  public:
-  explicit Listener(Harness& harness);
+  explicit Listener(Session& session);
 
   /// Records a skip or a fatal failure and, where GoogleTest can catch that, ends the test.
   void EndTest(Verdict verdict, const std::string& reason) const;
 
-  /// Whether something went wrong that belongs to no test.
-  bool failed() const { return !report_.errors.empty(); }
-
+  void OnTestProgramStart(const testing::UnitTest& unit) override;
   void OnTestIterationStart(const testing::UnitTest& unit, int iteration) override;
   void OnTestStart(const testing::TestInfo& test) override;
   void OnTestEnd(const testing::TestInfo& test) override;
   void OnTestProgramEnd(const testing::UnitTest& unit) override;
 
  private:
-  bool TracesWholeTests() const;
   bool IsWanted(const testing::TestInfo& test) const;
-  std::string NameRow(const std::string& name);
-  void TakeRow(const Row& row);
-  void Keep(Row row);
 
-  Harness& harness_;
+  Session& session_;
   std::thread::id test_thread_ = std::this_thread::get_id();
   int iteration_ = 0;
-  std::mutex mutex_;
-  std::map<std::string, int> names_in_test_;
-  std::optional<std::set<std::string>> wanted_;
-  Report report_;
+  std::optional<std::set<std::string>> wanted_;  // Set where the session keeps a row for each test.
 };
 
 }  // namespace kernelgate::internal

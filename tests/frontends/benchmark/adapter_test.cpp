@@ -183,5 +183,31 @@ TEST(Benchmarks, ShowProgressOnlyOnATerminal) {
   EXPECT_THAT(on_terminal.Wait(), ExitsWith(0, "Measuring Slow: "));
 }
 
+TEST(ListedBenchmarks, DoNotPassWhenOneCallsExit) {
+  EXPECT_THAT(RunProgram({FAKE_CASES, "--benchmark_filter=BadExit|Last"}),
+              ExitsWith(2, "did not run", "BadExit"));
+}
+
+TEST(CommaLocale, ChangesNeitherLimitsNorFiles) {
+  const TempFolder folder;
+  const std::string source = folder.Write(
+      "comma",
+      "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n");
+  const std::string ascii = folder.Write(
+      "ascii", "<code_set_name> ASCII\nCHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n");
+  RunProgram({"localedef", "-c", "-f", ascii, "-i", source, folder / "xx"});
+  const std::vector<std::string> comma = {"LOCPATH=" + folder / "", "FAKE_LOCALE=xx"};
+  const std::string limits =
+      folder.Write("l.yaml", "rules: [{match: '*', tolerance: 2.5%, limits: [real_time < 7.5us]}]");
+  EXPECT_THAT(
+      RunProgram({FAKE_CASES, "--benchmark_filter=^Add", "--gpu_limits=" + limits,
+                  "--gpu_out=" + folder / "ours.json", "--benchmark_out=" + folder / "theirs.json"},
+                 comma),
+      ExitsWith(1, "real_time 8 us, limit < 7.5 us (+6.7%)"));
+  for (const char* file : {"ours.json", "theirs.json"})
+    EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", folder / file, "--limits", limits}),
+                ExitsWith(1, "1 pass, 1 fail"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "session/harness.hpp"
+#include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 namespace {
@@ -154,6 +154,14 @@ void RegisterTuned() {
   })->Apply(OnGpu);
 }
 
+void RegisterMany() {
+  if (std::getenv("FAKE_MANY") == nullptr) return;
+  benchmark::RegisterBenchmark("Many<a_long_name_of_a_type, and_of_another_one>", CpuFirst)
+      ->DenseRange(1, 4000)
+      ->UseManualTime()
+      ->Iterations(1);
+}
+
 void ShowVisible(State& state) {
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
@@ -176,8 +184,10 @@ int main(int argc, char** argv) {
     gpu->metrics["smsp__inst_executed.sum"] = std::stod(more);
   if (const char* const bytes = std::getenv("FAKE_DRAM_BYTES"))
     gpu->metrics["dram__bytes.sum"] = std::stod(bytes);
-  kernelgate::internal::Harness::Get().UseGpu(std::move(fake));
+  kernelgate::internal::UseGpu(std::move(fake));
+  if (const char* const name = std::getenv("FAKE_LOCALE")) std::locale::global(std::locale(name));
   RegisterTuned();
+  RegisterMany();
   kernelgate::Initialize(&argc, argv);
   return kernelgate::RunBenchmarks();
 }

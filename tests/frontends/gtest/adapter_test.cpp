@@ -124,5 +124,13 @@ TEST_F(Tests, UnderAnotherMainRunButRefuseToIgnoreLimits) {
               ExitsWith(2, "under another main"));
 }
 
+TEST(ListedTests, AreEachAccountedFor) {
+  const std::string limit = "--gpu_limit=kernel_count < 9";
+  EXPECT_THAT(RunProgram({FAKE_TESTS, limit, "--gtest_filter=Quitting.*:Plain.Cpu"}),
+              ExitsWith(2, "2 cases were listed but did not run"));
+  EXPECT_THAT(RunProgram({FAKE_TESTS, limit, "--gtest_filter=Good.Traces", "--gtest_repeat=0"}),
+              ExitsWith(1, "did not run", "Good.Traces"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

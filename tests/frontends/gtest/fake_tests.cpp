@@ -6,7 +6,7 @@
 #include <kernelgate/gtest.hpp>
 #include <thread>
 
-#include "session/harness.hpp"
+#include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 namespace {
@@ -21,6 +21,8 @@ using testing::Not;
 kernelgate::internal::FakeGpu* gpu = nullptr;
 
 void Work() { gpu->Launch("work", 5us); }
+
+TEST(DISABLED_First, Off) { FAIL(); }
 
 TEST(Good, Traces) {
   const kernelgate::Result work = Trace(Work);
@@ -62,6 +64,7 @@ TEST(Bad, PrintsTheSkipTag) { FAIL() << "[  SKIPPED ] 1 test, listed below:\n[  
 // The rest know nothing of kernelgate.
 TEST(Fatal, Faults) { gpu->faulted = true; }
 TEST(Fatal, Crashes) { std::abort(); }
+TEST(Quitting, Exits) { std::exit(0); }
 
 TEST(Plain, Cpu) { EXPECT_EQ(gpu->selected, std::nullopt); }
 TEST(Plain, Skips) { GTEST_SKIP(); }
@@ -98,7 +101,10 @@ class Sized : public testing::TestWithParam<int> {};
 TEST_P(Sized, Launches) {
   for (int i = 0; i < GetParam(); ++i) EXPECT_NO_THROW(Work());
 }
-INSTANTIATE_TEST_SUITE_P(Some, Sized, testing::Values(1, 2, 3, 0));
+INSTANTIATE_TEST_SUITE_P(Some, Sized,
+                         testing::ValuesIn(std::getenv("FAKE_FEWER_SIZES") != nullptr
+                                               ? std::vector{1, 2, 3}
+                                               : std::vector{1, 2, 3, 0}));
 
 }  // namespace
 
@@ -106,7 +112,7 @@ int main(int argc, char** argv) {
   auto fake = std::make_unique<kernelgate::internal::FakeGpu>();
   gpu = fake.get();
   if (std::getenv("FAKE_NO_GPU") != nullptr) gpu->absent = "no driver";
-  kernelgate::internal::Harness::Get().UseGpu(std::move(fake));
+  kernelgate::internal::UseGpu(std::move(fake));
   kernelgate::Initialize(&argc, argv);
   return kernelgate::RunTests();
 }

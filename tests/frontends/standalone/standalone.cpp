@@ -3,14 +3,14 @@
 #include <iostream>
 #include <kernelgate/kernelgate.hpp>
 
-#include "session/harness.hpp"
+#include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
 
 int main() {
   using namespace std::chrono_literals;
   auto owner = std::make_unique<kernelgate::internal::FakeGpu>();
   auto& gpu = *owner;
-  kernelgate::internal::Harness::Get().UseGpu(std::move(owner));
+  kernelgate::internal::UseGpu(std::move(owner));
   const kernelgate::Result result =
       kernelgate::Measure([&] { gpu.Launch("sort", 5us); }, kernelgate::Options().Name("Sort"));
   std::cout << result;

@@ -1,15 +1,14 @@
 #pragma once
 
 #include "formats/json_text.hpp"
-#include "result/report.hpp"
+#include "trace/timeline.hpp"
 
 namespace kernelgate::internal {
 
-// The parts of a result file, which docs/result-file.md describes. What is empty is left out.
-// Reading throws Parsed::exception or Error.
+// What ran on a GPU, as JSON. Reading throws Parsed::exception or Error.
 
-Json RowToJson(const Row& row, std::size_t most_spans = SIZE_MAX);
-Row RowFromJson(const Parsed& entry);
+/// Zero where the key is left out.
+Seconds SecondsAt(const Parsed& object, const char* key);
 
 Json WorkToJson(const Work& work, bool timed);
 Work WorkFromJson(const Parsed& line);

@@ -1,4 +1,4 @@
-#include "gate/offenders.hpp"
+#include "session/judging.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,10 +7,8 @@
 #include <map>
 #include <sstream>
 
-#include "base/text.hpp"
 #include "gpu/stacks.hpp"
-#include "result/hardware_counters.hpp"
-#include "result/metrics.hpp"
+#include "result/selectors.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -59,38 +57,53 @@ class Lines {
   std::map<CallStack, std::string> callers_;
 };
 
-void AddSteps(const Limit& limit, const Metric& metric, const CallLog& log, Lines& lines) {
-  const std::string& name = metric.name();
-  const bool is_resource =
-      name == "kernel_registers" || name == "kernel_local_bytes" || name == "kernel_shared_bytes";
+void AddSteps(const Limit& limit, const CallLog& log, Lines& lines) {
+  const MetricDefinition& metric = limit.metric.definition();
+  const std::optional<std::string>& glob = limit.metric.selector();
   for (const Step& step : log.steps) {
-    const double share = metric.ShareOf(WorkOf(step.record));
-    if (share == 0 || (is_resource && limit.HoldsFor(share))) continue;
+    const double share = metric.of_work(WorkOf(step.record));
+    if (share == 0 || (metric.is_resource && limit.HoldsFor(share))) continue;
+    if (glob && !SelectsKernel(*glob, step.record.name)) continue;
     std::ostringstream what;
     what << ToActivity(step);
-    if (is_resource) what << " with " << Format({share, metric.unit()}, 7);
+    if (metric.is_resource) what << " with " << Format({share, metric.unit}, 7);
     lines.Add(what.str(), step.origin, step.record.name);
   }
 }
 
+// Only a count has offenders. The breakdown is the evidence for a time.
+void AddOffenders(const Limit& limit, const CallLog& log, Check& check) {
+  if (check.verdict != Verdict::kFail || limit.metric.kind() != Metric::Kind::kCount) return;
+  Lines lines;
+  const auto calls = limit.metric.definition().counted_calls;
+  if (calls == nullptr) {
+    AddSteps(limit, log, lines);
+  } else {
+    for (const HostCall& call : log.*calls) {
+      const bool has_size = call.kind == CallKind::kAllocation;
+      lines.Add(has_size ? Format({static_cast<double>(call.bytes), Unit::kBytes}, 7) : "",
+                call.origin);
+    }
+  }
+  check.evidence = lines.Finish(log.complete());
+}
+
 }  // namespace
 
-std::vector<std::string> ListOffenders(const Limit& limit, const Measurement& measurement) {
-  const std::optional<Metric> metric = Metric::Find(limit.metric);
-  // The breakdown is the evidence for a time.
-  if (!metric || metric->unit() == Unit::kSeconds || IsHardwareCounter(limit.metric)) return {};
-  const CallLog& log = measurement.log;
-  Lines lines;
-  if (metric->name() == "sync_count") {
-    for (const HostCall& call : log.waits) lines.Add("", call.origin);
-  } else if (StartsWith(metric->name(), "alloc_")) {
-    for (const HostCall& call : log.allocations) {
-      lines.Add(Format({static_cast<double>(call.bytes), Unit::kBytes}, 7), call.origin);
-    }
-  } else {
-    AddSteps(limit, *metric, log, lines);
+Judged JudgeMeasurement(const Measurement& measurement, const Case& which, const Gate& gate) {
+  Judged judged{Observe(measurement.seen, which)};
+  Judge(measurement.limits, gate, judged);
+  for (Check& check : judged.checks) {
+    if (check.verdict == Verdict::kFail)
+      AddOffenders(ParseLimit(check.limit), measurement.log, check);
   }
-  return lines.Finish(log.complete());
+  return judged;
+}
+
+Check CheckMeasurement(const Limit& limit, const ResultData& result) {
+  Check check = CheckLimit(limit, *result.judged.observation);
+  AddOffenders(limit, result.measurement.log, check);
+  return check;
 }
 
 }  // namespace kernelgate::internal

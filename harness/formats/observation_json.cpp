@@ -1,0 +1,279 @@
+#include "formats/observation_json.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "formats/work_json.hpp"
+#include "result/metrics.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr std::array kTimers = {"cupti", "benchmark", "nvbench"};
+constexpr std::array kBiasChecks = {"not_needed", "serialised", "whole_call", "impossible"};
+constexpr std::array kLevels = {"warnings", "doubts", "errors"};
+constexpr std::array kTopics = {"run", "unused_rule", "empty_filter"};
+
+// The keys of an entry that are not values.
+bool IsEntryKey(std::string_view key) {
+  constexpr std::array<std::string_view, 11> kKeys = {
+      "name",      "run_name", "run_type",  "repetitions", "repetition_index", "iterations",
+      "real_time", "cpu_time", "time_unit", "label",       "kernelgate"};
+  return std::find(kKeys.begin(), kKeys.end(), key) != kKeys.end();
+}
+
+// Whole numbers are shorter, and quicker to read.
+Json Number(double value) {
+  return std::abs(value) < 1e15 && value == std::floor(value) ? Json(std::llround(value))
+                                                              : Json(value);
+}
+
+double NumberFrom(const Parsed& value) {
+  return value.is_null() ? std::nan("") : value.get<double>();
+}
+
+// Unlike value(), it makes no copy.
+const Parsed& PartOf(const Parsed& object, const char* key) {
+  static const Parsed kNothing;
+  const auto found = object.find(key);
+  return found != object.end() ? *found : kNothing;
+}
+
+// The two lists that format 1 has always had keep their own keys, and their nanoseconds.
+const char* KeyInNanoseconds(const std::string& metric) {
+  return metric == "gpu_time" ? "samples_ns" : metric == "real_time" ? "runs_ns" : nullptr;
+}
+
+void WriteCalls(const PerCall& calls, Json& object) {
+  for (const auto& [metric, values] : calls) {
+    const char* const key = KeyInNanoseconds(metric);
+    Json& list = key != nullptr ? object[key] : object["calls"][metric];
+    for (const double value : values)
+      list.push_back(Number(key != nullptr ? InNanoseconds(Seconds(value)) : value));
+  }
+}
+
+PerCall ReadCalls(const Parsed& object) {
+  PerCall calls;
+  for (const auto& [metric, list] : PartOf(object, "calls").items()) {
+    for (const Parsed& value : list) calls[metric].push_back(value.get<double>());
+  }
+  for (const char* metric : {"gpu_time", "real_time"}) {
+    std::vector<double> times;
+    for (const Parsed& time : PartOf(object, KeyInNanoseconds(metric))) {
+      if (!IsATime(times.emplace_back(time.get<double>() / 1e9)))
+        throw Error("It has " + time.dump() + " where a time belongs. Write the file again.");
+    }
+    if (!times.empty()) calls[metric] = std::move(times);
+  }
+  return calls;
+}
+
+// A baseline leaves out the metrics that its breakdown gives again, unless a count varies.
+bool FollowsFromBreakdown(const MetricDefinition& metric, const ObservationData& seen) {
+  return metric.of_work && seen.gpu && !seen.gpu->partial && seen.timer == Timer::kCupti &&
+         seen.least.empty();
+}
+
+void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
+  // A sum of typical times is not quite the typical sum, so it stands in for no time that was lost.
+  const bool restores_times =
+      seen.times && seen.values.count("kernel_time") + seen.values.count("memcpy_time") == 0;
+  for (const MetricDefinition& metric : MetricTable()) {
+    if (!FollowsFromBreakdown(metric, seen) || (metric.unit == Unit::kSeconds && !restores_times))
+      continue;
+    if (const double value = metric.OfLines(gpu.breakdown); !std::isnan(value))
+      seen.values.try_emplace(metric.name, value);
+  }
+}
+
+void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Json& ours) {
+  ours["gpu"] = GpuToJson(gpu.device);
+  ours["cache"] = Name(gpu.cache);
+  SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
+  SetUnlessEmpty(ours, "of_program", gpu.sampling == Sampling::kProgram);
+  SetUnlessEmpty(ours, "partial", gpu.partial);
+  for (const Work& work : gpu.breakdown) {
+    Json& line = ours["breakdown"].emplace_back(WorkToJson(work, timed || gpu.partial));
+    if (const auto kept = gpu.kernel_calls.find(work.key.name); kept != gpu.kernel_calls.end())
+      WriteCalls(kept->second, line);
+  }
+  for (const auto& [name, time] : gpu.ranges) ours["ranges"][name] = time.count();
+  if (gpu.bias) {
+    Json& bias = ours["bias"] = {{"check", NameIn(kBiasChecks, gpu.bias->check)}};
+    SetUnlessEmpty(bias, "gpu_time", gpu.bias->gpu_time.count());
+    SetUnlessEmpty(bias, "elapsed", gpu.bias->elapsed.count());
+    SetUnlessEmpty(bias, "kernel_share", gpu.bias->kernel_share);
+  }
+  SetUnlessEmpty(ours, "notes", gpu.notes);
+  SetUnlessEmpty(ours, "warnings", gpu.warnings);
+  if (!gpu.timeline.empty())
+    ours["timeline"] = TimelineToJson(gpu.timeline, gpu.breakdown, most_spans);
+}
+
+GpuDetails ReadDetails(const Parsed& ours) {
+  GpuDetails gpu;
+  gpu.device = GpuFromJson(ours.at("gpu"));
+  gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
+  if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
+  if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
+  gpu.partial = ours.value("partial", false);
+  for (const Parsed& line : PartOf(ours, "breakdown")) {
+    const Work& work = gpu.breakdown.emplace_back(WorkFromJson(line));
+    if (line.contains("calls")) gpu.kernel_calls[work.key.name] = ReadCalls(line);
+  }
+  for (const auto& [name, time] : PartOf(ours, "ranges").items())
+    gpu.ranges[name] = Seconds(time.get<double>());
+  if (const Parsed& bias = PartOf(ours, "bias"); !bias.is_null()) {
+    gpu.bias = {ValueIn<BiasCheck>(kBiasChecks, bias.at("check")), SecondsAt(bias, "gpu_time"),
+                SecondsAt(bias, "elapsed"), bias.value("kernel_share", 0.0)};
+  }
+  gpu.timeline = TimelineFromJson(PartOf(ours, "timeline"), gpu.breakdown);
+  gpu.notes = ours.value("notes", gpu.notes);
+  gpu.warnings = ours.value("warnings", gpu.warnings);
+  return gpu;
+}
+
+Json OurPart(const Judged& judged, std::size_t most_spans) {
+  const ObservationData& seen = *judged.observation;
+  Json ours = {{"verdict", Name(judged.verdict())},
+               {"executable", seen.executable},
+               {"timer", NameIn(kTimers, seen.timer)}};
+  SetUnlessEmpty(ours, "parent", seen.parent);
+  SetUnlessEmpty(ours, "namesake", seen.namesake);
+  SetUnlessEmpty(ours, "process", judged.process);
+  if (seen.failure) ours["reason"] = seen.failure->message;
+  if (!seen.failure || seen.failure->message != seen.why_untimed)
+    SetUnlessEmpty(ours, "why_untimed", seen.why_untimed);
+  SetUnlessEmpty(ours, "time_metric", seen.time_metric);
+  for (const Check& check : judged.checks) {
+    Json& limit =
+        ours["limits"].emplace_back(Json{{"limit", check.limit},
+                                         {"verdict", Name(check.verdict)},
+                                         {"value", check.value ? Json(*check.value) : Json()},
+                                         {"message", check.message}});
+    SetUnlessEmpty(limit, "evidence", check.evidence);
+  }
+  SetUnlessEmpty(ours, "least", seen.least);
+  SetUnlessEmpty(ours, "absent", seen.absent);
+  WriteCalls(seen.calls, ours);
+  if (seen.gpu)
+    WriteDetails(*seen.gpu, seen.times || seen.values.count("gpu_time") > 0, most_spans, ours);
+  return ours;
+}
+
+std::vector<Check> ReadChecks(const Parsed& ours) {
+  std::vector<Check> checks;
+  for (const Parsed& limit : PartOf(ours, "limits")) {
+    Check& check = checks.emplace_back(limit.at("limit").get<std::string>(),
+                                       ValueIn<Verdict>(kVerdictNames, limit.at("verdict")),
+                                       limit.at("message").get<std::string>());
+    if (!limit.at("value").is_null()) check.value = limit["value"].get<double>();
+    check.evidence = limit.value("evidence", check.evidence);
+  }
+  return checks;
+}
+
+// A stored verdict never gets better, even if its cause is missing.
+std::optional<Failure> ReadFailure(const Parsed& ours, const std::vector<Check>& checks) {
+  const auto verdict = ValueIn<Verdict>(kVerdictNames, ours.at("verdict"));
+  const auto explains = [&](const Check& check) { return check.verdict >= verdict; };
+  std::string reason = ours.value("reason", "");
+  if (reason.empty()) {
+    if (verdict < Verdict::kSkipped || std::any_of(checks.begin(), checks.end(), explains))
+      return std::nullopt;
+    reason = std::string("Its stored verdict is '") + Name(verdict) + "'. Measure it again.";
+  }
+  if (verdict == Verdict::kSkipped) return Failure(Failure::Kind::kSkipped, reason);
+  return verdict == Verdict::kFail ? Failure(Failure::Kind::kFailed, reason) : Invalid(reason);
+}
+
+}  // namespace
+
+Json JudgedToJson(const Judged& judged, std::size_t most_spans) {
+  const ObservationData& seen = *judged.observation;
+  Json entry = {{"name", seen.name},
+                {"run_name", seen.name},
+                {"run_type", "iteration"},
+                {"repetitions", seen.repetitions},
+                {"repetition_index", seen.repetition},
+                {"iterations", seen.iterations}};
+  if (seen.times) {
+    entry["real_time"] = InNanoseconds(seen.times->real);
+    entry["cpu_time"] = InNanoseconds(seen.times->cpu);
+    entry["time_unit"] = "ns";
+  }
+  SetUnlessEmpty(entry, "label", seen.label);
+  Json ours = OurPart(judged, most_spans);
+  const bool is_baseline =
+      (seen.calls_are_processes || !seen.times) && seen.values.count("samples") == 0;
+  for (const auto& [name, value] : seen.values) {
+    if (is_baseline && FollowsFromBreakdown(Metric::Named(name).definition(), seen)) continue;
+    (IsEntryKey(name) ? ours["counters"] : entry)[name] = Number(value);
+  }
+  entry["kernelgate"] = std::move(ours);
+  return entry;
+}
+
+Judged JudgedFromJson(const Parsed& entry) {
+  const Parsed& ours = entry.at("kernelgate");
+  ObservationData seen;
+  seen.executable = ours.value("executable", "");
+  seen.name = entry.at("name");
+  seen.parent = ours.value("parent", "");
+  seen.namesake = WholeAt(ours, "namesake", 0);
+  seen.label = entry.value("label", "");
+  seen.repetition = WholeAt(entry, "repetition_index", seen.repetition);
+  seen.repetitions = WholeAt(entry, "repetitions", seen.repetitions);
+  seen.iterations = WholeAt(entry, "iterations", seen.iterations);
+
+  std::vector<Check> checks = ReadChecks(ours);
+  seen.failure = ReadFailure(ours, checks);
+  seen.timer = ValueIn<Timer>(kTimers, ours.at("timer"));
+  if (entry.contains("real_time")) {
+    seen.times = {Seconds(NumberFrom(entry["real_time"]) / 1e9),
+                  Seconds(NumberFrom(PartOf(entry, "cpu_time")) / 1e9)};
+  }
+  seen.time_metric = Metric(ours.value("time_metric", "")).text();
+  seen.why_untimed = ours.value("why_untimed", "");
+
+  for (const auto& [name, value] : entry.items()) {
+    if (!IsEntryKey(name)) seen.values.emplace_hint(seen.values.end(), name, NumberFrom(value));
+  }
+  for (const auto& [name, value] : PartOf(ours, "counters").items())
+    seen.values[name] = NumberFrom(value);
+  seen.least = ours.value("least", seen.least);
+  seen.absent = ours.value("absent", seen.absent);
+  seen.calls = ReadCalls(ours);
+  if (ours.contains("gpu")) RestoreFromBreakdown(seen.gpu.emplace(ReadDetails(ours)), seen);
+  seen.calls_are_processes = seen.calls.count("real_time") > 0;
+  return {Observation(std::move(seen)), std::move(checks), WholeAt(ours, "process", 0)};
+}
+
+Json HeadToJson(const Report& report) {
+  Json head = {{"driver", report.versions.driver}, {"cupti", report.versions.cupti}};
+  for (const char* level : kLevels) head[level] = Json::array();
+  for (const Notice& notice : report.notices()) {
+    head[NameIn(kLevels, notice.level)].push_back(notice.text);
+    if (notice.topic != Notice::Topic::kRun)
+      head["topics"].push_back(Json::array({notice.text, NameIn(kTopics, notice.topic)}));
+  }
+  head["gpu_skipped"] = report.gpu_skipped;
+  return head;
+}
+
+void ReadHead(const Parsed& head, Report& report) {
+  report.versions = {head.value("driver", ""), head.value("cupti", "")};
+  report.gpu_skipped = head.value("gpu_skipped", false);
+  std::map<std::string, Notice::Topic> topics;
+  for (const Parsed& pair : PartOf(head, "topics"))
+    topics[pair.at(0)] = ValueIn<Notice::Topic>(kTopics, pair.at(1));
+  for (const char* level : kLevels) {
+    for (const std::string text : PartOf(head, level))
+      report.Add({ValueIn<Notice::Level>(kLevels, level), text, topics[text]});
+  }
+}
+
+}  // namespace kernelgate::internal

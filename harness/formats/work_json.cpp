@@ -1,0 +1,123 @@
+#include "formats/work_json.hpp"
+
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+#include "result/observation.hpp"
+#include "trace/kernel_names.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr std::array kKinds = {"kernel", "memcpy", "memset"};
+constexpr std::array kDirections = {"none", "h2d", "d2h", "d2d", "p2p", "h2h"};
+
+}  // namespace
+
+Seconds SecondsAt(const Parsed& object, const char* key) {
+  const double seconds = object.value(key, 0.0);
+  if (!IsATime(seconds))
+    throw Error("It has " + object[key].dump() + " where a time belongs. Write the file again.");
+  return Seconds(seconds);
+}
+
+Json WorkToJson(const Work& work, bool timed) {
+  Json line = {{"kind", NameIn(kKinds, work.key.kind)},
+               {"name", Label(work.key)},
+               {"count", work.count},
+               {"on_default_stream", work.on_default_stream}};
+  if (work.key.kind == ActivityKind::kKernel) {
+    const Resources& needs = work.resources;
+    line["grid"] = {work.grid.x, work.grid.y, work.grid.z};
+    line["block"] = {work.block.x, work.block.y, work.block.z};
+    line["registers"] = needs.registers;
+    if (needs.local_bytes != Resources::kUnknown) line["local_bytes"] = needs.local_bytes;
+    line["shared_bytes"] = needs.shared_bytes;
+  } else {
+    line["bytes"] = work.bytes;
+  }
+  if (work.key.kind == ActivityKind::kCopy) {
+    line["direction"] = NameIn(kDirections, work.key.direction);
+    line["pageable"] = work.key.pageable;
+  }
+  if (timed) {
+    line["time"] = work.time.count();
+    SetUnlessEmpty(line, "min", work.shortest.count());
+    SetUnlessEmpty(line, "max", work.longest.count());
+  }
+  return line;
+}
+
+Work WorkFromJson(const Parsed& line) {
+  const auto size = [&](const char* key) {
+    const auto along = [&](std::size_t axis) {
+      return Whole<std::uint32_t>(line.at(key).at(axis));
+    };
+    return Dim3{along(0), along(1), along(2)};
+  };
+  Work work;
+  work.key.kind = ValueIn<ActivityKind>(kKinds, line.at("kind"));
+  work.key.direction = ValueIn<Direction>(kDirections, line.value("direction", "none"));
+  work.key.pageable = line.value("pageable", false);
+  if (work.key.kind == ActivityKind::kKernel) {
+    work.key.name = InternKernelName(line.at("name").get<std::string>());
+    work.grid = size("grid");
+    work.block = size("block");
+    work.resources = {Whole<std::uint32_t>(line.at("registers")),
+                      WholeAt(line, "local_bytes", Resources::kUnknown),
+                      Whole<std::uint32_t>(line.at("shared_bytes"))};
+  }
+  work.count = Whole<std::uint64_t>(line.at("count"));
+  work.bytes = WholeAt(line, "bytes", work.bytes);
+  work.on_default_stream = WholeAt(line, "on_default_stream", work.on_default_stream);
+  work.time = SecondsAt(line, "time");
+  work.shortest = SecondsAt(line, "min");
+  work.longest = SecondsAt(line, "max");
+  return work;
+}
+
+Json TimelineToJson(const Timeline& timeline, const std::vector<Work>& lines,
+                    std::size_t most_spans) {
+  std::map<WorkKey, std::size_t> places;
+  for (std::size_t i = 0; i < lines.size(); ++i) places[lines[i].key] = i;
+  Json spans = Json::array();
+  for (const Span& span : timeline) {
+    const auto place = places.find(span.key);
+    if (place == places.end() || spans.size() == most_spans) continue;
+    spans.push_back(
+        {place->second, span.stream, span.start.count(), span.length.count(), span.bytes});
+    if (span.ranges) spans.back().push_back(*span.ranges);
+  }
+  return spans;
+}
+
+Timeline TimelineFromJson(const Parsed& spans, const std::vector<Work>& lines) {
+  Timeline timeline;
+  timeline.reserve(spans.size());
+  for (const Parsed& span : spans) {
+    const auto place = Whole<std::size_t>(span.at(0));
+    if (place >= lines.size()) throw Error("A timeline names work that is not in its breakdown.");
+    timeline.push_back({lines[place].key, Whole<std::uint32_t>(span.at(1)),
+                        Nanoseconds(Whole<std::int64_t>(span.at(2))),
+                        Nanoseconds(Whole<std::int64_t>(span.at(3))),
+                        Whole<std::uint64_t>(span.at(4)), nullptr});
+    if (span.size() > 5)
+      timeline.back().ranges =
+          std::make_shared<std::vector<std::string>>(span[5].get<std::vector<std::string>>());
+  }
+  return timeline;
+}
+
+Json GpuToJson(const GpuInfo& gpu) {
+  return {{"name", gpu.name},
+          {"compute_capability", gpu.compute_capability},
+          {"peak_bytes_per_second", gpu.peak_bytes_per_second}};
+}
+
+GpuInfo GpuFromJson(const Parsed& gpu) {
+  return {gpu.at("name"), gpu.value("compute_capability", ""),
+          gpu.value("peak_bytes_per_second", 0.0), ""};
+}
+
+}  // namespace kernelgate::internal

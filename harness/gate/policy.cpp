@@ -1,0 +1,35 @@
+#include "gate/policy.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace kernelgate::internal {
+
+Terms Policy::TermsFor(const RowId& row) const {
+  Terms terms{Tolerance::From(tolerance), {}, true};
+  for (const Rule* rule : rules.For(row.name, row.gpu)) {
+    if (rule->tolerance) terms.tolerance = Tolerance::From(rule->tolerance);
+    if (rule->ignore_instructions) terms.compares_instructions = false;
+    terms.requested.insert(terms.requested.end(), rule->compare.begin(), rule->compare.end());
+  }
+  return terms;
+}
+
+bool Policy::Accepts(const std::string& label) const {
+  return std::any_of(accept.begin(), accept.end(),
+                     [&](const std::string& glob) { return MatchesGlob(glob, label); });
+}
+
+const std::vector<Metric>& AlwaysCompared() {
+  static const std::vector<Metric> metrics = [] {
+    std::vector<Metric> found;
+    for (const MetricDefinition& metric : MetricTable()) {
+      if (metric.always_compared) found.emplace_back(metric.name);
+    }
+    return found;
+  }();
+  return metrics;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,151 @@
+#pragma once
+
+// All that a frontend sees of the core. What is under detail/ may change in any release.
+
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "kernelgate/detail/failure.hpp"
+#include "kernelgate/detail/text.hpp"
+#include "kernelgate/result.hpp"
+
+namespace kernelgate::internal {
+
+/// Numbers by the name of their metric or counter.
+using Values = std::map<std::string, double>;
+
+/// The Time and CPU columns.
+struct Times {
+  Seconds real;
+  Seconds cpu;
+};
+
+/// What a program could run, and what its filter chose.
+struct Suite {
+  enum class Of : std::uint8_t { kBenchmarks, kTests };
+
+  Of of;
+  std::vector<std::string> all;
+  std::vector<std::string> chosen;
+  bool any_on_gpu;
+};
+
+/// One repetition of a benchmark or test.
+struct Case {
+  std::string name;
+  std::int64_t repetition = 0;
+  std::int64_t repetitions = 1;
+  std::int64_t iterations = 1;
+  std::string label = {};
+  Values counters = {};     ///< The benchmark's own.
+  std::string parent = {};  ///< Of a row that Trace or Measure adds, the case that is open.
+};
+
+struct Measurement;
+
+/// A body that has been measured, and waits to be recorded with its case.
+struct Measured {
+  std::shared_ptr<const Measurement> measurement;
+  std::optional<Failure> failure;
+  std::optional<Seconds> time;  ///< For the Time column; absent where there is no valid one.
+  Values metrics;
+};
+
+/// What came of a case: it was measured on the GPU, timed by its framework, or neither.
+using CaseOutcome = std::variant<Measured, Times, Failure>;
+
+/// A judged row, ready to be shown.
+struct ShownRow {
+  std::string name;
+  Verdict verdict;
+  std::optional<Failure> failure;
+  std::vector<std::string> problems;  ///< The failure, and each limit that did not pass.
+  bool limited;                       ///< Whether a limit from outside the code may apply to it.
+  std::optional<Times> times;
+  Values values;
+  // Whole lines of text.
+  std::string headline;
+  std::string breakdown;
+  std::vector<std::string> warnings;
+};
+
+/// The process's settings, its GPU and its results. A frontend calls Start, Plan, then the
+/// functions for each case, and Finish. No function exits, and none throws unless memory runs out:
+/// what goes wrong is returned, or ends in the verdict of its row or of the run.
+class Session {
+ public:
+  /// Takes a framework's flags out of the command line. It may throw Error.
+  using FlagParser = void (*)(int* argc, char** argv);
+  using RowListener = std::function<void(const ShownRow&)>;
+
+  /// Never destroyed, as CUPTI calls back into it until the process is gone.
+  static Session& Get();
+
+  /// Has Start call the parser.
+  virtual void AddFramework(FlagParser parser) = 0;
+  /// Reads the flags and starts to listen to CUDA. Without it, the environment alone is read.
+  [[nodiscard]] virtual std::optional<Failure> Start(int* argc, char** argv) = 0;
+  virtual bool started() const = 0;
+  /// Whether `kernelgate run` takes the rows. It goes on after a crash, and prints the summary.
+  virtual bool supervised() const = 0;
+  /// Whether nothing should be printed or written, because this is one of the command's reruns.
+  virtual bool quiet() const = 0;
+  /// Whether limits from outside the code, a file or the command need a row for every case.
+  virtual bool wants_every_case() const = 0;
+
+  /// Returns the chosen cases that should run. Each must be ended or recorded before Finish.
+  virtual std::set<std::string> Plan(const Suite& suite) = 0;
+  /// Why nothing can be measured here, if so. Starts CUDA.
+  virtual std::optional<Failure> CheckGpu() = 0;
+
+  // For cases that are traced whole, such as tests. Trace and Measure add rows below the open case.
+
+  /// The listener is told of each row of Trace and Measure, and may throw through them.
+  virtual void Listen(RowListener listener) = 0;
+  virtual void BeginCase(const Case& which) = 0;
+  virtual Result Trace(const std::function<void()>& body, const Options& options) = 0;
+  virtual Result Measure(const std::function<void()>& body, const Options& options) = 0;
+  /// `own` tells that the case failed or skipped itself. Returns a row if wants_every_case().
+  virtual std::optional<ShownRow> EndCase(const std::optional<Failure>& own) = 0;
+
+  // For cases that are one body, and whose counters come later, such as benchmarks.
+
+  /// `name` is the case's, for the rules that ask for hardware counters; empty if it is unknown.
+  virtual Measured MeasureCase(const std::string& name, const std::function<void()>& body,
+                               const Options::Values& options) = 0;
+  virtual ShownRow RecordCase(const Case& which, bool on_gpu, const CaseOutcome& outcome) = 0;
+
+  /// Makes the run invalid, for a cause that belongs to no case.
+  virtual void AddFailure(const Failure& failure) = 0;
+  /// The first such cause, the session's own included; or the lack of memory or disk.
+  virtual std::optional<Failure> failure() const = 0;
+  /// Tells the command that the remaining cases need a fresh process.
+  virtual void AskForRestart() = 0;
+  /// Writes the files, prints the summary and returns the verdict of the run.
+  virtual Verdict Finish(std::ostream& summary) = 0;
+  /// For a process that exits, with or without Finish. Writes any files that are still due, and
+  /// returns why the run is invalid if nothing has reported that yet.
+  virtual std::optional<Failure> FinishAtExit() = 0;
+
+ protected:
+  ~Session() = default;
+};
+
+/// The part of --help that lists the --gpu_* flags.
+std::string FlagHelp();
+
+/// Whether a command line or the environment asks for limits or for a file.
+bool AsksForAnything(const std::vector<std::string>& arguments);
+
+/// Whether kernelgate measures this, as opposed to a counter that a benchmark sets.
+bool IsGpuMetric(const std::string& name);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "result/limit.hpp"
+#include "result/observation.hpp"
+
+namespace kernelgate::internal {
+
+/// What measuring a body gave. A new one has no values, and so is invalid.
+struct Measurement {
+  ObservationData seen;       ///< Without the row's name and the benchmark's own counters.
+  std::vector<Limit> limits;  ///< From the body's options.
+  // Only the process that measured has these two.
+  Sample fullest;  ///< The call that did the most.
+  CallLog log;     ///< Of that call.
+
+  bool HasCounts() const { return !seen.values.empty(); }
+  bool Ended(Failure::Kind kind) const { return seen.failure && seen.failure->kind == kind; }
+  /// Sets the Time and CPU columns, or the reason why there are none.
+  void ChooseTime(const std::string& metric);
+};
+
+Measurement NotMeasured(const Failure& failure);
+
+/// Completes what was seen with its case: the names, and the benchmark's own counters.
+Observation Observe(ObservationData seen, const Case& which);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,201 @@
+// The one place that says what each metric is. docs/limits.md describes them.
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/statistics.hpp"
+#include "result/hardware_counters.hpp"
+#include "result/metrics.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using Definition = MetricDefinition;
+using Kind = Definition::Kind;
+using Table = std::vector<Definition>;
+
+ResidualBias BiasOf(const ObservationData& seen) {
+  return seen.gpu ? seen.gpu->bias.value_or(ResidualBias()) : ResidualBias();
+}
+
+Interval LessKernelBias(const ObservationData& seen, double time) {
+  return {time * (1 - BiasOf(seen).kernel_share), time};
+}
+
+// By what factor the true time may be shorter than the Time column.
+double TimeColumnFactor(const ObservationData& seen) {
+  const std::optional<Reading> time =
+      seen.gpu && !seen.time_metric.empty() && Metric(seen.time_metric).NeedsGpu()
+          ? Metric(seen.time_metric).TryRead(seen)
+          : std::nullopt;
+  return time && time->value > 0 ? time->truth.low / time->value : 1;
+}
+
+void AddCallTimes(Table& table) {
+  const auto add = [&](const char* name, Seconds Sample::*time, Seconds ResidualBias::*bias) {
+    table.push_back({name, Unit::kSeconds, Kind::kTime,
+                     [=](const Sample& call) { return (call.*time).count(); }});
+    table.back().truth = [=](const ObservationData& seen, double value) {
+      return Interval{std::max(0.0, value - (BiasOf(seen).*bias).count()), value};
+    };
+  };
+  add("gpu_time", &Sample::gpu_time, &ResidualBias::gpu_time);
+  add("span_time", &Sample::span_time, &ResidualBias::elapsed);
+  add("host_time", &Sample::host_time, &ResidualBias::elapsed);
+
+  table.push_back({"range_time", Unit::kSeconds, Kind::kTime});
+  table.back().selector = Definition::Selector::kRange;
+  table.back().truth = LessKernelBias;
+}
+
+void AddCallCounts(Table& table) {
+  const auto add = [&](const char* name, Unit unit, std::uint64_t Sample::*total,
+                       std::vector<HostCall> CallLog::*calls) {
+    table.push_back({name, unit, Kind::kCount,
+                     [=](const Sample& call) { return static_cast<double>(call.*total); }});
+    table.back().counted_calls = calls;
+  };
+  add("sync_count", Unit::kNumber, &Sample::waits, &CallLog::waits);
+  add("alloc_count", Unit::kNumber, &Sample::allocations, &CallLog::allocations);
+  add("alloc_bytes", Unit::kBytes, &Sample::allocated_bytes, &CallLog::allocations);
+  table.push_back({"default_stream_count", Unit::kNumber, Kind::kCount, nullptr,
+                   [](const Work& work) { return static_cast<double>(work.on_default_stream); }});
+}
+
+// The time, count and bytes of one family of work, such as h2d_time, h2d_count and h2d_bytes.
+void AddFamily(const std::string& family, bool (*belongs)(const WorkKey&), Table& table) {
+  const bool of_kernels = family == "kernel";
+  const auto add = [&](const char* suffix, Unit unit, Kind kind, double (*amount)(const Work&)) {
+    table.push_back({family + suffix, unit, kind, nullptr,
+                     [=](const Work& work) { return belongs(work.key) ? amount(work) : 0; }});
+    if (of_kernels) table.back().selector = Definition::Selector::kKernels;
+    // The directions already cover every copy that involves a device.
+    table.back().always_compared = kind == Kind::kCount && family != "memcpy";
+  };
+  add("_time", Unit::kSeconds, Kind::kTime, [](const Work& work) { return work.time.count(); });
+  if (of_kernels) table.back().truth = LessKernelBias;
+  add("_count", Unit::kNumber, Kind::kCount,
+      [](const Work& work) { return static_cast<double>(work.count); });
+  if (of_kernels) return;
+  add("_bytes", Unit::kBytes, Kind::kCount,
+      [](const Work& work) { return static_cast<double>(work.bytes); });
+}
+
+void AddFamilies(Table& table) {
+  using Key = const WorkKey&;
+  for (const auto& [family, belongs] : std::initializer_list<std::pair<const char*, bool (*)(Key)>>{
+           {"kernel", [](Key key) { return key.kind == ActivityKind::kKernel; }},
+           {"memcpy", [](Key key) { return key.kind == ActivityKind::kCopy; }},
+           {"h2d", [](Key key) { return key.direction == Direction::kHostToDevice; }},
+           {"d2h", [](Key key) { return key.direction == Direction::kDeviceToHost; }},
+           {"d2d", [](Key key) { return key.direction == Direction::kDeviceToDevice; }},
+           {"p2p", [](Key key) { return key.direction == Direction::kPeerToPeer; }},
+           {"pageable", [](Key key) { return key.pageable; }},
+           {"memset", [](Key key) { return key.kind == ActivityKind::kMemset; }}}) {
+    AddFamily(family, belongs, table);
+  }
+}
+
+void AddResources(Table& table) {
+  const auto add = [&](const char* name, Unit unit, std::uint32_t Resources::*need) {
+    table.push_back({name, unit, Kind::kCount, nullptr, [=](const Work& work) {
+                       const std::uint32_t amount = work.resources.*need;
+                       return amount != Resources::kUnknown ? amount : std::nan("");
+                     }});
+    table.back().is_resource = true;
+    table.back().selector = Definition::Selector::kKernels;
+  };
+  add("kernel_registers", Unit::kNumber, &Resources::registers);
+  add("kernel_shared_bytes", Unit::kBytes, &Resources::shared_bytes);
+  add("kernel_local_bytes", Unit::kBytes, &Resources::local_bytes);
+  table.back().why_absent =
+      "A kernel's local memory is unknown, as its code was loaded before kernelgate started. Call "
+      "kernelgate::Initialize before the first CUDA call.";
+}
+
+std::optional<double> NoisePercent(const ObservationData& seen) {
+  const auto times = seen.calls.find("gpu_time");
+  if (times == seen.calls.end()) return std::nullopt;
+  if (seen.sampling() != Sampling::kRepeated && times->second.size() < 2) return std::nullopt;
+  return 100 * InterquartileRange(times->second) / Quantile(times->second, 0.5);
+}
+
+void AddStatistics(Table& table) {
+  table.push_back({"samples", Unit::kNumber, Kind::kStatistic});
+  for (Definition entry :
+       {Definition{"noise_pct", Unit::kPercent, Kind::kStatistic, nullptr, nullptr, NoisePercent},
+        {"trace_bias_pct", Unit::kPercent, Kind::kStatistic},
+        {"sm_clock", Unit::kHertz, Kind::kStatistic}}) {
+    entry.why_absent = "It needs repeated calls in one process. Use Measure.";
+    if (entry.unit == Unit::kHertz) entry.worse = Definition::Worse::kLess;
+    table.push_back(entry);
+  }
+}
+
+std::optional<double> BandwidthPercent(const ObservationData& seen) {
+  const auto rate = seen.values.find("bytes_per_second");
+  const double peak = seen.gpu ? seen.gpu->device.peak_bytes_per_second : 0;
+  if (rate == seen.values.end() || peak <= 0) return std::nullopt;
+  return 100 * rate->second / peak;
+}
+
+void AddColumns(Table& table) {
+  table.push_back({"real_time", Unit::kSeconds, Kind::kColumn});
+  table.back().truth = [](const ObservationData& seen, double time) {
+    return Interval{time * TimeColumnFactor(seen), time};
+  };
+  table.push_back({"cpu_time", Unit::kSeconds, Kind::kColumn});
+  table.back().truth = [](const ObservationData& seen, double time) {
+    return Interval{std::max(0.0, time - BiasOf(seen).elapsed.count()), time};
+  };
+
+  const auto add_rate = [&](const char* name, Unit unit, Kind kind, const char* why_absent) {
+    table.push_back({name, unit, kind});
+    // A time that is too long gives a rate that is too low.
+    table.back().truth = [](const ObservationData& seen, double rate) {
+      return Interval{rate, rate > 0 ? rate / TimeColumnFactor(seen) : rate};
+    };
+    table.back().why_absent = why_absent;
+    table.back().worse = Definition::Worse::kLess;
+  };
+  add_rate("items_per_second", Unit::kPerSecond, Kind::kColumn,
+           "The items are not known. Call state.SetItemsProcessed() in the benchmark.");
+  add_rate("bytes_per_second", Unit::kBytesPerSecond, Kind::kColumn,
+           "The bytes are not known. Call state.SetBytesProcessed() in the benchmark.");
+  add_rate("bandwidth_pct", Unit::kPercent, Kind::kStatistic,
+           "It needs the bytes, and the GPU's peak bandwidth. Call state.SetBytesProcessed() in "
+           "the benchmark; if the driver gives no peak, limit bytes_per_second instead.");
+  table.back().derive = BandwidthPercent;
+}
+
+Table MakeTable() {
+  Table table;
+  for (const auto add :
+       {AddCallTimes, AddCallCounts, AddFamilies, AddResources, AddStatistics, AddColumns}) {
+    add(table);
+  }
+  for (const NamedCounter& named : NamedCounters()) {
+    table.push_back({std::string(named.name), named.unit, Kind::kHardware});
+    if (named.unit == Unit::kPercent) table.back().worse = Definition::Worse::kLess;
+  }
+  return table;
+}
+
+}  // namespace
+
+const Table& MetricTable() {
+  static const auto& table = *new Table(MakeTable());  // Leaked: it is still used during exit.
+  return table;
+}
+
+double MetricDefinition::OfLines(const std::vector<Work>& lines) const {
+  double result = 0;
+  for (const Work& work : lines) {
+    const double amount = of_work(work);
+    if (std::isnan(amount)) return amount;
+    result = is_resource ? std::max(result, amount) : result + amount;
+  }
+  return result;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernelgate/detail/session.hpp"
+#include "trace/sample.hpp"
+#include "trace/timeline.hpp"
+
+namespace kernelgate::internal {
+
+/// By the name of a metric, its value in each call.
+using PerCall = std::map<std::string, std::vector<double>>;
+
+/// What took a row's time. Rows of different timers are never compared.
+enum class Timer : std::uint8_t { kCupti, kBenchmark, kNvbench };
+
+enum class CacheMode : std::uint8_t { kCold, kHot };
+inline const char* Name(CacheMode cache) { return cache == CacheMode::kCold ? "cold" : "hot"; }
+
+enum class Sampling : std::uint8_t {
+  kRepeated,  ///< By Measure. Without a valid time the row is invalid.
+  kOnce,      ///< By Trace, or as a whole test. Its counts stand without a time.
+  kProgram,   ///< Like kOnce, but the call is a run of a whole program.
+};
+
+/// How the tracer's own bias was checked. It follows from what the body launches, not from times.
+enum class BiasCheck : std::uint8_t {
+  kNotNeeded,   ///< No kernels: copies and memsets are not instrumented.
+  kSerialised,  ///< Each kernel was also timed without instrumentation.
+  kWholeCall,   ///< The call as a whole was timed with and without tracing.
+  kImpossible,  ///< The body ran only once.
+};
+
+/// How much too long the times may still be.
+struct ResidualBias {
+  BiasCheck check = BiasCheck::kNotNeeded;
+  Seconds gpu_time{};
+  Seconds elapsed{};        ///< Of span_time and host_time.
+  double kernel_share = 0;  ///< Of any kernel's time.
+};
+
+/// Where a row ran, and what it did there.
+struct GpuDetails {
+  GpuInfo device;
+  CacheMode cache = CacheMode::kCold;
+  Sampling sampling = Sampling::kRepeated;
+  std::optional<ResidualBias> bias;
+  bool partial = false;         ///< The breakdown is what was gathered before a failure.
+  std::vector<Work> breakdown;  ///< Per call, the longest first.
+  /// By kernel, where a [selector] could not be judged from its line of the breakdown alone.
+  std::map<std::string_view, PerCall> kernel_calls;
+  std::map<std::string, Seconds> ranges;  ///< The typical time of each NVTX range.
+  Timeline timeline;                      ///< Of one call.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+/// The contents of an Observation, while they are put together. A result file holds all of them.
+struct ObservationData {
+  std::string executable;  ///< The name of its file.
+  std::string name;
+  std::string parent;  ///< The test in which Trace or Measure made this row, if any.
+  int namesake = 0;    ///< Its place among rows of the same name; 0 where their order tells that.
+  std::string label;
+  std::int64_t repetition = 0;
+  std::int64_t repetitions = 1;
+  std::int64_t iterations = 1;
+
+  std::optional<Failure> failure;  ///< Whatever its limits say.
+  Timer timer = Timer::kCupti;
+  std::optional<Times> times;
+  std::string time_metric;  ///< What the Time column shows.
+  std::string why_untimed;
+
+  Values values;  ///< Only those that can be trusted. Of a count, the largest in any call.
+  Values least;   ///< The smallest of each count that varies.
+  PerCall calls;  ///< Of gpu_time, of each count that varies, and of what is compared by process.
+  bool calls_are_processes = false;           ///< As for a whole program, and in a baseline.
+  std::map<std::string, std::string> absent;  ///< Why a metric that was sought has no value.
+  std::optional<GpuDetails> gpu;
+
+  std::string_view gpu_name() const { return gpu ? std::string_view(gpu->device.name) : ""; }
+  CacheMode cache() const { return gpu ? gpu->cache : CacheMode::kCold; }
+  Sampling sampling() const { return gpu ? gpu->sampling : Sampling::kRepeated; }
+  /// Whether the GPU did work, but its time is unknown.
+  bool LacksTime() const;
+};
+
+/// What was seen of one row. It cannot change, is the same live and stored, and is cheap to copy.
+/// Metric::Read gives each metric's value, or the reason why it has none.
+class Observation {
+ public:
+  /// Data that has neither a valid time nor counts that stand without one becomes invalid.
+  explicit Observation(ObservationData data);
+
+  const ObservationData& operator*() const { return *data_; }
+  const ObservationData* operator->() const { return data_.get(); }
+
+ private:
+  std::shared_ptr<const ObservationData> data_;
+};
+
+/// False for what no clock reads: less than zero, NaN, or decades.
+inline bool IsATime(double seconds) { return seconds >= 0 && seconds < 1e9; }
+
+/// To the picosecond, as a file keeps it. That drops the long tails of binary fractions.
+double InNanoseconds(Seconds time);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,175 @@
+#include "result/selectors.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "trace/kernel_names.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using Lines = std::vector<const Work*>;
+
+Lines KernelsIn(const GpuDetails& gpu, const std::string& glob) {
+  Lines lines;
+  for (const Work& work : gpu.breakdown) {
+    if (work.key.kind == ActivityKind::kKernel && SelectsKernel(glob, work.key.name))
+      lines.push_back(&work);
+  }
+  return lines;
+}
+
+// Whether the glob names the kernel but for its case, namespaces, template arguments or empty
+// parentheses, or in the syntax of a regular expression or a mangled symbol.
+bool NearlySelects(const std::string& glob, std::string_view kernel) {
+  std::string meant;
+  for (const char c : Lower(BareName(InternKernelName(glob)))) {
+    if (c == '*' && !meant.empty() && meant.back() == '.') meant.pop_back();
+    if (c != '^' && c != '$' && c != '\\' && c != ' ') meant += c;
+  }
+  std::string name = Lower(BareName(kernel));
+  name.erase(std::remove(name.begin(), name.end(), ' '), name.end());
+  for (const std::string& form : {name, name.substr(0, name.find('<'))}) {
+    if (MatchesGlob(meant, form) || MatchesGlob("*::" + meant, form)) return true;
+  }
+  return false;
+}
+
+Absent NoSuchKernel(const std::string& glob, const Lines& all) {
+  std::set<std::string> names;
+  for (const Work* line : all) names.insert(DisplayName(line->key.name));
+  return {fmt::format("No kernel that matches '{}' ran in a typical call. The kernels: {}.", glob,
+                      names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")))};
+}
+
+ValueOrReason ReadWithoutMatch(const Metric& metric, const std::string& glob, const Lines& all) {
+  for (const Work* line : all) {
+    if (!NearlySelects(glob, line->key.name)) continue;
+    return Absent{fmt::format(
+        "No kernel matches '{}'. Did you mean '{}'? A glob must match the whole name, in its case.",
+        glob, DisplayName(line->key.name))};
+  }
+  // A limit on the time or registers of a kernel that was renamed must not pass on a zero.
+  if (metric.kind() != Metric::Kind::kCount || metric.definition().is_resource)
+    return NoSuchKernel(glob, all);
+  return Reading{0, 0, {0, 0}, {}};
+}
+
+// What the lines come to in each call. Where no line varies, one value stands for all calls.
+std::vector<double> InEachCall(const MetricDefinition& metric, const Lines& lines,
+                               const GpuDetails& gpu) {
+  std::vector<double> calls = {0};
+  for (const Work* line : lines) {
+    std::vector<double> amounts = {metric.of_work(*line)};
+    if (const auto kept = gpu.kernel_calls.find(line->key.name); kept != gpu.kernel_calls.end()) {
+      if (kept->second.count(metric.name) > 0) amounts = kept->second.at(metric.name);
+    }
+    calls.resize(std::max(calls.size(), amounts.size()), calls.front());
+    amounts.resize(calls.size(), amounts.front());
+    for (std::size_t i = 0; i < calls.size(); ++i)
+      calls[i] = metric.is_resource ? std::max(calls[i], amounts[i]) : calls[i] + amounts[i];
+  }
+  return calls;
+}
+
+ValueOrReason ReadKernels(const Metric& metric, const std::string& glob, const Reading& launches,
+                          const GpuDetails& gpu, const ObservationData& seen) {
+  const MetricDefinition& definition = metric.definition();
+  const Lines all = KernelsIn(gpu, "*");
+  const Lines chosen = KernelsIn(gpu, glob);
+  double in_lines = 0;
+  for (const Work* line : all) in_lines += static_cast<double>(line->count);
+  if (in_lines < launches.value) return Absent{"The breakdown lacks kernels. Measure it again."};
+  if (chosen.empty()) return ReadWithoutMatch(metric, glob, all);
+  if (chosen.size() == all.size()) return Metric(definition.name).Read(seen);
+
+  const auto is_unknown = [&](const Work* line) { return std::isnan(definition.of_work(*line)); };
+  if (std::any_of(chosen.begin(), chosen.end(), is_unknown)) return Absent{definition.why_absent};
+  // Each line holds its largest count, so their sum is the least in any call only if none varies.
+  const bool varies = in_lines != launches.least || seen.least.count(definition.name) > 0;
+  if (varies && gpu.kernel_calls.empty()) {
+    return Absent{"The stored row does not tell this for every call. Set the limit when measuring.",
+                  true};
+  }
+  std::vector<double> calls = InEachCall(definition, chosen, gpu);
+  const bool is_time = metric.kind() == Metric::Kind::kTime;
+  const double value = is_time ? MiddleMean(calls) : Quantile(calls, 1);
+  const double least = is_time ? value : Quantile(calls, 0);
+  if (calls.size() == 1) calls.clear();
+  return Reading{value, least, {value, value}, calls};
+}
+
+ValueOrReason ReadRange(const std::string& name, const GpuDetails& gpu) {
+  std::vector<std::string> names;
+  for (const auto& [range, time] : gpu.ranges) {
+    const double value = time.count();
+    if (range == name && value > 0) return Reading{value, value, {value, value}, {}};
+    names.push_back(range);
+  }
+  return Absent{fmt::format(
+      "No work was launched inside an NVTX range '{}' in a typical call. {}", name,
+      names.empty() ? "No range held any. Open it on the thread that launches, and unset "
+                      "NVTX_INJECTION64_PATH if another tool has set it."
+                    : fmt::format("The ranges: {}.", fmt::join(names, ", ")))};
+}
+
+}  // namespace
+
+std::string Unquoted(std::string_view glob) {
+  glob = Trim(glob);
+  for (const std::string_view quote : {"\"", "'", "`", "\u201C", "\u201D", "\u2018", "\u2019"}) {
+    if (StartsWith(glob, quote)) return Unquoted(glob.substr(quote.size()));
+    const std::size_t rest = glob.size() - std::min(glob.size(), quote.size());
+    if (glob.substr(rest) == quote) return Unquoted(glob.substr(0, rest));
+  }
+  return std::string(glob);
+}
+
+bool SelectsKernel(const std::string& glob, std::string_view kernel) {
+  return MatchesGlob(glob, kernel) || MatchesGlob(glob, BareName(kernel)) ||
+         MatchesGlob(glob, DisplayName(kernel));
+}
+
+ValueOrReason ReadSelected(const Metric& metric, const std::string& selector,
+                           const ObservationData& seen) {
+  const bool is_time = metric.kind() == Metric::Kind::kTime;
+  // A part of the work is known no better than the whole.
+  ValueOrReason whole = Metric("gpu_time").Read(seen);
+  if (is_time && std::holds_alternative<Absent>(whole)) return whole;
+  ValueOrReason launches = Metric("kernel_count").Read(seen);
+  if (std::holds_alternative<Absent>(launches)) return launches;
+  if (!seen.gpu) return Absent{"The file has no breakdown. Use one that --gpu_out wrote."};
+
+  if (metric.definition().selector == MetricDefinition::Selector::kRange) {
+    const auto unknown = seen.absent.find(metric.definition().name);
+    return unknown != seen.absent.end() ? Absent{unknown->second} : ReadRange(selector, *seen.gpu);
+  }
+  ValueOrReason result =
+      ReadKernels(metric, selector, std::get<Reading>(launches), *seen.gpu, seen);
+  const auto* const reading = std::get_if<Reading>(&result);
+  if (is_time && reading != nullptr && reading->value <= 0)
+    return NoSuchKernel(selector, KernelsIn(*seen.gpu, "*"));
+  return result;
+}
+
+std::optional<std::string> FindPartialMatch(const Metric& metric, const ObservationData& seen) {
+  const std::optional<std::string>& glob = metric.selector();
+  if (!glob || !seen.gpu || metric.kind() != Metric::Kind::kCount ||
+      !KernelsIn(*seen.gpu, *glob).empty()) {
+    return std::nullopt;
+  }
+  for (const Work* line : KernelsIn(*seen.gpu, "*")) {
+    if (!MatchesGlob("*" + Lower(*glob) + "*", Lower(BareName(line->key.name)))) continue;
+    return fmt::format("'{0}' matches no kernel, but is part of {1}. To count that, write [*{0}*].",
+                       *glob, DisplayName(line->key.name));
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,103 @@
+#include "session/keeper.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <iostream>
+
+#include "base/files.hpp"
+#include "formats/chrome_trace.hpp"
+#include "formats/console.hpp"
+#include "formats/json_text.hpp"
+#include "formats/result_file.hpp"
+#include "gate/unused_rules.hpp"
+
+namespace kernelgate::internal {
+
+std::set<std::string> Keeper::Plan(const Suite& suite) {
+  const std::string executable = program_invocation_short_name;
+  suite_ = suite;
+  std::set<std::string> left_out(suite.all.begin(), suite.all.end());
+  std::vector<std::string> wanted;
+  for (const std::string& name : suite.chosen) {
+    left_out.erase(name);
+    const std::string text = AsUtf8(name);
+    if (orders_.leave_out.count({executable, text}) + orders_.leave_out.count({"", text}) == 0)
+      wanted.push_back(name);
+  }
+  for (const std::string& name : left_out) report_.left_out.emplace(executable, name);
+  if (mailbox_)
+    Attempt([&] { mailbox_->Plan(executable, wanted, {left_out.begin(), left_out.end()}); });
+  without_row_ = {wanted.begin(), wanted.end()};
+  return without_row_;
+}
+
+std::size_t Keeper::MostSpans() const {
+  if (settings_.timeline || orders_.whole_timeline) return SIZE_MAX;
+  return HasOutput() ? kMostStoredSpans : 0;
+}
+
+void Keeper::Keep(const Judged& judged) {
+  if (!planned() && !HasOutput()) return;  // The program alone looks at it.
+  without_row_.erase(judged->name);
+  if (judged->failure && judged->failure->kind == Failure::Kind::kNotTraced)
+    report_.gpu_skipped = true;
+  if (judged->failure && judged->failure->kind == Failure::Kind::kExhausted)
+    AddFailure(*judged->failure);
+  if (!orders_.quiet) PrintMeasurementsForCDash(*judged.observation, std::cerr);
+  if (mailbox_) Attempt([&] { mailbox_->Post(judged); });
+  report_.judged.push_back(judged);
+}
+
+void Keeper::AskForRestart() {
+  if (mailbox_) Attempt([&] { mailbox_->AskForRestart(); });
+}
+
+void Keeper::AddFailure(const Failure& failure) {
+  report_.AddError(failure);
+  if (!failure_ || failure.kind == Failure::Kind::kExhausted) failure_ = failure;
+}
+
+void Keeper::Attempt(const Body& write) {
+  try {
+    write();
+  } catch (const std::exception&) {
+    AddFailure(CaughtFailure());
+  }
+}
+
+void Keeper::Account(const Suite& suite) {
+  // The command does this for itself, as it can run the rest in a fresh process.
+  if (!mailbox_ && !without_row_.empty()) {
+    AddFailure(Invalid(fmt::format(
+        "{} listed but did not run to the end, such as {}. Look above for why, and remove any call "
+        "of exit.",
+        without_row_.size() == 1 ? "A case was" : fmt::format("{} cases were", without_row_.size()),
+        *without_row_.begin())));
+  }
+  const bool of_tests = suite.of == Suite::Of::kTests;
+  Catalogue catalogue{of_tests ? Catalogue::Of::kTests : Catalogue::Of::kBenchmarks,
+                      suite.any_on_gpu, suite.all};
+  if (of_tests) {
+    std::set<std::string> unfinished(suite.all.begin(), suite.all.end());
+    for (const Judged& one : report_.judged) {
+      if (!one->failure) unfinished.erase(one->name);
+    }
+    catalogue.possible_parents.assign(unfinished.begin(), unfinished.end());
+  }
+  ReportUnusedRules(settings_.gate, catalogue, report_);
+}
+
+const Report& Keeper::Finish(const Versions& versions) {
+  finished_ = true;
+  report_.executable = program_invocation_name;
+  report_.versions = versions;
+  if (suite_) Account(*suite_);
+  if (settings_.timeline && !orders_.quiet)
+    Attempt([&] { WriteAtomically(*settings_.timeline, ChromeTrace(report_)); });
+  if (settings_.out && !orders_.quiet) Attempt([&] { WriteResultFile(*settings_.out, report_); });
+  if (mailbox_) Attempt([&] { mailbox_->End(report_); });
+  return report_;
+}
+
+}  // namespace kernelgate::internal

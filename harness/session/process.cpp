@@ -1,0 +1,39 @@
+#include "session/process.hpp"
+
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+
+#include "gpu/cuda_gpu.hpp"
+#include "session/program_tracer.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+std::unique_ptr<Gpu>& GpuSlot() {
+  static auto& gpu = *new std::unique_ptr<Gpu>(MakeCudaGpu());
+  return gpu;
+}
+
+std::atomic<bool> tracer_is_taken = false;
+ProgramTracer* program_tracer = nullptr;
+
+}  // namespace
+
+Gpu& ProcessGpu() { return *GpuSlot(); }
+
+void UseGpu(std::unique_ptr<Gpu> gpu) { GpuSlot() = std::move(gpu); }
+
+void kernelgate_trace_program() {
+  const std::optional<Mailbox> mailbox = Mailbox::FromEnvironment();
+  if (!mailbox || tracer_is_taken.exchange(true)) return;
+  program_tracer = new ProgramTracer(ProcessGpu(), *mailbox);
+  std::atexit([] { program_tracer->Finish(); });
+}
+
+void StopTracingProgram() {
+  tracer_is_taken = true;
+  if (program_tracer != nullptr) program_tracer->Withdraw();
+}
+
+}  // namespace kernelgate::internal

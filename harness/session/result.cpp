@@ -1,0 +1,63 @@
+#include "kernelgate/result.hpp"
+
+#include <ostream>
+#include <utility>
+
+#include "formats/console.hpp"
+#include "session/judging.hpp"
+
+namespace kernelgate {
+
+Result::Result(std::shared_ptr<const internal::ResultData> data) : data_(std::move(data)) {}
+
+double Result::Value(std::string_view metric) const {
+  const internal::Metric parsed(metric);
+  if (parsed.kind() == internal::Metric::Kind::kOwnCounter)
+    throw Error(internal::ExplainUnknownMetric(metric));
+  return parsed.ValueIn(*data_->judged.observation);
+}
+
+Judgement Result::Judge(std::string_view limit) const {
+  try {
+    const internal::Limit parsed = internal::ParseLimit(limit);
+    // A result has no counters of its own, so a misspelling shows even without a GPU.
+    if (parsed.metric.kind() == internal::Metric::Kind::kOwnCounter)
+      return {Verdict::kInvalid, internal::ExplainUnknownMetric(parsed.metric.text())};
+    if (const auto& failure = data_->measurement.seen.failure)
+      return {failure->verdict(), failure->message};
+    const internal::Check check = CheckMeasurement(parsed, *data_);
+    return {check.verdict, check.Explanation()};
+  } catch (const Error& error) {
+    return {Verdict::kInvalid, error.what()};
+  }
+}
+
+std::vector<Activity> Result::activities() const {
+  const internal::Measurement& measurement = data_->measurement;
+  if (measurement.seen.failure) throw Error(measurement.seen.failure->message);
+  if (!measurement.log.complete()) {
+    throw Error("The call did too much to be listed. Use Value(), or trace a smaller part of it.");
+  }
+  std::vector<Activity> activities;
+  activities.reserve(measurement.log.steps.size());
+  for (const internal::Step& step : measurement.log.steps) activities.push_back(ToActivity(step));
+  return activities;
+}
+
+Verdict Result::verdict() const { return data_->judged.verdict(); }
+
+std::vector<std::string> Result::problems() const { return data_->judged.Problems(); }
+
+const std::vector<std::string>& Result::warnings() const {
+  static const std::vector<std::string> kNone;
+  const std::optional<internal::GpuDetails>& gpu = data_->judged->gpu;
+  return gpu ? gpu->warnings : kNone;
+}
+
+std::ostream& operator<<(std::ostream& out, const Result& result) {
+  PrintRow(result.data_->judged, out);
+  for (const std::string& problem : result.problems()) out << "  " << problem << '\n';
+  return out;
+}
+
+}  // namespace kernelgate

@@ -1,0 +1,228 @@
+#include "kernelgate/detail/session.hpp"
+
+#include <mutex>
+#include <sstream>
+#include <utility>
+
+#include "formats/console.hpp"
+#include "session/ctest_gpu.hpp"
+#include "session/judging.hpp"
+#include "session/keeper.hpp"
+#include "session/meter.hpp"
+#include "session/process.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+std::string Printed(const std::function<void(std::ostream&)>& print) {
+  std::ostringstream text;
+  print(text);
+  return text.str();
+}
+
+ShownRow Show(const Judged& judged, const Gate& gate) {
+  const ObservationData& seen = *judged.observation;
+  ShownRow row{seen.name,
+               judged.verdict(),
+               seen.failure,
+               judged.Problems(),
+               gate.Limits(seen.name),
+               seen.times,
+               seen.values,
+               "",
+               "",
+               {}};
+  if (!seen.gpu) return row;
+  if (seen.times) row.headline = Printed([&](std::ostream& out) { PrintHeadline(seen, out); });
+  row.breakdown = Printed([&](std::ostream& out) { PrintBreakdown(seen, out); });
+  for (const std::string& warning : seen.gpu->warnings)
+    row.warnings.push_back(Printed([&](std::ostream& out) { PrintWarning(warning, out); }));
+  return row;
+}
+
+class CoreSession final : public Session {
+ public:
+  void AddFramework(FlagParser parser) override { frameworks_.push_back(parser); }
+
+  std::optional<Failure> Start(int* argc, char** argv) override {
+    if (std::exchange(started_, true)) return std::nullopt;  // A second call would find no flags.
+    try {
+      const std::vector<std::string> flags = TakeGpuFlags(argc, argv);
+      for (const FlagParser parse : frameworks_) parse(argc, argv);
+      Configure(flags);
+    } catch (const std::exception&) {
+      return CaughtFailure();
+    }
+    if (settings_.trace) ProcessGpu().Attach();
+    // The program's own set-up must already be on the chosen device.
+    if (settings_.device) CheckGpu();
+    return std::nullopt;
+  }
+
+  bool started() const override { return started_; }
+  bool supervised() const override { return mailbox_.has_value(); }
+  bool quiet() const override { return orders_.quiet; }
+  bool wants_every_case() const override { return keeper_.HasOutput() || !settings_.gate.empty(); }
+
+  std::set<std::string> Plan(const Suite& suite) override { return keeper_.Plan(suite); }
+
+  std::optional<Failure> CheckGpu() override {
+    const auto check = [](Meter& meter) {
+      const std::optional<Failure> obstacle = meter.Obstacle();
+      return obstacle ? NotMeasured(*obstacle) : Measurement();
+    };
+    return WithMeter(check).seen.failure;
+  }
+
+  void Listen(RowListener listener) override { listener_ = std::move(listener); }
+
+  void BeginCase(const Case& which) override {
+    const std::lock_guard lock(mutex_);
+    open_case_ = which;
+    uses_of_names_.clear();
+    if (wants_every_case() && meter_) meter_->BeginWhole();
+  }
+
+  Result Trace(const Body& body, const Options& options) override {
+    return Take(body, options.values(), Sampling::kOnce);
+  }
+
+  Result Measure(const Body& body, const Options& options) override {
+    return Take(body, options.values(), Sampling::kRepeated);
+  }
+
+  std::optional<ShownRow> EndCase(const std::optional<Failure>& own) override {
+    const std::lock_guard lock(mutex_);
+    const Case which = std::exchange(open_case_, {});
+    if (!wants_every_case()) return std::nullopt;
+    Measurement whole = WithMeter([](Meter& meter) { return meter.EndWhole(); });
+    // What a test did before it broke off says nothing about its work. A fault or a missing GPU is
+    // the likely reason why it did, and stays.
+    const bool explains_it =
+        whole.Ended(Failure::Kind::kFault) ||
+        (whole.Ended(Failure::Kind::kNotTraced) && own && own->kind == Failure::Kind::kSkipped);
+    if (own && !explains_it) whole = NotMeasured(*own);
+    return Show(Record(whole, which), settings_.gate);
+  }
+
+  Measured MeasureCase(const std::string& name, const Body& body,
+                       const Options::Values& options) override {
+    auto taken = std::make_shared<Measurement>(
+        WithMeter([&](Meter& meter) { return meter.Take(body, options, name); }));
+    const ObservationData& seen = taken->seen;
+    return {taken, seen.failure, seen.times ? std::optional(seen.times->real) : std::nullopt,
+            seen.values};
+  }
+
+  ShownRow RecordCase(const Case& which, bool on_gpu, const CaseOutcome& outcome) override {
+    if (const auto* const measured = std::get_if<Measured>(&outcome))
+      return Show(Record(*measured->measurement, which), settings_.gate);
+    Measurement plain;
+    plain.seen.timer = on_gpu ? Timer::kCupti : Timer::kBenchmark;
+    if (const auto* const failure = std::get_if<Failure>(&outcome)) {
+      plain.seen.failure = *failure;
+    } else {
+      plain.seen.times = std::get<Times>(outcome);
+    }
+    return Show(Record(plain, which), settings_.gate);
+  }
+
+  void AddFailure(const Failure& failure) override { keeper_.AddFailure(failure); }
+  std::optional<Failure> failure() const override { return keeper_.failure(); }
+  void AskForRestart() override { keeper_.AskForRestart(); }
+
+  Verdict Finish(std::ostream& summary) override {
+    const std::lock_guard lock(mutex_);
+    const Report& report = keeper_.Finish(ProcessGpu().versions());
+    if (!supervised()) PrintSummary(report, summary);
+    return report.Overall();
+  }
+
+  std::optional<Failure> FinishAtExit() override {
+    // The command accounts for a suite that breaks off. Rows without a plan, under a framework, are
+    // those of a death test's child process.
+    const bool is_due = keeper_.planned() ? !supervised() : !keeper_.empty() && !listener_;
+    if (!is_due || keeper_.finished()) return std::nullopt;
+    keeper_.Finish(ProcessGpu().versions());
+    return keeper_.failure();
+  }
+
+ private:
+  // Throws Error.
+  void Configure(std::vector<std::string> flags) {
+    StopTracingProgram();
+    ClaimCTestGpu();
+    if (mailbox_) orders_ = mailbox_->ReadOrders();
+    flags.insert(flags.end(), orders_.flags.begin(), orders_.flags.end());
+    settings_ = ParseSettings(flags);
+    if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
+    if (!meter_) meter_.emplace(ProcessGpu(), settings_);
+  }
+
+  // Without Start, the first use reads the environment.
+  Measurement WithMeter(const std::function<Measurement(Meter&)>& use) {
+    try {
+      const std::lock_guard lock(mutex_);
+      if (!meter_) Configure({});
+    } catch (const std::exception&) {
+      return NotMeasured(CaughtFailure());
+    }
+    Measurement measurement =
+        use(*meter_);  // NOLINT(bugprone-unchecked-optional-access): it is set above.
+    if (std::optional<GpuDetails>& gpu = measurement.seen.gpu;
+        gpu && gpu->timeline.size() > keeper_.MostSpans()) {
+      gpu->timeline.resize(keeper_.MostSpans());
+      gpu->timeline.shrink_to_fit();
+    }
+    return measurement;
+  }
+
+  // "Suite.Test/measure", and "Suite.Test/measure#2" for the next.
+  Case NameRow(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    Case row = open_case_;
+    row.parent = open_case_.name;
+    row.name = row.parent.empty() ? name : row.parent + "/" + name;
+    const int use = listener_ ? ++uses_of_names_[name] : 1;
+    if (use > 1) row.name += "#" + std::to_string(use);
+    return row;
+  }
+
+  Result Take(const Body& body, const Options::Values& options, Sampling sampling) {
+    const char* const unnamed = sampling == Sampling::kOnce ? "trace" : "measure";
+    const Case row = NameRow(options.name.empty() ? unnamed : options.name);
+    Measurement taken =
+        WithMeter([&](Meter& meter) { return meter.Take(body, options, row.name, sampling); });
+    Judged judged = Record(taken, row);
+    if (listener_) listener_(Show(judged, settings_.gate));
+    return Result(std::make_shared<ResultData>(ResultData{std::move(taken), std::move(judged)}));
+  }
+
+  Judged Record(const Measurement& measurement, const Case& which) {
+    Judged judged = JudgeMeasurement(measurement, which, settings_.gate);
+    const std::lock_guard lock(mutex_);
+    keeper_.Keep(judged);
+    return judged;
+  }
+
+  std::vector<FlagParser> frameworks_;
+  bool started_ = false;
+  const std::optional<Mailbox> mailbox_ = Mailbox::FromEnvironment();
+  Orders orders_;
+  Settings settings_;
+  std::optional<Meter> meter_;
+  Keeper keeper_{settings_, orders_, mailbox_};
+  RowListener listener_;
+  std::recursive_mutex mutex_;  // Trace and Measure may be called on any thread.
+  Case open_case_;              // Without a name where none is open.
+  std::map<std::string, int> uses_of_names_;
+};
+
+}  // namespace
+
+Session& Session::Get() {
+  static auto& session = *new CoreSession;
+  return session;
+}
+
+}  // namespace kernelgate::internal
