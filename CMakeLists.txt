@@ -31,8 +31,8 @@ else()
   add_compile_options(-w)
   set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "")
 endif()
-# Whoever only builds it once gets it in a third of the time.
-if(NOT KERNELGATE_BUILD_TESTS AND NOT DEFINED CMAKE_UNITY_BUILD)
+# Compiling many files as one takes a third of the time.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)

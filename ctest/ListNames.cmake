@@ -42,7 +42,9 @@ endfunction()
 function(_kernelgate_list_tests)
   string(RANDOM LENGTH 12 unique)
   set(file "${folder}/listing-${unique}.xml")
-  execute_process(COMMAND "${executable}" ${ARGN} ${list_flag} "--gtest_output=xml:${file}"
+  # Under these variables, the listing would hold only one shard.
+  execute_process(COMMAND sh -c [[unset GTEST_TOTAL_SHARDS GTEST_SHARD_INDEX && exec "$0" "$@"]]
+    "${executable}" ${ARGN} ${list_flag} "--gtest_output=xml:${file}"
     OUTPUT_QUIET ERROR_QUIET RESULT_VARIABLE status TIMEOUT 60)
   set(xml "")
   if(status EQUAL 0 AND EXISTS "${file}")

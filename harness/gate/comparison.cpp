@@ -146,8 +146,10 @@ class Comparer {
       }
       causes.push_back(old.label + ": " + old.failure()->message);
     }
-    report_.AddError(Invalid("The baseline holds no valid row, so make it again. " +
-                             (causes.empty() ? "It is empty." : causes.front())));
+    const char* const what = scope_.of == Scope::Of::kOldProgram
+                                 ? "The old program gave no valid row. "
+                                 : "The baseline holds no valid row, so make it again. ";
+    report_.AddError(Invalid(what + (causes.empty() ? "It is empty." : causes.front())));
   }
 
   void WarnOfUnusedWaivers() {

@@ -24,11 +24,11 @@ Interval LessKernelBias(const ObservationData& seen, double time) {
 
 // By what factor the true time may be shorter than the Time column.
 double TimeColumnFactor(const ObservationData& seen) {
-  const std::optional<Reading> time =
-      seen.gpu && !seen.time_metric.empty() && Metric(seen.time_metric).NeedsGpu()
-          ? Metric(seen.time_metric).TryRead(seen)
-          : std::nullopt;
-  return time && time->value > 0 ? time->truth.low / time->value : 1;
+  const ResidualBias bias = BiasOf(seen);
+  const bool has_bias = bias.gpu_time + bias.elapsed > Seconds() || bias.kernel_share > 0;
+  if (!has_bias || !Metric(seen.time_metric).NeedsGpu()) return 1;
+  const std::optional<Reading> time = Metric(seen.time_metric).TryRead(seen);
+  return time && time->value > 0 ? time->truth.low / time->value : 0;
 }
 
 void AddCallTimes(Table& table) {

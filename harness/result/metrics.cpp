@@ -38,7 +38,8 @@ bool IsPossible(const Metric& metric, double value) {
   if (!std::isfinite(value)) return false;
   if (metric.kind() == Metric::Kind::kOwnCounter) return true;
   // The time of a family of work may be zero, but not that of a whole call.
-  const bool is_call_time = metric.unit() == Unit::kSeconds && metric.definition().of_call;
+  const bool is_call_time =
+      metric.unit() == Unit::kSeconds && (metric.definition().of_call || !metric.NeedsGpu());
   return is_call_time ? value > 0 : value >= 0;
 }
 

@@ -23,7 +23,10 @@ void Validate(const Body& body, const Options::Values& options, Sampling samplin
     throw Error(
         "Options::Counters needs further calls of the body. Use Measure in place of Trace.");
   }
-  if (Metric(options.time_metric).unit() != Unit::kSeconds) {
+  const Metric time_metric(options.time_metric);
+  if (time_metric.kind() == Metric::Kind::kOwnCounter)
+    throw Error(ExplainUnknownMetric(options.time_metric));
+  if (time_metric.unit() != Unit::kSeconds) {
     throw Error(
         fmt::format("Options::Time was given {}, which is no time. Choose one such as "
                     "span_time.",

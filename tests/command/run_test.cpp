@@ -194,7 +194,7 @@ TEST_F(Command, RefusesBadUsage) {
 TEST_F(Command, TakesTheRowsOfAProgramThatIsLinkedToTheHarness) {
   EXPECT_THAT(Run({FAKE_CASES, "--benchmark_filter=^Add"},
                   {"--runs", "2", "--limit", "kernel_time[add] < 6us"}),
-              ExitsWith(1, "FAIL    Add/8: kernel_time[add] 8 us", "Rows: 2 pass, 2 fail"));
+              ExitsWith(1, "FAIL    Add/8: kernel_time[add] 8 us", "Rows: 1 pass, 1 fail"));
   const json last = Stored()["benchmarks"][3];
   EXPECT_EQ(last["late"], 7);
   EXPECT_EQ(last["kernelgate"]["process"], 1);

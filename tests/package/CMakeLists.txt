@@ -8,7 +8,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(BUILD_SHARED_LIBS ON)
 include_directories("${CMAKE_BINARY_DIR}/own")
-file(CONFIGURE OUTPUT own/model/report.hpp CONTENT "#error This is the parent's header.\n")
+file(CONFIGURE OUTPUT own/result/report.hpp CONTENT "#error This is the parent's header.\n")
 
 function(describe_globals result)
   get_directory_property(text COMPILE_OPTIONS)

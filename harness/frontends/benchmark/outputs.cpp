@@ -47,12 +47,14 @@ class ClassicLocale {
   ClassicLocale(const ClassicLocale&) = delete;
   ClassicLocale& operator=(const ClassicLocale&) = delete;
   ~ClassicLocale() {
-    freelocale(uselocale(of_thread_));
     std::cout.imbue(of_cout_);
+    std::locale::global(of_cpp_);
+    std::setlocale(LC_ALL, of_c_.c_str());
   }
 
  private:
-  locale_t of_thread_ = uselocale(newlocale(LC_ALL_MASK, "C", nullptr));
+  std::string of_c_ = std::setlocale(LC_ALL, nullptr);
+  std::locale of_cpp_ = std::locale::global(std::locale::classic());
   std::locale of_cout_ = std::cout.imbue(std::locale::classic());
 };
 

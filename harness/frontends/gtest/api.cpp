@@ -113,6 +113,7 @@ int RunTests() {
     delete listeners.Release(listeners.default_result_printer());
     delete listeners.Release(listeners.default_xml_generator());
   }
+  internal::SurviveFileSizeLimit();
   const int code = RUN_ALL_TESTS();
   const std::optional<internal::Failure> failure = internal::Session::Get().failure();
   if (!failure) return code;

@@ -161,7 +161,7 @@ TEST(Benchmarks, JudgeRepetitionsThatTheOutputHides) {
   const Exited run =
       Cases("Hidden|^Add/4", {"--benchmark_format=json", "--benchmark_repetitions=2",
                               "--benchmark_report_aggregates_only", "--gpu_limit=gpu_time < 3us"});
-  EXPECT_THAT(run, ExitsWith(1, "Rows: 5 fail."));
+  EXPECT_THAT(run, ExitsWith(1, "Rows: 2 fail."));
   EXPECT_THAT(run.out,
               AllOf(HasSubstr("Hidden/4/repeats:3_mean"), Not(HasSubstr("\"iteration\""))));
 }
