@@ -13,6 +13,9 @@ set_source_files_properties(gpu/own_work.cpp PROPERTIES
 cmake_path(GET KERNELGATE_CUPTI_LIBRARY PARENT_PATH cupti_folder)
 set_source_files_properties(gpu/cupti.cpp gpu/cupti_places.cpp PROPERTIES COMPILE_DEFINITIONS
   "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\";KERNELGATE_CUPTI_SONAME=\"libcupti.so.${CUDAToolkit_VERSION_MAJOR}\"")
+# Optimising CLI11 takes long, and flags are parsed only once.
+set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(kernelgate SHARED
   base/errors.cpp base/files.cpp base/glob_index.cpp base/statistics.cpp base/text.cpp base/units.cpp

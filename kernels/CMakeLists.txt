@@ -1,12 +1,11 @@
-add_library(sample_kernels STATIC
-  graph.cpp
-  matmul.cu
-  pipeline.cpp
-  reduction.cu
-  saxpy.cu
-  transpose.cu
-  vector_add.cu
-  yardstick.cu
-)
+set(kernels matmul.cu reduction.cu saxpy.cu transpose.cu vector_add.cu yardstick.cu)
+if(CMAKE_UNITY_BUILD)
+  # Before version 3.31, CMake does not do this for CUDA.
+  list(TRANSFORM kernels REPLACE "(.+)" "#include \"kernels/\\1\"\n" OUTPUT_VARIABLE includes)
+  string(JOIN "" includes ${includes})
+  file(CONFIGURE OUTPUT all_kernels.cu CONTENT "${includes}")
+  set(kernels "${CMAKE_CURRENT_BINARY_DIR}/all_kernels.cu")
+endif()
+add_library(sample_kernels STATIC graph.cpp pipeline.cpp ${kernels})
 target_include_directories(sample_kernels PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sample_kernels PUBLIC CUDA::cudart_static)

@@ -1,3 +1,6 @@
+# A newcomer waits for this to compile, and it runs in an instant either way.
+add_compile_options(-O0)
+
 add_library(recording STATIC recording.cpp)
 target_include_directories(recording PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(recording PUBLIC kernelgate_internals PRIVATE nlohmann_json::nlohmann_json)

@@ -14,6 +14,8 @@ namespace {
 
 using kernelgate::Options;
 
+constexpr int kProcesses = 20;
+
 struct Line {
   Seconds queued{};
   Seconds events{};
@@ -90,12 +92,15 @@ void PrintTimes() {
   for (const Subject& subject : subjects.all()) {
     Line line;
     MeasureBothWays(subject.launch, line);
-    fmt::print("{} {} {}\n", subject.name, Micro(line.hot), Micro(line.cold));
+    fmt::print("{} {:.3f} {:.3f}\n", subject.name, Micro(line.hot), Micro(line.cold));
   }
 }
 
+void PrintNoise() {
+  for (int process = 0; process < kProcesses; ++process) fmt::print("{}", RunSection("times"));
+}
+
 void Repeatability() {
-  constexpr int kProcesses = 20;
   std::vector<std::string> names;
   std::map<std::string, std::array<std::vector<double>, 2>> times;
   for (int process = 0; process < kProcesses; ++process) {

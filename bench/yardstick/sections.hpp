@@ -13,6 +13,9 @@ void Accuracy();
 void Repeatability();
 void PrintTimes();
 
+/// The same 20 processes' output, which is the fixture of the false-alarm test.
+void PrintNoise();
+
 /// What tracing adds to a launch on the host.
 void LaunchCost();
 

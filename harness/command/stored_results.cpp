@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <future>
-#include <set>
+#include <map>
 #include <sstream>
 
 #include "base/files.hpp"
@@ -19,8 +19,15 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
   Catalogue catalogue{Catalogue::Of::kResults, report.gpu_skipped};
   for (const auto& left_out : report.left_out) catalogue.not_run.push_back(left_out.second);
   catalogue.possible_parents = catalogue.not_run;
+  std::map<const Judged*, std::string> labels;
+  for (const Row& row : GroupIntoRows(report.judged)) {
+    if (row.id.namesake == 1) continue;
+    catalogue.not_run.push_back(row.label);
+    for (const Judged* one : row.observations) labels[one] = row.label;
+  }
   for (Judged& one : report.judged) {
-    Judge({}, gate, one);
+    const auto label = labels.find(&one);
+    Judge({}, gate, one, label != labels.end() ? label->second : "");
     catalogue.any_on_gpu = catalogue.any_on_gpu || one->timer == Timer::kCupti;
     if (one->failure) catalogue.possible_parents.push_back(one->name);
   }

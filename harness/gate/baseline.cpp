@@ -120,7 +120,7 @@ std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
   for (const Row& row : GroupIntoRows(report.judged)) {
     // The report already tells of these.
     if (row.failure() != nullptr || row.Worst().verdict() == Verdict::kInvalid) continue;
-    const Terms terms = policy.TermsFor(row.id);
+    const Terms terms = policy.TermsFor(row);
     if (const std::optional<std::string> why = WhyUnfit(row, terms)) {
       report.AddError(Invalid(row.label + ": " + *why));
     } else {
@@ -158,7 +158,7 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
   for (const Row& row : fresh_rows) {
     const auto before = sorted.find(row.id.Key());
     const std::optional<std::string> lost =
-        before != sorted.end() ? FindLoss(*before->second, row, policy.TermsFor(row.id))
+        before != sorted.end() ? FindLoss(*before->second, row, policy.TermsFor(row))
                                : std::nullopt;
     if (lost && !policy.Accepts(row.label)) {
       report.AddError(Invalid(fmt::format(

@@ -86,7 +86,7 @@ class Comparer {
 
     fits_ = fits_ || match != nullptr;
     if (match != nullptr && match->failure() == nullptr)
-      return Add(CompareRows(*match, row, policy_.TermsFor(row.id)));
+      return Add(CompareRows(*match, row, policy_.TermsFor(row)));
     Change change =
         ChangeOf(row, match != nullptr ? Change::Kind::kIncomparable : Change::Kind::kNew);
     change.new_runs = row.Times();

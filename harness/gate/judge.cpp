@@ -109,7 +109,8 @@ Check CheckResult(const Limit& limit, const ValueOrReason& result, const Observa
 
 }  // namespace
 
-std::vector<const Limit*> Gate::LimitsFor(const ObservationData& seen) const {
+std::vector<const Limit*> Gate::LimitsFor(const ObservationData& seen,
+                                          const std::string& label) const {
   std::vector<const Limit*> found;
   const auto add = [&](const std::vector<Limit>& more, bool for_every_row) {
     for (const Limit& limit : more) {
@@ -118,7 +119,7 @@ std::vector<const Limit*> Gate::LimitsFor(const ObservationData& seen) const {
     }
   };
   add(limits, true);
-  for (const Rule* rule : rules.For(seen.name, seen.gpu_name()))
+  for (const Rule* rule : rules.For(seen.name, seen.gpu_name(), label))
     add(rule->limits, rule->match == "*");
   return found;
 }
@@ -149,7 +150,8 @@ Check CheckLimit(const Limit& limit, const ObservationData& seen) {
   return CheckResult(limit, limit.metric.Read(seen), seen);
 }
 
-void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged) {
+void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged,
+           const std::string& label) {
   const ObservationData& seen = *judged.observation;
   if (!seen.times && seen.values.empty()) return;  // Its failure is its verdict.
 
@@ -166,7 +168,7 @@ void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged) {
     if (check.verdict > earlier.verdict && !(absent && absent->was_measured)) earlier = check;
   };
   std::for_each(own.begin(), own.end(), apply);
-  for (const Limit* limit : gate.LimitsFor(seen)) apply(*limit);
+  for (const Limit* limit : gate.LimitsFor(seen, label)) apply(*limit);
 }
 
 }  // namespace kernelgate::internal

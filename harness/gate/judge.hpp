@@ -17,7 +17,8 @@ struct Gate {
   bool empty() const { return limits.empty() && rules.all().empty(); }
   /// The limits that apply to an observation. One that CUPTI did not time is spared those on GPU
   /// metrics that are meant for every row.
-  std::vector<const Limit*> LimitsFor(const ObservationData& seen) const;
+  std::vector<const Limit*> LimitsFor(const ObservationData& seen,
+                                      const std::string& label = "") const;
   /// Whether any limit could apply to a GPU row of this name.
   bool Limits(const std::string& name) const;
   /// The hardware counters that it limits or compares in a row. If the name is empty, any rule may
@@ -28,7 +29,8 @@ struct Gate {
 Check CheckLimit(const Limit& limit, const ObservationData& seen);
 
 /// Holds an observation, live or stored, to the limits from its own code and to the gate's.
-/// The verdicts that it already has can only get worse.
-void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged);
+/// The verdicts that it already has can only get worse. See Rules::For for the `label`.
+void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged,
+           const std::string& label = "");
 
 }  // namespace kernelgate::internal

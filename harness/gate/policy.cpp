@@ -6,9 +6,9 @@
 
 namespace kernelgate::internal {
 
-Terms Policy::TermsFor(const RowId& row) const {
+Terms Policy::TermsFor(const Row& row) const {
   Terms terms{Tolerance::From(tolerance), {}, true};
-  for (const Rule* rule : rules.For(row.name, row.gpu)) {
+  for (const Rule* rule : rules.For(row.id.name, row.id.gpu, row.label)) {
     if (rule->tolerance) terms.tolerance = Tolerance::From(rule->tolerance);
     if (rule->ignore_instructions) terms.compares_instructions = false;
     terms.requested.insert(terms.requested.end(), rule->compare.begin(), rule->compare.end());

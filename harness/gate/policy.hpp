@@ -31,7 +31,7 @@ struct Policy {
   std::vector<std::string> accept;  ///< Globs on labels.
   Missing missing = Missing::kAll;
 
-  Terms TermsFor(const RowId& row) const;
+  Terms TermsFor(const Row& row) const;
   bool Accepts(const std::string& label) const;
 };
 

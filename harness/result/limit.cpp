@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
@@ -115,12 +116,17 @@ std::vector<const Rule*> Rules::Naming(const std::string& name) const {
   return found;
 }
 
-std::vector<const Rule*> Rules::For(const std::string& name, std::string_view gpu) const {
-  std::vector<const Rule*> found;
-  for (const Rule* rule : Naming(name)) {
-    if (MatchesGlob(rule->gpu, gpu)) found.push_back(rule);
-  }
-  return found;
+std::vector<const Rule*> Rules::For(const std::string& name, std::string_view gpu,
+                                    const std::string& label) const {
+  std::set<const Rule*> found;  // Their addresses are in the order of the files.
+  const auto add = [&](const std::string& text) {
+    for (const Rule* rule : Naming(text)) {
+      if (MatchesGlob(rule->gpu, gpu)) found.insert(rule);
+    }
+  };
+  add(name);
+  if (!label.empty() && label != name) add(label);
+  return {found.begin(), found.end()};
 }
 
 }  // namespace kernelgate::internal

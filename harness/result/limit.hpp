@@ -50,7 +50,9 @@ class Rules {
   const std::vector<Rule>& all() const { return rules_; }
   /// Those whose `match` fits the name, whatever their `gpu`.
   std::vector<const Rule*> Naming(const std::string& name) const;
-  std::vector<const Rule*> For(const std::string& name, std::string_view gpu) const;
+  /// A namesake also has a `label`, such as "Add#2", and gets the rules for either.
+  std::vector<const Rule*> For(const std::string& name, std::string_view gpu,
+                               const std::string& label = "") const;
 
  private:
   std::vector<Rule> rules_;

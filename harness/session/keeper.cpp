@@ -47,6 +47,12 @@ void Keeper::Keep(const Judged& judged) {
   if (!orders_.quiet) PrintMeasurementsForCDash(*judged.observation, std::cerr);
   if (mailbox_) Attempt([&] { mailbox_->Post(judged); });
   report_.judged.push_back(judged);
+  if (settings_.out) return;
+  // The samples are most of a row's memory, and only the result file would need them again.
+  ObservationData lean = *judged.observation;
+  lean.calls.clear();
+  if (lean.gpu) lean.gpu->kernel_calls.clear();
+  report_.judged.back().observation = Observation(std::move(lean));
 }
 
 void Keeper::AskForRestart() {

@@ -247,5 +247,19 @@ TEST_F(Gating, PassesWhereTheFilterChoosesOnlyWhatIsNew) {
               ExitsWith(0, "NEW     Tuned"));
 }
 
+TEST_F(Gating, ARuleReachesANamesakeByItsLabel) {
+  const std::string file = folder.Write(
+      "two.json", R"({"context": {}, "benchmarks": [)"
+                  R"({"name": "a", "real_time": 5, "cpu_time": 5, "time_unit": "ns"},)"
+                  R"({"name": "a", "real_time": 50, "cpu_time": 50, "time_unit": "ns"}]})");
+  const auto check = [&](const std::string& limit) {
+    const std::string rules = "rules: [{match: 'a#2', limits: [" + limit + "]}]";
+    return RunProgram(
+        {FAKE_COMMAND, "check", file, "--strict", "--limits", folder.Write("l.yaml", rules)});
+  };
+  EXPECT_THAT(check("real_time < 10ns"), ExitsWith(1, "a#2: real_time 50 ns"));
+  EXPECT_THAT(check("real_time > 10ns"), ExitsWith(0));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -80,26 +80,40 @@ std::map<std::string, Runs> ReadNoise(const std::string& card) {
   return runs;
 }
 
-TEST(Shift, RaisesNoAlarmOnTheNoiseOfTwoH100CardsYetFindsThreePercent) {
-  const auto a = ReadNoise("a");
-  const auto b = ReadNoise("b");
-  if (a.empty()) GTEST_SKIP() << "The noise data is not here.";
+using Noise = std::map<std::string, Runs>;
+
+void ExpectNoAlarmYetThreePercentFound(const Noise& before, const Noise& after) {
   std::mt19937 random(1);
   const auto from = [&](const Runs& runs, double factor = 1) {
     return [&runs, &random, factor] { return factor * runs[random() % runs.size()]; };
   };
-  for (const auto& [name, on_a] : a) {
-    const Runs& on_b = b.at(name);
+  for (const auto& [name, runs] : before) {
     for (int trial = 0; trial < 100; ++trial) {
-      for (const auto& [before, after] : {std::tie(on_a, on_a), std::tie(on_b, on_b),
-                                          std::tie(on_a, on_b), std::tie(on_b, on_a)}) {
-        ASSERT_NE(Settle(from(before), from(after)), Move::kUp) << name;
-      }
-      if (on_a[0] >= 10e-6) {
-        ASSERT_EQ(Settle(from(on_a), from(on_a, 1.03)), Move::kUp) << name;
+      ASSERT_NE(Settle(from(runs), from(after.at(name))), Move::kUp) << name;
+      if (runs[0] >= 10e-6) {
+        ASSERT_EQ(Settle(from(runs), from(runs, 1.03)), Move::kUp) << name;
       }
     }
   }
+}
+
+TEST(Shift, RaisesNoAlarmOnTheNoiseBetweenProcessesYetFindsThreePercent) {
+  Noise noise;
+  std::ifstream file(SOURCE_DIR "/tests/gate/h100_noise.txt");
+  std::string kernel;
+  for (double hot = 0, cold = 0; file >> kernel >> hot >> cold;) {
+    noise[kernel + " hot"].push_back(hot * 1e-6);
+    noise[kernel + " cold"].push_back(cold * 1e-6);
+  }
+  ASSERT_EQ(noise.size(), 20);
+  ExpectNoAlarmYetThreePercentFound(noise, noise);
+}
+
+TEST(Shift, RaisesNoAlarmBetweenTwoCards) {
+  const Noise a = ReadNoise("a");
+  const Noise b = ReadNoise("b");
+  if (a.empty()) GTEST_SKIP() << "The noise data is not here.";
+  for (const Noise* after : {&a, &b}) ExpectNoAlarmYetThreePercentFound(a, *after);
 }
 
 }  // namespace

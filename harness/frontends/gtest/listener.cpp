@@ -1,5 +1,7 @@
 #include "frontends/gtest/listener.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
@@ -55,12 +57,26 @@ std::optional<Failure> OwnFailure(const testing::TestResult& result) {
   return std::nullopt;
 }
 
+pid_t running_tests = 0;  // A forked child inherits exit handlers, but has another id.
+
+// Where the session keeps a row for each test, it notices this by the rows that are missing.
+void RefuseEarlySuccess() {
+  running_tests = getpid();
+  const auto check = [](int status, void* /*unused*/) {
+    if (status == 0 && running_tests == getpid())
+      ExitInvalid("The program ended in the middle of its tests. Remove any call of exit.");
+  };
+  on_exit(check, nullptr);
+}
+
 }  // namespace
 
 Listener::Listener(Session& session) : session_(session) {
   session.Listen([this](const ShownRow& row) {
     if (row.verdict == Verdict::kSkipped) return EndTest(row.verdict, row.problems.front());
-    if (row.verdict >= Verdict::kFail) FailCurrentTest(row);
+    if (row.verdict >= Verdict::kFail) return FailCurrentTest(row);
+    for (const std::string& doubt : row.problems)
+      std::cout << "kernelgate: unsure: " << row.name << ": " << doubt << '\n';
   });
 }
 
@@ -79,6 +95,7 @@ void Listener::EndTest(Verdict verdict, const std::string& reason) const {
 }
 
 void Listener::OnTestProgramStart(const testing::UnitTest& unit) {
+  if (!session_.wants_every_case()) RefuseEarlySuccess();
   // One of many shards may well be empty.
   const bool is_empty = unit.test_to_run_count() == 0;
   if (!session_.wants_every_case() || (is_empty && std::getenv("GTEST_TOTAL_SHARDS") != nullptr))
@@ -122,6 +139,7 @@ void Listener::OnTestEnd(const testing::TestInfo& test) {
 }
 
 void Listener::OnTestProgramEnd(const testing::UnitTest& unit) {
+  running_tests = 0;
   if (!wanted_) return;
   // GoogleTest starts no test once an Environment has skipped.
   if (unit.ad_hoc_test_result().Skipped() && unit.skipped_test_count() == 0) {

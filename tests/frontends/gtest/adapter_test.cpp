@@ -130,6 +130,13 @@ TEST(ListedTests, AreEachAccountedFor) {
               ExitsWith(2, "2 cases were listed but did not run"));
   EXPECT_THAT(RunProgram({FAKE_TESTS, limit, "--gtest_filter=Good.Traces", "--gtest_repeat=0"}),
               ExitsWith(1, "did not run", "Good.Traces"));
+  EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=Quitting.*"}),
+              ExitsWith(2, "in the middle of its tests"));
+  EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=PlainDeathTest.*"}), ExitsWith(0));
+}
+
+TEST_F(Tests, ShowALimitThatMayHaveHadNoEffect) {
+  EXPECT_THAT(RunTests("Doubtful.*"), ExitsWith(0, "write [*wor*]", "write [*ork*]"));
 }
 
 }  // namespace

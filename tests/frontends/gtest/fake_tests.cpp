@@ -45,6 +45,11 @@ TEST(Good, RequiresAGpu) {
   EXPECT_FALSE(gpu->absent) << "The set-up ran.";
 }
 
+TEST(Doubtful, Globs) {
+  EXPECT_THAT(Trace(Work, Options().Limit("kernel_count[wor] == 0")),
+              Meets("kernel_count[ork] == 0"));
+}
+
 TEST(Bad, BreaksALimit) {
   EXPECT_THAT(Trace([] { gpu->Wait(); }), Meets("kernel_count == 0", "sync_count == 0"));
 }
