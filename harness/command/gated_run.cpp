@@ -54,8 +54,8 @@ std::set<std::string> Suspects(const Report& report) {
 void CompareWithOldProgram(const Report& old, const Policy& policy, Report& report) {
   for (const Notice& notice : old.notices()) {
     if (notice.level != Notice::Level::kError) continue;
-    // The filter may choose only benchmarks that are new. Release 0.1 does not say that this is why
-    // it ran none.
+    // It is no error if the filter chose only benchmarks that the old program lacks. A program of
+    // release 0.1 does not mark that case, so there an empty result is only in doubt.
     const Notice::Level level =
         notice.topic == Notice::Topic::kEmptyFilter  ? Notice::Level::kWarning
         : old.judged.empty() && old.left_out.empty() ? Notice::Level::kDoubt
@@ -65,7 +65,8 @@ void CompareWithOldProgram(const Report& old, const Policy& policy, Report& repo
   CompareWithBaseline(old, policy, {Scope::Of::kOldProgram}, report);
 }
 
-// The rows tell which GPU's part of the baseline applies. Where none does, the machine must.
+// A baseline may hold rows for several GPUs. If no new row names a GPU, the machine's own GPUs
+// decide which of those rows count as missing.
 Scope ScopeFor(const Report& report, const Report& baseline, Gpu& gpu) {
   const auto names_gpu = [](const Report& one) {
     return std::any_of(one.judged.begin(), one.judged.end(),

@@ -42,7 +42,7 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   limits.insert(limits.end(), request_.limit_flags.begin(), request_.limit_flags.end());
   orders.quiet = runs_ > 0 || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;
-  // Release 0.1 needs the executable's name.
+  // A program of release 0.1 does not read an empty executable as any, so both forms are given.
   for (const std::string& name : request_.leave_out)
     orders.leave_out.insert({{"", name}, {file_.filename(), name}});
   for (const Judged& one : linked_.judged) {
@@ -57,7 +57,8 @@ Aftermath ProgramRuns::Start(const Orders& orders) const {
 
 void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {
   if (first.journals.empty()) return whole_.AddRun(first.ending, first.profiles);
-  // A script may run both kinds of program. How it ended is then left to the journals.
+  // A script may run linked and unlinked programs. The unlinked ones get a row of their own, while
+  // the script's exit code is judged with the linked ones.
   const auto matters = [](const Profile& profile) {
     return !profile.total.work.empty() || !profile.problem.empty() || !profile.complete;
   };

@@ -12,13 +12,32 @@
 #include "measure/neighbours.hpp"
 
 namespace kernelgate::internal {
+namespace {
+
+// The rows of a test program are traced once, or else have a test as their parent.
+std::set<std::string> ExecutablesOfBenchmarks(const Report& report) {
+  std::set<std::string> executables;
+  for (const Judged& one : report.judged) {
+    if (!one->failure && one->parent.empty() && one->sampling() == Sampling::kRepeated)
+      executables.insert(one->executable);
+  }
+  for (const Judged& one : report.judged) {
+    if (one->sampling() == Sampling::kOnce) executables.erase(one->executable);
+  }
+  return executables;
+}
+
+}  // namespace
 
 Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate) {
   Report report = ReadResults(paths);
   if (gate.empty()) return report;
   Catalogue catalogue{Catalogue::Of::kResults, report.gpu_skipped};
-  for (const auto& left_out : report.left_out) catalogue.not_run.push_back(left_out.second);
-  catalogue.possible_parents = catalogue.not_run;
+  const std::set<std::string> of_benchmarks = ExecutablesOfBenchmarks(report);
+  for (const auto& [executable, name] : report.left_out) {
+    catalogue.not_run.push_back(name);
+    if (of_benchmarks.count(executable) == 0) catalogue.possible_parents.push_back(name);
+  }
   std::map<const Judged*, std::string> labels;
   for (const Row& row : GroupIntoRows(report.judged)) {
     if (row.id.namesake == 1) continue;
@@ -29,7 +48,8 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
     const auto label = labels.find(&one);
     Judge({}, gate, one, label != labels.end() ? label->second : "");
     catalogue.any_on_gpu = catalogue.any_on_gpu || one->timer == Timer::kCupti;
-    if (one->failure) catalogue.possible_parents.push_back(one->name);
+    if (one->failure && of_benchmarks.count(one->executable) == 0)
+      catalogue.possible_parents.push_back(one->name);
   }
   // Each process knew only its own rows. Here all are at hand.
   if (!gate.rules.all().empty()) report.Forget(Notice::Topic::kUnusedRule);

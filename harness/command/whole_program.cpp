@@ -24,7 +24,7 @@ std::optional<std::string> WhyUntrusted(const Ending& ending,
     if (sentences.empty() && !profile.problem.empty()) sentences.push_back(profile.problem);
   }
   if (!ending.succeeded()) sentences.push_back(ending.Describe());
-  // That the program was refused CUPTI cannot be seen from here.
+  // A program that profiles itself fails once we hold CUPTI. We cannot tell that, so it is a hint.
   if (ending.kind == Ending::Kind::kExited && ending.code != 0 && !profiles.empty() &&
       sentences.size() == 1) {
     sentences.emplace_back(

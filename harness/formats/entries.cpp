@@ -41,8 +41,10 @@ std::optional<double> Entry::old_time() const {
 }
 
 std::optional<double> Entry::change_pct() const {
-  if (!time() || !old_time() || change->kind == Change::Kind::kIncomparable) return std::nullopt;
-  return 100 * (*time() / *old_time() - 1);
+  const std::optional<double> now = time();
+  const std::optional<double> before = old_time();
+  if (!now || !before || change->kind == Change::Kind::kIncomparable) return std::nullopt;
+  return 100 * (*now / *before - 1);
 }
 
 std::string_view Entry::status() const {
@@ -74,7 +76,7 @@ std::vector<Entry> EntriesOf(const Report& report) {
     entries.push_back(EntryOfRow(row));
   }
   for (const Change& change : report.changes) {
-    // A row that skipped itself knows no GPU, but its change does.
+    // A row that skipped itself has no GPU, while its "missing" change names the baseline's.
     auto place = places.find({change.executable, change.name, ""});
     if (place == places.end() || change.kind != Change::Kind::kMissing)
       place =

@@ -78,7 +78,8 @@ bool FollowsFromBreakdown(const MetricDefinition& metric, const ObservationData&
 }
 
 void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
-  // A sum of typical times is not quite the typical sum, so it stands in for no time that was lost.
+  // The sum of the lines' times is only close to the row's. It is used for a baseline, which stores
+  // none of these times, but not to fill a gap among those that a result has.
   const bool restores_times =
       seen.times && seen.values.count("kernel_time") + seen.values.count("memcpy_time") == 0;
   for (const MetricDefinition& metric : MetricTable()) {

@@ -22,7 +22,7 @@ std::string Wrap(std::string text) {
   std::string wrapped;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
-    // Evidence stands deeper than the tags, and goes on deeper still.
+    // A line that is already indented, such as an offender, wraps with a further indent.
     const std::size_t indent = line.find_first_not_of(' ') > kTagWidth ? kTagWidth + 4 : kTagWidth;
     while (line.size() > kWidth) {
       std::size_t cut = line.rfind(' ', kWidth);

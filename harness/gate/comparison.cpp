@@ -33,7 +33,10 @@ class Comparer {
       : baseline_(baseline), policy_(policy), scope_(scope), report_(report) {
     for (const Row& row : after_) ran_.insert(row.id.case_name());
     MigrateNames(after_, report.left_out, before_);
-    for (const Row& row : before_) by_name_.emplace(std::pair(row.id.name, row.id.namesake), &row);
+    for (const Row& row : before_) {
+      by_name_.emplace(std::pair(row.id.name, row.id.namesake), &row);
+      if (!row.id.gpu.empty()) old_gpus_[ExecutableOf(row.id)].insert(row.id.gpu);
+    }
   }
 
   void Run() {
@@ -46,11 +49,19 @@ class Comparer {
     // An old program may have had nothing to run, as the filter chose only what is new.
     const bool had_nothing_to_run =
         before_.empty() && (scope_.of == Scope::Of::kOldProgram || !baseline_.left_out.empty());
-    if (any_measured && !fits_ && !had_nothing_to_run) ReportNoPair();
+    if (any_measured && (!fits_ || is_for_other_gpus_) && !had_nothing_to_run) ReportNoPair();
     WarnOfUnusedWaivers();
   }
 
  private:
+  std::string ExecutableOf(const RowId& id) const { return one_executable_ ? "" : id.executable; }
+
+  // CPU rows pair on any machine, so they do not show that a baseline suits this GPU.
+  bool HasOnlyOtherGpus(const RowId& id) const {
+    const auto found = old_gpus_.find(ExecutableOf(id));
+    return !id.gpu.empty() && found != old_gpus_.end() && found->second.count(id.gpu) == 0;
+  }
+
   // The baseline's rows of the same name, executable and GPU, in any cache mode.
   std::vector<const Row*> Candidates(const RowId& id) const {
     std::vector<const Row*> found;
@@ -63,13 +74,15 @@ class Comparer {
   }
 
   // A baseline may hold rows of another timer or cache mode, or ones that gave no measurement.
-  static const Row* BestMatch(const std::vector<const Row*>& candidates, const Row& row) {
+  const Row* BestMatch(const std::vector<const Row*>& candidates, const Row& row) const {
     const ObservationData& run = row.Typical();
     std::map<std::pair<bool, bool>, const Row*> ranked;
     for (const Row* old : candidates) {
       const ObservationData& old_run = old->Typical();
       const bool same_cache = !old_run.gpu || !run.gpu || old->id.cache == row.id.cache;
-      if (same_cache && (old->failure() == nullptr || HasFailure(*old, Verdict::kInvalid)))
+      const bool had_no_gpu = baseline_.gpu_skipped && HasFailure(*old, Verdict::kSkipped);
+      if (same_cache &&
+          (old->failure() == nullptr || HasFailure(*old, Verdict::kInvalid) || had_no_gpu))
         ranked[{old->failure() == nullptr, old_run.timer == run.timer}] = old;
     }
     return ranked.empty() ? nullptr : ranked.rbegin()->second;
@@ -85,6 +98,7 @@ class Comparer {
     if (row.failure() != nullptr) return;
 
     fits_ = fits_ || match != nullptr;
+    is_for_other_gpus_ = is_for_other_gpus_ || (match == nullptr && HasOnlyOtherGpus(row.id));
     if (match != nullptr && match->failure() == nullptr)
       return Add(CompareRows(*match, row, policy_.TermsFor(row)));
     Change change =
@@ -134,15 +148,16 @@ class Comparer {
   }
 
   void ReportNoPair() {
-    report_.changes.clear();
+    if (!fits_) report_.changes.clear();
     std::vector<std::string> causes = baseline_.Texts(Notice::Level::kError);
     for (const Row& old : before_) {
       if (old.failure() == nullptr) {
         const std::set<std::string> models = Recorded(before_, &RowId::gpu);
         return report_.AddError(Invalid(fmt::format(
-            "No row pairs with the baseline by name, executable, GPU and cache mode{}{}. Check its "
+            "{} pairs with the baseline by name, executable, GPU and cache mode{}{}. Check its "
             "path, or make one with --update-baseline.",
-            models.empty() ? "" : "; it has rows for ", fmt::join(models, ", "))));
+            fits_ ? "On this GPU, no row" : "No row", models.empty() ? "" : "; it has rows for ",
+            fmt::join(models, ", "))));
       }
       causes.push_back(old.label + ": " + old.failure()->message);
     }
@@ -175,7 +190,9 @@ class Comparer {
       executables_.size() <= 1 && Recorded(before_, &RowId::executable).size() <= 1;
   std::set<std::string> ran_;
   std::multimap<std::pair<std::string, int>, const Row*> by_name_;
+  std::map<std::string, std::set<std::string>> old_gpus_;  // By executable.
   std::set<const Row*> answered_;
+  bool is_for_other_gpus_ = false;
   bool fits_ = false;  // Whether the baseline is one for these rows at all.
 };
 

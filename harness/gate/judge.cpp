@@ -114,8 +114,7 @@ std::vector<const Limit*> Gate::LimitsFor(const ObservationData& seen,
   std::vector<const Limit*> found;
   const auto add = [&](const std::vector<Limit>& more, bool for_every_row) {
     for (const Limit& limit : more) {
-      const bool spared = for_every_row && seen.timer != Timer::kCupti && limit.metric.NeedsGpu();
-      if (!spared) found.push_back(&limit);
+      if (!for_every_row || !limit.metric.Spares(seen)) found.push_back(&limit);
     }
   };
   add(limits, true);
@@ -157,7 +156,9 @@ void Judge(const std::vector<Limit>& own, const Gate& gate, Judged& judged,
 
   std::map<std::string, std::size_t> places;
   for (std::size_t i = 0; i < judged.checks.size(); ++i) places.emplace(judged.checks[i].limit, i);
+  std::set<std::string_view> applied;
   const auto apply = [&](const Limit& limit) {
+    if (!applied.insert(limit.text).second) return;
     const ValueOrReason result = limit.metric.Read(seen);
     const Check check = CheckResult(limit, result, seen);
     const auto [place, is_new] = places.try_emplace(limit.text, judged.checks.size());

@@ -15,8 +15,7 @@ struct Gate {
   Rules rules{};
 
   bool empty() const { return limits.empty() && rules.all().empty(); }
-  /// The limits that apply to an observation. One that CUPTI did not time is spared those on GPU
-  /// metrics that are meant for every row.
+  /// The limits that apply to an observation. See Rules::For for the `label`.
   std::vector<const Limit*> LimitsFor(const ObservationData& seen,
                                       const std::string& label = "") const;
   /// Whether any limit could apply to a GPU row of this name.

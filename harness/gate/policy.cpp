@@ -11,7 +11,10 @@ Terms Policy::TermsFor(const Row& row) const {
   for (const Rule* rule : rules.For(row.id.name, row.id.gpu, row.label)) {
     if (rule->tolerance) terms.tolerance = Tolerance::From(rule->tolerance);
     if (rule->ignore_instructions) terms.compares_instructions = false;
-    terms.requested.insert(terms.requested.end(), rule->compare.begin(), rule->compare.end());
+    for (const Metric& metric : rule->compare) {
+      if (rule->match != "*" || !metric.Spares(*row.observations.front()->observation))
+        terms.requested.push_back(metric);
+    }
   }
   return terms;
 }

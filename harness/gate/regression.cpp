@@ -89,6 +89,8 @@ Finding CompareLevels(const std::string& name, const Metric& metric, const Sides
         name + " " + DescribeMove({sign * shift.to, metric.unit()}, sign * shift.from) + detail,
         shift.wants_more_runs};
   };
+  if (shift.kind == Shift::Kind::kDown && metric.kind() == Metric::Kind::kOwnCounter)
+    return finding(Moved::kUnsure, ", and only you know whether less is better");
   if (shift.kind == Shift::Kind::kDown) return finding(Moved::kBetter, "");
   if (shift.kind == Shift::Kind::kUpWithinNoise)
     return finding(Moved::kUnsure, ", but the " + runs + " overlap");
@@ -183,8 +185,6 @@ Finding CompareInstructions(const Sides& sides) {
 
 Finding CompareOnRequest(const Metric& metric, const Sides& sides, Tolerance tolerance) {
   const bool is_traced = sides.new_run.timer == Timer::kCupti;
-  // As with limits, a rule for every row spares those that cannot have the metric.
-  if (!is_traced && metric.NeedsGpu() && !metric.TryRead(sides.new_run)) return {Moved::kSame};
   // Tests that do no GPU work have no time on either side.
   const auto is_idle = [](const ObservationData& run) { return !run.times && !run.LacksTime(); };
   if (metric.unit() == Unit::kSeconds && is_idle(sides.old_run) && is_idle(sides.new_run))

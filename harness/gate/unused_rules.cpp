@@ -101,11 +101,39 @@ void ReportUnmatchedGpus(const Gate& gate, const Catalogue& catalogue, Report& r
   }
 }
 
-std::string NeedsGpuRow(const Limit& limit) {
+// A CPU benchmark runs on no GPU, so no `gpu:` can match it.
+void ReportGpuRulesForCpuRows(const Rules& rules, const Catalogue& catalogue, Report& report) {
+  std::map<const Rule*, bool> names_only_cpu_rows;
+  const auto note = [&](const std::string& name, bool is_cpu_row) {
+    for (const Rule* rule : rules.Naming(name))
+      names_only_cpu_rows.try_emplace(rule, true).first->second &= is_cpu_row;
+  };
+  std::set<std::string> unknown(catalogue.not_run.begin(), catalogue.not_run.end());
+  for (const Judged& one : report.judged) {
+    note(one->name, one->timer == Timer::kBenchmark);
+    unknown.erase(one->name);
+  }
+  for (const std::string& name : unknown) note(name, false);
+  for (const auto& [rule, only_cpu] : names_only_cpu_rows) {
+    if (!only_cpu || MatchesGlob(rule->gpu, "")) continue;
+    AddUnused(catalogue,
+              fmt::format("The rule for '{}' had no effect: it has a 'gpu', but matches only CPU "
+                          "benchmarks. Remove its 'gpu'.",
+                          rule->match),
+              report);
+  }
+}
+
+std::string NeedsGpuRow(const std::string& demand) {
   return fmt::format(
-      "The limit '{}' needs a GPU benchmark, and there is none. Use kernelgate::OnGpu and Measure, "
-      "or limit real_time.",
-      limit.text);
+      "{} needs a GPU benchmark, and there is none. Use kernelgate::OnGpu and Measure, or "
+      "real_time "
+      "in its place.",
+      demand);
+}
+
+std::string NeedsGpuRow(const Limit& limit) {
+  return NeedsGpuRow("The limit '" + limit.text + "'");
 }
 
 // Until a row is measured, a misspelt metric cannot be told from a counter of the benchmark's own.
@@ -130,7 +158,12 @@ void ReportUnusedRules(const Gate& gate, const Catalogue& catalogue, Report& rep
         AddUnused(catalogue, NeedsGpuRow(limit), report);
       WarnIfUnknown(limit, report);
     }
+    for (const Metric& metric : rule.compare) {
+      if (rule.match == "*" && metric.NeedsGpu() && !catalogue.any_on_gpu)
+        AddUnused(catalogue, NeedsGpuRow("Comparing " + metric.text()), report);
+    }
   }
+  if (catalogue.any_on_gpu) ReportGpuRulesForCpuRows(gate.rules, catalogue, report);
   ReportUnmatchedNames(gate.rules, catalogue, report);
   ReportUnmatchedGpus(gate, catalogue, report);
 }

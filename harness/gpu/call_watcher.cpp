@@ -30,7 +30,8 @@ CallWatcher::CallWatcher(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
 CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
   constexpr CUpti_CallbackId kBeyondAnyId = 2048;
-  // A second callback makes each launch dearer, and from CUDA 13 the driver sees bad grids too.
+  // Watching a launch in both the runtime and the driver slows it. From CUDA 13 the driver alone
+  // sees nearly every failed launch, so timed calls are watched only there.
   const bool spare_launches = domain == CUPTI_CB_DOMAIN_RUNTIME_API && cupti_.Version() >= 130000;
   Functions functions(kBeyondAnyId);
   for (CUpti_CallbackId id = 1; id < kBeyondAnyId; ++id) {
@@ -96,7 +97,7 @@ void CallWatcher::LearnDefaultStream(const CUpti_CallbackData& call) {
 
 void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call) {
   constexpr int kMostStacks = 1000;  // Of each kind. A stack takes some microseconds.
-  const CallKind kind = *function.kind;
+  const CallKind kind = function.kind.value();
   HostCall noted{kind, call.correlationId, 0, {function.name, OpenRanges(), nullptr}};
   if (explaining_ && stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
     noted.origin.stack = std::make_shared<CallStack>(CaptureStack());

@@ -71,7 +71,7 @@ CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts)
 
 void CuptiTracer::Subscribe() {
   CUpti_SubscriberHandle subscriber = cupti_.Subscribe(OnCallback, this);
-  watcher_.emplace(cupti_, subscriber, failed_calls_);
+  watcher_ = std::make_unique<CallWatcher>(cupti_, subscriber, failed_calls_);
   const auto listen = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "enable a callback");
   };
@@ -85,7 +85,7 @@ void CuptiTracer::Subscribe() {
 #endif
   if (MissesConditionalNodes(cupti_.Version())) {
     untraced_graphs_.emplace([this](CUgraph graph) { return HasConditionalNode(driver_, graph); });
-    // For good, as graphs are built outside measurements.
+    // These stay on, as graphs are built outside measurements.
     for (const CUpti_CallbackId id : kInstantiations) listen(CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
   session_buffers = &buffers_;

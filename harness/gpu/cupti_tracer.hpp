@@ -51,7 +51,7 @@ class CuptiTracer final : public Tracer {
   LocalMemory local_memory_;
   RecordBuffers buffers_{cupti_, local_memory_};
   FailedCalls failed_calls_{driver_};
-  std::optional<CallWatcher> watcher_;
+  std::unique_ptr<CallWatcher> watcher_;
   std::optional<UntracedGraphs> untraced_graphs_;  // Only where CUPTI needs it.
   std::atomic<TraceMode> mode_ = TraceMode::kOff;
   std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;

@@ -110,7 +110,7 @@ Tenants ReadTenants(const std::string& uuid) {
   try {
     tenants.mps_clients = ListProcesses("nvmlDeviceGetMPSComputeRunningProcesses_v3", device);
   } catch (const Error&) {
-    // Many GPUs have no such list. Under MPS, AddNeighbours takes its lack for sharing.
+    // Many GPUs have no such list. If MPS is on, AddNeighbours then assumes other clients.
   }
   return tenants;
 }

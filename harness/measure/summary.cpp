@@ -52,7 +52,8 @@ void AddKernelCalls(const MetricDefinition& metric, const std::vector<Sample>& s
   }
   const bool is_time = metric.kind == Metric::Kind::kTime;
   for (const auto& [kernel, calls] : by_kernel) {
-    // Of two kernels a selector picks one or both, and the typical time of either choice is kept.
+    // With two kernels a selector picks one, whose time is in the breakdown, or both, which is
+    // kernel_time. So their times in each call need not be stored.
     const bool time_is_kept = is_time && by_kernel.size() <= 2 && Quantile(calls, 0) > 0;
     if (by_kernel.size() > 1 && (always || (Varies(calls) && !time_is_kept)))
       gpu.kernel_calls[kernel][metric.name] = is_time ? ToNanoseconds(calls) : calls;
@@ -85,7 +86,8 @@ std::vector<Work> Breakdown(const std::vector<Sample>& samples) {
   for (const Sample& sample : samples) {
     for (const Work& work : sample.work) {
       auto& [line, times] = lines.try_emplace(work.key, work, std::vector<double>()).first->second;
-      // Add() finds the extreme launch. A line's amounts are those of its fullest call, not sums.
+      // Add() keeps the shortest and longest launch, but it also sums. A line shows its largest
+      // call.
       const Work before = line;
       line.Add(work);
       line.count = std::max(before.count, work.count);

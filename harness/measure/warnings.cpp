@@ -14,20 +14,21 @@
 namespace kernelgate::internal {
 namespace {
 
-bool Differ(const std::optional<Levels>& levels, double share, double seconds) {
-  return levels && std::abs(levels->to - levels->from) > std::max(share * levels->from, seconds);
+bool Differ(const Levels& levels, double share, double seconds) {
+  return std::abs(levels.to - levels.from) > std::max(share * levels.from, seconds);
 }
 
 std::optional<std::string> ShapeWarning(const std::vector<double>& times) {
-  // By as much as a regression gate would notice.
-  if (const std::optional<Levels> drift = FindDrift(times); Differ(drift, 0.02, 150e-9)) {
+  // A drift matters from the size at which the regression gate would notice it.
+  if (const std::optional<Levels> drift = FindDrift(times); drift && Differ(*drift, 0.02, 150e-9)) {
     return fmt::format(
         "gpu_time drifted from {} to {} during sampling. Let it settle with --gpu_warmup=1s, or "
         "restore the body's input with Options::Reset.",
         Format(Seconds(drift->from)), Format(Seconds(drift->to)));
   }
   // Some calls of any kernel that reads device memory take most of a microsecond longer.
-  if (const std::optional<Levels> modes = FindTwoModes(times); Differ(modes, 0.02, 1e-6)) {
+  if (const std::optional<Levels> modes = FindTwoModes(times);
+      modes && Differ(*modes, 0.02, 1e-6)) {
     return fmt::format(
         "gpu_time has two modes, {} and {}, so one number describes it poorly. If the body "
         "changes its own input, restore that with Options::Reset.",

@@ -88,6 +88,10 @@ class Metric {
   Kind kind() const { return definition_->kind; }
   Unit unit() const;
   bool NeedsGpu() const { return kind() != Kind::kColumn && kind() != Kind::kOwnCounter; }
+  /// Whether a demand on every row passes over this one: a CPU benchmark has no GPU metrics.
+  bool Spares(const ObservationData& seen) const {
+    return NeedsGpu() && seen.timer == Timer::kBenchmark;
+  }
 
   ValueOrReason Read(const ObservationData& seen) const;
   std::optional<Reading> TryRead(const ObservationData& seen) const;

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <regex.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <memory>
 #include <set>
 
 #include "base/statistics.hpp"
@@ -41,6 +44,28 @@ bool NearlySelects(const std::string& glob, std::string_view kernel) {
   return false;
 }
 
+// Whether it would select the kernel as a list of names, or as a regular expression.
+bool SelectsInOtherSyntax(std::string glob, std::string_view kernel) {
+  if (glob.find_first_of("<>") != std::string::npos) return false;  // Commas are then its own.
+  for (const std::string_view prefix : {"regex:", "void ", "::"}) {
+    if (StartsWith(glob, prefix)) glob = "*" + glob.substr(prefix.size()) + "*";
+  }
+  for (std::size_t from = 0, to = 0; from < glob.size(); from = to + 1) {
+    to = std::min(glob.find_first_of("|,{}()", from), glob.size());
+    const std::string part = glob.substr(from, to - from);
+    const auto letters = std::count_if(part.begin(), part.end(),
+                                       [](unsigned char c) { return std::isalpha(c) != 0; });
+    if (letters >= 3 && NearlySelects(part, kernel)) return true;
+  }
+  regex_t pattern;
+  if (glob.find_first_of(".+[") == std::string::npos ||
+      regcomp(&pattern, glob.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
+    return false;
+  }
+  const std::unique_ptr<regex_t, void (*)(regex_t*)> owner(&pattern, regfree);
+  return regexec(&pattern, std::string(BareName(kernel)).c_str(), 0, nullptr, 0) == 0;
+}
+
 Absent NoSuchKernel(const std::string& glob, const Lines& all) {
   std::set<std::string> names;
   for (const Work* line : all) names.insert(DisplayName(line->key.name));
@@ -50,9 +75,11 @@ Absent NoSuchKernel(const std::string& glob, const Lines& all) {
 
 ValueOrReason ReadWithoutMatch(const Metric& metric, const std::string& glob, const Lines& all) {
   for (const Work* line : all) {
-    if (!NearlySelects(glob, line->key.name)) continue;
+    if (!NearlySelects(glob, line->key.name) && !SelectsInOtherSyntax(glob, line->key.name))
+      continue;
     return Absent{fmt::format(
-        "No kernel matches '{}'. Did you mean '{}'? A glob must match the whole name, in its case.",
+        "No kernel matches '{}'. Did you mean '{}'? A glob must match the whole name, in its case; "
+        "only * and ? are special.",
         glob, DisplayName(line->key.name))};
   }
   // A limit on the time or registers of a kernel that was renamed must not pass on a zero.

@@ -98,6 +98,7 @@ const Report& Keeper::Finish(const Versions& versions) {
   finished_ = true;
   report_.executable = program_invocation_name;
   report_.versions = versions;
+  report_.strict = strict();
   if (suite_) Account(*suite_);
   if (settings_.timeline && !orders_.quiet)
     Attempt([&] { WriteAtomically(*settings_.timeline, ChromeTrace(report_)); });

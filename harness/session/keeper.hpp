@@ -23,6 +23,8 @@ class Keeper {
   bool planned() const { return suite_.has_value(); }
   /// Whether a file or the command takes the rows.
   bool HasOutput() const { return settings_.out || settings_.timeline || mailbox_; }
+  /// Whether what is unsure fails. Under `kernelgate run`, the command decides that.
+  bool strict() const { return settings_.strict && !mailbox_; }
   /// How much of a row's timeline they need.
   std::size_t MostSpans() const;
 

@@ -42,7 +42,7 @@ void ProgramTracer::PostNews() {
   }
   Records records = tracer_->Collect();
   const bool has_news = !records.activities.empty() || !records.calls.empty();
-  // The builder counts each record one call late, so one more call follows the last news.
+  // The builder counts records at the next Add, so Add is called once more after the last ones.
   if (!std::exchange(had_news_, has_news) && !has_news) return;
   builder_.Add(std::move(records));
   Post();

@@ -62,6 +62,7 @@ class CoreSession final : public Session {
   bool started() const override { return started_; }
   bool supervised() const override { return mailbox_.has_value(); }
   bool quiet() const override { return orders_.quiet; }
+  bool strict() const override { return keeper_.strict(); }
   bool wants_every_case() const override { return keeper_.HasOutput() || !settings_.gate.empty(); }
 
   std::set<std::string> Plan(const Suite& suite) override { return keeper_.Plan(suite); }
@@ -96,8 +97,8 @@ class CoreSession final : public Session {
     const Case which = std::exchange(open_case_, {});
     if (!wants_every_case()) return std::nullopt;
     Measurement whole = WithMeter([](Meter& meter) { return meter.EndWhole(); });
-    // What a test did before it broke off says nothing about its work. A fault or a missing GPU is
-    // the likely reason why it did, and stays.
+    // A test that failed or skipped did only part of its work, so its trace is dropped. A fault or
+    // a missing GPU is kept, as that is probably why the test stopped.
     const bool explains_it =
         whole.Ended(Failure::Kind::kFault) ||
         (whole.Ended(Failure::Kind::kNotTraced) && own && own->kind == Failure::Kind::kSkipped);
@@ -139,8 +140,8 @@ class CoreSession final : public Session {
   }
 
   std::optional<Failure> FinishAtExit() override {
-    // The command accounts for a suite that breaks off. Rows without a plan, under a framework, are
-    // those of a death test's child process.
+    // Under `kernelgate run`, the command reports a suite that ends early. A death test's child has
+    // a listener but no plan, and must not overwrite its parent's files.
     const bool is_due = keeper_.planned() ? !supervised() : !keeper_.empty() && !listener_;
     if (!is_due || keeper_.finished()) return std::nullopt;
     keeper_.Finish(ProcessGpu().versions());

@@ -76,6 +76,7 @@ class Parser {
     AddValue("trace", "on|off", "off: run each body once, for Nsight or compute-sanitizer",
              [this](Text text) { settings_.trace = IsFirstOf("on", "off", text); });
     app_.add_flag("--gpu_required", settings_.required, "exit with 2 instead of skipping");
+    app_.add_flag("--gpu_strict", settings_.strict, "fail what is only unsure");
     app_.add_flag("--gpu_allow_idle_processes", allow_idle_,
                   "trust times while another process holds the GPU but does no work");
   }

@@ -24,6 +24,7 @@ struct Settings {
   std::optional<int> samples;
   std::optional<int> device;
   bool required = false;
+  bool strict = false;
   bool trace = true;
   IdleProcesses idle = IdleProcesses::kRefuse;
 };

@@ -139,7 +139,8 @@ Attribution Attribute(const Batch& batch) {
   const auto length = [](const Window& window) { return window.end.steady - window.begin.steady; };
   const DeviceRecord& probe = *launched.back().activities.front();
   Attribution attribution;
-  // By chance one of our kernels may get its turn at once, batch after batch; hardly both.
+  // On a shared GPU our kernels wait for their turn. The probe alone may be lucky in every batch,
+  // so the cache flushes are looked at too.
   std::optional<Nanoseconds> flush_wait;
   for (const Window& window : batch.windows) {
     if (window.purpose != Purpose::kFlush) continue;

@@ -27,7 +27,7 @@ class OrderedUnion {
   Nanoseconds until_{};
 };
 
-// Orders launches by their threads, and equals in a way that does not depend on which ran first.
+// Orders launches by their number of threads. Ties go by shape, so that every run shows the same.
 auto ShapeOf(const Work& work) {
   const Dim3& grid = work.grid;
   const Dim3& block = work.block;

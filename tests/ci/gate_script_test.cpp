@@ -57,7 +57,13 @@ TEST_F(GateScript, PassesTheChangeThatBringsKernelgateIn) {
   ASSERT_THAT(Shell("git -c user.name=test -c user.email=test@example.com commit -qam events"),
               ExitsWith(0));
   Commit("100");
-  EXPECT_THAT(RunBothShards(), ExitsWith(0, "kernelgate: pass. Rows: 6 pass."));
+  EXPECT_THAT(RunBothShards(), ExitsWith(0, "is not compared", "kernelgate: pass. Rows: 6 pass."));
+}
+
+TEST_F(GateScript, RefusesABaseThatCannotStart) {
+  Commit("100 exit 127;");
+  Commit("100");
+  EXPECT_THAT(Shell(R"("$GATE" measure HEAD~ 1 1 bench)"), ExitsWith(2, "cannot run"));
 }
 
 TEST_F(GateScript, RunsTwoThousandNamesInAShard) {

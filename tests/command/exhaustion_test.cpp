@@ -39,8 +39,8 @@ TEST_F(Exhaustion, OfTheDiskUnderAnyOutput) {
   EXPECT_THAT(Under(R"("$@" >/dev/full)",
                     {FAKE_CASES, "--benchmark_filter=Last", "--benchmark_format=json"}),
               ExitsWith(2, "Standard output"));
-  EXPECT_THAT(OnASmallDisk({KERNELGATE_CLI, "check", SOURCE_DIR "/tests/io/format1/result.json",
-                            "--report", folder / "r.html"}),
+  const std::string result = SOURCE_DIR "/tests/io/format1/result.json";
+  EXPECT_THAT(OnASmallDisk({KERNELGATE_CLI, "check", result, "--report", folder / "r.html"}),
               ExitsWith(2, "File too large"));
   EXPECT_TRUE(std::filesystem::is_empty(folder / ""));
 }

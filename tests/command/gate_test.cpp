@@ -157,7 +157,7 @@ TEST_F(Gating, WritesAForeignFileInOurFormatAndKeepsItsTimerApart) {
       ExitsWith(0));
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "compare", foreign, result}), ExitsWith(0, "1 same"));
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", foreign, "--limit", "gpu_time < 1ms"}),
-              ExitsWith(2, "limit real_time"));
+              ExitsWith(2, "real_time in its place"));
   EXPECT_THAT(Run({"--baseline", result}, "Tuned"),
               ExitsWith(2, "timed by CUPTI, but its baseline by"));
 }
@@ -259,6 +259,26 @@ TEST_F(Gating, ARuleReachesANamesakeByItsLabel) {
   };
   EXPECT_THAT(check("real_time < 10ns"), ExitsWith(1, "a#2: real_time 50 ns"));
   EXPECT_THAT(check("real_time > 10ns"), ExitsWith(0));
+}
+
+TEST_F(Gating, SaysOfEachRuleThatItHadNoEffect) {
+  ASSERT_THAT(Run({"--out", result}, "CpuFirst|Tuned"), ExitsWith(0));
+  const auto under = [&](const std::string& rule) {
+    return RunProgram({FAKE_COMMAND, "compare", result, result, "--strict", "--limits",
+                       folder.Write("l.yaml", "rules: [{" + rule + "}]")});
+  };
+  EXPECT_THAT(under("match: '*/9999', limits: [gpu_time < 1ns]"), ExitsWith(1, "matches nothing"));
+  EXPECT_THAT(under("match: 'CpuFirst*', gpu: '*H100*', limits: [real_time < 0.001ns]"),
+              ExitsWith(1, "only CPU benchmarks"));
+  EXPECT_THAT(under("match: 'CpuFirst*', compare: [gpu_time]"), ExitsWith(2, "the row lacks"));
+  EXPECT_THAT(under("match: '*', compare: [gpu_time]"), ExitsWith(0));
+}
+
+TEST_F(Gating, IsStrictWithoutTheCommandToo) {
+  const Words line = {FAKE_CASES, "--benchmark_filter=Tuned", "--gpu_limit=kernel_count[tun] == 0"};
+  EXPECT_THAT(RunProgram(line), ExitsWith(0, "unsure"));
+  EXPECT_THAT(RunProgram(line, {"KERNELGATE_STRICT=1"}), ExitsWith(1));
+  EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=Doubtful.*", "--gpu_strict"}), ExitsWith(1));
 }
 
 }  // namespace

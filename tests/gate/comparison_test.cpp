@@ -206,5 +206,42 @@ TEST_F(Comparing, NamesTheCauseWhereTheBaselineHasNoValidRow) {
               ElementsAre(Says("no valid row", "no GPU work")));
 }
 
+TEST_F(Comparing, ACpuRowDoesNotMakeAnotherGpusBaselineFit) {
+  Report cpu = Result(Kernel(5us), "Cpu");
+  cpu.judged[0] = Altered(cpu.judged[0], [](ObservationData& seen) {
+    seen.gpu.reset();
+    seen.timer = Timer::kBenchmark;
+  });
+  const Report old = Both(cpu, Result(Kernel(100us)));
+  gpu.devices[0].name = "Other GPU";
+  const Report report = Compare(old, Both(cpu, Result(Kernel(1000us))));
+  EXPECT_EQ(report.Overall(), Verdict::kInvalid);
+  EXPECT_THAT(report.Texts(Notice::Level::kError), ElementsAre(Says("no row pairs", "Fake H100")));
+}
+
+TEST_F(Comparing, RefusesAnOldSideThatHadNoGpu) {
+  const Report now = Both(Result(Kernel(5us), "B"), Result(Kernel(100us)));
+  Report old = Result(Kernel(5us), "B");
+  gpu.absent = "no driver";
+  old.Merge(Result(Kernel(100us)));
+  old.gpu_skipped = true;
+  const Report report = Compare(old, now);
+  EXPECT_EQ(report.Overall(), Verdict::kInvalid);
+  EXPECT_THAT(report.changes.at(1).findings, ElementsAre(Says("no GPU")));
+}
+
+TEST_F(Comparing, RefusesAGlobInAnotherSyntax) {
+  const Report row = Result([&] { gpu.Launch("work", 5us); });
+  for (const std::string glob :
+       {"work|other", "work,other", "{work,other}", "*work*, *x*", "regex:wor", "wor.+", "wo.k",
+        "[w]ork", "(work)", "void work", "::work"}) {
+    EXPECT_THAT(Check(row, "kernel_count[" + glob + "] == 0"),
+                ElementsAre(Says("Did you mean 'work'")))
+        << glob;
+  }
+  for (const std::string glob : {"other|more", "slow::work", "work<double>", "*Tile<64, *"})
+    EXPECT_THAT(Check(row, "kernel_count[" + glob + "] == 0"), ElementsAre()) << glob;
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

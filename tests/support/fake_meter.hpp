@@ -52,7 +52,7 @@ inline constexpr double kExact = 1e-6;
 
 /// A copy whose observation has been changed.
 template <typename Alter>
-Judged Altered(Judged judged, Alter alter) {
+Judged Altered(Judged judged, const Alter& alter) {
   ObservationData seen = *judged.observation;
   alter(seen);
   judged.observation = Observation(std::move(seen));

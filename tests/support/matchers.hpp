@@ -32,7 +32,7 @@ testing::Matcher<Exited> ExitsWith(int code, const Parts&... parts) {
 
 /// The message of the Error that the code throws.
 template <typename Code>
-std::string ErrorOf(Code code) {
+std::string ErrorOf(const Code& code) {
   try {
     code();
   } catch (const Error& error) {

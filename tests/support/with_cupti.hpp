@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "gpu/cupti.hpp"
 #include "tests/support/matchers.hpp"
@@ -11,13 +11,13 @@ namespace kernelgate::internal {
 class WithCupti : public testing::Test {
  protected:
   void SetUp() override {
-    const std::string problem = ErrorOf([&] { cupti.emplace(Cupti::Load()); });
+    const std::string problem = ErrorOf([&] { cupti = std::make_unique<Cupti>(Cupti::Load()); });
     if (cupti) return;
     ASSERT_THAT(problem, Says("without NVIDIA's driver"));
     GTEST_SKIP() << problem;
   }
 
-  std::optional<Cupti> cupti;
+  std::unique_ptr<Cupti> cupti;
 };
 
 }  // namespace kernelgate::internal

@@ -1,6 +1,7 @@
 // The functions of <kernelgate/benchmark.hpp>, and Google Benchmark's part of Initialize.
 
 #include <algorithm>
+#include <clocale>
 #include <iostream>
 
 #include "frontends/benchmark/runner.hpp"
@@ -91,6 +92,8 @@ void Measure(::benchmark::State& state, const std::function<void()>& body, const
 int RunBenchmarks() {
   internal::Session& session = internal::Session::Get();
   internal::SurviveFileSizeLimit();
+  // From version 1.8 the library reads its own default of "0.5s" by the C locale, and would abort.
+  std::setlocale(LC_NUMERIC, "C");
   try {
     return ExitCode(internal::ListOrRun(session));
   } catch (const std::exception&) {

@@ -27,7 +27,7 @@ void ForgetWhenCleared() {
   ::benchmark::RegisterBenchmark("DISABLED_kernelgate", [guard](::benchmark::State&) {});
 }
 
-// Measure sees a stock main too, but only if a benchmark gets that far.
+// Checked at exit, since under Google Benchmark's own main Measure may never be reached.
 void RefuseStockMain() {
   const bool library_initialized =
       ::benchmark::BenchmarkReporter::Context::executable_name != nullptr;

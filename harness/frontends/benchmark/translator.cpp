@@ -14,8 +14,8 @@ void ShortenName(Run& run) {
   run.run_name.time_type = StartsWith(run.run_name.time_type, "process_time") ? "process_time" : "";
 }
 
-// ReportAggregatesOnly() hides the repetitions. Their mean holds the tickets of all, and stands in
-// for the counters that the benchmark set in each.
+// ReportAggregatesOnly() hides the repetitions, but each must be judged. They are rebuilt from the
+// row of their mean, whose counters include every repetition's ticket (see Ledger).
 std::vector<Run> SinglesFromMean(const Registered& registered, Run mean) {
   mean.run_type = Run::RT_Iteration;
   mean.repetition_index = 0;
@@ -37,8 +37,7 @@ std::vector<Run> SinglesFromMean(const Registered& registered, Run mean) {
 
 Failure WhyStopped(const Registered& registered, const Run& run) {
   std::string message = Skip::Message(run);
-  // From version 1.9 the library notices a benchmark that never loops. Only the advice changes
-  // here.
+  // Version 1.9 tells such a benchmark to loop over `state`, which is the wrong advice with OnGpu.
   if (registered.on_gpu && StartsWith(message, "The benchmark didn't run")) message = kNoMeasure;
   return {Skip::Failed(run) ? Failure::Kind::kInvalid : Failure::Kind::kSkipped,
           message.empty() ? "The benchmark stopped itself without a message." : message};

@@ -98,6 +98,8 @@ class Session {
   virtual bool supervised() const = 0;
   /// Whether nothing should be printed or written, because this is one of the command's reruns.
   virtual bool quiet() const = 0;
+  /// Whether what is unsure fails.
+  virtual bool strict() const = 0;
   /// Whether limits from outside the code, a file or the command need a row for every case.
   virtual bool wants_every_case() const = 0;
 
