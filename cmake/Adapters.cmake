@@ -21,7 +21,14 @@ endfunction()
 
 function(_kernelgate_add_adapters root)
   _kernelgate_add_adapter("${root}" benchmark benchmark::benchmark
-    api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp registry.cpp runner.cpp translator.cpp)
+    api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp pauses.cpp registry.cpp
+    runner.cpp translator.cpp)
+  # In an object of its own, it is left out of a program that is linked without the option.
+  set_source_files_properties("${root}/frontends/benchmark/pauses.cpp"
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_options(kernelgate_benchmark INTERFACE
+    "LINKER:--wrap=_ZN9benchmark5State11PauseTimingEv"
+    "LINKER:--undefined=__wrap__ZN9benchmark5State11PauseTimingEv")
   _kernelgate_add_adapter("${root}" gtest GTest::gtest api.cpp listener.cpp)
   # Many projects build GoogleTest without gMock, and another copy's would not fit it.
   target_link_libraries(kernelgate_gtest PUBLIC "$<TARGET_NAME_IF_EXISTS:GTest::gmock>")

@@ -1,6 +1,8 @@
 set(own_kernels "${CMAKE_CURRENT_BINARY_DIR}/own_kernels.fatbin")
+# The PTX is for GPUs such as the Jetson Orin, which run no other model's machine code.
 add_custom_command(OUTPUT "${own_kernels}"
   COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -arch=all-major -Wno-deprecated-gpu-targets
+          -gencode=arch=compute_75,code=compute_75
           "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
           "$<$<BOOL:${KERNELGATE_WERROR}>:-Werror=all-warnings>"
           -o "${own_kernels}" "${CMAKE_CURRENT_SOURCE_DIR}/gpu/own_kernels.cu"
@@ -19,14 +21,17 @@ set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
 
 add_library(kernelgate SHARED
   base/errors.cpp base/files.cpp base/glob_index.cpp base/statistics.cpp base/text.cpp base/units.cpp
-  trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/kernel_names.cpp
+  trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
+  trace/kernel_names.cpp trace/long_symbols.cpp
   trace/launch_index.cpp trace/profile.cpp trace/sample.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
-  gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/local_memory.cpp gpu/nvml.cpp gpu/nvtx.cpp
+  gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
+  gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
-  measure/evidence.cpp measure/faults.cpp measure/measurement.cpp measure/neighbours.cpp
+  measure/evidence.cpp measure/faults.cpp measure/hidden_work.cpp
+  measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
   measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/report.cpp result/row.cpp result/selectors.cpp

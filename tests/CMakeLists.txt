@@ -70,7 +70,8 @@ add_executable(host_tests
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/promise_test.cpp gate/shift_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
-  gpu/untraced_graphs_test.cpp
+  gpu/loaded_code_test.cpp gpu/untraced_graphs_test.cpp
+  measure/workloads_test.cpp trace/long_symbols_test.cpp
   formats/format1_test.cpp formats/limits_file_test.cpp formats/console_test.cpp formats/result_reader_test.cpp
   measure/bias_test.cpp measure/counter_passes_test.cpp
   measure/neighbours_test.cpp measure/sampler_test.cpp measure/trace_test.cpp
@@ -81,12 +82,19 @@ target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands recording GTest::gmock_main ${CMAKE_DL_LIBS})
 runs_programs(host_tests fake_cases fake_command fake_program fake_tests kernelgate_cli
   lacking_library needs_library own_main replay standalone stock_main)
-set(cubin "${CMAKE_CURRENT_BINARY_DIR}/test_kernels.cubin")
-add_custom_command(OUTPUT "${cubin}" DEPENDS device/test_kernels.cu VERBATIM
-  COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -std=c++17 -arch=sm_90 "-I${PROJECT_SOURCE_DIR}"
-          -o "${cubin}" "${CMAKE_CURRENT_SOURCE_DIR}/device/test_kernels.cu")
-target_sources(host_tests PRIVATE "${cubin}")
-target_compile_definitions(host_tests PRIVATE "TEST_CUBIN=\"${cubin}\"")
+function(add_cubin name source)
+  set(cubin "${CMAKE_CURRENT_BINARY_DIR}/${name}.cubin")
+  add_custom_command(OUTPUT "${cubin}" DEPENDS ${source} VERBATIM
+    COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -std=c++17 -arch=sm_90 "-I${PROJECT_SOURCE_DIR}" ${ARGN}
+            -o "${cubin}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
+  target_sources(host_tests PRIVATE "${cubin}")
+endfunction()
+add_cubin(test_kernels device/test_kernels.cu)
+add_cubin(code16 gpu/code_kernels.cu -DTABLE=16)
+add_cubin(code64 gpu/code_kernels.cu -DTABLE=64)
+target_compile_definitions(host_tests PRIVATE
+  "TEST_CUBIN=\"${CMAKE_CURRENT_BINARY_DIR}/test_kernels.cubin\""
+  "CODE_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}/code\"")
 gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 60)
 
 add_subdirectory(docs)
@@ -95,11 +103,11 @@ find_program(NSIGHT_COMPUTE ncu HINTS "${CUDAToolkit_BIN_DIR}")
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
 add_executable(device_tests
   device/known_answers_test.cpp device/processes_test.cpp device/stray_work_test.cpp
-  device/command_test.cpp device/counters_test.cpp support/main.cpp)
+  device/command_test.cpp device/counters_test.cpp device/workloads_test.cpp support/main.cpp)
 target_link_libraries(device_tests PRIVATE test_support test_kernels CUDA::cublas GTest::gmock)
 target_compile_definitions(device_tests PRIVATE
   "NSIGHT_COMPUTE=\"${NSIGHT_COMPUTE}\"" "COMPUTE_SANITIZER=\"${COMPUTE_SANITIZER}\"")
-runs_programs(device_tests device_cases device_program device_suite kernelgate_cli samples)
+runs_programs(device_tests device_cases device_program device_suite kernelgate_cli samples yardstick)
 kernelgate_discover_tests(device_tests)
 
 add_executable(kernel_tests kernels/kernels_test.cpp)

@@ -33,9 +33,10 @@ void Record(const Body& body, const Options::Values& options) {
   recorded.evidence.gpu = gpu;
   recorded.evidence.calibration = calibration;
   CallRunner runner(device, tracer, body, plan);
-  recorded.batches = {runner.Trace(TraceMode::kConcurrent, 1, kCalls)};
-  if (recorded.evidence.bias_check == BiasCheck::kSerialised)
-    recorded.batches.push_back(runner.Trace(TraceMode::kSerialised, 1, kCalls));
+  recorded.batches = {runner.Trace(1, kCalls)};
+  Untraced& untraced = recorded.evidence.untraced;
+  untraced.host_times = runner.TimeOnHost(1, kCalls);
+  untraced.launches.resize(std::min<std::size_t>(untraced.launches.size(), kCalls));
   benchmarks.push_back(std::move(recorded));
 }
 

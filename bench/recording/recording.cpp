@@ -25,12 +25,13 @@ auto FieldsOf(Record& r) {
   if constexpr (std::is_same_v<const Record, const DeviceRecord>) {
     return std::tie(r.start, r.end, r.bytes, r.count, r.correlation, r.context, r.stream, r.kind,
                     r.direction, r.source, r.destination, r.in_graph, r.on_default_stream,
-                    r.resources.registers, r.resources.local_bytes, r.resources.shared_bytes);
+                    r.resources.registers, r.resources.local_bytes, r.resources.shared_bytes,
+                    r.grid.x, r.grid.y, r.grid.z);
   } else if constexpr (std::is_same_v<const Record, const HostCall>) {
     return std::tie(r.kind, r.correlation, r.bytes);
   } else {
     return std::tie(r.purpose, r.begin.correlation, r.begin.time, r.begin.steady, r.end.correlation,
-                    r.end.time, r.end.steady);
+                    r.end.time, r.end.steady, r.begin.blur, r.end.blur, r.returned);
   }
 }
 
@@ -55,13 +56,26 @@ void from_json(const nlohmann::json& in, DeviceRecord& activity) {
   activity.name = InternKernelName(in.back().get<std::string>());
 }
 
+void to_json(nlohmann::json& out, const Work& timed) {
+  out = std::tuple(std::string(timed.key.name), timed.count, timed.blocks, timed.time);
+}
+
+void from_json(const nlohmann::json& in, Work& timed) {
+  std::string name;
+  ReadFields(in, std::tie(name, timed.count, timed.blocks, timed.time));
+  timed.key.name = InternKernelName(name);
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Untraced, host_times, launches, whole_calls, traced_whole_calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Records, activities, calls, dropped, unreadable_buffers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, mode, windows, records)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuInfo, name, compute_capability, peak_bytes_per_second)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, serialised_overhead, whole_call_overhead)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, windows, records)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuInfo, name, compute_capability, peak_bytes_per_second,
+                                   multiprocessors, peak_hertz)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, launch_timer_overhead, whole_call_overhead,
+                                   first_launch_delay)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Conditions, other_processes, throttling, unknown_because)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evidence, gpu, cache, calibration, bias_check, whole_call_traced,
-                                   whole_call_untraced, sm_clocks, conditions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evidence, gpu, cache, calibration, bias_check, untraced,
+                                   sm_clocks, conditions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recorded, name, limits, batches, evidence, amounts)
 
 void SaveRecording(const std::filesystem::path& path, const std::vector<Recorded>& benchmarks) {

@@ -8,10 +8,17 @@ foreach(program planted unplanted)
   target_compile_definitions(${program} PRIVATE "PLANTED=$<STREQUAL:${program},planted>")
 endforeach()
 
+add_library(hostile_kernels STATIC hostile/kernels.cu)
+target_link_libraries(hostile_kernels PUBLIC sample_kernels)
+# Launching from the device needs both.
+set_target_properties(hostile_kernels PROPERTIES
+  CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+
 add_executable(yardstick
+  hostile/body.cpp hostile/hostile.cpp hostile/recipe.cpp hostile/trial.cpp hostile/truth.cpp
   accuracy.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp subjects.cpp)
 target_link_libraries(yardstick PRIVATE
-  sample_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)
+  hostile_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)
 foreach(program kernelgate_cli plain planted unplanted)
   string(TOUPPER ${program} macro)
   add_dependencies(yardstick ${program})
@@ -22,4 +29,5 @@ if(TARGET CUDA::cublas)
   target_link_libraries(yardstick PRIVATE CUDA::cublas)
   target_compile_definitions(yardstick PRIVATE YARDSTICK_HAS_CUBLAS)
 endif()
-set_target_properties(yardstick PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+set_target_properties(yardstick PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" CUDA_RESOLVE_DEVICE_SYMBOLS OFF)

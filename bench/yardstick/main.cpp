@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cctype>
 #include <cstdio>
 #include <kernelgate/verdict.hpp>
 #include <map>
@@ -34,10 +35,21 @@ void PrintGpu() {
 }
 
 int Run(std::vector<std::string> names) {
+  const std::map<std::string, void (*)(const std::vector<std::string>&)> with_arguments = {
+      {"hostile", Hostile},
+      {"hostile-truth", PrintHostileTruths},
+      {"hostile-measure", PrintHostileTrials}};
+  const bool has_arguments =
+      names.size() > 1 && std::isdigit(static_cast<unsigned char>(names[1][0])) != 0;
+  if (has_arguments && with_arguments.count(names[0]) > 0) {
+    with_arguments.at(names[0])({names.begin() + 1, names.end()});
+    return 0;
+  }
   const std::vector<std::pair<std::string, void (*)()>> in_order = {
       {"gpu", PrintGpu},
       {"accuracy", Accuracy},
       {"repeatability", Repeatability},
+      {"hostile", [] { Hostile({}); }},
       {"launch", LaunchCost},
       {"trace", TraceCost},
       {"million", MillionLaunches},

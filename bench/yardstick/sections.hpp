@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace yardstick {
 
@@ -15,6 +16,12 @@ void PrintTimes();
 
 /// The same 20 processes' output, which is the fixture of the false-alarm test.
 void PrintNoise();
+
+/// Holds random bodies against their own stamps, and throws if any is wrong. The arguments are how
+/// many, and the first seed. It runs the other two in processes of their own.
+void Hostile(const std::vector<std::string>& arguments);
+void PrintHostileTruths(const std::vector<std::string>& ids);
+void PrintHostileTrials(const std::vector<std::string>& truths);
 
 /// What tracing adds to a launch on the host.
 void LaunchCost();

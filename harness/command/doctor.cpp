@@ -35,6 +35,8 @@ class Doctor {
     if (obstacle) return obstacle->verdict();
 
     CheckVersions(found);
+    for (const std::string& warning : SetUpWarnings({"", std::to_string(found.cupti_version)}))
+      Say(kWarn, "set-up", warning);
     if (!found.cupti_path.empty()) Attempt("profiler", [&] { CheckProfiler(); });
     Attempt("device", [&] { CheckDevice(); });
     Attempt("test kernel", [&] { CheckKernel(); });

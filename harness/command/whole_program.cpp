@@ -10,6 +10,7 @@
 #include "command/program.hpp"
 #include "measure/conclusion.hpp"
 #include "measure/summary.hpp"
+#include "measure/warnings.hpp"
 #include "session/meter.hpp"
 
 namespace kernelgate::internal {
@@ -40,6 +41,21 @@ std::optional<std::string> WhyUntrusted(const Ending& ending,
   }
   if (sentences.empty()) return std::nullopt;
   return fmt::to_string(fmt::join(sentences, " "));
+}
+
+// Processes take turns on a GPU, and each one's kernels then seem to run through the others' turns.
+bool TookTurns(const std::vector<Profile>& profiles) {
+  std::map<std::string, std::vector<Period>> by_gpu;
+  for (const Profile& profile : profiles) {
+    for (const GpuInfo& gpu : profile.gpus)
+      by_gpu[gpu.uuid].insert(by_gpu[gpu.uuid].end(), profile.busy.begin(), profile.busy.end());
+  }
+  return std::any_of(by_gpu.begin(), by_gpu.end(), [](auto& entry) {
+    std::vector<Period>& periods = entry.second;
+    std::sort(periods.begin(), periods.end(), [](Period a, Period b) { return a.start < b.start; });
+    const auto overlap = [](Period a, Period b) { return b.start < a.end; };
+    return std::adjacent_find(periods.begin(), periods.end(), overlap) != periods.end();
+  });
 }
 
 }  // namespace
@@ -73,7 +89,8 @@ void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& pro
   }
   StartAtZero(timeline_);
   run.span_time = last > first ? last - first : Nanoseconds();
-  // Processes take turns on a GPU, and each one's kernels then seem to run through the others'.
+  if (TookTurns(profiles)) run.traits.insert(Trait::kTurnsOnGpu);
+  // Processes on different GPUs run side by side.
   run.gpu_time = std::min(run.gpu_time, run.span_time);
   run.host_time = ending.wall;
 }
@@ -149,6 +166,7 @@ Measurement WholeProgram::Conclude() const {
         "it wait for them.",
         left_running_));
   }
+  for (const std::string& warning : SetUpWarnings(versions_)) gpu.warnings.push_back(warning);
   measurement.seen.gpu = std::move(gpu);
   measurement.ChooseTime("gpu_time");
   return measurement;

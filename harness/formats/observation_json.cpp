@@ -74,7 +74,7 @@ PerCall ReadCalls(const Parsed& object) {
 // A baseline leaves out the metrics that its breakdown gives again, unless a count varies.
 bool FollowsFromBreakdown(const MetricDefinition& metric, const ObservationData& seen) {
   return metric.of_work && seen.gpu && !seen.gpu->partial && seen.timer == Timer::kCupti &&
-         seen.least.empty();
+         seen.least.empty() && seen.absent.count(metric.name) == 0;
 }
 
 void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
@@ -93,6 +93,8 @@ void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
 void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Json& ours) {
   ours["gpu"] = GpuToJson(gpu.device);
   ours["cache"] = Name(gpu.cache);
+  ours["method"] = gpu.method;
+  SetUnlessEmpty(ours, "corrected", gpu.corrected);
   SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
   SetUnlessEmpty(ours, "of_program", gpu.sampling == Sampling::kProgram);
   SetUnlessEmpty(ours, "partial", gpu.partial);
@@ -105,7 +107,8 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   if (gpu.bias) {
     Json& bias = ours["bias"] = {{"check", NameIn(kBiasChecks, gpu.bias->check)}};
     SetUnlessEmpty(bias, "gpu_time", gpu.bias->gpu_time.count());
-    SetUnlessEmpty(bias, "elapsed", gpu.bias->elapsed.count());
+    SetUnlessEmpty(bias, "elapsed", gpu.bias->host_time.count());
+    bias["span_time"] = gpu.bias->span_time.count();
     SetUnlessEmpty(bias, "kernel_share", gpu.bias->kernel_share);
   }
   SetUnlessEmpty(ours, "notes", gpu.notes);
@@ -120,6 +123,8 @@ GpuDetails ReadDetails(const Parsed& ours) {
   gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
   if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
   if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
+  gpu.method = WholeAt(ours, "method", 1);
+  gpu.corrected = ours.value("corrected", gpu.corrected);
   gpu.partial = ours.value("partial", false);
   for (const Parsed& line : PartOf(ours, "breakdown")) {
     const Work& work = gpu.breakdown.emplace_back(WorkFromJson(line));
@@ -129,7 +134,9 @@ GpuDetails ReadDetails(const Parsed& ours) {
     gpu.ranges[name] = Seconds(time.get<double>());
   if (const Parsed& bias = PartOf(ours, "bias"); !bias.is_null()) {
     gpu.bias = {ValueIn<BiasCheck>(kBiasChecks, bias.at("check")), SecondsAt(bias, "gpu_time"),
-                SecondsAt(bias, "elapsed"), bias.value("kernel_share", 0.0)};
+                SecondsAt(bias, "elapsed"),
+                SecondsAt(bias, bias.contains("span_time") ? "span_time" : "elapsed"),
+                bias.value("kernel_share", 0.0)};
   }
   gpu.timeline = TimelineFromJson(PartOf(ours, "timeline"), gpu.breakdown);
   gpu.notes = ours.value("notes", gpu.notes);

@@ -23,6 +23,7 @@ void CondenseDetails(GpuDetails& gpu) {
   gpu.notes.clear();
   gpu.warnings.clear();
   gpu.bias.reset();
+  gpu.corrected.clear();
   for (auto& range : gpu.ranges) range.second = Rounded(range.second);
   for (Work& work : gpu.breakdown) {
     work.time = Rounded(work.time);
@@ -54,6 +55,11 @@ Observation Condense(const Row& row, const Terms& terms) {
   kept.values = kept.least = {};
   kept.calls.clear();
   kept.absent.clear();
+  // Without its reason, a metric would be restored from the breakdown.
+  for (const auto& entry : typical.absent) {
+    if (Metric::Named(entry.first).definition().of_work)
+      kept.absent.emplace(entry.first, "The records did not tell.");
+  }
   kept.calls_are_processes = true;
   if (kept.times) kept.times = {Rounded(kept.times->real), Rounded(kept.times->cpu)};
   if (kept.gpu) CondenseDetails(*kept.gpu);
@@ -108,6 +114,8 @@ std::optional<std::string> FindLoss(const Row& old, const Row& fresh, const Term
   compared.insert(compared.end(), AlwaysCompared().begin(), AlwaysCompared().end());
   if (terms.compares_instructions) compared.emplace_back(kInstructions);
   for (const Metric& metric : compared) {
+    // A count that the records cannot give for this work is no loss that a better run could avoid.
+    if (metric.definition().of_work && fresh.Typical().absent.count(metric.text()) > 0) continue;
     if (metric.TryRead(old.Typical()) && !metric.TryRead(fresh.Typical())) return metric.text();
   }
   return std::nullopt;

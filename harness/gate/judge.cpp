@@ -68,8 +68,11 @@ Check CheckLevel(const Limit& limit, const Reading& reading, Sampling sampling) 
       "clear of that range.",
       Format({truth.low <= limit.bound.value && truth.low < reading.value ? truth.low : truth.high,
               limit.bound.unit}),
-      sampling == Sampling::kRepeated ? "Measure these kernels on one stream and outside a graph"
-                                      : "Time the work with Measure, which checks for the bias");
+      sampling != Sampling::kRepeated ? "Time the work with Measure, which checks for the bias"
+      : limit.metric.text() == "host_time" || limit.metric.text() == "span_time" ||
+              limit.metric.text() == "cpu_time"
+          ? "Limit gpu_time instead"
+          : "Measure these kernels on one stream and outside a graph");
   return check;
 }
 

@@ -4,6 +4,7 @@
 #include "gate/regression.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -200,20 +201,69 @@ Finding CompareOnRequest(const Metric& metric, const Sides& sides, Tolerance tol
   });
 }
 
+// Unchanged code must not fail against a baseline from before a metric was corrected.
+Finding Excused(const std::string& metric, const Sides& sides, Finding finding) {
+  if (finding.kind != Moved::kRegressed || !sides.old_run.gpu ||
+      sides.old_run.gpu->method >= kMethod)
+    return finding;
+  const Metric read(metric);
+  // Every time of the work follows from those of its kernels.
+  const bool is_time = read.unit() == Unit::kSeconds || read.unit() == Unit::kBytesPerSecond ||
+                       read.unit() == Unit::kPerSecond;
+  const auto was_corrected = [&](const Judged* run) {
+    const std::optional<GpuDetails>& gpu = (*run)->gpu;
+    return gpu && (gpu->corrected.count(read.text()) > 0 ||
+                   (is_time && gpu->corrected.count("gpu_time") > 0));
+  };
+  // The old method also took off some of what is now only declared as doubt.
+  const std::optional<Reading> before = read.TryRead(sides.old_run);
+  const std::optional<Reading> after = read.TryRead(sides.new_run);
+  const bool is_in_doubt = is_time && sides.new_run.sampling() == Sampling::kRepeated && before &&
+                           after && after->truth.low <= before->value &&
+                           before->value <= after->truth.high;
+  if (!is_in_doubt &&
+      std::none_of(sides.after.observations.begin(), sides.after.observations.end(), was_corrected))
+    return finding;
+  return {Moved::kUnsure,
+          finding.text +
+              ", but the baseline is from a release that measured this otherwise. Update it"};
+}
+
+std::vector<Finding> CompareWork(const Sides& sides) {
+  const auto unknown_sides = [&](const std::string& name) {
+    return sides.old_run.absent.count(name) + sides.new_run.absent.count(name);
+  };
+  std::vector<Metric> metrics = AlwaysCompared();
+  if (unknown_sides("d2d_count") > 0)
+    metrics.emplace_back("memcpy_count");  // In the place of the directions.
+  std::vector<Finding> findings;
+  std::vector<std::string> lost;
+  for (const Metric& metric : metrics) {
+    if (unknown_sides(metric.text()) == 1) lost.push_back(metric.text());
+    // Google Benchmark's files may have been cut down to some of the counters.
+    if (unknown_sides(metric.text()) == 0 && (sides.new_run.gpu || metric.TryRead(sides.old_run)))
+      findings.push_back(Excused(metric.text(), sides, CompareCount(metric, sides)));
+  }
+  if (!lost.empty()) {
+    findings.push_back(
+        {Moved::kUnsure, fmt::format("{} can be read on only one side. Update the baseline",
+                                     fmt::join(lost, ", "))});
+  }
+  return findings;
+}
+
 std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
   if (const std::optional<std::string> why = WhyTimesDiffer(sides))
     return {{Moved::kIncomparable, *why}};
-  std::vector<Finding> findings = {CompareTimes(sides, terms.tolerance)};
+  std::vector<Finding> findings = {
+      Excused("real_time", sides, CompareTimes(sides, terms.tolerance))};
   if (sides.new_run.timer == Timer::kCupti) {
-    for (const Metric& metric : AlwaysCompared()) {
-      // Google Benchmark's files may have been cut down to some of the counters.
-      if (sides.new_run.gpu || metric.TryRead(sides.old_run))
-        findings.push_back(CompareCount(metric, sides));
-    }
+    for (const Finding& finding : CompareWork(sides)) findings.push_back(finding);
     if (terms.compares_instructions) findings.push_back(CompareInstructions(sides));
   }
   for (const Metric& metric : terms.requested)
-    findings.push_back(CompareOnRequest(metric, sides, terms.tolerance));
+    findings.push_back(
+        Excused(metric.text(), sides, CompareOnRequest(metric, sides, terms.tolerance)));
   return findings;
 }
 

@@ -20,6 +20,32 @@ std::uint64_t Parameter(const void* parameters, std::size_t index) {
   return value;
 }
 
+template <typename Pointer>
+Pointer PointerAt(const void* parameters, std::size_t index) {
+  return reinterpret_cast<Pointer>(
+      Parameter(parameters, index));  // NOLINT(performance-no-int-to-ptr)
+}
+
+// The twins for per-thread default streams mean that stream by a null one.
+CUstream Meant(CUstream stream, std::string_view function) {
+  return stream == nullptr && Has(function, "_ptsz") ? CU_STREAM_PER_THREAD : stream;
+}
+
+bool IsOnHost(const Driver& driver, CUdeviceptr address) {
+  unsigned type = CU_MEMORYTYPE_HOST;  // Where the driver does not know the address.
+  driver.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+  return type == CU_MEMORYTYPE_HOST;
+}
+
+template <typename Description>
+bool IsHostToHost(const Driver& driver, const Description& copy) {
+  const auto on_host = [&](CUmemorytype type, CUdeviceptr address) {
+    return type == CU_MEMORYTYPE_HOST ||
+           (type == CU_MEMORYTYPE_UNIFIED && IsOnHost(driver, address));
+  };
+  return on_host(copy.srcMemoryType, copy.srcDevice) && on_host(copy.dstMemoryType, copy.dstDevice);
+}
+
 }  // namespace
 
 std::string_view PlainName(std::string_view function) {
@@ -33,6 +59,11 @@ std::optional<CallKind> Classify(std::string_view function) {
   const auto has = [&](std::string_view part) { return Has(name, part); };
 
   if (name == "GraphLaunch") return CallKind::kGraphLaunch;
+  if (IsAnyOf(name, {"LaunchHostFunc", "StreamAddCallback", "StreamWaitValue32",
+                     "StreamWaitValue64", "StreamBatchMemOp", "WaitExternalSemaphoresAsync"})) {
+    return CallKind::kHostWork;
+  }
+  if (name == "MemFreeAsync") return CallKind::kPoolFree;
   if (StartsWith(name, "Launch")) return CallKind::kLaunch;
   if (StartsWith(name, "Memset")) return CallKind::kMemset;
   if (StartsWith(name, "Memcpy")) {
@@ -43,6 +74,12 @@ std::optional<CallKind> Classify(std::string_view function) {
   if (has("Synchronize") ||
       IsAnyOf(name, {"MemFree", "MemFreeHost", "ArrayDestroy", "Free", "FreeHost", "FreeArray"})) {
     return CallKind::kWait;
+  }
+  if (StartsWith(name, "ModuleLoad") ||
+      IsAnyOf(name,
+              {"ModuleUnload", "LibraryUnload", "MemHostUnregister", "HostUnregister",
+               "MipmappedArrayDestroy", "FreeMipmappedArray", "CtxSetLimit", "DeviceSetLimit"})) {
+    return CallKind::kHiddenWait;
   }
   if (IsAnyOf(name, {"MemAlloc", "MemAllocPitch", "MemAllocManaged", "MemAllocAsync",
                      "MemAllocFromPoolAsync", "MemCreate", "ArrayCreate", "Array3DCreate",
@@ -56,12 +93,68 @@ std::optional<CallKind> Classify(std::string_view function) {
 std::uint64_t AllocatedBytes(std::string_view plain_name, const void* parameters) {
   if (!StartsWith(plain_name, "cuMem")) return 0;
   if (plain_name != "cuMemAllocPitch") return Parameter(parameters, 1);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return *reinterpret_cast<const std::size_t*>(Parameter(parameters, 1)) * Parameter(parameters, 3);
+  return *PointerAt<const std::size_t*>(parameters, 1) * Parameter(parameters, 3);
 }
 
-bool FreesNothing(std::string_view plain_name, const void* parameters) {
+bool SkipsItsWait(std::string_view plain_name, const void* parameters) {
+  if (plain_name == "cuCtxSetLimit")
+    return *static_cast<const CUlimit*>(parameters) != CU_LIMIT_STACK_SIZE;
   return StartsWith(plain_name, "cuMemFree") && Parameter(parameters, 0) == 0;
+}
+
+bool WaitsToWorkOnHost(const Driver& driver, std::string_view function, const void* parameters) {
+  const std::string_view name = PlainName(function);
+  const bool is_async = Has(name, "Async");
+  if (StartsWith(name, "cuMemset")) return !is_async && IsOnHost(driver, Parameter(parameters, 0));
+
+  std::size_t stream_at = 1;
+  bool on_host = false;
+  if (IsAnyOf(name, {"cuMemcpy", "cuMemcpyAsync"})) {
+    stream_at = 3;
+    on_host = Parameter(parameters, 2) > 0 && IsOnHost(driver, Parameter(parameters, 0)) &&
+              IsOnHost(driver, Parameter(parameters, 1));
+  } else if (StartsWith(name, "cuMemcpy2D")) {
+    on_host = IsHostToHost(driver, *PointerAt<const CUDA_MEMCPY2D*>(parameters, 0));
+  } else if (IsAnyOf(name, {"cuMemcpy3D", "cuMemcpy3DAsync"})) {
+    on_host = IsHostToHost(driver, *PointerAt<const CUDA_MEMCPY3D*>(parameters, 0));
+  }
+  return on_host && !(is_async && driver.IsCapturing(
+                                      Meant(PointerAt<CUstream>(parameters, stream_at), function)));
+}
+
+std::optional<KernelLaunch> LaunchOf(std::string_view function, const void* parameters) {
+  // How the parameters of cuLaunchKernel and cuLaunchCooperativeKernel begin.
+  struct Plain {
+    CUfunction kernel;
+    Dim3 grid;
+    Dim3 block;
+    unsigned shared_bytes;
+    CUstream stream;
+  };
+  const std::string_view name = PlainName(function);
+  if (IsAnyOf(name, {"cuLaunchKernel", "cuLaunchCooperativeKernel"})) {
+    const auto& plain = *static_cast<const Plain*>(parameters);
+    return KernelLaunch{plain.kernel, Meant(plain.stream, function), plain.grid};
+  }
+  const auto* const config =
+      name == "cuLaunchKernelEx" ? PointerAt<const CUlaunchConfig*>(parameters, 0) : nullptr;
+  if (config == nullptr) return std::nullopt;
+  return KernelLaunch{PointerAt<CUfunction>(parameters, 1),
+                      Meant(config->hStream, function),
+                      {config->gridDimX, config->gridDimY, config->gridDimZ}};
+}
+
+KernelFacts AskAbout(const Driver& driver, CUfunction kernel) {
+  // A launch takes either a function or a kernel, and each has its own queries.
+  constexpr CUfunction_attribute kLocal = CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+  int bytes = -1;
+  const bool is_function = driver.cuFuncGetAttribute(&bytes, kLocal, kernel) == CUDA_SUCCESS;
+  if (CUdevice device = 0; !is_function && driver.cuCtxGetDevice(&device) == CUDA_SUCCESS)
+    driver.cuKernelGetAttribute(&bytes, kLocal, reinterpret_cast<CUkernel>(kernel), device);
+  KernelFacts found{nullptr, bytes >= 0 ? static_cast<std::uint32_t>(bytes) : Resources::kUnknown};
+  if (auto* const name_of = is_function ? driver.function_name : driver.kernel_name)
+    name_of(&found.symbol, kernel);
+  return found;
 }
 
 }  // namespace kernelgate::internal

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "gpu/driver.hpp"
 #include "trace/records.hpp"
 
 namespace kernelgate::internal {
@@ -17,7 +18,27 @@ std::string_view PlainName(std::string_view function);
 /// The size that a successful allocation of the driver asked for; 0 for a CUDA array.
 std::uint64_t AllocatedBytes(std::string_view plain_name, const void* parameters);
 
-/// Whether it is a call such as cudaFree(nullptr), which waits for nothing.
-bool FreesNothing(std::string_view plain_name, const void* parameters);
+/// Whether a function that can wait did not, as with cudaFree(nullptr).
+bool SkipsItsWait(std::string_view plain_name, const void* parameters);
+
+/// Whether a copy or memset of the driver's touches only host memory, and so waits for its stream.
+bool WaitsToWorkOnHost(const Driver& driver, std::string_view function, const void* parameters);
+
+struct KernelLaunch {
+  CUfunction kernel;
+  CUstream stream;
+  Dim3 grid;
+};
+
+/// Nothing unless it is one of the driver's functions that launch a kernel.
+std::optional<KernelLaunch> LaunchOf(std::string_view function, const void* parameters);
+
+struct KernelFacts {
+  const char* symbol;  ///< Null where the driver is too old to say.
+  std::uint32_t local_bytes;
+};
+
+/// For a kernel that was launched in the current context.
+KernelFacts AskAbout(const Driver& driver, CUfunction kernel);
 
 }  // namespace kernelgate::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "gpu/api_calls.hpp"
 #include "gpu/nvtx.hpp"
 #include "gpu/stacks.hpp"
@@ -12,20 +13,20 @@ namespace {
 
 thread_local int own_depth = 0;
 
-bool StartsWork(CallKind kind) { return kind != CallKind::kWait && kind != CallKind::kAllocation; }
-
 }  // namespace
 
 OwnCalls::OwnCalls() { ++own_depth; }
 OwnCalls::~OwnCalls() { --own_depth; }
+bool OwnCalls::active() { return own_depth > 0; }
 
-CallWatcher::CallWatcher(const Cupti& cupti, CUpti_SubscriberHandle subscriber,
-                         FailedCalls& failed_calls)
-    : cupti_(cupti),
+CallWatcher::CallWatcher(const Driver& driver, const Cupti& cupti,
+                         CUpti_SubscriberHandle subscriber, FailedCalls& failed_calls)
+    : driver_(driver),
+      cupti_(cupti),
       subscriber_(subscriber),
       failed_calls_(failed_calls),
-      driver_(List(CUPTI_CB_DOMAIN_DRIVER_API)),
-      runtime_(List(CUPTI_CB_DOMAIN_RUNTIME_API)) {}
+      of_driver_(List(CUPTI_CB_DOMAIN_DRIVER_API)),
+      of_runtime_(List(CUPTI_CB_DOMAIN_RUNTIME_API)) {}
 
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
 CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
@@ -42,7 +43,8 @@ CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
       const std::optional<CallKind> kind = Classify(name);
       functions[id] = {
           kind, plain.substr(std::min(plain.find("cu"), plain.size())),
-          spare_launches && kind == CallKind::kLaunch ? Scrutiny::kWatchful : Scrutiny::kLean};
+          spare_launches && kind == CallKind::kLaunch ? Scrutiny::kWatchful : Scrutiny::kLean,
+          Has(plain, "Synchronize")};
     }
   }
   return functions;
@@ -60,17 +62,23 @@ void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions
 }
 
 void CallWatcher::Watch(std::optional<Scrutiny> scrutiny) {
-  Enable(CUPTI_CB_DOMAIN_DRIVER_API, driver_, scrutiny);
-  Enable(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_, scrutiny);
+  Enable(CUPTI_CB_DOMAIN_DRIVER_API, of_driver_, scrutiny);
+  Enable(CUPTI_CB_DOMAIN_RUNTIME_API, of_runtime_, scrutiny);
   scrutiny_ = scrutiny;
   explaining_ = scrutiny == Scrutiny::kExplaining;
   for (std::atomic<int>& taken : stacks_taken_) taken = 0;
 }
 
+void CallWatcher::OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const CUpti_CallbackData& call) const {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && of_driver_[id].only_waits && own_depth == 0)
+    cupti_.cuptiGetTimestamp(call.correlationData);
+}
+
 void CallWatcher::OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                          const CUpti_CallbackData& call) {
   const bool of_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
-  const Function& function = (of_driver ? driver_ : runtime_)[id];
+  const Function& function = (of_driver ? of_driver_ : of_runtime_)[id];
   if (!function.kind || own_depth > 0 || call.functionReturnValue == nullptr) return;
   if (const int code = *static_cast<const int*>(call.functionReturnValue); code != 0) {
     failed_calls_.NoteFault(code);
@@ -102,13 +110,32 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
   if (explaining_ && stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
     noted.origin.stack = std::make_shared<CallStack>(CaptureStack());
   }
+  if (function.only_waits) {
+    std::uint64_t now = 0;
+    cupti_.cuptiGetTimestamp(&now);
+    noted.waited = {Nanoseconds(*call.correlationData), Nanoseconds(now)};
+  }
+  const auto keep_also_as = [&](CallKind other) {
+    Keep({other, call.correlationId, 0, noted.origin});
+  };
+  if (kind == CallKind::kGraphLaunch && graphs_have_host_work_) keep_also_as(CallKind::kHostWork);
+  if (kind != CallKind::kLaunch && StartsWork(kind) &&
+      WaitsToWorkOnHost(driver_, call.functionName, call.functionParams)) {
+    keep_also_as(CallKind::kHiddenWait);
+    if (kind != CallKind::kMemset) return;  // A record of the copy must not count as a second wait.
+  }
   const bool record_says_all = kind == CallKind::kLaunch || kind == CallKind::kMemset;
   if (record_says_all && !noted.origin.ranges && !noted.origin.stack) return;
-  if (kind == CallKind::kWait && FreesNothing(function.name, call.functionParams)) return;
+  const bool may_wait = kind == CallKind::kWait || kind == CallKind::kHiddenWait;
+  if (may_wait && SkipsItsWait(function.name, call.functionParams)) return;
   if (kind == CallKind::kAllocation)
     noted.bytes = AllocatedBytes(function.name, call.functionParams);
+  Keep(std::move(noted));
+}
+
+void CallWatcher::Keep(HostCall call) {
   const std::lock_guard lock(mutex_);
-  calls_.push_back(std::move(noted));
+  calls_.push_back(std::move(call));
 }
 
 // A runtime call returns just after the driver call that it made, and is what the user wrote.

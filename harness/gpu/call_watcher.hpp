@@ -21,18 +21,26 @@ class OwnCalls {
   OwnCalls(const OwnCalls&) = delete;
   OwnCalls& operator=(const OwnCalls&) = delete;
   ~OwnCalls();
+
+  static bool active();
 };
 
 /// Follows the calls that launch, copy, wait and allocate.
 class CallWatcher {
  public:
-  CallWatcher(const Cupti& cupti, CUpti_SubscriberHandle subscriber, FailedCalls& failed_calls);
+  CallWatcher(const Driver& driver, const Cupti& cupti, CUpti_SubscriberHandle subscriber,
+              FailedCalls& failed_calls);
 
   /// Pass nullopt to turn the callbacks off.
   void Watch(std::optional<Scrutiny> scrutiny);
 
-  /// Called from CUPTI's callback, on any thread, as a call returns.
+  // Called from CUPTI's callback, on any thread.
+  void OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+               const CUpti_CallbackData& call) const;
   void OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+
+  /// From now on, any launch of a graph may make its stream wait for the host.
+  void NoteGraphWithHostWork() { graphs_have_host_work_ = true; }
 
   /// Moves the calls so far into the records, and marks the work on a default stream.
   void Complete(Records& records);
@@ -42,6 +50,7 @@ class CallWatcher {
     std::optional<CallKind> kind;
     std::string_view name;
     Scrutiny watched_from = Scrutiny::kLean;
+    bool only_waits = false;
   };
   using Functions = std::vector<Function>;  // By callback id.
 
@@ -50,16 +59,20 @@ class CallWatcher {
               std::optional<Scrutiny> scrutiny) const;
   void LearnDefaultStream(const CUpti_CallbackData& call);
   void Note(const Function& function, const CUpti_CallbackData& call);
+  void Keep(HostCall call);
   void Rename(const Function& function, std::uint32_t correlation);
 
+  const Driver& driver_;
   const Cupti& cupti_;
   CUpti_SubscriberHandle subscriber_;
   FailedCalls& failed_calls_;
-  const Functions driver_;
-  const Functions runtime_;
+  const Functions of_driver_;
+  const Functions of_runtime_;
   std::optional<Scrutiny> scrutiny_;
   std::atomic<bool> explaining_ = false;
-  std::array<std::atomic<int>, 8> stacks_taken_{};  // By kind of call.
+  std::atomic<bool> graphs_have_host_work_ = false;
+  std::array<std::atomic<int>, static_cast<std::size_t>(CallKind::kPoolFree) + 1>
+      stacks_taken_{};  // By kind of call.
   std::mutex mutex_;
   std::deque<HostCall> calls_;
   std::map<std::uint32_t, std::uint32_t> default_streams_;  // By context.

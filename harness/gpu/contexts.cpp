@@ -37,6 +37,10 @@ std::vector<CUcontext> Contexts::Live() {
   std::unique_lock lock(mutex_);
   std::vector<CUcontext> live = seen_;
   lock.unlock();
+  // A green context cannot be made current unless the program converts it. Waiting for its parent
+  // waits for it too.
+  live.erase(std::remove_if(live.begin(), live.end(), [&](CUcontext seen) { return !Id(seen); }),
+             live.end());
 
   CUcontext context = nullptr;
   if (driver_.cuCtxGetCurrent(&context) == CUDA_SUCCESS && Id(context)) AddOnce(context, live);

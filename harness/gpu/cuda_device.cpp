@@ -57,7 +57,10 @@ GpuInfo CudaDevice::Describe(CUdevice device) const {
           fmt::format("{}.{}", read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                       read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
           transfers_per_second * read(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
-          UuidText(uuid), mps != 0};
+          UuidText(uuid),
+          mps != 0,
+          read(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          1e3 * read(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)};
 }
 
 DeviceState CudaDevice::Inspect() {
@@ -82,6 +85,13 @@ void CudaDevice::Synchronize() {
     if (result == CUDA_ERROR_DEINITIALIZED)
       throw Error("CUDA has shut down. Measure before main returns.");
     if (result != CUDA_SUCCESS) throw GpuFault(driver_.Describe(result));
+  }
+}
+
+void CudaDevice::UnpinCache() {
+  for (CUcontext context : contexts_.Live()) {
+    const ContextScope scope(driver_, context);
+    driver_.cuCtxResetPersistingL2Cache();  // It fails on GPUs that cannot pin lines.
   }
 }
 
@@ -138,6 +148,18 @@ Seconds CudaDevice::TimeWholeCall(const Body& body, Seconds hold) {
     Synchronize();
     return work.ReadTimer();
   });
+}
+
+std::vector<Work> CudaDevice::TimeLaunches(const std::set<std::string_view>& kernels,
+                                           const Body& call) {
+  {
+    const ContextScope scope = EnterHome();
+    launch_timer_.Start(home_, WorkIn(home_), kernels);
+  }
+  const std::unique_ptr<LaunchTimer, void (*)(LaunchTimer*)> stopper(
+      &launch_timer_, [](LaunchTimer* timer) { timer->Stop(); });
+  call();
+  return launch_timer_.Read();
 }
 
 std::vector<std::string> CudaDevice::Throttling() {

@@ -5,6 +5,7 @@
 
 #include "gpu/contexts.hpp"
 #include "gpu/driver.hpp"
+#include "gpu/launch_timer.hpp"
 #include "gpu/own_work.hpp"
 #include "measure/gpu.hpp"
 
@@ -13,7 +14,8 @@ namespace kernelgate::internal {
 /// The device whose context is current when a measurement starts.
 class CudaDevice final : public Device {
  public:
-  CudaDevice(const Driver& driver, Contexts& contexts) : driver_(driver), contexts_(contexts) {}
+  CudaDevice(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer)
+      : driver_(driver), contexts_(contexts), launch_timer_(launch_timer) {}
 
   /// Makes the device's primary context current, which the CUDA runtime then adopts.
   void Select(CUdevice device);
@@ -29,11 +31,14 @@ class CudaDevice final : public Device {
 
   GpuInfo Prepare(CacheMode cache) override;
   void Synchronize() override;
+  void UnpinCache() override;
   void FlushCache() override;
   void LaunchEmpty() override;
   double ReadSmClock() override;
   Seconds LongestPause() override;
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
+  std::vector<Work> TimeLaunches(const std::set<std::string_view>& kernels,
+                                 const Body& call) override;
   std::vector<std::string> Throttling() override;
 
  private:
@@ -43,6 +48,7 @@ class CudaDevice final : public Device {
 
   const Driver& driver_;
   Contexts& contexts_;
+  LaunchTimer& launch_timer_;
   CUdevice device_ = 0;
   CUcontext home_ = nullptr;
   std::map<unsigned long long, OwnWork> work_;  // By context id.

@@ -21,7 +21,8 @@ class CudaGpu final : public Gpu {
   void Attach() override {
     if (tracer_ != nullptr || !tracer_problem_.empty()) return;
     try {
-      if (LoadDriver()) tracer_ = &CuptiTracer::Start(cuda_->driver, cuda_->contexts);
+      if (LoadDriver())
+        tracer_ = &CuptiTracer::Start(cuda_->driver, cuda_->contexts, cuda_->launch_timer);
     } catch (const Error& error) {
       tracer_problem_ = error.what();
     }
@@ -106,7 +107,8 @@ class CudaGpu final : public Gpu {
 
     Driver driver;
     Contexts contexts{driver};
-    CudaDevice device{driver, contexts};
+    LaunchTimer launch_timer{driver};
+    CudaDevice device{driver, contexts, launch_timer};
   };
 
   bool LoadDriver() {

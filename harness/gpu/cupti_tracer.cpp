@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <ctime>
 #include <utility>
+
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -48,36 +51,46 @@ bool Succeeded(const CUpti_CallbackData& call) {
   return code != nullptr && *code == 0;
 }
 
-bool RecordsDevice(TraceMode mode) {
-  return mode == TraceMode::kConcurrent || mode == TraceMode::kSerialised;
+bool IsInstantiation(CUpti_CallbackId id) {
+  return std::count(kInstantiations.begin(), kInstantiations.end(), id) > 0;
 }
 
-CUpti_ActivityKind KernelKind(TraceMode mode) {
-  return mode == TraceMode::kSerialised ? CUPTI_ACTIVITY_KIND_KERNEL
-                                        : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+// For a handle that the driver does not know, CUPTI's symbol is a wild pointer.
+const char* SymbolOf(const KernelFacts& facts, const CUpti_CallbackData& call) {
+  return facts.symbol != nullptr || facts.local_bytes == Resources::kUnknown ? facts.symbol
+                                                                             : call.symbolName;
+}
+
+// Unlike CLOCK_MONOTONIC, it is not slewed along with the clock of the records.
+Nanoseconds RawClock() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+  return std::chrono::seconds(now.tv_sec) + Nanoseconds(now.tv_nsec);
 }
 
 }  // namespace
 
-CuptiTracer& CuptiTracer::Start(const Driver& driver, Contexts& contexts) {
+CuptiTracer& CuptiTracer::Start(const Driver& driver, Contexts& contexts,
+                                LaunchTimer& launch_timer) {
   // Kept even if a later step fails, since CUPTI may already hold the pointer.
-  static auto* const tracer = new CuptiTracer(driver, contexts);
+  static auto* const tracer = new CuptiTracer(driver, contexts, launch_timer);
   tracer->Subscribe();
   return *tracer;
 }
 
-CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts)
-    : driver_(driver), contexts_(contexts), cupti_(Cupti::Load()) {}
+CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer)
+    : driver_(driver), contexts_(contexts), launch_timer_(launch_timer), cupti_(Cupti::Load()) {}
 
 void CuptiTracer::Subscribe() {
   CUpti_SubscriberHandle subscriber = cupti_.Subscribe(OnCallback, this);
-  watcher_ = std::make_unique<CallWatcher>(cupti_, subscriber, failed_calls_);
+  watcher_ = std::make_unique<CallWatcher>(driver_, cupti_, subscriber, failed_calls_);
   const auto listen = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "enable a callback");
   };
   listen(CUPTI_CB_DOMAIN_DRIVER_API, kMarkCall);
   for (const auto& [domain, id] : kContextEnders) listen(domain, id);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
 #if CUPTI_API_VERSION >= 20
@@ -85,9 +98,9 @@ void CuptiTracer::Subscribe() {
 #endif
   if (MissesConditionalNodes(cupti_.Version())) {
     untraced_graphs_.emplace([this](CUgraph graph) { return HasConditionalNode(driver_, graph); });
-    // These stay on, as graphs are built outside measurements.
-    for (const CUpti_CallbackId id : kInstantiations) listen(CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
+  // These stay on, as graphs are built outside measurements.
+  for (const CUpti_CallbackId id : kInstantiations) listen(CUPTI_CB_DOMAIN_DRIVER_API, id);
   session_buffers = &buffers_;
   cupti_.Check(cupti_.cuptiActivityRegisterCallbacks(LendBuffer, ReturnBuffer), "take our buffers");
 }
@@ -111,24 +124,47 @@ void CUPTIAPI CuptiTracer::OnCallback(void* self, CUpti_CallbackDomain domain, C
 
 void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                          const CUpti_CallbackData& call) {
-  if (call.callbackSite == CUPTI_API_ENTER) {
-    if (std::count(kContextEnders.begin(), kContextEnders.end(), std::pair(domain, id)) > 0) {
+  const bool of_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+  if (of_driver && id == kMarkCall) {
+    if (call.callbackSite == CUPTI_API_EXIT) marked_correlation = call.correlationId;
+  } else if (call.callbackSite == CUPTI_API_ENTER) {
+    if (std::count(kContextEnders.begin(), kContextEnders.end(), std::pair(domain, id)) > 0)
       SaveRecordsOfEndingContext();
-    }
-  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == kMarkCall) {
-    marked_correlation = call.correlationId;
+    watcher_->OnEnter(domain, id, call);
+    if (of_driver && launch_timer_.active() && !OwnCalls::active()) StartLaunchTimer(call);
   } else {
+    if (of_driver && !OwnCalls::active()) launch_timer_.After();
     watcher_->OnExit(domain, id, call);
-    if (untraced_graphs_ && Succeeded(call)) {
-      untraced_graphs_->Note(call.functionName, call.functionParams);
-    }
+    if (!of_driver || !Succeeded(call)) return;
+    if (loaded_code_.names_mislead() && mode_ == TraceMode::kConcurrent) IdentifyLaunch(call);
+    if (IsInstantiation(id) && MayHaveHostWork(driver_, InstantiatedGraph(call.functionParams)))
+      watcher_->NoteGraphWithHostWork();
+    if (untraced_graphs_) untraced_graphs_->Note(call.functionName, call.functionParams);
   }
+}
+
+void CuptiTracer::StartLaunchTimer(const CUpti_CallbackData& call) {
+  const std::optional<KernelLaunch> launch = LaunchOf(call.functionName, call.functionParams);
+  if (!launch) return;
+  const KernelFacts facts = AskAbout(driver_, launch->kernel);
+  if (const char* const symbol = SymbolOf(facts, call))
+    launch_timer_.Before(call.context, *launch, InternKernelName(symbol));
+}
+
+void CuptiTracer::IdentifyLaunch(const CUpti_CallbackData& call) {
+  const std::optional<KernelLaunch> launch = LaunchOf(call.functionName, call.functionParams);
+  if (!launch) return;
+  const KernelFacts facts = AskAbout(driver_, launch->kernel);
+  if (const char* const symbol = SymbolOf(facts, call))
+    loaded_code_.AddLaunch(call.correlationId, symbol, facts.local_bytes);
 }
 
 void CuptiTracer::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
     const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
-    if (module.pCubin != nullptr) local_memory_.AddModule({module.pCubin, module.cubinSize});
+    if (module.pCubin != nullptr) loaded_code_.AddModule({module.pCubin, module.cubinSize});
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    loaded_code_.NoteUnload();
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     contexts_.OnCreated(resource.context);
   } else {
@@ -150,28 +186,30 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
 }
 
 void CuptiTracer::SetMode(TraceMode mode, Scrutiny scrutiny) {
-  const bool was_on = RecordsDevice(mode_);
-  const bool on = RecordsDevice(mode);
+  const bool on = mode == TraceMode::kConcurrent;
   watcher_->Watch(mode != TraceMode::kOff ? std::optional(scrutiny) : std::nullopt);
-  if (mode == mode_) return;
-  if (was_on) Record(KernelKind(mode_), false);
-  if (on != was_on) {
-    for (const auto kind :
-         {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+  if (on != (mode_ == TraceMode::kConcurrent)) {
+    for (const auto kind : {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                            CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
       Record(kind, on);
     }
   }
-  if (on) Record(KernelKind(mode), true);
   mode_ = mode;
 }
 
 Mark CuptiTracer::Now() {
   int version = 0;
   driver_.cuDriverGetVersion(&version);
+  Mark mark = ReadClocks();
+  mark.correlation = marked_correlation;
+  return mark;
+}
+
+Mark CuptiTracer::ReadClocks() {
+  const Nanoseconds before = RawClock();
   std::uint64_t time = 0;
   cupti_.cuptiGetTimestamp(&time);
-  return {marked_correlation, Nanoseconds(time),
-          std::chrono::steady_clock::now().time_since_epoch()};
+  return {0, Nanoseconds(time), before, RawClock() - before};
 }
 
 Records CuptiTracer::Drain() {

@@ -9,6 +9,7 @@
 #include "gpu/cupti.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/failed_calls.hpp"
+#include "gpu/launch_timer.hpp"
 #include "gpu/record_buffers.hpp"
 #include "gpu/untraced_graphs.hpp"
 #include "measure/gpu.hpp"
@@ -19,11 +20,12 @@ namespace kernelgate::internal {
 class CuptiTracer final : public Tracer {
  public:
   /// Subscribes for good: unsubscribing and finalising are not safe. The tracer is never
-  /// destroyed, and both arguments must live as long. Throws Error.
-  static CuptiTracer& Start(const Driver& driver, Contexts& contexts);
+  /// destroyed, and the arguments must live as long. Throws Error.
+  static CuptiTracer& Start(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer);
 
   void SetMode(TraceMode mode, Scrutiny scrutiny) override;
   Mark Now() override;
+  Mark ReadClocks() override;
   Records Drain() override;
   void Discard() override;
   Records Collect() override;
@@ -34,11 +36,13 @@ class CuptiTracer final : public Tracer {
   std::string Version() const { return std::to_string(cupti_.Version()); }
 
  private:
-  CuptiTracer(const Driver& driver, Contexts& contexts);
+  CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer);
 
   static void CUPTIAPI OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                   const void* data);
   void OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void StartLaunchTimer(const CUpti_CallbackData& call);
+  void IdentifyLaunch(const CUpti_CallbackData& call);
   void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void SaveRecordsOfEndingContext();
   Records TakeRecords();
@@ -47,9 +51,10 @@ class CuptiTracer final : public Tracer {
 
   const Driver& driver_;
   Contexts& contexts_;
+  LaunchTimer& launch_timer_;
   const Cupti cupti_;
-  LocalMemory local_memory_;
-  RecordBuffers buffers_{cupti_, local_memory_};
+  LoadedCode loaded_code_;
+  RecordBuffers buffers_{cupti_, loaded_code_};
   FailedCalls failed_calls_{driver_};
   std::unique_ptr<CallWatcher> watcher_;
   std::optional<UntracedGraphs> untraced_graphs_;  // Only where CUPTI needs it.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "trace/kernel_names.hpp"
+#include "base/text.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -88,14 +88,32 @@ DeviceRecord Memset(const CUpti_ActivityMemset4& record) {
   return activity;
 }
 
-DeviceRecord Kernel(const CUpti_ActivityKernel9& record, const LocalMemory& local_memory) {
+// In the body of a conditional graph node, whose records have no correlation, the driver does
+// copies and memsets with kernels of its own, such as memset32, memcpy_post and
+// memcpyDtoD3DMisaligned.
+ActivityKind KindOf(std::string_view symbol, std::uint32_t correlation, LoadedCode& loaded_code) {
+  const ActivityKind by_name = StartsWith(symbol, "memcpy")   ? ActivityKind::kCopy
+                               : StartsWith(symbol, "memset") ? ActivityKind::kMemset
+                                                              : ActivityKind::kKernel;
+  return by_name == ActivityKind::kKernel || correlation != 0 || loaded_code.Has(symbol)
+             ? ActivityKind::kKernel
+             : by_name;
+}
+
+DeviceRecord Kernel(const CUpti_ActivityKernel9& record, LoadedCode& loaded_code) {
   const auto size = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
   DeviceRecord activity = Common(record, ActivityKind::kKernel);
   const std::string_view symbol = record.name != nullptr ? record.name : "[unnamed kernel]";
-  activity.name = InternKernelName(symbol);
+  activity.kind = KindOf(symbol, record.correlationId, loaded_code);
+  activity.ran_as_kernel = activity.kind != ActivityKind::kKernel;
+  if (activity.ran_as_kernel) return activity;
+
+  const auto [name, code] = loaded_code.Identify(symbol, record.correlationId, activity.in_graph);
+  activity.name = name;
+  activity.launches_work = code.launches_work;
   activity.grid = {size(record.gridX), size(record.gridY), size(record.gridZ)};
   activity.block = {size(record.blockX), size(record.blockY), size(record.blockZ)};
-  activity.resources = {record.registersPerThread, local_memory.BytesOf(symbol),
+  activity.resources = {record.registersPerThread, code.local_bytes,
                         size(record.staticSharedMemory + record.dynamicSharedMemory)};
   return activity;
 }
@@ -111,13 +129,12 @@ std::uint32_t CopiesIn([[maybe_unused]] const CUpti_Activity* record,
   return 1;
 }
 
-void Decode(const CUpti_Activity* record, std::uint32_t version, const LocalMemory& local_memory,
+void Decode(const CUpti_Activity* record, std::uint32_t version, LoadedCode& loaded_code,
             std::deque<DeviceRecord>& activities) {
   switch (record->kind) {
-    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       activities.push_back(
-          Kernel(*reinterpret_cast<const CUpti_ActivityKernel9*>(record), local_memory));
+          Kernel(*reinterpret_cast<const CUpti_ActivityKernel9*>(record), loaded_code));
       break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       activities.emplace_back(Copy(*reinterpret_cast<const CUpti_ActivityMemcpy5*>(record))).count =
@@ -136,14 +153,14 @@ void Decode(const CUpti_Activity* record, std::uint32_t version, const LocalMemo
 
 }  // namespace
 
-void DecodeBuffer(const Cupti& cupti, const LocalMemory& local_memory, std::uint8_t* buffer,
+void DecodeBuffer(const Cupti& cupti, LoadedCode& loaded_code, std::uint8_t* buffer,
                   std::size_t size, Records& records) {
   if (size == 0) return;
   const std::uint32_t version = cupti.Version();
   CUpti_Activity* record = nullptr;
   CUptiResult result = CUPTI_SUCCESS;
   while ((result = cupti.cuptiActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS) {
-    Decode(record, version, local_memory, records.activities);
+    Decode(record, version, loaded_code, records.activities);
   }
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) ++records.unreadable_buffers;
 }

@@ -30,6 +30,12 @@ int Driver::Attribute(CUdevice device, CUdevice_attribute attribute) const {
   return value;
 }
 
+bool Driver::IsCapturing(CUstream stream) const {
+  CUstreamCaptureStatus status{};
+  return cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 std::string Driver::Version() const {
   int version = 0;
   cuDriverGetVersion(&version);

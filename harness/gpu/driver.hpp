@@ -40,6 +40,16 @@ struct Driver {
   KERNELGATE_IMPORT(cuStreamCreate);
   KERNELGATE_IMPORT(cuEventCreate);
   KERNELGATE_IMPORT(cuEventRecord);
+  KERNELGATE_IMPORT(cuStreamIsCapturing);
+  KERNELGATE_IMPORT(cuCtxResetPersistingL2Cache);
+  KERNELGATE_IMPORT(cuPointerGetAttribute);
+  KERNELGATE_IMPORT(cuFuncGetAttribute);
+  KERNELGATE_IMPORT(cuKernelGetAttribute);
+
+  // Null before CUDA 12.3.
+  using GetName = CUresult(const char**, void*);
+  GetName* const function_name = library.Find<GetName>("cuFuncGetName");
+  GetName* const kernel_name = library.Find<GetName>("cuKernelGetName");
 
   // The name that newer headers give it is missing from older drivers.
   using ElapsedTime = CUresult(float*, CUevent, CUevent);
@@ -57,6 +67,9 @@ struct Driver {
   void Check(CUresult result, std::string_view purpose) const;
 
   int Attribute(CUdevice device, CUdevice_attribute attribute) const;
+
+  /// True also where the driver will not say.
+  bool IsCapturing(CUstream stream) const;
 
   /// The newest CUDA that the driver supports, such as "13.0".
   std::string Version() const;

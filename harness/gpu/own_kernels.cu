@@ -32,6 +32,12 @@ extern "C" __global__ void kernelgate_spin(std::uint64_t nanoseconds, double* fo
   found[1] = 1e-9 * static_cast<double>(pause);
 }
 
+extern "C" __global__ void kernelgate_hold(std::uint64_t nanoseconds) {
+  const std::uint64_t start = Nanoseconds();
+  while (Nanoseconds() - start < nanoseconds) {
+  }
+}
+
 // Reading leaves clean lines in L2. A memset would leave dirty ones for the body to write back.
 extern "C" __global__ void kernelgate_flush(uint4* data, std::uint64_t count, bool never) {
   unsigned bits = 0;

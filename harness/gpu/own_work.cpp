@@ -30,10 +30,10 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
   check(driver_.cuModuleLoadData(&module, kernelgate_own_kernels));
   check(driver_.cuModuleGetFunction(&empty_, module, "kernelgate_empty"));
   check(driver_.cuModuleGetFunction(&spin_, module, "kernelgate_spin"));
+  check(driver_.cuModuleGetFunction(&hold_, module, "kernelgate_hold"));
   check(driver_.cuModuleGetFunction(&flush_, module, "kernelgate_flush"));
   check(driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
-  check(driver_.cuEventCreate(&start_, CU_EVENT_DEFAULT));
-  check(driver_.cuEventCreate(&stop_, CU_EVENT_DEFAULT));
+  timer_ = MakeEvents();
   check(driver_.cuMemHostAlloc(&mapped, 2 * sizeof(double), CU_MEMHOSTALLOC_DEVICEMAP));
   spin_found_ = static_cast<double*>(mapped);
   multiprocessors_ = driver_.Attribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -41,13 +41,19 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
       2 * static_cast<std::size_t>(driver_.Attribute(device_, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
 }
 
-void OwnWork::LaunchEmpty() const { Launch(empty_, 1, 32, nullptr); }
+void OwnWork::LaunchEmpty() const { Launch(empty_, 1, 32, nullptr, stream_); }
 
 void OwnWork::LaunchSpin(Seconds duration) const {
   auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(duration).count());
   double* found = spin_found_;
   std::array<void*, 2> arguments = {&nanoseconds, &found};
-  Launch(spin_, 1, 1, arguments.data());
+  Launch(spin_, 1, 1, arguments.data(), stream_);
+}
+
+void OwnWork::Hold(CUstream stream, Seconds duration) const {
+  auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(duration).count());
+  std::array<void*, 1> arguments = {&nanoseconds};
+  Launch(hold_, 1, 1, arguments.data(), stream);
 }
 
 void OwnWork::ReserveFlushBuffer() {
@@ -63,28 +69,42 @@ void OwnWork::LaunchFlush() {
   std::uint64_t loads = flush_bytes_ / kBytesPerLoad;
   bool never = false;
   std::array<void*, 3> arguments = {&flush_buffer_, &loads, &never};
-  Launch(flush_, 8 * multiprocessors_, 256, arguments.data());
+  Launch(flush_, 8 * multiprocessors_, 256, arguments.data(), stream_);
 }
 
 void OwnWork::StartTimer(CUcontext context) const {
-  driver_.Check(driver_.cuEventRecord(start_, stream_), "start a timer");
-  driver_.Check(driver_.context_wait_event(context, start_), "start a timer");
+  driver_.Check(driver_.cuEventRecord(timer_.start, stream_), "start a timer");
+  driver_.Check(driver_.context_wait_event(context, timer_.start), "start a timer");
 }
 
 void OwnWork::StopTimer(CUcontext context) const {
-  driver_.Check(driver_.context_record_event(context, stop_), "stop a timer");
+  driver_.Check(driver_.context_record_event(context, timer_.stop), "stop a timer");
 }
 
-Seconds OwnWork::ReadTimer() const {
+EventPair OwnWork::MakeEvents() const {
+  EventPair events;
+  for (CUevent* event : {&events.start, &events.stop})
+    driver_.Check(driver_.cuEventCreate(event, CU_EVENT_DEFAULT), "make a timer");
+  return events;
+}
+
+EventPair OwnWork::Events(std::size_t index) {
+  while (events_.size() <= index) events_.push_back(MakeEvents());
+  return events_[index];
+}
+
+Seconds OwnWork::Between(EventPair events) const {
   float milliseconds = 0;
-  driver_.Check(driver_.event_elapsed_time(&milliseconds, start_, stop_), "read a timer");
+  driver_.Check(driver_.event_elapsed_time(&milliseconds, events.start, events.stop),
+                "read a timer");
   return std::chrono::duration<double, std::milli>(milliseconds);
 }
 
-void OwnWork::Launch(CUfunction kernel, int blocks, int threads, void** arguments) const {
+void OwnWork::Launch(CUfunction kernel, int blocks, int threads, void** arguments,
+                     CUstream stream) const {
   driver_.Check(
       driver_.cuLaunchKernel(kernel, static_cast<unsigned>(blocks), 1, 1,
-                             static_cast<unsigned>(threads), 1, 1, 0, stream_, arguments, nullptr),
+                             static_cast<unsigned>(threads), 1, 1, 0, stream, arguments, nullptr),
       "launch one of kernelgate's kernels");
 }
 

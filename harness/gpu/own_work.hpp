@@ -1,11 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "gpu/driver.hpp"
 #include "kernelgate/options.hpp"
 
 namespace kernelgate::internal {
+
+struct EventPair {
+  CUevent start = nullptr;
+  CUevent stop = nullptr;
+};
 
 /// Our kernels and what they need, in one context. That context is current in every call, and
 /// frees it all when it is destroyed.
@@ -17,6 +23,8 @@ class OwnWork {
 
   void LaunchEmpty() const;
   void LaunchSpin(Seconds duration) const;
+  /// Keeps any stream of the context busy.
+  void Hold(CUstream stream, Seconds duration) const;
 
   // Once the last spin has finished.
   double spin_hertz() const { return spin_found_[0]; }
@@ -31,19 +39,25 @@ class OwnWork {
   /// Stops the timer once all work of the context so far has finished.
   void StopTimer(CUcontext context) const;
   /// Once the context is idle.
-  Seconds ReadTimer() const;
+  Seconds ReadTimer() const { return Between(timer_); }
+
+  /// Further timers, which are made as they are first asked for.
+  EventPair Events(std::size_t index);
+  Seconds Between(EventPair events) const;
 
  private:
-  void Launch(CUfunction kernel, int blocks, int threads, void** arguments) const;
+  EventPair MakeEvents() const;
+  void Launch(CUfunction kernel, int blocks, int threads, void** arguments, CUstream stream) const;
 
   const Driver& driver_;
   CUdevice device_ = 0;
   CUstream stream_ = nullptr;
   CUfunction empty_ = nullptr;
   CUfunction spin_ = nullptr;
+  CUfunction hold_ = nullptr;
   CUfunction flush_ = nullptr;
-  CUevent start_ = nullptr;
-  CUevent stop_ = nullptr;
+  EventPair timer_;
+  std::vector<EventPair> events_;
   double* spin_found_ = nullptr;  // Mapped host memory, so that reading it needs no copy.
   CUdeviceptr flush_buffer_ = 0;
   std::size_t flush_bytes_ = 0;

@@ -100,12 +100,14 @@ Image ChipHost::Schedule(std::vector<const char*>& metrics) const {
   return image;
 }
 
-Values ChipHost::Evaluate(std::vector<const char*>& metrics, const Image& data) const {
+Values ChipHost::Evaluate(std::vector<const char*>& metrics, const Image& data,
+                          std::size_t range) const {
   std::vector<double> values(metrics.size());
   auto evaluate = KERNELGATE_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params);
   evaluate.pHostObject = host_;
   evaluate.pCounterDataImage = data.data();
   evaluate.counterDataImageSize = data.size();
+  evaluate.rangeIndex = range;
   evaluate.ppMetricNames = metrics.data();
   evaluate.numMetrics = metrics.size();
   evaluate.pMetricValues = values.data();

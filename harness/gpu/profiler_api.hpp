@@ -45,7 +45,7 @@ class ChipHost {
   /// The plan of passes for the metrics. Call it once.
   Image Schedule(std::vector<const char*>& metrics) const;
 
-  Values Evaluate(std::vector<const char*>& metrics, const Image& data) const;
+  Values Evaluate(std::vector<const char*>& metrics, const Image& data, std::size_t range) const;
 
  private:
   ChipMetric DescribeMetric(const char* name, CUpti_MetricType type) const;

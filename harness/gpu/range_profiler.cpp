@@ -28,11 +28,16 @@ class Session {
     api_.Try("cuptiRangeProfilerDisable", disable);
   }
 
-  void Configure(std::vector<const char*>& metrics, Image schedule) {
+  // With `each_kernel`, it makes a range of each of up to so many kernels. Without, one of the
+  // call.
+  void Configure(std::vector<const char*>& metrics, Image schedule,
+                 std::optional<std::size_t> each_kernel) {
+    of_call_ = !each_kernel;
+    const auto ranges = static_cast<std::uint32_t>(each_kernel.value_or(1));
     auto size = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params));
     size.pMetricNames = metrics.data();
     size.numMetrics = metrics.size();
-    size.maxNumOfRanges = size.maxNumRangeTreeNodes = 1;
+    size.maxNumOfRanges = size.maxNumRangeTreeNodes = ranges;
     KERNELGATE_CALL(api_, cuptiRangeProfilerGetCounterDataSize, size);
     data_.resize(size.counterDataSize);
 
@@ -47,49 +52,59 @@ class Session {
     config.pConfig = schedule_.data();
     config.counterDataImageSize = data_.size();
     config.pCounterDataImage = data_.data();
-    config.range = CUPTI_UserRange;
+    config.range = of_call_ ? CUPTI_UserRange : CUPTI_AutoRange;
     config.replayMode = CUPTI_UserReplay;
-    config.maxRangesPerPass = 1;
+    config.maxRangesPerPass = ranges;
     config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
     KERNELGATE_CALL(api_, cuptiRangeProfilerSetConfig, config);
   }
 
   // Returns whether it was the last.
   bool RunPass(const Body& prepare, const Body& call) {
+    if (!of_call_) prepare();  // Later, its kernels would get ranges too.
     auto start = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Start_Params));
     KERNELGATE_CALL(api_, cuptiRangeProfilerStart, start);
     in_pass_ = true;
-    prepare();  // After the start, which does work of its own on the device.
-
-    auto push = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PushRange_Params));
-    push.pRangeName = "body";
-    KERNELGATE_CALL(api_, cuptiRangeProfilerPushRange, push);
-    in_range_ = true;
-    call();
-
-    in_range_ = false;
-    auto pop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PopRange_Params));
-    KERNELGATE_CALL(api_, cuptiRangeProfilerPopRange, pop);
+    if (of_call_) {
+      prepare();  // After the start, which does work of its own on the device.
+      RunInRange(call);
+    } else {
+      call();
+    }
     in_pass_ = false;
     auto stop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Stop_Params));
     KERNELGATE_CALL(api_, cuptiRangeProfilerStop, stop);
     return stop.isAllPassSubmitted != 0;
   }
 
-  const Image& Decode() {
+  const Image& data() const { return data_; }
+
+  // Returns the number of ranges.
+  std::size_t Decode() {
     auto decode = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_DecodeData_Params));
     KERNELGATE_CALL(api_, cuptiRangeProfilerDecodeData, decode);
     auto found = KERNELGATE_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params);
     found.pCounterDataImage = data_.data();
     found.counterDataImageSize = data_.size();
     KERNELGATE_CALL(api_, cuptiRangeProfilerGetCounterDataInfo, found);
-    if (decode.numOfRangeDropped > 0 || found.numTotalRanges != 1)
+    if (decode.numOfRangeDropped > 0 || (of_call_ && found.numTotalRanges != 1))
       throw NoCounters(
           "CUPTI lost the counters of a pass. Stop any other profiler, and run again.");
-    return data_;
+    return found.numTotalRanges;
   }
 
  private:
+  void RunInRange(const Body& call) {
+    auto push = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PushRange_Params));
+    push.pRangeName = "body";
+    KERNELGATE_CALL(api_, cuptiRangeProfilerPushRange, push);
+    in_range_ = true;
+    call();
+    in_range_ = false;
+    auto pop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PopRange_Params));
+    KERNELGATE_CALL(api_, cuptiRangeProfilerPopRange, pop);
+  }
+
   template <typename Params>
   Params Mine(Params params) const {
     params.pRangeProfilerObject = profiler_;
@@ -100,6 +115,7 @@ class Session {
   CUpti_RangeProfiler_Object* profiler_ = nullptr;
   Image schedule_;
   Image data_;
+  bool of_call_ = true;
   bool in_pass_ = false;
   bool in_range_ = false;
 };
@@ -134,6 +150,19 @@ class RangeProfiler final : public CounterReader {
 
   Values Read(const std::vector<std::string>& metrics, const Body& prepare,
               const Body& call) override {
+    return ReadRanges(metrics, std::nullopt, prepare, call).front();
+  }
+
+  std::vector<Values> ReadEachKernel(const std::vector<std::string>& metrics,
+                                     std::size_t most_kernels, const Body& prepare,
+                                     const Body& call) override {
+    return ReadRanges(metrics, most_kernels, prepare, call);
+  }
+
+ private:
+  std::vector<Values> ReadRanges(const std::vector<std::string>& metrics,
+                                 std::optional<std::size_t> each_kernel, const Body& prepare,
+                                 const Body& call) {
     const ContextScope scope = device_->EnterHome();
     std::vector<const char*> names;
     names.reserve(metrics.size());
@@ -141,12 +170,14 @@ class RangeProfiler final : public CounterReader {
     const std::string chip = CurrentChip();
     const ChipHost host(api_, chip, &Availability());
     Session session(api_, device_->Home());
-    session.Configure(names, host.Schedule(names));
+    session.Configure(names, host.Schedule(names), each_kernel);
     for (bool done = false; !done;) done = session.RunPass(prepare, call);
-    return host.Evaluate(names, session.Decode());
+    std::vector<Values> ranges(session.Decode());
+    for (std::size_t i = 0; i < ranges.size(); ++i)
+      ranges[i] = host.Evaluate(names, session.data(), i);
+    return ranges;
   }
 
- private:
   // Asking takes half a second.
   const Image& Availability() {
     if (availability_.count(device_->ordinal()) == 0) {

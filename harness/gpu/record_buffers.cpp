@@ -23,7 +23,7 @@ void RecordBuffers::Return(std::uint8_t* buffer, std::size_t used) noexcept {
   const std::lock_guard records_lock(records_mutex_);
   ++returned_;  // Under the lock, so that whoever sees it also gets the records.
   try {
-    DecodeBuffer(cupti_, local_memory_, buffer, used, records_);
+    DecodeBuffer(cupti_, loaded_code_, buffer, used, records_);
     const std::lock_guard spares_lock(spares_mutex_);
     if (spares_.size() < kMostSpares) spares_.push_back(std::move(owned));
   } catch (const std::exception&) {

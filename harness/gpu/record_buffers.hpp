@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "gpu/cupti.hpp"
-#include "gpu/local_memory.hpp"
+#include "gpu/loaded_code.hpp"
 #include "trace/records.hpp"
 
 namespace kernelgate::internal {
@@ -19,8 +19,8 @@ class RecordBuffers {
  public:
   static constexpr std::size_t kSize = std::size_t{1} << 20U;
 
-  RecordBuffers(const Cupti& cupti, const LocalMemory& local_memory)
-      : cupti_(cupti), local_memory_(local_memory) {}
+  RecordBuffers(const Cupti& cupti, LoadedCode& loaded_code)
+      : cupti_(cupti), loaded_code_(loaded_code) {}
 
   /// Null where the host has no memory; CUPTI then counts the records as dropped.
   std::uint8_t* Lend() noexcept;
@@ -41,7 +41,7 @@ class RecordBuffers {
   };
 
   const Cupti& cupti_;
-  const LocalMemory& local_memory_;
+  LoadedCode& loaded_code_;
   std::mutex spares_mutex_;  // Apart from the next, so that a launch never waits for decoding.
   std::vector<std::unique_ptr<Buffer>> spares_;
   std::mutex records_mutex_;

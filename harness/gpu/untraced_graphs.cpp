@@ -15,6 +15,18 @@ struct Instantiation {
   CUgraph graph;
 };
 
+bool HasNode(const Driver& driver, CUgraph graph, std::initializer_list<int> types) {
+  std::size_t count = 0;
+  if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS) return true;
+  std::vector<CUgraphNode> nodes(count);
+  if (count > 0 && driver.cuGraphGetNodes(graph, nodes.data(), &count) != CUDA_SUCCESS) return true;
+  return std::any_of(nodes.begin(), nodes.end(), [&](CUgraphNode node) {
+    CUgraphNodeType type{};
+    return driver.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS ||
+           std::count(types.begin(), types.end(), type) > 0;
+  });
+}
+
 }  // namespace
 
 bool MissesConditionalNodes(std::uint32_t cupti_version) {
@@ -23,17 +35,20 @@ bool MissesConditionalNodes(std::uint32_t cupti_version) {
   return cupti_version >= kFirstWithThem && cupti_version < kFirstToTraceThem;
 }
 
+CUgraph InstantiatedGraph(const void* parameters) {
+  return static_cast<const Instantiation*>(parameters)->graph;
+}
+
 // Child graphs cannot hold conditional nodes.
 bool HasConditionalNode(const Driver& driver, CUgraph graph) {
   constexpr int kConditional = 13;  // Headers before CUDA 12.3 have no name for it.
-  std::size_t count = 0;
-  if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS) return true;
-  std::vector<CUgraphNode> nodes(count);
-  if (count > 0 && driver.cuGraphGetNodes(graph, nodes.data(), &count) != CUDA_SUCCESS) return true;
-  return std::any_of(nodes.begin(), nodes.end(), [&](CUgraphNode node) {
-    CUgraphNodeType type{};
-    return driver.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS || type == kConditional;
-  });
+  return HasNode(driver, graph, {kConditional});
+}
+
+bool MayHaveHostWork(const Driver& driver, CUgraph graph) {
+  return HasNode(driver, graph,
+                 {CU_GRAPH_NODE_TYPE_HOST, CU_GRAPH_NODE_TYPE_GRAPH,
+                  CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP});
 }
 
 UntracedGraphs::UntracedGraphs(std::function<bool(CUgraph)> has_conditional_node)

@@ -17,8 +17,13 @@ namespace kernelgate::internal {
 /// Whether CUDA has conditional nodes whose bodies this CUPTI does not record.
 bool MissesConditionalNodes(std::uint32_t cupti_version);
 
-/// True also where the driver will not say.
+/// From the parameters of any variant of cuGraphInstantiate.
+CUgraph InstantiatedGraph(const void* parameters);
+
+// These two are true also where the driver will not say.
 bool HasConditionalNode(const Driver& driver, CUgraph graph);
+/// Whether a node may wait for the host, or for another process.
+bool MayHaveHostWork(const Driver& driver, CUgraph graph);
 
 /// Keeps launches of graphs that such a CUPTI may trace only in part, and that would just look
 /// faster. An executable graph does not show its nodes, so each is looked at as it is made.

@@ -8,6 +8,7 @@
 
 #include "base/statistics.hpp"
 #include "base/units.hpp"
+#include "measure/slowdown.hpp"
 #include "result/metrics.hpp"
 
 namespace kernelgate::internal {
@@ -20,169 +21,250 @@ constexpr Seconds kKernelResolution = 150ns;
 constexpr Seconds kWholeCallResolution = 1us;
 
 constexpr double kWorthMentioningPct = 1;
-
-// The standard error of `values`, or that of `like` scaled to their number if that is larger:
-// a long body is checked with too few calls to show their own spread.
-double ErrorOf(const std::vector<double>& values, const std::vector<double>& like) {
-  constexpr std::size_t kEnough = 8;
-  if (values.size() >= kEnough) return StandardError(values);
-  const double ratio = static_cast<double>(like.size()) / static_cast<double>(values.size());
-  return std::max(StandardError(values), StandardError(like) * std::sqrt(ratio));
-}
-
-// The part of a difference that is neither resolution nor chance. It fades in between two and
-// four standard errors.
-double Excess(double difference, double error, Seconds resolution) {
-  const double excess = std::max(0.0, difference - resolution.count());
-  return error > 0 ? excess * std::clamp(difference / error / 2 - 1, 0.0, 1.0) : excess;
-}
+constexpr double kWorthDoubting = 0.005;  // Less is within the precision of any measurement.
 
 double Typical(const std::vector<Sample>& samples, Seconds Sample::*time) {
   return MiddleMean(TimesOf(samples, time));
 }
 
-std::map<std::string_view, std::vector<double>> TimesPerLaunch(const std::vector<Sample>& samples) {
-  std::map<std::string_view, std::vector<double>> times;
-  for (const Sample& sample : samples) {
-    for (const Work& work : sample.work) {
-      if (work.key.kind != ActivityKind::kKernel) continue;
-      times[work.key.name].push_back(work.time.count() / static_cast<double>(work.count));
-    }
-  }
-  return times;
+template <typename Of>
+Seconds TypicalOf(const std::vector<Sample>& samples, const Of& of) {
+  std::vector<double> values;
+  values.reserve(samples.size());
+  for (const Sample& sample : samples) values.push_back(Seconds(of(sample)).count());
+  return Seconds(MiddleMean(values));
 }
 
-// For each kernel that tracing slows, its true time over its traced time.
-std::map<std::string_view, double> KernelScales(const Evidence& evidence) {
-  std::map<std::string_view, double> scales;
-  const auto serialised = TimesPerLaunch(evidence.serialised);
-  for (const auto& [name, traced] :
-       TimesPerLaunch(evidence.checked.empty() ? evidence.samples : evidence.checked)) {
-    const auto found = serialised.find(name);
-    if (found == serialised.end()) continue;
-    const double traced_time = MiddleMean(traced);
-    const double true_time =
-        MiddleMean(found->second) - evidence.calibration.serialised_overhead.count();
-    const double error = std::hypot(StandardError(traced), ErrorOf(found->second, traced));
-    const double bias = Excess(traced_time - true_time, error, kKernelResolution);
-    if (bias > 0 && true_time > 0) scales[name] = 1 - bias / traced_time;
-  }
-  return scales;
-}
-
-// Shortens one elapsed time of each sample by up to `most`, but not below the sample's `floor`.
-void Shorten(std::vector<Sample>& samples, Seconds Sample::*time, double wanted, double most,
+// Shortens one elapsed time of each sample, but not below the sample's `floor`.
+void Shorten(std::vector<Sample>& samples, Seconds Sample::*time, double cut,
              Seconds Sample::*floor) {
-  const Seconds cut(std::clamp(wanted, 0.0, most));
-  for (Sample& sample : samples) sample.*time = std::max(sample.*time - cut, sample.*floor);
+  for (Sample& sample : samples)
+    sample.*time = std::max(sample.*time - Seconds(std::max(0.0, cut)), sample.*floor);
 }
 
 std::string Percent(double value) { return Format({value, Unit::kPercent}, 2); }
 
-double UseSerialised(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
-  const std::map<std::string_view, double> scales = KernelScales(evidence);
-  if (scales.empty()) return 0;
-  const double traced = Typical(samples, &Sample::gpu_time);
-  for (Sample& sample : samples) {
-    for (Work& work : sample.work) {
-      const auto scale = scales.find(work.key.name);
-      if (work.key.kind != ActivityKind::kKernel || scale == scales.end()) continue;
-      sample.gpu_time -= work.time * (1 - scale->second);
-      work.time *= scale->second;
-      work.shortest *= scale->second;
-      work.longest *= scale->second;
-    }
-    for (auto& [name, range] : sample.ranges) {
-      for (auto& [kernel, time] : range.kernels) {
-        const auto scale = scales.find(kernel);
-        if (scale == scales.end()) continue;
-        range.busy -= time * (1 - scale->second);
-        time *= scale->second;
-      }
+// What one launch of a kernel comes to, in each call that has any.
+struct PerLaunch {
+  std::vector<double> times;
+  std::vector<double> blocks;
+
+  void Add(const Work& work, Seconds overhead = {}) {
+    times.push_back(work.time.count() / static_cast<double>(work.count) - overhead.count());
+    blocks.push_back(work.blocks / static_cast<double>(work.count));
+  }
+};
+
+// For each kernel at risk, the shares of its traced time that are the tracer's.
+std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
+  std::map<std::string_view, std::pair<PerLaunch, PerLaunch>> sides;
+  for (const Sample& call : evidence.compared()) {
+    for (const std::string_view name : KernelsAtRisk(call, evidence.gpu)) sides[name];
+  }
+  for (const Sample& call : evidence.compared()) {
+    for (const Work& work : call.work) {
+      if (sides.count(work.key.name) > 0) sides[work.key.name].first.Add(work);
     }
   }
-  const double removed = std::max(0.0, traced - Typical(samples, &Sample::gpu_time));
+  for (const std::vector<Work>& call : evidence.untraced.launches) {
+    for (const Work& work : call) {
+      if (sides.count(work.key.name) > 0)
+        sides[work.key.name].second.Add(work, evidence.calibration.launch_timer_overhead);
+    }
+  }
 
-  // A call that waits for the host does not end sooner when its kernels do; the serialised calls
-  // show by how much this one does.
-  const auto gain = [&](Seconds Sample::*time) {
-    return Typical(samples, time) - Typical(evidence.serialised, time) +
-           evidence.calibration.serialised_overhead.count();
-  };
-  Shorten(samples, &Sample::span_time, gain(&Sample::span_time), removed, &Sample::gpu_time);
-  Shorten(samples, &Sample::host_time, gain(&Sample::host_time), removed, &Sample::span_time);
+  std::map<std::string_view, Slowdown> shares;
+  for (auto& [name, both] : sides) {
+    auto& [traced, untraced] = both;
+    Work launch;
+    launch.time = Seconds(MiddleMean(traced.times));
+    launch.blocks = MiddleMean(traced.blocks);
+    // Launches of other sizes are no evidence.
+    if (!untraced.blocks.empty() &&
+        std::abs(MiddleMean(untraced.blocks) / launch.blocks - 1) > 0.01)
+      untraced.times.clear();
+    const Slowdown slowdown = FindSlowdown(traced.times, untraced.times, kKernelResolution,
+                                           MostBias(launch, evidence.gpu));
+    const double time = launch.time.count();
+    if (time > 0) shares[name] = {slowdown.proven / time, slowdown.possible / time};
+  }
+  return shares;
+}
 
-  const double bias_pct = 100 * removed / (traced - removed);
+void Scale(std::string_view kernel, double scale, Sample& sample) {
+  for (Work& work : sample.work) {
+    if (work.key.name != kernel) continue;
+    sample.gpu_time -= work.time * (1 - scale);
+    work.time *= scale;
+    work.shortest *= scale;
+    work.longest *= scale;
+  }
+  for (auto& [name, range] : sample.ranges) {
+    const auto time = range.kernels.find(kernel);
+    if (time == range.kernels.end()) continue;
+    range.busy -= time->second * (1 - scale);
+    time->second *= scale;
+  }
+}
+
+double CorrectEachKernel(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias,
+                         GpuDetails& gpu) {
+  const std::map<std::string_view, Slowdown> shares = KernelShares(evidence);
+  const double traced = Typical(samples, &Sample::gpu_time);
+  const Seconds possible = TypicalOf(samples, [&](const Sample& call) {
+    Seconds sum{};
+    for (const Work& work : call.work) {
+      if (const auto share = shares.find(work.key.name); share != shares.end())
+        sum += work.time * share->second.possible;
+    }
+    return sum;
+  });
+  for (const auto& [kernel, share] : shares) {
+    for (Sample& sample : samples) Scale(kernel, 1 - share.proven, sample);
+    if (share.possible > kWorthDoubting)
+      bias.kernel_share = std::max(bias.kernel_share, share.possible / (1 - share.proven));
+  }
+  if (possible.count() > kWorthDoubting * traced) bias.gpu_time = possible;
+
+  const double corrected = Typical(samples, &Sample::gpu_time);
+  const double bias_pct = std::max(0.0, 100 * (traced / corrected - 1));
   if (bias_pct >= kWorthMentioningPct) {
-    gpu.notes.push_back(
-        fmt::format("Tracing slows this work by {}; the times are corrected from serialised calls.",
-                    Percent(bias_pct)));
+    gpu.notes.push_back(fmt::format(
+        "Tracing slows this work by {}; the times are corrected from untraced launches.",
+        Percent(bias_pct)));
   }
   return bias_pct;
 }
 
-double UseWholeCalls(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
+double CorrectWholeCalls(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias,
+                         GpuDetails& gpu) {
   // Tracing also widens the gap after each activity, which is no part of any kernel's time.
   constexpr Seconds kWidestGap = 2us;
   constexpr double kLargestShare = 0.9;
+  const Untraced& calls = evidence.untraced;
+  if (calls.traced_whole_calls.empty()) return 0;
 
-  const std::vector<double> spans = TimesOf(samples, &Sample::span_time);
-  const double untraced = MiddleMean(evidence.whole_call_untraced);
-  const double error = std::hypot(ErrorOf(evidence.whole_call_traced, spans),
-                                  ErrorOf(evidence.whole_call_untraced, spans));
-  const double slowdown =
-      Excess(MiddleMean(evidence.whole_call_traced) - untraced, error, kWholeCallResolution);
-
+  const auto most = [&](const Sample& call) { return MostDelay(call, evidence.gpu); };
+  const auto most_in_kernels = [&](const Sample& call) {
+    return MostKernelBias(call, evidence.gpu);
+  };
+  const Slowdown slowdown = FindSlowdown(calls.traced_whole_calls, calls.whole_calls,
+                                         kWholeCallResolution, TypicalOf(samples, most));
   const double busy = Typical(samples, &Sample::gpu_time);
-  const double span = MiddleMean(spans);
-  double activities = 0;
-  for (const Work& work : samples.front().work) activities += static_cast<double>(work.count);
-  const double gaps = std::clamp(span - busy, 0.0, activities * kWidestGap.count());
+  const double span = Typical(samples, &Sample::span_time);
+  const double gaps = std::clamp(
+      span - busy, 0.0, static_cast<double>(samples.front().activities()) * kWidestGap.count());
+  // Tracing can also delay the first activity, as when it prepares each node of a large graph.
+  const double overhead = evidence.calibration.whole_call_overhead.count();
+  const double outside = std::max(0.0, MiddleMean(calls.traced_whole_calls) - overhead - span);
 
-  // Neither the busy time nor the span can be longer than the whole untraced call.
-  const double bound = untraced - evidence.calibration.whole_call_overhead.count();
-  const double most = std::min(slowdown, kLargestShare * busy);
-  const double removed = std::clamp(busy - bound, 0.0, most);
-  const double in_kernels = std::clamp(slowdown - gaps, removed, most);
+  // The busy time cannot be longer than the whole untraced call.
+  const double untraced = MiddleMean(calls.whole_calls);
+  const double ceiling = kLargestShare * busy;
+  const double removed =
+      std::clamp(busy - (untraced - overhead), 0.0, std::min(slowdown.proven, ceiling));
+  const double in_work = std::clamp(slowdown.proven - gaps - outside, removed, ceiling);
+  // Where a graph's records leave no gaps, they also hold what stays slower without tracing.
+  const double lasting = std::max(0.0, TypicalOf(samples, MostLastingInGraph).count() - gaps);
+  const double unproven = std::min(slowdown.proven + slowdown.possible - gaps,
+                                   TypicalOf(samples, most_in_kernels).count());
+  double at_most = std::min(std::max(unproven, in_work) + lasting, ceiling);
+  if (at_most - in_work < kWorthDoubting * busy) at_most = in_work;
   for (Sample& sample : samples) sample.gpu_time *= 1 - removed / busy;
-  const double span_removed = std::clamp(span - bound, 0.0, slowdown);
-  Shorten(samples, &Sample::span_time, span_removed, slowdown, &Sample::gpu_time);
-  Shorten(samples, &Sample::host_time, span_removed, slowdown, &Sample::span_time);
+  bias.gpu_time = Seconds(at_most - removed);
+  bias.kernel_share = at_most / busy;
 
-  const double bias_pct = 100 * in_kernels / (busy - in_kernels);
-  gpu.bias = {BiasCheck::kWholeCall, Seconds(in_kernels - removed),
-              Seconds(std::min(slowdown - span_removed, kLargestShare * span)), in_kernels / busy};
+  // At the ceiling the work's own share is unknown, so that of the whole call is given.
+  const double bias_pct =
+      100 * (in_work < ceiling ? in_work / (busy - in_work) : slowdown.proven / untraced);
   if (bias_pct >= kWorthMentioningPct) {
     gpu.warnings.push_back(fmt::format(
         "Tracing slows this work by {}, and kernels in a graph or on several streams cannot be "
         "timed without it: kernel_time and the breakdown include the bias. Untraced calls took "
-        "{} off gpu_time, which may still be {} too long. For exact times, measure the kernels "
-        "on one stream and outside a graph.",
-        Percent(bias_pct), Format(Seconds(removed)), Format(Seconds(in_kernels - removed))));
+        "{} off gpu_time. For exact times, measure the kernels on one stream and outside a graph.",
+        Percent(bias_pct), Format(Seconds(removed))));
   }
   return bias_pct;
 }
 
+// Brings host_time and span_time down to what the untraced calls took. gpu_time is already
+// corrected.
+void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias,
+                    GpuDetails& gpu) {
+  const auto most = [&](const Sample& call) { return MostDelay(call, evidence.gpu); };
+  const Slowdown slowdown =
+      FindSlowdown(TimesOf(evidence.compared(), &Sample::host_time), evidence.untraced.host_times,
+                   {}, TypicalOf(evidence.compared(), most));
+  const double busy = Typical(samples, &Sample::gpu_time);
+  const double in_work = Typical(evidence.samples, &Sample::gpu_time) - busy;
+  const double span = Typical(samples, &Sample::span_time);
+  const double host = Typical(samples, &Sample::host_time);
+  Shorten(samples, &Sample::span_time,
+          slowdown.proven - evidence.calibration.first_launch_delay.count(), &Sample::gpu_time);
+  Shorten(samples, &Sample::host_time, slowdown.proven, &Sample::gpu_time);
+  for (Sample& sample : samples) {
+    // A lone activity has no gaps, whatever the host's noise says.
+    if (sample.activities() == 1) sample.span_time = sample.gpu_time;
+    sample.span_time = std::min(sample.span_time, sample.host_time);
+  }
+  if (slowdown.work_differed) gpu.corrected.insert("gpu_time");
+
+  // Slower launches also let streams overlap less.
+  const double unproven = slowdown.possible + TypicalOf(samples, MostLastingDelay).count();
+  const double overlap_lost = std::min(slowdown.proven + unproven - in_work,
+                                       busy - Typical(samples, &Sample::busiest_stream) + in_work);
+  const bool on_several_streams = TypicalOf(evidence.samples, [](const Sample& call) {
+                                    return call.gpu_time - call.busiest_stream;
+                                  }) > 0s;
+  if (on_several_streams && overlap_lost > kWorthDoubting * busy)
+    bias.gpu_time = std::min(bias.gpu_time + Seconds(overlap_lost), Seconds(busy));
+
+  const double least_busy = busy - bias.gpu_time.count();
+  const auto doubt = [&](double traced, Seconds Sample::*time) {
+    const double now = Typical(samples, time);
+    const double not_removed = std::max(0.0, slowdown.proven - (traced - now));
+    return Seconds(std::clamp(unproven + not_removed, 0.0, std::max(0.0, now - least_busy)));
+  };
+  bias.host_time = doubt(host, &Sample::host_time);
+  bias.span_time = doubt(span, &Sample::span_time);
+}
+
 ResidualBias TheWorst(const std::vector<Sample>& samples) {
-  constexpr double kLargestShare = 0.5;  // The worst that is known is a third.
   const Metric kernel_time("kernel_time");
-  std::vector<double> in_kernels;
-  in_kernels.reserve(samples.size());
-  for (const Sample& call : samples)
-    in_kernels.push_back(kernel_time.definition().OfLines(call.work));
-  const double busy = std::min(MiddleMean(in_kernels), Typical(samples, &Sample::gpu_time));
+  const Seconds in_kernels = TypicalOf(
+      samples, [&](const Sample& call) { return kernel_time.definition().OfLines(call.work); });
+  const Seconds busy = std::min(in_kernels, Seconds(Typical(samples, &Sample::gpu_time)));
   // Loading kernels and taking call stacks can be nearly all of the time that elapsed.
-  return {BiasCheck::kImpossible, Seconds(kLargestShare * busy),
-          Seconds(Typical(samples, &Sample::host_time)), kLargestShare};
+  const Seconds elapsed(Typical(samples, &Sample::host_time));
+  return {BiasCheck::kImpossible, kLargestBiasShare * busy, elapsed, elapsed, kLargestBiasShare};
 }
 
 }  // namespace
 
+std::set<std::string_view> KernelsAtRisk(const Sample& call, const GpuInfo& gpu) {
+  constexpr double kNoticeable = 0.002;
+  std::set<std::string_view> names;
+  for (const Work& work : call.work) {
+    if (MostBias(work, gpu) > std::max(kKernelResolution * work.count, kNoticeable * work.time))
+      names.insert(work.key.name);
+  }
+  return names;
+}
+
 double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
-  gpu.bias = evidence.sampling == Sampling::kRepeated ? ResidualBias{evidence.bias_check}
-                                                      : TheWorst(samples);
-  if (evidence.bias_check == BiasCheck::kSerialised) return UseSerialised(evidence, samples, gpu);
-  return evidence.bias_check == BiasCheck::kWholeCall ? UseWholeCalls(evidence, samples, gpu) : 0;
+  if (evidence.sampling != Sampling::kRepeated) {
+    gpu.bias = TheWorst(samples);
+    return 0;
+  }
+  ResidualBias bias{evidence.bias_check};
+  double bias_pct = 0;
+  if (bias.check == BiasCheck::kEachKernel)
+    bias_pct = CorrectEachKernel(evidence, samples, bias, gpu);
+  if (bias.check == BiasCheck::kWholeCall)
+    bias_pct = CorrectWholeCalls(evidence, samples, bias, gpu);
+  CorrectElapsed(evidence, samples, bias, gpu);
+  gpu.bias = bias;
+  return bias_pct;
 }
 
 }  // namespace kernelgate::internal

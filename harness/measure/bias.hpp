@@ -1,11 +1,17 @@
 #pragma once
 
+#include <set>
+#include <string_view>
+
 #include "measure/evidence.hpp"
 
 namespace kernelgate::internal {
 
-/// Takes the tracer's bias out of the samples as far as the evidence allows, and records what
-/// remains in `gpu`. Returns by how many percent tracing slowed the work. The correction grows from
+/// The kernels of a call that have enough blocks for tracing to slow them noticeably.
+std::set<std::string_view> KernelsAtRisk(const Sample& call, const GpuInfo& gpu);
+
+/// Takes the tracer's bias out of the samples as far as the evidence allows, and records what may
+/// remain in `gpu`. Returns by how many percent tracing slowed the work. The correction grows from
 /// zero without a jump, so no threshold can make two runs differ by more than their readings do.
 double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu);
 

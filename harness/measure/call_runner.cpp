@@ -30,19 +30,38 @@ CallRunner::~CallRunner() {
   }
 }
 
-Batch CallRunner::Trace(TraceMode mode, int unmeasured, int measured) {
-  Begin(mode);
-  const std::string who = "The body";
+Batch CallRunner::Trace(int unmeasured, int measured) {
+  Begin(TraceMode::kConcurrent);
   for (int call = 0; call < unmeasured + measured; ++call) {
     PrepareCall();
-    Mark returned;
-    RunWindow(call < unmeasured ? Purpose::kUnmeasured : Purpose::kSample, [&] {
-      CallUser(body_, who);
-      returned = tracer_.Now();
-    });
-    queueing_time_ = returned.steady - windows_.back().begin.steady;
+    Call(call < unmeasured ? Purpose::kUnmeasured : Purpose::kSample);
+    queueing_time_ = windows_.back().returned - windows_.back().begin.time;
   }
-  return EndBatch(mode);
+  return EndBatch();
+}
+
+std::vector<double> CallRunner::TimeOnHost(int unmeasured, int measured) {
+  Begin(TraceMode::kOff);
+  std::vector<double> times;
+  for (int call = 0; call < unmeasured + measured; ++call) {
+    PrepareCall();
+    Call(Purpose::kUnmeasured);
+    const Window& window = windows_.back();
+    if (call >= unmeasured)
+      times.push_back(Seconds(window.end.steady - window.begin.steady).count());
+  }
+  return times;
+}
+
+std::vector<std::vector<Work>> CallRunner::TimeLaunches(const std::set<std::string_view>& kernels,
+                                                        int calls) {
+  Begin(TraceMode::kCallsOnly);
+  std::vector<std::vector<Work>> timed;
+  for (int call = 0; call < calls; ++call) {
+    PrepareCall();
+    timed.push_back(device_.TimeLaunches(kernels, [&] { Call(Purpose::kUnmeasured); }));
+  }
+  return timed;
 }
 
 void CallRunner::OpenCall() {
@@ -51,13 +70,13 @@ void CallRunner::OpenCall() {
 }
 
 Batch CallRunner::CloseCall() {
-  CloseWindow(Purpose::kSample, opened_);
-  return EndBatch(TraceMode::kConcurrent);
+  CloseWindow(Purpose::kSample, opened_, tracer_.ReadClocks().time);
+  return EndBatch();
 }
 
-Batch CallRunner::EndBatch(TraceMode mode) {
+Batch CallRunner::EndBatch() {
   RunWindow(Purpose::kProbe, [&] { sm_clock_ = device_.ReadSmClock(); });
-  return {mode, std::exchange(windows_, {}), tracer_.Drain()};
+  return {std::exchange(windows_, {}), tracer_.Drain()};
 }
 
 std::vector<double> CallRunner::TimeWholeCalls(TraceMode mode, int unmeasured, int measured) {
@@ -79,8 +98,16 @@ Values CallRunner::Count(CounterReader& reader, const std::vector<std::string>& 
   scrutiny_ = Scrutiny::kWatchful;
   Begin(TraceMode::kCallsOnly);
   return reader.Read(
-      metrics, [&] { PrepareCall(); },
-      [&] { RunWindow(Purpose::kUnmeasured, [&] { CallUser(body_, "The body"); }); });
+      metrics, [&] { PrepareCall(); }, [&] { Call(Purpose::kUnmeasured); });
+}
+
+std::vector<Values> CallRunner::CountEachKernel(CounterReader& reader,
+                                                const std::vector<std::string>& metrics,
+                                                std::size_t most_kernels) {
+  scrutiny_ = Scrutiny::kWatchful;
+  Begin(TraceMode::kCallsOnly);
+  return reader.ReadEachKernel(
+      metrics, most_kernels, [&] { PrepareCall(); }, [&] { Call(Purpose::kUnmeasured); });
 }
 
 void CallRunner::Begin(TraceMode mode) {
@@ -93,7 +120,15 @@ void CallRunner::Begin(TraceMode mode) {
 void CallRunner::PrepareCall() {
   if (plan_.on_progress) plan_.on_progress();
   if (plan_.reset) RunWindow(Purpose::kUnmeasured, [&] { CallUser(plan_.reset, "Reset"); });
-  if (plan_.cache == CacheMode::kCold) RunWindow(Purpose::kFlush, [&] { device_.FlushCache(); });
+  if (plan_.cache != CacheMode::kCold) return;
+  RunWindow(Purpose::kFlush, [&] {
+    if (unpins_) device_.UnpinCache();
+    device_.FlushCache();
+  });
+}
+
+void CallRunner::Call(Purpose purpose) {
+  RunWindow(purpose, [&] { CallUser(body_, "The body"); });
 }
 
 void CallRunner::RunWindow(Purpose purpose, const Body& work) {
@@ -104,17 +139,17 @@ void CallRunner::RunWindow(Purpose purpose, const Body& work) {
   } catch (const Error&) {
     thrown = std::current_exception();  // It may only be the symptom of a fault or failed call.
   }
-  CloseWindow(purpose, begin);
+  CloseWindow(purpose, begin, tracer_.ReadClocks().time);
   if (thrown) std::rethrow_exception(thrown);
 }
 
-void CallRunner::CloseWindow(Purpose purpose, const Mark& begin) {
+void CallRunner::CloseWindow(Purpose purpose, const Mark& begin, Nanoseconds returned) {
   try {
     device_.Synchronize();
   } catch (const GpuFault& fault) {
     throw GpuFault(DescribeFault(fault, begin));
   }
-  windows_.push_back({purpose, begin, tracer_.Now()});
+  windows_.push_back({purpose, begin, tracer_.Now(), returned});
   if (const std::optional<std::string> failure = tracer_.TakeFailedCall()) throw Error(*failure);
 }
 

@@ -22,15 +22,27 @@ class CallRunner {
 
   /// For the calls from now on.
   void set_scrutiny(Scrutiny scrutiny) { scrutiny_ = scrutiny; }
+  /// Later calls find the lines that earlier ones pinned in L2, even with a cold cache.
+  void LeaveLinesPinned() { unpins_ = false; }
 
   /// Makes `unmeasured` calls and then `measured` ones.
-  Batch Trace(TraceMode mode, int unmeasured, int measured);
+  Batch Trace(int unmeasured, int measured);
+
+  /// The host_time of each measured call without tracing, in seconds.
+  std::vector<double> TimeOnHost(int unmeasured, int measured);
+
+  /// Times these kernels in each call, without tracing.
+  std::vector<std::vector<Work>> TimeLaunches(const std::set<std::string_view>& kernels, int calls);
 
   /// Times each measured call as a whole, in seconds.
   std::vector<double> TimeWholeCalls(TraceMode mode, int unmeasured, int measured);
 
   /// Reads the metrics in as many calls as they need passes.
   Values Count(CounterReader& reader, const std::vector<std::string>& metrics);
+
+  std::vector<Values> CountEachKernel(CounterReader& reader,
+                                      const std::vector<std::string>& metrics,
+                                      std::size_t most_kernels);
 
   /// Trace whatever the process does in between as one call, in the place of the body.
   void OpenCall();
@@ -42,9 +54,10 @@ class CallRunner {
  private:
   void Begin(TraceMode mode);
   void PrepareCall();
+  void Call(Purpose purpose);
   void RunWindow(Purpose purpose, const Body& work);
-  void CloseWindow(Purpose purpose, const Mark& begin);
-  Batch EndBatch(TraceMode mode);
+  void CloseWindow(Purpose purpose, const Mark& begin, Nanoseconds returned);
+  Batch EndBatch();
   std::string DescribeFault(const GpuFault& fault, const Mark& since);
 
   Device& device_;
@@ -52,6 +65,7 @@ class CallRunner {
   Body body_;
   Plan plan_;
   Scrutiny scrutiny_ = Scrutiny::kLean;
+  bool unpins_ = true;
   std::vector<Window> windows_;
   Mark opened_;
   Seconds queueing_time_{};  // How long the body took to return in its last traced call.

@@ -9,7 +9,9 @@
 #include "base/statistics.hpp"
 #include "base/units.hpp"
 #include "measure/bias.hpp"
+#include "measure/hidden_work.hpp"
 #include "measure/summary.hpp"
+#include "measure/traits.hpp"
 #include "measure/warnings.hpp"
 
 namespace kernelgate::internal {
@@ -31,11 +33,30 @@ std::optional<std::string> WhyTimesAreInvalid(const Evidence& evidence, IdleProc
   }
   if (evidence.conditions.shared_through_mps || (!others.empty() && idle == IdleProcesses::kRefuse))
     return ExplainOtherProcesses(evidence.conditions);
+  if (std::optional<std::string> reason = WhyTraitsHideTimes(evidence.samples)) return reason;
   if (Quantile(TimesOf(evidence.samples), 0.5) == 0) {
     return "Most calls of the body did no GPU work, so it has no typical time. If it keeps a "
            "result from call to call, clear that with Options::Reset.";
   }
-  return std::nullopt;
+  return evidence.sampling == Sampling::kRepeated ? FindHiddenWork(evidence) : std::nullopt;
+}
+
+// Method 1 left pinned lines in the cache, and took work that varies for the tracer's bias.
+bool WasTimedOtherwise(const Evidence& evidence) {
+  const std::vector<double> times = TimesOf(evidence.samples);
+  const double typical = MiddleMean(times);
+  return evidence.pins_cache || typical - Quantile(times, 0.1) > std::max(0.1 * typical, 1e-6);
+}
+
+// Unless told to keep it, a pool returns its memory at each wait, and ours follows every call.
+void DoubtEmptiedPool(const std::vector<Sample>& samples, GpuDetails& gpu) {
+  if (!gpu.bias || !AnyHas(samples, Trait::kPoolFree) || !EndsLate(samples)) return;
+  gpu.bias->host_time =
+      Seconds(MiddleMean(TimesOf(samples, &Sample::host_time)) - MiddleMean(TimesOf(samples))) +
+      gpu.bias->gpu_time;
+  gpu.notes.emplace_back(
+      "The wait after each call empties the memory pool, so host_time includes filling it again. "
+      "Raise the pool's cudaMemPoolAttrReleaseThreshold to measure without that.");
 }
 
 }  // namespace
@@ -61,16 +82,19 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
     const double bias_pct = RemoveBias(evidence, samples, gpu);
     if (is_repeated) {
       seen.values = {{"trace_bias_pct", bias_pct}, {"sm_clock", MiddleMean(evidence.sm_clocks)}};
+      if (WasTimedOtherwise(evidence)) gpu.corrected.insert("gpu_time");
+      DoubtEmptiedPool(samples, gpu);
     }
-    AddTimeWarnings(evidence, TimesOf(samples), gpu.warnings);
+    AddTimeWarnings(evidence, samples, gpu);
     gpu.timeline = SpansOf(evidence.log.steps);
     StartAtZero(gpu.timeline);
   } else if (!is_repeated && did_work) {
     // Such a row passes on its counts, so nothing else would tell why it has no times.
     gpu.warnings.push_back(seen.why_untimed);
   }
+  ApplyTraits(samples, gpu, seen);
   Summarise(samples, gpu, seen);
-  if (const std::optional<std::string> warning = CountWarning(seen))
+  if (const std::optional<std::string> warning = CountWarning(seen, evidence.has_reset))
     gpu.warnings.push_back(*warning);
   measurement.fullest = std::move(samples.at(evidence.fullest));
   measurement.log = evidence.log;

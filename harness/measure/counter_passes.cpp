@@ -11,6 +11,8 @@
 namespace kernelgate::internal {
 namespace {
 
+constexpr std::size_t kMostKernels = 1000;  // That are read one by one.
+
 bool InAnyCall(const std::vector<Sample>& samples, bool Sample::*property) {
   return std::any_of(samples.begin(), samples.end(),
                      [&](const Sample& sample) { return sample.*property; });
@@ -46,23 +48,56 @@ std::optional<std::string> WhyUnreadable(const std::string& counter, const Chip&
     if (!seen.why_untimed.empty() && !from_added_code && counter != kInstructions)
       return seen.why_untimed;
   }
+  const auto is_plain = [](const Sample& call) {
+    return call.sequential && call.activities() <= kMostKernels;
+  };
+  if (DependsOnDuration(counter) && !std::all_of(samples.begin(), samples.end(), is_plain)) {
+    return fmt::format(
+        "It is read with one kernel running at a time, so it needs one stream, no graph and at "
+        "most "
+        "{} launches. Measure such a part on its own, or use a .sum.",
+        kMostKernels);
+  }
   return std::nullopt;
+}
+
+// Around a whole call, the profiler also counts tens of microseconds in which the GPU is idle.
+void ReadEachKernel(const std::set<std::string>& metrics, CounterReader& reader, CallRunner& runner,
+                    const Sample& call, Values& values, ObservationData& seen) {
+  std::set<std::string> wanted = metrics;
+  wanted.insert(kDuration);
+  // The driver may do a copy or memset with several kernels.
+  const std::vector<Values> kernels =
+      runner.CountEachKernel(reader, {wanted.begin(), wanted.end()}, 3 * call.activities());
+  for (const std::string& metric : metrics) {
+    if (seen.gpu) seen.gpu->corrected.insert(metric);
+    if (kernels.empty()) {
+      seen.absent[metric] = "It is read for kernels, and none ran.";
+    } else {
+      values[metric] = OverKernels(metric, kernels);
+    }
+  }
 }
 
 void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunner& runner,
           const std::vector<Sample>& samples, ObservationData& seen) {
   const Chip& chip = reader.Describe(reader.CurrentChip());
-  std::set<std::string> metrics;
+  std::set<std::string> of_call;
+  std::set<std::string> of_kernels;
   for (const std::string& counter : counters) {
     if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, samples, seen)) {
       seen.absent[counter] = *reason;
     } else {
-      for (const std::string& metric : MetricsBehind(counter)) metrics.insert(metric);
+      for (const std::string& metric : MetricsBehind(counter))
+        (DependsOnDuration(metric) ? of_kernels : of_call).insert(metric);
     }
   }
-  if (metrics.empty()) return;
+  if (of_call.empty() && of_kernels.empty()) return;
   RequireOneKindOfCall(samples, seen);
-  const Values values = runner.Count(reader, {metrics.begin(), metrics.end()});
+  Values values =
+      of_call.empty() ? Values() : runner.Count(reader, {of_call.begin(), of_call.end()});
+  if (!of_kernels.empty())
+    ReadEachKernel(of_kernels, reader, runner, samples.front(), values, seen);
   for (const std::string& counter : counters) {
     try {
       if (seen.absent.count(counter) == 0) seen.values[counter] = CounterValue(counter, values);

@@ -17,12 +17,11 @@ GpuDetails Evidence::Details() const {
 
 void Evidence::Add(const Batch& batch) {
   Attribution attribution = Attribute(batch);
-  if (batch.mode == TraceMode::kConcurrent && attribution.log.items > log.items) {
+  if (attribution.log.items > log.items) {
     fullest = samples.size() + attribution.fullest;
     log = std::move(attribution.log);
   }
-  std::vector<Sample>& target = batch.mode == TraceMode::kSerialised ? serialised : samples;
-  std::move(attribution.samples.begin(), attribution.samples.end(), std::back_inserter(target));
+  std::move(attribution.samples.begin(), attribution.samples.end(), std::back_inserter(samples));
   probe_delays.push_back(attribution.probe_delay.count());
 }
 
@@ -38,6 +37,13 @@ std::vector<double> TimesOf(const std::vector<Sample>& samples, Seconds Sample::
   std::vector<double> series;
   series.reserve(samples.size());
   for (const Sample& sample : samples) series.push_back((sample.*time).count());
+  return series;
+}
+
+std::vector<double> IdleTimesOf(const std::vector<Sample>& samples, Seconds IdleTime::*time) {
+  std::vector<double> series;
+  series.reserve(samples.size());
+  for (const Sample& sample : samples) series.push_back((sample.idle.*time).count());
   return series;
 }
 

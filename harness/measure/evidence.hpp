@@ -7,10 +7,21 @@
 
 namespace kernelgate::internal {
 
-/// What the two bias checks read when there is nothing to time. Constant for a device.
+/// What the checks read where there is nothing to find. Constant for a device.
 struct Calibration {
-  Seconds serialised_overhead{};  ///< Serialised less concurrent time of an empty kernel.
+  Seconds launch_timer_overhead{};  ///< Events around an empty kernel, less its record.
   Seconds whole_call_overhead{};
+  Seconds first_launch_delay{};  ///< What tracing adds to host_time outside the span of the work.
+  Seconds
+      stalled{};  ///< IdleTime::stalled of an empty kernel, where the driver is slow to start work.
+};
+
+/// The calls that no tracer slowed, against which the samples are checked. Times are in seconds.
+struct Untraced {
+  std::vector<double> host_times;
+  std::vector<std::vector<Work>> launches;  ///< Of each call, by Device::TimeLaunches.
+  std::vector<double> whole_calls;          ///< By Device::TimeWholeCall.
+  std::vector<double> traced_whole_calls;   ///< The same with tracing, to compare with.
 };
 
 /// Everything that sampling observed, before any conclusion is drawn.
@@ -23,18 +34,22 @@ struct Evidence {
   std::size_t fullest = 0;  ///< The sample with the most in it.
   CallLog log;
   Sampling sampling = Sampling::kRepeated;
-  std::vector<Sample> serialised;
-  std::vector<Sample> checked;  ///< Taken in turns with the serialised, where the samples were not.
-  std::vector<double> whole_call_traced;  ///< In seconds, as are the next two.
-  std::vector<double> whole_call_untraced;
-  std::vector<double> probe_delays;
+  Untraced untraced;
+  std::vector<Sample> checked;  ///< Taken in turns with the untraced, where the samples were not.
+  Seconds first_call{};         ///< Its gpu_time.
+  bool has_reset = false;
+  bool pins_cache = false;           ///< A call was quicker with the last one's lines left pinned.
+  std::vector<double> probe_delays;  ///< In seconds.
   std::vector<double> sm_clocks;
   Conditions conditions;
+
+  /// The traced calls to hold against the untraced ones.
+  const std::vector<Sample>& compared() const { return checked.empty() ? samples : checked; }
 
   /// Where and how it was gathered.
   GpuDetails Details() const;
 
-  /// Attributes the batch and files its samples by its mode. Throws Error.
+  /// Attributes the batch and keeps its samples. Throws Error.
   void Add(const Batch& batch);
 
   /// Sets the conditions that the current device shows, after the last batch.
@@ -44,5 +59,7 @@ struct Evidence {
 /// One time of each sample, in seconds.
 std::vector<double> TimesOf(const std::vector<Sample>& samples,
                             Seconds Sample::*time = &Sample::gpu_time);
+
+std::vector<double> IdleTimesOf(const std::vector<Sample>& samples, Seconds IdleTime::*time);
 
 }  // namespace kernelgate::internal

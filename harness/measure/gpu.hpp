@@ -59,6 +59,8 @@ class Tracer {
   virtual ~Tracer() = default;
   virtual void SetMode(TraceMode mode, Scrutiny scrutiny) = 0;
   virtual Mark Now() = 0;
+  /// A mark without its place among the calls. It makes no call of CUDA.
+  virtual Mark ReadClocks() = 0;
   /// Hands over every record so far.
   virtual Records Drain() = 0;
   /// Forgets the records so far.
@@ -84,6 +86,8 @@ class Device {
   virtual GpuInfo Prepare(CacheMode cache) = 0;
   /// Waits for all work of the process on any device. Throws GpuFault.
   virtual void Synchronize() = 0;
+  /// Makes lines that kernels pinned in L2 ordinary ones again. It changes no policy.
+  virtual void UnpinCache() = 0;
   virtual void FlushCache() = 0;
   virtual void LaunchEmpty() = 0;
   /// In hertz, from one kernel that waits for kClockKernel.
@@ -93,6 +97,10 @@ class Device {
   /// An upper bound on the body's span that needs no tracer. The device is kept busy for `hold`
   /// first, so that the host can queue the work; a body that synchronises only waits that long.
   virtual Seconds TimeWholeCall(const Body& body, Seconds hold) = 0;
+  /// Times each launch of these kernels in `call` between two events, and sums them up by kernel.
+  /// The tracer is in TraceMode::kCallsOnly, and `call` ends with the device idle.
+  virtual std::vector<Work> TimeLaunches(const std::set<std::string_view>& kernels,
+                                         const Body& call) = 0;
   /// What slows its clock just now.
   virtual std::vector<std::string> Throttling() = 0;
 };
@@ -109,6 +117,11 @@ class CounterReader {
   /// Runs `prepare` and then `call` in each pass, and counts only the second. Both end idle.
   virtual Values Read(const std::vector<std::string>& metrics, const Body& prepare,
                       const Body& call) = 0;
+  /// The same for each kernel of the call, without the idle time around it. Kernels run one at a
+  /// time.
+  virtual std::vector<Values> ReadEachKernel(const std::vector<std::string>& metrics,
+                                             std::size_t most_kernels, const Body& prepare,
+                                             const Body& call) = 0;
 };
 
 /// The seam between the harness and CUDA.

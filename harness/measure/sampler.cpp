@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "base/statistics.hpp"
+#include "measure/bias.hpp"
 #include "measure/call_runner.hpp"
+#include "measure/hidden_work.hpp"
 #include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
@@ -20,6 +22,7 @@ constexpr Seconds kTimeFloor = 15ms;
 
 constexpr int kFewestInRound = 3;  // Holds even against the cap.
 constexpr int kMostInRound = 256;
+constexpr int kSizesOfRounds = 11;
 
 constexpr Seconds kLongestToExplain = 100ms;
 
@@ -34,8 +37,7 @@ Seconds DefaultCap(Seconds call, Seconds round) {
   return std::clamp<Seconds>(std::max(100 * call, 4 * round), 35ms, 1s);
 }
 
-bool IsPrecise(const std::vector<Sample>& samples) {
-  const std::vector<double> times = TimesOf(samples);
+bool IsPrecise(const std::vector<double>& times) {
   return StandardError(times) <=
          std::max(kRelativePrecision * MiddleMean(times), kAbsolutePrecision.count());
 }
@@ -44,7 +46,8 @@ int CallsIn(Seconds time, Seconds call, int fewest) {
   return static_cast<int>(std::clamp<double>(std::floor(time / call), fewest, kMostInRound));
 }
 
-void Append(const std::vector<double>& more, std::vector<double>& values) {
+template <typename Value>
+void Append(const std::vector<Value>& more, std::vector<Value>& values) {
   values.insert(values.end(), more.begin(), more.end());
 }
 
@@ -55,6 +58,8 @@ class Sampler {
 
   Evidence Run() {
     evidence_.cache = plan_.cache;
+    evidence_.gpu = device_.Prepare(plan_.cache);
+    evidence_.has_reset = static_cast<bool>(plan_.reset);
     runner_.set_scrutiny(Scrutiny::kWatchful);
     WarmUp();
     runner_.set_scrutiny(Scrutiny::kLean);
@@ -80,10 +85,10 @@ class Sampler {
   int LeadCalls() const { return call_ < 4ms ? 1 : 0; }
 
   // What a round costs for each of its samples, in calls.
-  double CostPerSample() const { return evidence_.bias_check == BiasCheck::kNotNeeded ? 1 : 2; }
+  double CostPerSample() const { return evidence_.bias_check == BiasCheck::kNotNeeded ? 1.5 : 2.5; }
 
   Batch TimedTrace(int unmeasured, int measured) {
-    Batch batch = runner_.Trace(TraceMode::kConcurrent, unmeasured, measured);
+    Batch batch = runner_.Trace(unmeasured, measured);
     const Seconds time = batch.windows.back().begin.steady - batch.windows.front().begin.steady;
     call_ = std::max<Seconds>(time / (unmeasured + measured), 1us);
     return batch;
@@ -96,16 +101,17 @@ class Sampler {
       const bool has_kernels =
           std::any_of(sample.work.begin(), sample.work.end(),
                       [](const Work& work) { return work.key.kind == ActivityKind::kKernel; });
-      if (!has_kernels) continue;
-      evidence_.bias_check = std::max(
-          evidence_.bias_check, sample.sequential ? BiasCheck::kSerialised : BiasCheck::kWholeCall);
+      at_risk_.merge(KernelsAtRisk(sample, evidence_.gpu));
+      if (!at_risk_.empty())
+        evidence_.bias_check = std::max(evidence_.bias_check, BiasCheck::kEachKernel);
+      if (has_kernels && !sample.sequential) evidence_.bias_check = BiasCheck::kWholeCall;
     }
   }
 
   void WarmUp() {
     // The first call loads and compiles, so only its time on the device counts as warming up. Nor
     // does it choose the check, as it may set things up on other streams.
-    Seconds warmed = Attribute(TimedTrace(0, 1)).samples.front().gpu_time;
+    Seconds warmed = evidence_.first_call = Attribute(TimedTrace(0, 1)).samples.front().gpu_time;
     for (int most = 1; warmed < plan_.warm_up; most = std::min(most * 4, kMostInRound)) {
       const Seconds begin = Now();
       ChooseCheck(
@@ -117,7 +123,9 @@ class Sampler {
 
   void SampleRound() {
     const Seconds share = (Cap() - Elapsed()) / CostPerSample() - LeadCalls() * call_;
-    round_size_ = CallsIn(std::min(round_time_, share), call_, kFewestInRound);
+    // Rounds of one size could meet the same part of a body's cycle every time.
+    const int wanted = CallsIn(round_time_, call_, kFewestInRound) + rounds_++ % kSizesOfRounds;
+    round_size_ = std::min(wanted, CallsIn(share, call_, kFewestInRound));
     if (plan_.samples) {
       round_size_ =
           std::min(round_size_, *plan_.samples - static_cast<int>(evidence_.samples.size()));
@@ -137,24 +145,40 @@ class Sampler {
   void Explain() {
     if (call_ > kLongestToExplain) return;
     runner_.set_scrutiny(Scrutiny::kExplaining);
-    Attribution explained = Attribute(runner_.Trace(TraceMode::kConcurrent, 0, 1));
-    if (explained.samples.front().CountsEqual(evidence_.samples[evidence_.fullest])) {
-      evidence_.log = std::move(explained.log);
-    }
+    runner_.LeaveLinesPinned();
+    Attribution explained = Attribute(runner_.Trace(0, 1));
+    const Sample& call = explained.samples.front();
+    if (!call.CountsEqual(evidence_.samples[evidence_.fullest])) return;
+    evidence_.log = std::move(explained.log);
+    // The same call shows whether unpinning matters to this body.
+    const Seconds quickest(Quantile(TimesOf(evidence_.samples), 0));
+    evidence_.pins_cache =
+        plan_.cache == CacheMode::kCold && call.gpu_time < 0.98 * quickest - 150ns;
   }
 
   void CheckRound() {
+    if (IsSustained(plan_)) return;
     const Seconds left = Cap() - Elapsed() - LeadCalls() * call_;
-    const int calls = std::min(round_size_, CallsIn(left, call_, 1));
-    if (evidence_.bias_check == BiasCheck::kSerialised) {
-      InBatches(calls,
-                [&](int n) { return runner_.Trace(TraceMode::kSerialised, LeadCalls(), n); });
-    } else if (evidence_.bias_check == BiasCheck::kWholeCall) {
-      const int each = std::max(1, calls / 4);
-      Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, each), evidence_.whole_call_traced);
-      Append(runner_.TimeWholeCalls(TraceMode::kOff, LeadCalls(), each),
-             evidence_.whole_call_untraced);
+    const int calls = std::min(round_size_, CallsIn(left / 1.5, call_, 1));
+    const int few = std::max(1, calls / 3);
+    Untraced& untraced = evidence_.untraced;
+    const bool of_whole_calls = evidence_.bias_check == BiasCheck::kWholeCall;
+    if (of_whole_calls)
+      Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, few), untraced.traced_whole_calls);
+    Append(runner_.TimeOnHost(LeadCalls(), std::max(1, calls / 2)), untraced.host_times);
+    if (of_whole_calls || EndsLate(evidence_.samples))
+      Append(runner_.TimeWholeCalls(TraceMode::kOff, 0, few), untraced.whole_calls);
+    if (evidence_.bias_check == BiasCheck::kEachKernel)
+      Append(runner_.TimeLaunches(at_risk_, calls), untraced.launches);
+  }
+
+  bool LaunchesArePrecise() const {
+    std::vector<double> sums;
+    for (const std::vector<Work>& call : evidence_.untraced.launches) {
+      if (!call.empty()) sums.push_back(0);
+      for (const Work& kernel : call) sums.back() += kernel.time.count();
     }
+    return !sums.empty() && IsPrecise(sums);
   }
 
   // A long call may hold a million launches, so its records are not left to pile up.
@@ -170,8 +194,8 @@ class Sampler {
     const Seconds smallest_round = (kFewestInRound + LeadCalls()) * CostPerSample() * call_;
     if (elapsed + smallest_round > Cap()) return true;
     if (plan_.samples || taken < kSampleFloor || elapsed < kTimeFloor) return false;
-    return IsPrecise(evidence_.samples) &&
-           (evidence_.bias_check != BiasCheck::kSerialised || IsPrecise(evidence_.serialised));
+    return IsPrecise(TimesOf(evidence_.samples)) &&
+           (evidence_.bias_check != BiasCheck::kEachKernel || LaunchesArePrecise());
   }
 
   Device& device_;
@@ -180,8 +204,10 @@ class Sampler {
   const Seconds round_time_ = RoundTime(plan_);
   CallRunner runner_;
   Evidence evidence_;
+  std::set<std::string_view> at_risk_;
   Seconds start_{};
   Seconds call_{};  // The wall time of one call, with its Reset and flush.
+  int rounds_ = 0;
   int round_size_ = 0;
 };
 
@@ -192,12 +218,21 @@ Calibration Calibrate(Device& device, Tracer& tracer) {
   plan.cache = CacheMode::kHot;
   CallRunner empty_kernel(
       device, tracer, [&] { device.LaunchEmpty(); }, plan);
-  const auto time_in = [&](TraceMode mode, int calls) {
-    return Seconds(MiddleMean(TimesOf(Attribute(empty_kernel.Trace(mode, 1, calls)).samples)));
-  };
+  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(1, 256)).samples;
+  const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 64));
+  std::vector<double> between_events;
+  for (const std::vector<Work>& call :
+       empty_kernel.TimeLaunches({traced.front().work.at(0).key.name}, 128)) {
+    if (!call.empty()) between_events.push_back(call.front().time.count());
+  }
   Calibration calibration;
-  calibration.serialised_overhead =
-      time_in(TraceMode::kSerialised, 256) - time_in(TraceMode::kConcurrent, 1024);
+  // Where launches block, as under CUDA_LAUNCH_BLOCKING, none can be timed, and this is not used.
+  if (!between_events.empty())
+    calibration.launch_timer_overhead =
+        Seconds(MiddleMean(between_events) - MiddleMean(TimesOf(traced)));
+  calibration.first_launch_delay =
+      Seconds(std::max(0.0, MiddleMean(TimesOf(traced, &Sample::host_time)) - on_host));
+  calibration.stalled = Seconds(MiddleMean(IdleTimesOf(traced, &IdleTime::stalled)));
   CallRunner nothing(
       device, tracer, [] {}, plan);
   calibration.whole_call_overhead =
@@ -211,7 +246,7 @@ Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan&
   Evidence evidence;
   evidence.cache = plan.cache;
   evidence.sampling = Sampling::kOnce;
-  evidence.Add(runner.Trace(TraceMode::kConcurrent, 0, 1));
+  evidence.Add(runner.Trace(0, 1));
   evidence.sm_clocks.push_back(runner.sm_clock());
   evidence.Observe(device);
   return evidence;
@@ -228,9 +263,8 @@ Evidence CollectEvidence(Device& device, Tracer& tracer, const Body& body, const
   Evidence evidence = Sampler(device, tracer, body, plan).Run();
   evidence.bias_check = check.bias_check;
   evidence.checked = std::move(check.samples);
-  evidence.serialised = std::move(check.serialised);
-  evidence.whole_call_traced = std::move(check.whole_call_traced);
-  evidence.whole_call_untraced = std::move(check.whole_call_untraced);
+  evidence.untraced = std::move(check.untraced);
+  evidence.first_call = check.first_call;
   return evidence;
 }
 

@@ -6,7 +6,7 @@
 
 namespace kernelgate::internal {
 
-/// Times our empty kernel in each mode. The device is prepared and idle.
+/// Times our empty kernel in each way. The device is prepared and idle.
 Calibration Calibrate(Device& device, Tracer& tracer);
 
 /// Calls the body once. The device is prepared and idle. Throws GpuFault or Error.

@@ -110,7 +110,9 @@ void Summarise(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationD
   const bool timed = seen.why_untimed.empty();
   for (const MetricDefinition& metric : MetricTable()) {
     const bool is_time = metric.kind == Metric::Kind::kTime;
-    if ((!metric.of_call && !metric.of_work) || (is_time && !timed)) continue;
+    if ((!metric.of_call && !metric.of_work) || (is_time && !timed) ||
+        seen.absent.count(metric.name) > 0)
+      continue;
     AddMetric(metric, samples, seen);
     if (metric.selector == MetricDefinition::Selector::kKernels && samples.size() > 1)
       AddKernelCalls(metric, samples, is_time && seen.calls_are_processes, gpu);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <numeric>
 #include <optional>
 
 #include "base/statistics.hpp"
@@ -18,21 +20,63 @@ bool Differ(const Levels& levels, double share, double seconds) {
   return std::abs(levels.to - levels.from) > std::max(share * levels.from, seconds);
 }
 
-std::optional<std::string> ShapeWarning(const std::vector<double>& times) {
+// The middle half leaves out calls that may be most of the time.
+std::optional<std::string> HeavyCallWarning(const std::vector<double>& times) {
+  const double typical = MiddleMean(times);
+  const double mean =
+      std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size());
+  const double longest = Quantile(times, 1);
+  if (mean < 1.25 * typical + 1e-6 || longest < 2 * typical) return std::nullopt;
+  const auto heavy =
+      std::count_if(times.begin(), times.end(), [&](double time) { return time >= 2 * typical; });
+  return fmt::format(
+      "{} of {} calls took up to {}, which the typical time leaves out: the mean is {}. To gate on "
+      "that, put a whole cycle of calls in the body.",
+      heavy, times.size(), Format(Seconds(longest)), Format(Seconds(mean)));
+}
+
+std::optional<std::string> FirstCallWarning(const Evidence& evidence) {
+  // A first call also finds caches cold, and may set things up.
+  const Seconds longest(Quantile(TimesOf(evidence.samples), 1));
+  if (evidence.has_reset || evidence.first_call < 3 * longest + Seconds(20e-6)) return std::nullopt;
+  return fmt::format(
+      "The first call took {} on the GPU, far longer than any later one. If the body works on its "
+      "own output, restore its input with Options::Reset.",
+      Format(evidence.first_call));
+}
+
+std::optional<std::string> LaunchBoundNote(const std::vector<Sample>& samples) {
+  constexpr std::uint64_t kMany = 10;
+  constexpr Seconds kSlowestLaunch(20e-6);
+  const auto is_bound = [&](const Sample& call) {
+    return call.activities() >= kMany && call.waits == 0 && call.gpu_time < 0.7 * call.span_time &&
+           call.idle.queueing > 0.8 * call.idle.accounted &&
+           call.span_time < kSlowestLaunch * call.activities();
+  };
+  if (2 * static_cast<std::size_t>(std::count_if(samples.begin(), samples.end(), is_bound)) <=
+      samples.size())
+    return std::nullopt;
+  return fmt::format(
+      "This body is bound by launching: the GPU waits for the host through most of its span of {}, "
+      "so overlap between kernels cannot show. Capture it in a graph to see the GPU's own pace.",
+      Format(Seconds(MiddleMean(TimesOf(samples, &Sample::span_time)))));
+}
+
+std::optional<std::string> ShapeWarning(const std::vector<double>& times, bool has_reset) {
+  const char* const advice =
+      has_reset ? "" : " If the body changes its own input, restore that with Options::Reset.";
   // A drift matters from the size at which the regression gate would notice it.
   if (const std::optional<Levels> drift = FindDrift(times); drift && Differ(*drift, 0.02, 150e-9)) {
     return fmt::format(
-        "gpu_time drifted from {} to {} during sampling. Let it settle with --gpu_warmup=1s, or "
-        "restore the body's input with Options::Reset.",
-        Format(Seconds(drift->from)), Format(Seconds(drift->to)));
+        "gpu_time drifted from {} to {} during sampling. Let it settle with --gpu_warmup=1s.{}",
+        Format(Seconds(drift->from)), Format(Seconds(drift->to)), advice);
   }
-  // Some calls of any kernel that reads device memory take most of a microsecond longer.
+  // Closer modes come from the hardware, such as the refresh of memory, and move the time too
+  // little to matter.
   if (const std::optional<Levels> modes = FindTwoModes(times);
-      modes && Differ(*modes, 0.02, 1e-6)) {
-    return fmt::format(
-        "gpu_time has two modes, {} and {}, so one number describes it poorly. If the body "
-        "changes its own input, restore that with Options::Reset.",
-        Format(Seconds(modes->from)), Format(Seconds(modes->to)));
+      modes && Differ(*modes, 0.1, 1.5e-6)) {
+    return fmt::format("gpu_time has two modes, {} and {}, so one number describes it poorly.{}",
+                       Format(Seconds(modes->from)), Format(Seconds(modes->to)), advice);
   }
   const double time = MiddleMean(times);
   const double error = StandardError(times);
@@ -47,7 +91,11 @@ std::optional<std::string> ShapeWarning(const std::vector<double>& times) {
 std::optional<std::string> ClockWarning(const Evidence& evidence) {
   const auto [lowest, highest] =
       std::minmax_element(evidence.sm_clocks.begin(), evidence.sm_clocks.end());
-  if (!evidence.conditions.throttling.empty()) {
+  // The driver still reports the throttling of earlier work for a while after the clock has
+  // recovered.
+  const bool at_full_clock =
+      evidence.gpu.peak_hertz > 0 && *lowest >= 0.97 * evidence.gpu.peak_hertz;
+  if (!evidence.conditions.throttling.empty() && !at_full_clock) {
     return fmt::format(
         "The GPU was throttled ({}), with the SM clock down to {}. The time is one that it can "
         "sustain only after a warm-up such as --gpu_warmup=3s.",
@@ -80,7 +128,7 @@ std::string ExplainUnknownConditions(const Conditions& conditions) {
                      conditions.unknown_because);
 }
 
-std::optional<std::string> CountWarning(const ObservationData& seen) {
+std::optional<std::string> CountWarning(const ObservationData& seen, bool has_reset) {
   std::vector<std::string> ranges;
   for (const char* name : {"kernel_count", "memcpy_count", "memcpy_bytes", "memset_count",
                            "memset_bytes", "sync_count", "alloc_count"}) {
@@ -92,20 +140,44 @@ std::optional<std::string> CountWarning(const ObservationData& seen) {
   if (ranges.empty()) return std::nullopt;
   return fmt::format("The work varies from call to call: {}. Counters show the largest.{}",
                      fmt::join(ranges, ", "),
-                     seen.sampling() == Sampling::kRepeated
+                     seen.sampling() == Sampling::kRepeated && !has_reset
                          ? " To repeat the same work, restore the body's state with Options::Reset."
                          : "");
 }
 
-void AddTimeWarnings(const Evidence& evidence, const std::vector<double>& times,
-                     std::vector<std::string>& warnings) {
+void AddTimeWarnings(const Evidence& evidence, const std::vector<Sample>& samples,
+                     GpuDetails& gpu) {
   if (evidence.sampling == Sampling::kRepeated) {
-    for (const auto& warning : {ShapeWarning(times), ClockWarning(evidence)}) {
-      if (warning) warnings.push_back(*warning);
+    const std::vector<double> times = TimesOf(samples);
+    for (const auto& warning : {HeavyCallWarning(times), FirstCallWarning(evidence),
+                                ShapeWarning(times, evidence.has_reset), ClockWarning(evidence)}) {
+      if (warning) gpu.warnings.push_back(*warning);
     }
+    if (const std::optional<std::string> note = LaunchBoundNote(samples))
+      gpu.notes.push_back(*note);
+    const Seconds doubt = gpu.bias ? gpu.bias->gpu_time : Seconds();
+    if (doubt.count() > 0.02 * MiddleMean(times))
+      gpu.notes.push_back(
+          fmt::format("Without tracing, gpu_time may be up to {} shorter.", Format(doubt)));
   }
   if (!evidence.conditions.unknown_because.empty())
-    warnings.push_back(ExplainUnknownConditions(evidence.conditions));
+    gpu.warnings.push_back(ExplainUnknownConditions(evidence.conditions));
+}
+
+std::vector<std::string> SetUpWarnings(const Versions& versions) {
+  std::vector<std::string> warnings;
+  const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+  if (blocking != nullptr && std::strtol(blocking, nullptr, 10) != 0) {
+    warnings.emplace_back(
+        "CUDA_LAUNCH_BLOCKING is set, so each launch waits for its kernel and nothing overlaps. "
+        "Unset it.");
+  }
+  if (versions.cupti == "130000") {
+    warnings.emplace_back(
+        "This is the first release of CUPTI 13.0, which can hang or crash when tracing stops. "
+        "Install CUDA 13.0 Update 1 or later.");
+  }
+  return warnings;
 }
 
 }  // namespace kernelgate::internal

@@ -60,9 +60,29 @@ bool IsHardwareCounter(std::string_view name) {
 Unit UnitOfCounter(std::string_view name) {
   if (const NamedCounter* const named = FindNamed(name)) return named->unit;
   if (Has(name, ".pct")) return Unit::kPercent;
+  if (Has(name, ".per_cycle") || Has(name, ".ratio")) return Unit::kNumber;
   const bool of_bytes = Has(name, "_bytes");
+  if (Has(name, "_cycles_") && Has(name, ".per_second")) return Unit::kHertz;
   if (Has(name, ".per_second")) return of_bytes ? Unit::kBytesPerSecond : Unit::kPerSecond;
+  if (StartsWith(name, "gpu__time_")) return Unit::kSeconds;
   return of_bytes ? Unit::kBytes : Unit::kNumber;
+}
+
+bool DependsOnDuration(std::string_view name) {
+  return IsRawCounter(name) &&
+         (Has(name, ".per_second") || Has(name, "_elapsed") || StartsWith(name, "gpu__"));
+}
+
+double OverKernels(const std::string& metric, const std::vector<Values>& kernels) {
+  const bool is_rate =
+      Has(metric, ".per_") || Has(metric, ".pct") || Has(metric, ".peak_") || Has(metric, ".ratio");
+  double sum = 0;
+  double duration = 0;
+  for (const Values& kernel : kernels) {
+    sum += kernel.at(metric) * (is_rate ? kernel.at(kDuration) : 1);
+    duration += kernel.at(kDuration);
+  }
+  return is_rate ? sum / duration : sum;
 }
 
 std::set<std::string> ExpandCounters(const std::vector<std::string>& names) {
@@ -96,7 +116,7 @@ double CounterValue(const std::string& counter, const Values& metrics) {
   }
   const NamedCounter* const named = FindNamed(counter);
   if (value == 0 && named != nullptr && !named->none.empty()) throw Error(std::string(named->none));
-  return value;
+  return UnitOfCounter(counter) == Unit::kSeconds ? value / 1e9 : value;
 }
 
 std::string DescribeHardwareCounters(const Values& counters) {

@@ -33,6 +33,15 @@ bool IsRawCounter(std::string_view name);
 
 Unit UnitOfCounter(std::string_view name);
 
+inline constexpr const char* kDuration = "gpu__time_duration.sum";
+
+/// Whether idle time around a kernel would change it, as it does rates and `_elapsed` metrics.
+bool DependsOnDuration(std::string_view name);
+
+/// Adds up one of CUPTI's metrics; a rate is weighted by kDuration, which each kernel must have
+/// too.
+double OverKernels(const std::string& metric, const std::vector<Values>& kernels);
+
 /// Checks the names, and replaces "all" by the named counters and "none" by nothing. Throws Error.
 std::set<std::string> ExpandCounters(const std::vector<std::string>& names);
 

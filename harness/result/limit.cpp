@@ -17,6 +17,11 @@ constexpr std::array<std::string_view, 6> kSymbols = {"<", "<=", "==", "!=", ">=
 
 void AdoptUnit(Limit& limit) {
   const Unit unit = limit.metric.unit();
+  if (limit.metric.kind() == Metric::Kind::kHardware) {
+    // As CUPTI gives them, its times are plain nanoseconds and its clocks are cycles a second.
+    if (unit == Unit::kSeconds && !limit.has_unit) limit.bound = {limit.bound.value / 1e9, unit};
+    if (unit == Unit::kHertz && limit.bound.unit == Unit::kPerSecond) limit.bound.unit = unit;
+  }
   const double value = limit.bound.value;
   // "gpu_time <= 400" would mean 400 seconds, and "sm_clock >= 2500" hertz. Both would always pass.
   const bool needs_unit =

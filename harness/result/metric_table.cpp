@@ -25,7 +25,8 @@ Interval LessKernelBias(const ObservationData& seen, double time) {
 // By what factor the true time may be shorter than the Time column.
 double TimeColumnFactor(const ObservationData& seen) {
   const ResidualBias bias = BiasOf(seen);
-  const bool has_bias = bias.gpu_time + bias.elapsed > Seconds() || bias.kernel_share > 0;
+  const bool has_bias =
+      bias.gpu_time + bias.host_time + bias.span_time > Seconds() || bias.kernel_share > 0;
   if (!has_bias || !Metric(seen.time_metric).NeedsGpu()) return 1;
   const std::optional<Reading> time = Metric(seen.time_metric).TryRead(seen);
   return time && time->value > 0 ? time->truth.low / time->value : 0;
@@ -40,8 +41,8 @@ void AddCallTimes(Table& table) {
     };
   };
   add("gpu_time", &Sample::gpu_time, &ResidualBias::gpu_time);
-  add("span_time", &Sample::span_time, &ResidualBias::elapsed);
-  add("host_time", &Sample::host_time, &ResidualBias::elapsed);
+  add("span_time", &Sample::span_time, &ResidualBias::span_time);
+  add("host_time", &Sample::host_time, &ResidualBias::host_time);
 
   table.push_back({"range_time", Unit::kSeconds, Kind::kTime});
   table.back().selector = Definition::Selector::kRange;
@@ -69,6 +70,12 @@ void AddFamily(const std::string& family, bool (*belongs)(const WorkKey&), Table
     table.push_back({family + suffix, unit, kind, nullptr,
                      [=](const Work& work) { return belongs(work.key) ? amount(work) : 0; }});
     if (of_kernels) table.back().selector = Definition::Selector::kKernels;
+    table.back().hidden_by = {Trait::kDeviceLaunch};
+    const bool is_known_of_any_copy = family == "memcpy" && unit != Unit::kBytes;
+    if (family == "memset" && unit == Unit::kBytes)
+      table.back().hidden_by.insert(Trait::kMemsetsAsKernels);
+    if (!of_kernels && family != "memset" && !is_known_of_any_copy)
+      table.back().hidden_by.insert(Trait::kCopiesAsKernels);
     // The directions already cover every copy that involves a device.
     table.back().always_compared = kind == Kind::kCount && family != "memcpy";
   };
@@ -103,14 +110,16 @@ void AddResources(Table& table) {
                        return amount != Resources::kUnknown ? amount : std::nan("");
                      }});
     table.back().is_resource = true;
+    table.back().hidden_by = {Trait::kDeviceLaunch};
     table.back().selector = Definition::Selector::kKernels;
   };
   add("kernel_registers", Unit::kNumber, &Resources::registers);
   add("kernel_shared_bytes", Unit::kBytes, &Resources::shared_bytes);
   add("kernel_local_bytes", Unit::kBytes, &Resources::local_bytes);
   table.back().why_absent =
-      "A kernel's local memory is unknown, as its code was loaded before kernelgate started. Call "
-      "kernelgate::Initialize before the first CUDA call.";
+      "A kernel's local memory is unknown: it recurses or calls alloca, a namesake in a graph "
+      "needs another amount, or its code was loaded before kernelgate started. Narrow the metric "
+      "with a [glob], or call kernelgate::Initialize before the first CUDA call.";
 }
 
 std::optional<double> NoisePercent(const ObservationData& seen) {
@@ -146,7 +155,7 @@ void AddColumns(Table& table) {
   };
   table.push_back({"cpu_time", Unit::kSeconds, Kind::kColumn});
   table.back().truth = [](const ObservationData& seen, double time) {
-    return Interval{std::max(0.0, time - BiasOf(seen).elapsed.count()), time};
+    return Interval{std::max(0.0, time - BiasOf(seen).host_time.count()), time};
   };
 
   const auto add_rate = [&](const char* name, Unit unit, Kind kind, const char* why_absent) {

@@ -61,6 +61,7 @@ struct MetricDefinition {
   /// Null where the value is not in doubt.
   std::function<Interval(const ObservationData&, double value)> truth = nullptr;
   const char* why_absent = "The stored row lacks it, or has no number for it. Measure it again.";
+  std::set<Trait> hidden_by = {};  ///< It has no value for a body with one of these.
   Worse worse = Worse::kMore;
   bool always_compared = false;  ///< With a baseline, even where no rule asks for it.
 

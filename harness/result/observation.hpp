@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,8 @@ enum class Sampling : std::uint8_t {
 
 /// How the tracer's own bias was checked. It follows from what the body launches, not from times.
 enum class BiasCheck : std::uint8_t {
-  kNotNeeded,   ///< No kernels: copies and memsets are not instrumented.
-  kSerialised,  ///< Each kernel was also timed without instrumentation.
+  kNotNeeded,   ///< No kernel has enough blocks for tracing to slow it.
+  kEachKernel,  ///< Each kernel that has was also timed untraced.
   kWholeCall,   ///< The call as a whole was timed with and without tracing.
   kImpossible,  ///< The body ran only once.
 };
@@ -40,15 +41,22 @@ enum class BiasCheck : std::uint8_t {
 struct ResidualBias {
   BiasCheck check = BiasCheck::kNotNeeded;
   Seconds gpu_time{};
-  Seconds elapsed{};        ///< Of span_time and host_time.
+  Seconds host_time{};
+  Seconds span_time{};
   double kernel_share = 0;  ///< Of any kernel's time.
 };
+
+/// Rises whenever the meaning of a metric is corrected. Release 0.1 is method 1.
+inline constexpr int kMethod = 2;
 
 /// Where a row ran, and what it did there.
 struct GpuDetails {
   GpuInfo device;
   CacheMode cache = CacheMode::kCold;
   Sampling sampling = Sampling::kRepeated;
+  int method = kMethod;
+  std::set<std::string>
+      corrected;  ///< Metrics that method 1 may have read otherwise for this work.
   std::optional<ResidualBias> bias;
   bool partial = false;         ///< The breakdown is what was gathered before a failure.
   std::vector<Work> breakdown;  ///< Per call, the longest first.

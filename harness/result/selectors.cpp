@@ -66,6 +66,16 @@ bool SelectsInOtherSyntax(std::string glob, std::string_view kernel) {
   return regexec(&pattern, std::string(BareName(kernel)).c_str(), 0, nullptr, 0) == 0;
 }
 
+// Whether each word of the glob occurs in the mangled part of a name that it does not match.
+bool MayHideIn(const std::string& glob, std::string_view kernel) {
+  if (!IsPartlyMangled(kernel) || SelectsKernel(glob, kernel)) return false;
+  for (std::size_t from = 0, to = 0; from < glob.size(); from = to + 1) {
+    to = std::min(glob.find_first_of("*?:<>,() ", from), glob.size());
+    if (!Has(kernel, glob.substr(from, to - from))) return false;
+  }
+  return true;
+}
+
 Absent NoSuchKernel(const std::string& glob, const Lines& all) {
   std::set<std::string> names;
   for (const Work* line : all) names.insert(DisplayName(line->key.name));
@@ -113,6 +123,13 @@ ValueOrReason ReadKernels(const Metric& metric, const std::string& glob, const R
   double in_lines = 0;
   for (const Work* line : all) in_lines += static_cast<double>(line->count);
   if (in_lines < launches.value) return Absent{"The breakdown lacks kernels. Measure it again."};
+  for (const Work* line : all) {
+    if (!MayHideIn(glob, line->key.name)) continue;
+    return Absent{fmt::format("The template arguments of {} are mangled, so '{}' may miss it. "
+                              "Match one identifier, as in [*Name*].",
+                              DisplayName(line->key.name), glob),
+                  true};
+  }
   if (chosen.empty()) return ReadWithoutMatch(metric, glob, all);
   if (chosen.size() == all.size()) return Metric(definition.name).Read(seen);
 

@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "formats/observation_json.hpp"
 #include "formats/work_json.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -75,6 +76,12 @@ Profile ParseProfile(const std::string& text) {
   total.allocations = file.at("allocations");
   total.allocated_bytes = file.at("allocated_bytes");
   total.ranges_known = file.at("ranges_known");
+  total.traits = file.at("traits").get<std::set<Trait>>();
+  total.launcher = InternKernelName(file.at("launcher").get<std::string>());
+  for (const Parsed& period : file.at("busy")) {
+    profile.busy.push_back({Nanoseconds(period.at(0).get<std::int64_t>()),
+                            Nanoseconds(period.at(1).get<std::int64_t>())});
+  }
   for (const Parsed& line : file.at("work")) total.work.push_back(WorkFromJson(line));
   profile.timeline = TimelineFromJson(file.at("timeline"), total.work);
   for (const Parsed& range : file.at("ranges")) {
@@ -193,6 +200,9 @@ void Mailbox::Post(const Profile& profile) const {
                {"allocated_bytes", total.allocated_bytes},
                {"ranges_known", total.ranges_known},
                {"timeline", TimelineToJson(profile.timeline, total.work, SIZE_MAX)},
+               {"traits", total.traits},
+               {"launcher", total.launcher},
+               {"busy", Json::array()},
                {"gpus", Json::array()},
                {"work", Json::array()},
                {"ranges", Json::array()}};
@@ -202,6 +212,8 @@ void Mailbox::Post(const Profile& profile) const {
         .update(Json{{"uuid", gpu.uuid}, {"under_mps", gpu.under_mps}});
   for (const auto& [uuid, seen] : profile.tenants)
     file["tenants"][uuid] = Json::array({seen.processes, seen.mps_clients, seen.unknown_because});
+  for (const Period period : profile.busy)
+    file["busy"].push_back(Json::array({period.start.count(), period.end.count()}));
   for (const Work& work : total.work) file["work"].push_back(WorkToJson(work, true));
   for (const auto& [name, range] : total.ranges) {
     file["ranges"].push_back(Json::array({name, range.busy.count()}));

@@ -10,6 +10,7 @@
 #include "measure/counter_passes.hpp"
 #include "measure/faults.hpp"
 #include "measure/sampler.hpp"
+#include "measure/warnings.hpp"
 #include "result/metrics.hpp"
 #include "session/progress.hpp"
 
@@ -169,6 +170,9 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
     calibrations_[home.name] = Calibrate(device, tracer);
   Evidence evidence = (repeats ? CollectEvidence : TraceOnce)(device, tracer, body, plan);
   evidence.gpu = home;
+  // Under method 1, lines that an earlier row had pinned made later ones quicker too.
+  any_row_pinned_ = any_row_pinned_ || evidence.pins_cache;
+  evidence.pins_cache = any_row_pinned_;
   if (repeats) evidence.calibration = calibrations_.at(home.name);
   AddDevicesUsed(watch, evidence);
 
@@ -177,6 +181,11 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   if (repeats && !counters.empty() && measurement.HasCounts()) {
     CallRunner runner(device, tracer, body, plan);
     AddHardwareCounters(counters, gpu_, runner, evidence.samples, measurement.seen);
+  }
+  if (repeats || plan.cache == CacheMode::kCold) device.UnpinCache();
+  if (std::optional<GpuDetails>& details = measurement.seen.gpu) {
+    for (const std::string& warning : SetUpWarnings(gpu_.versions()))
+      details->warnings.push_back(warning);
   }
   measurement.limits = ParseLimits(options.limits);
   measurement.ChooseTime(options.time_metric);

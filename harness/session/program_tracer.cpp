@@ -18,6 +18,7 @@ ProgramTracer::ProgramTracer(Gpu& gpu, Mailbox mailbox) : gpu_(gpu), mailbox_(st
     Tracer& tracer = gpu_.tracer();
     tracer.SetMode(TraceMode::kConcurrent, Scrutiny::kWatchful);
     tracer_ = &tracer;
+    clocks_ = tracer.ReadClocks();
     watch_ = std::make_unique<NeighbourWatch>(gpu_);
     ticker_ = std::make_unique<Ticker>(std::chrono::milliseconds(100),
                                        [this] { Attempt([&] { PostNews(); }); });
@@ -40,6 +41,7 @@ void ProgramTracer::PostNews() {
     Complete();
     had_news_ = true;
   }
+  CheckClock();
   Records records = tracer_->Collect();
   const bool has_news = !records.activities.empty() || !records.calls.empty();
   // The builder counts records at the next Add, so Add is called once more after the last ones.
@@ -48,7 +50,13 @@ void ProgramTracer::PostNews() {
   Post();
 }
 
+void ProgramTracer::CheckClock() {
+  const Mark now = tracer_->ReadClocks();
+  if (!IsSteady(std::exchange(clocks_, now), now)) builder_.Note(Trait::kUnsteadyClock);
+}
+
 void ProgramTracer::Complete() {
+  CheckClock();
   std::optional<std::string> fault = tracer_->Fault();
   try {
     if (!fault) gpu_.device().Synchronize();

@@ -26,6 +26,7 @@ class ProgramTracer {
  private:
   void Attempt(const Body& step);
   void PostNews();
+  void CheckClock();
   void Complete();
   void Post();
   bool Stop();
@@ -35,6 +36,7 @@ class ProgramTracer {
   Tracer* tracer_ = nullptr;
   Profile profile_;
   ProfileBuilder builder_;
+  Mark clocks_;
   bool had_news_ = false;
   std::atomic<bool> stopped_ = false;
   std::mutex mutex_;

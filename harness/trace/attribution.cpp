@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
+#include "trace/idle_time.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
@@ -24,16 +25,6 @@ bool HasTrustedId(const DeviceRecord& activity) {
 }
 
 std::string Describe(const DeviceRecord& activity) { return DisplayName(Label(KeyOf(activity))); }
-
-// GPU times are interpolated onto the host's clock, so a step stretches or shrinks them.
-void RequireSteadyClock(const Mark& first, const Mark& last) {
-  const Nanoseconds elapsed = last.steady - first.steady;
-  if (std::chrono::abs(last.time - first.time - elapsed) > 100us + elapsed / 1000) {
-    throw Error(
-        "The system clock was set during the measurement, which distorts GPU timestamps. Run it "
-        "again; if this recurs, let NTP slew the clock instead of stepping it.");
-  }
-}
 
 class WindowFinder {
  public:
@@ -85,6 +76,13 @@ class WindowFinder {
 
 }  // namespace
 
+bool IsSteady(const Mark& first, const Mark& last) {
+  // A clock that is in step with its time server is slewed by 0.05% at most.
+  const Nanoseconds elapsed = last.steady - first.steady;
+  return std::chrono::abs(last.time - first.time - elapsed) <=
+         5us + elapsed / 500 + first.blur + last.blur;
+}
+
 void RequireComplete(const Records& records) {
   if (records.dropped > 0) {
     throw Error(fmt::format(
@@ -110,7 +108,6 @@ void RequireComplete(const Records& records) {
 
 Attribution Attribute(const Batch& batch) {
   RequireComplete(batch.records);
-  RequireSteadyClock(batch.windows.front().begin, batch.windows.back().end);
 
   const WindowFinder finder(batch);
   std::vector<Launched> launched(batch.windows.size());
@@ -161,8 +158,13 @@ Attribution Attribute(const Batch& batch) {
   for (const Window& window : batch.windows) {
     if (window.purpose != Purpose::kSample) continue;
     if (&window == &fullest) attribution.fullest = attribution.samples.size();
-    attribution.samples.push_back(MakeSample(std::move(of(&window)), length(window), probe.context,
-                                             &window == &fullest ? &attribution.log : nullptr));
+    const IdleTime idle = FindIdleTime(window, of(&window));
+    Sample& sample = attribution.samples.emplace_back(
+        MakeSample(std::move(of(&window)), length(window), probe.context,
+                   &window == &fullest ? &attribution.log : nullptr));
+    sample.idle = idle;
+    if (!IsSteady(batch.windows.front().begin, batch.windows.back().end))
+      sample.traits.insert(Trait::kUnsteadyClock);
   }
   return attribution;
 }

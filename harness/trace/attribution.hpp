@@ -15,6 +15,10 @@ inline constexpr const char* kRecordsTaken =
     "Records no longer arrive: another CUPTI client in the process, such as a framework's "
     "profiler, is taking them. Turn it off.";
 
+/// Whether the clock of the records kept its pace. GPU times are interpolated onto it, so setting
+/// or slewing it stretches them.
+bool IsSteady(const Mark& first, const Mark& last);
+
 /// Throws Error where records are lost or unfinished.
 void RequireComplete(const Records& records);
 

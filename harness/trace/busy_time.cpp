@@ -67,4 +67,27 @@ Nanoseconds BusyTime::LastEnd() {
   return stretches_.empty() ? Nanoseconds() : stretches_.back().end;
 }
 
+std::vector<Period> BusyTime::Outline(std::size_t most) {
+  Settle();
+  if (stretches_.empty()) return {};
+  // Only the longest gaps are kept.
+  std::vector<Nanoseconds> gaps;
+  gaps.reserve(stretches_.size());
+  for (std::size_t i = 1; i < stretches_.size(); ++i)
+    gaps.push_back(stretches_[i].start - stretches_[i - 1].end);
+  Nanoseconds closed{};
+  if (gaps.size() >= most) {
+    const auto place = gaps.end() - static_cast<std::ptrdiff_t>(most);
+    std::nth_element(gaps.begin(), place, gaps.end());
+    closed = *place;
+  }
+  std::vector<Period> outline;
+  for (const Stretch& stretch : stretches_) {
+    if (outline.empty() || stretch.start - outline.back().end > closed)
+      outline.push_back({stretch.start});
+    outline.back().end = stretch.end;
+  }
+  return outline;
+}
+
 }  // namespace kernelgate::internal

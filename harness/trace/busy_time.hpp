@@ -18,6 +18,8 @@ class BusyTime {
   Nanoseconds Total();
   Nanoseconds FirstStart();
   Nanoseconds LastEnd();
+  /// At most so many periods, in order, outside which nothing ran.
+  std::vector<Period> Outline(std::size_t most);
 
  private:
   // Old intervals are merged into stretches that are only partly busy.

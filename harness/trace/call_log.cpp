@@ -19,6 +19,8 @@ std::ostream& operator<<(std::ostream& out, const Activity& activity) {
     return out << internal::DisplayName(activity.name) << "<<<" << activity.grid << ", "
                << activity.block << ">>>";
   }
+  // No copy or memset is recorded with 0 bytes, unless CUPTI does not tell its size.
+  if (activity.bytes == 0) return out << activity.name;
   out << activity.name << ' '
       << internal::Format({static_cast<double>(activity.bytes), internal::Unit::kBytes}, 7);
   if (activity.count > 1) out << " in " << activity.count << " copies";

@@ -1,18 +1,16 @@
 #include "trace/kernel_names.hpp"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
 #include <map>
-#include <memory>
 #include <mutex>
 
 #include "base/text.hpp"
+#include "trace/long_symbols.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -67,7 +65,7 @@ std::string WithoutVersions(std::string name) {
   return name;
 }
 
-// The demangler refuses symbols of over 1,024 characters. This reads the name at their front.
+// Reads only the name at the front, and leaves the template arguments mangled.
 std::string PartlyDemangled(std::string_view symbol) {
   std::string_view rest = symbol.substr(StartsWith(symbol, "_ZN") ? 3 : 2);
   std::vector<std::string_view> scopes;
@@ -80,9 +78,9 @@ std::string Demangle(std::string_view raw_symbol) {
   std::string symbol = WithoutHashes(raw_symbol);
   // Without this test, an extern "C" kernel named `f` would come out as the type `float`.
   if (!StartsWith(symbol, "_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> name(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return WithoutVersions(name ? name.get() : PartlyDemangled(symbol));
+  std::optional<std::string> name = DemangleShort(symbol);
+  if (!name) name = DemangleLong(symbol);
+  return WithoutVersions(name ? *name : PartlyDemangled(symbol));
 }
 
 }  // namespace
@@ -99,6 +97,11 @@ std::string_view InternKernelName(std::string_view symbol) {
     found = table.names.emplace(symbol, Demangle(symbol)).first;
   }
   return found->second;
+}
+
+bool IsPartlyMangled(std::string_view name) {
+  constexpr std::size_t kShortestRefused = 800;  // Of a symbol of over 1,024 characters.
+  return name.size() > kShortestRefused && name.find_first_of(" (") == std::string_view::npos;
 }
 
 std::string_view BareName(std::string_view demangled) {

@@ -15,4 +15,7 @@ std::string_view BareName(std::string_view demangled);
 /// The bare name, with template arguments left out where they make it long.
 std::string DisplayName(std::string_view demangled);
 
+/// Whether its template arguments could not be demangled, so that a glob may miss them.
+bool IsPartlyMangled(std::string_view name);
+
 }  // namespace kernelgate::internal

@@ -14,10 +14,13 @@ bool CouldCause(CallKind call, const DeviceRecord& record) {
          (record.count == 1 && (call == CallKind::kBlockingCopy || call == CallKind::kAsyncCopy));
 }
 
-// A copy within the device never waits, and one to pageable memory always does.
+// A copy within the device never waits, and one to pageable memory always does. One from there is
+// staged through a buffer of the driver's, and waits if it does not fit.
 bool Blocks(CallKind call, const DeviceRecord& record) {
+  constexpr std::uint64_t kStagingBytes = 2 << 20;
   if (record.kind != ActivityKind::kCopy || record.in_graph) return false;
   if (record.destination == MemoryKind::kPageable) return true;
+  if (record.source == MemoryKind::kPageable && record.bytes > kStagingBytes) return true;
   return call == CallKind::kBlockingCopy && record.direction != Direction::kDeviceToDevice &&
          record.direction != Direction::kPeerToPeer;
 }
@@ -62,7 +65,8 @@ const Origin& LaunchIndex::Claim(const DeviceRecord& record) {
 }
 
 bool LaunchIndex::Waited(const HostCall& call) const {
-  return call.kind == CallKind::kWait || blocked_.count(&call) > 0;
+  return call.kind == CallKind::kWait || call.kind == CallKind::kHiddenWait ||
+         blocked_.count(&call) > 0;
 }
 
 }  // namespace kernelgate::internal

@@ -13,8 +13,7 @@ void ProfileBuilder::Add(Records records) {
   losses_.unreadable_buffers += records.unreadable_buffers;
   std::deque<HostCall> others;
   for (HostCall& call : records.calls) {
-    const bool launches = call.kind != CallKind::kWait && call.kind != CallKind::kAllocation;
-    (launches ? launches_ : others).push_back(std::move(call));
+    (StartsWork(call.kind) ? launches_ : others).push_back(std::move(call));
   }
   Count(std::exchange(waiting_, std::move(records.activities)), others);
   while (launches_.size() > kMostLaunches + waiting_.size()) launches_.pop_front();
@@ -46,6 +45,7 @@ void ProfileBuilder::Count(std::deque<DeviceRecord> activities,
 }
 
 void ProfileBuilder::Fill(Profile& profile, std::size_t most_spans) {
+  constexpr std::size_t kMostPeriods = 2000;
   profile.timeline.assign(
       timeline_.begin(),
       timeline_.begin() + static_cast<std::ptrdiff_t>(std::min(most_spans, timeline_.size())));
@@ -53,6 +53,7 @@ void ProfileBuilder::Fill(Profile& profile, std::size_t most_spans) {
   profile.total.gpu_time = busy_.Total();
   profile.first_start = busy_.FirstStart();
   profile.last_end = busy_.LastEnd();
+  if (profile.complete) profile.busy = busy_.Outline(kMostPeriods);
 }
 
 std::vector<std::string_view> ProfileBuilder::Unfinished() const {

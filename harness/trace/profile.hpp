@@ -19,7 +19,8 @@ struct Profile {
   Sample total;
   Nanoseconds first_start{};
   Nanoseconds last_end{};
-  Timeline timeline;  ///< Its beginning, on the clock of the records.
+  std::vector<Period> busy;  ///< When it used a GPU, roughly. Set once it is complete.
+  Timeline timeline;         ///< Its beginning, on the clock of the records.
   std::vector<GpuInfo> gpus;
   std::map<std::string, Tenants> tenants;  ///< Of each GPU, by its UUID, at any time.
   Nanoseconds born{};                      ///< When it started CUDA, on the steady clock.
@@ -33,6 +34,7 @@ class ProfileBuilder {
  public:
   /// Activities count from the next call on, as the host call behind one may still be returning.
   void Add(Records records);
+  void Note(Trait trait) { total_.traits.insert(trait); }
 
   /// Sets the profile's work and times, and up to so many spans of its timeline.
   void Fill(Profile& profile, std::size_t most_spans = kMostStoredSpans);

@@ -21,6 +21,8 @@ struct GpuInfo {
   double peak_bytes_per_second = 0;  ///< 0 where the driver does not say.
   std::string uuid;
   bool under_mps = false;
+  int multiprocessors = 1;
+  double peak_hertz = 0;  ///< Of the SM clock.
 };
 
 /// The ids of the processes that hold a GPU, this one included.
@@ -59,6 +61,9 @@ struct DeviceRecord {
   MemoryKind destination = MemoryKind::kNone;
   bool in_graph = false;
   bool on_default_stream = false;
+  bool launches_work = false;  ///< A kernel whose code can launch kernels or graphs by itself.
+  bool ran_as_kernel =
+      false;  ///< A copy or memset of which CUPTI tells neither size nor direction.
 
   bool finished() const { return start != Nanoseconds() && end >= start; }
 
@@ -89,6 +94,18 @@ enum class CallKind : std::uint8_t {
   kBatchedCopy,
   kWait,
   kAllocation,
+  kHiddenWait,  ///< Blocks as a side effect, such as loading a module or copying from host to host.
+  kHostWork,    ///< Makes a stream wait for the host, or for another process.
+  kPoolFree,    ///< Returns memory to a pool, which the next wait may hand back to the system.
+};
+
+/// Whether such a call leaves a record on the device.
+inline bool StartsWork(CallKind kind) { return kind < CallKind::kWait; }
+
+/// A stretch of time on the clock of the records.
+struct Period {
+  Nanoseconds start{};
+  Nanoseconds end{};
 };
 
 /// A successful call of CUDA's API that the harness did not make.
@@ -97,6 +114,7 @@ struct HostCall {
   std::uint32_t correlation = 0;
   std::uint64_t bytes = 0;  ///< Of an allocation.
   Origin origin;
+  Period waited = {};  ///< Of a call that does nothing but wait.
 };
 
 /// What the tracer gathered. A deque grows without the peak that doubling a vector would cause.
@@ -118,7 +136,6 @@ enum class Scrutiny : std::uint8_t {
 enum class TraceMode : std::uint8_t {
   kOff,
   kConcurrent,  ///< Leaves the schedule alone, but adds code to kernels, which slows some.
-  kSerialised,  ///< Leaves kernels alone, but runs them one at a time with a constant overhead.
   kCallsOnly,   ///< Follows the host's calls, and records nothing on the device.
 };
 
@@ -126,7 +143,8 @@ enum class TraceMode : std::uint8_t {
 struct Mark {
   std::uint32_t correlation = 0;
   Nanoseconds time{};    ///< On the clock of the records, which can step.
-  Nanoseconds steady{};  ///< On a monotonic clock.
+  Nanoseconds steady{};  ///< On a clock that is neither set nor slewed.
+  Nanoseconds blur{};    ///< How far apart the two may have been read.
 };
 
 enum class Purpose : std::uint8_t {
@@ -141,11 +159,11 @@ struct Window {
   Purpose purpose = Purpose::kSample;
   Mark begin;
   Mark end;
+  Nanoseconds returned{};  ///< When the work had been queued, on the clock of the records.
 };
 
 /// Consecutive windows and all the records that they caused.
 struct Batch {
-  TraceMode mode = TraceMode::kConcurrent;
   std::vector<Window> windows;
   Records records;
 };

@@ -75,12 +75,32 @@ void AddHostCalls(const std::vector<const HostCall*>& calls, const LaunchIndex& 
   for (const HostCall* call : calls) {
     if (index.Waited(*call)) {
       ++sample.waits;
+      if (call->kind != CallKind::kWait && call->kind != CallKind::kBlockingCopy)
+        sample.traits.insert(Trait::kHiddenWait);
       if (log != nullptr) AddItem(*call, log->waits, *log);
     } else if (call->kind == CallKind::kAllocation) {
       ++sample.allocations;
       sample.allocated_bytes += call->bytes;
       if (log != nullptr) AddItem(*call, log->allocations, *log);
+    } else if (call->kind == CallKind::kHostWork) {
+      sample.traits.insert(Trait::kHostWork);
+    } else if (call->kind == CallKind::kPoolFree) {
+      sample.traits.insert(Trait::kPoolFree);
     }
+  }
+}
+
+void AddTraits(const DeviceRecord& activity, std::uint32_t home_context, Sample& sample) {
+  sample.devices.insert(activity.device);
+  if (activity.context != home_context) sample.in_other_context = true;
+  if (activity.in_graph && activity.kind == ActivityKind::kKernel) sample.has_graph_kernels = true;
+  if (activity.launches_work) {
+    sample.traits.insert(Trait::kDeviceLaunch);
+    sample.launcher = activity.name;
+  }
+  if (activity.ran_as_kernel) {
+    sample.traits.insert(activity.kind == ActivityKind::kCopy ? Trait::kCopiesAsKernels
+                                                              : Trait::kMemsetsAsKernels);
   }
 }
 
@@ -101,15 +121,18 @@ std::string Label(const WorkKey& key) {
 Work WorkOf(const DeviceRecord& record) {
   const Seconds time = record.end - record.start;
   const Seconds each = time / record.count;
-  return {KeyOf(record), record.count, record.bytes, record.on_default_stream ? record.count : 0,
-          time,          each,         each,         record.resources,
-          record.grid,   record.block};
+  const Dim3& grid = record.grid;
+  const double blocks = record.kind == ActivityKind::kKernel ? 1.0 * grid.x * grid.y * grid.z : 0;
+  return {KeyOf(record),    record.count, record.bytes, record.on_default_stream ? record.count : 0,
+          blocks,           time,         each,         each,
+          record.resources, grid,         record.block};
 }
 
 void Work::Add(const Work& more) {
   count += more.count;
   bytes += more.bytes;
   on_default_stream += more.on_default_stream;
+  blocks += more.blocks;
   time += more.time;
   shortest = std::min(shortest, more.shortest);
   longest = std::max(longest, more.longest);
@@ -123,7 +146,20 @@ void Work::Add(const Work& more) {
   }
 }
 
+std::uint64_t Sample::activities() const {
+  std::uint64_t count = 0;
+  for (const Work& line : work) count += line.count;
+  return count;
+}
+
+bool AnyHas(const std::vector<Sample>& samples, Trait trait) {
+  return std::any_of(samples.begin(), samples.end(),
+                     [&](const Sample& sample) { return sample.traits.count(trait) > 0; });
+}
+
 void Sample::Append(const Sample& later) {
+  traits.insert(later.traits.begin(), later.traits.end());
+  if (launcher.empty()) launcher = later.launcher;
   gpu_time += later.gpu_time;
   span_time += later.span_time;
   host_time += later.host_time;
@@ -157,13 +193,14 @@ Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_conte
 
   LaunchIndex index(launched.calls);
   OrderedUnion busy;
+  std::map<std::uint32_t, OrderedUnion> busy_in_stream;
   std::map<std::string, OrderedUnion> busy_in_range;
   for (const DeviceRecord* activity : activities) {
     busy.Add(*activity);
-    sample.devices.insert(activity->device);
-    if (activity->context != home_context) sample.in_other_context = true;
-    if (activity->in_graph && activity->kind == ActivityKind::kKernel)
-      sample.has_graph_kernels = true;
+    OrderedUnion& stream = busy_in_stream[activity->stream];
+    stream.Add(*activity);
+    sample.busiest_stream = std::max<Seconds>(sample.busiest_stream, stream.total());
+    AddTraits(*activity, home_context, sample);
     AddTo(sample.work, WorkOf(*activity));
     const Origin& origin = index.Claim(*activity);
     if (origin.ranges) AddToRanges(*activity, *origin.ranges, busy_in_range, sample);

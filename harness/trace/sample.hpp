@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -35,6 +36,7 @@ struct Work {
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   std::uint64_t on_default_stream = 0;
+  double blocks = 0;  ///< Of all its launches. Files do not keep this.
   Seconds time{};
   Seconds shortest{};
   Seconds longest{};
@@ -53,11 +55,35 @@ struct RangeWork {
   std::map<std::string_view, Seconds> kernels;
 };
 
+/// What a call did that bears on how far its metrics can be trusted.
+enum class Trait : std::uint8_t {
+  kDeviceLaunch,      ///< A kernel can launch work, which leaves no record.
+  kCopiesAsKernels,   ///< See DeviceRecord::ran_as_kernel.
+  kMemsetsAsKernels,  ///< Likewise.
+  kUnsteadyClock,     ///< The clock of the records was set or slewed.
+  kTurnsOnGpu,        ///< Several processes of one program worked on a GPU at once.
+  kHiddenWait,        ///< The host waited in a call that is not meant for waiting.
+  kHostWork,          ///< See CallKind, as for the next.
+  kPoolFree,
+};
+
+/// Where a call's time went, as far as the records do not tell. See trace/idle_time.hpp.
+struct IdleTime {
+  Seconds queueing{};   ///< From its beginning until the body returned.
+  Seconds accounted{};  ///< Until the body had returned and its last record had ended.
+  Seconds tail{};       ///< From then until the device was reported idle.
+  Seconds stalled{};  ///< Before that, long gaps in which only the device can have held things up.
+};
+
 /// One call of the body.
 struct Sample {
   Seconds gpu_time{};
   Seconds span_time{};
   Seconds host_time{};
+  Seconds busiest_stream{};  ///< gpu_time could not be less, however well the streams overlapped.
+  IdleTime idle;
+  std::set<Trait> traits;
+  std::string_view launcher;        ///< A kernel that has Trait::kDeviceLaunch.
   std::vector<Work> work;           ///< Sorted by key.
   std::set<std::uint16_t> devices;  ///< On which the work ran.
   std::uint64_t waits = 0;
@@ -70,12 +96,17 @@ struct Sample {
   bool has_graph_kernels = false;
   bool in_other_context = false;  ///< Than that of our own kernels.
 
+  /// Its kernels, copies and memsets.
+  std::uint64_t activities() const;
+
   /// Adds a call that began after this one ended.
   void Append(const Sample& later);
 
   /// Whether both did the same things, however long they took.
   bool CountsEqual(const Sample& other) const;
 };
+
+bool AnyHas(const std::vector<Sample>& samples, Trait trait);
 
 /// What belongs to one window.
 struct Launched {

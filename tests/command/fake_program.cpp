@@ -27,6 +27,12 @@ int main(int argc, char** argv) {
       {"launch", [&] { gpu.Launch("work", 5us); }},
       {"copy",
        [&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us, kernelgate::MemoryKind::kPageable); }},
+      {"later", [&] { gpu.Sleep(1ms); }},
+      {"parent",
+       [&] {
+         gpu.Launch("parent", 5us, {0, 1, false, {}, 0, 0, 1, true});
+       }},
+      {"slew", [&] { gpu.slew = 0.05; }},
       {"range", [&] { gpu.ranges = {"step"}; }},
       {"fault", [&] { gpu.faulted = true; }},
       {"refused", [&] { gpu.failed_call = "The launch of work failed."; }},

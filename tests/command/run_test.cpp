@@ -256,5 +256,19 @@ TEST_F(Command, KnowsSourceInAnyCase) {
   EXPECT_THAT(Run({"kernel.CU"}), ExitsWith(2, "this is source"));
 }
 
+TEST_F(Command, RefusesTimesOfRanksThatShareAGpu) {
+  const Words limits = {"--limit=kernel_count == 2", "--limit=gpu_time < 1s"};
+  EXPECT_THAT(Script(R"("$0" start launch; "$0" start launch)", limits),
+              ExitsWith(2, "worked on one GPU at once", "counts still stand"));
+  EXPECT_THAT(Script(R"("$0" start launch; "$0" start later launch)", limits), ExitsWith(0));
+}
+
+TEST_F(Command, RefusesTimesUnderASlewedClockOrALaunchFromTheDevice) {
+  EXPECT_THAT(Steps({"slew", "start", "later", "launch"}, {"--limit=gpu_time < 1s"}),
+              ExitsWith(2, "set or slewed"));
+  EXPECT_THAT(Steps({"start", "parent"}, {"--limit=kernel_count == 1"}),
+              ExitsWith(2, "parent can launch"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

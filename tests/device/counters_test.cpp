@@ -173,5 +173,29 @@ TEST_F(RealCounters, AgreeWithNsightCompute) {
   }
 }
 
+TEST_F(RealCounters, RatesAgreeWithNsightCompute) {
+  if (!std::filesystem::exists(NSIGHT_COMPUTE)) GTEST_SKIP() << NSIGHT_COMPUTE;
+  const std::string filter = "--benchmark_filter=VectorAdd|Saxpy|Reduction|Transpose|Matmul";
+  for (const std::string metric :
+       {"dram__bytes.sum.per_second", "sm__throughput.avg.pct_of_peak_sustained_elapsed"}) {
+    const Exited peer =
+        RunProgram({NSIGHT_COMPUTE, "--clock-control", "none", "--print-units", "base", "--metrics",
+                    metric, SAMPLES, filter, "--gpu_trace=off"});
+    ASSERT_THAT(
+        RunProgram({SAMPLES, filter, "--gpu_counters=" + metric, "--gpu_out=" + folder / "r.json"}),
+        ExitsWith(0));
+    const std::regex pattern(metric + " +[^ ]+ +([0-9.]+)");
+    const std::string table = std::regex_replace(peer.out, std::regex(","), "");
+    std::sregex_iterator kernel(table.begin(), table.end(), pattern);
+    ASSERT_EQ(std::distance(kernel, {}), 9) << peer;
+    for (const Judged& row : ReadResults({folder / "r.json"}).judged) {
+      const double ratio = row->values.at(metric) / std::stod((*kernel++)[1]);
+      if (row->values.at("gpu_time") < 10e-6) continue;
+      std::cout << row->name << ": " << metric << " over Nsight's " << ratio << '\n';
+      EXPECT_NEAR(ratio, 1, 0.1) << row->name << ' ' << metric;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

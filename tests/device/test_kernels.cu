@@ -17,10 +17,31 @@ __global__ void loop_body(cudaGraphConditionalHandle condition, float* counter, 
   cudaGraphSetConditional(condition, again ? 1 : 0);
 }
 
+extern "C" __global__ void memcpy_by_hand() {}
+
 __global__ void spill(float* out, unsigned pick) {
   float table[256];
   for (unsigned i = 0; i < 256; ++i) table[(i * pick + threadIdx.x) % 256] = out[i];
   *out = table[pick];
+}
+
+__global__ void chase(float* data, int hops, bool pin) {
+  float value = 0;
+  for (int i = 0; i < hops; ++i) {
+    const float* const next = data + 1024 * i + static_cast<int>(value);
+#if __CUDA_ARCH__ >= 800
+    if (pin) {
+      asm volatile(
+          "{ .reg .b64 policy; createpolicy.fractional.L2::evict_last.b64 policy, 1.0;"
+          "ld.global.L2::cache_hint.f32 %0, [%1], policy; }"
+          : "=f"(value)
+          : "l"(next));
+      continue;
+    }
+#endif
+    value = *next;
+  }
+  *data = value;
 }
 
 namespace {
@@ -35,10 +56,13 @@ void LaunchTooWide() { too_wide<<<1, 2048>>>(); }
 
 void Fault() { wild_write<<<1, 1>>>(reinterpret_cast<int*>(8)); }
 
+void Chase(float* data, int hops, bool pin) { chase<<<1, 1>>>(data, hops, pin); }
+
+void* DriverFunction(const char* name) { return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name); }
+
 void LaunchThroughDriver() {
-  // Linking the driver would keep the tests from starting without one.
-  static const auto launch = reinterpret_cast<decltype(&cuLaunchKernel)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
+  static const auto launch =
+      reinterpret_cast<decltype(&cuLaunchKernel)>(DriverFunction("cuLaunchKernel"));
   cudaFunction_t function = nullptr;
   Check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(from_driver)));
   Check(

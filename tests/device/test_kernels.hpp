@@ -19,6 +19,13 @@ void UseLocalMemory(float* out, cudaStream_t stream);
 /// Launches a kernel in an anonymous namespace, with 512 bytes of dynamic shared memory.
 void LaunchAnonymous(cudaStream_t stream);
 
+/// Walks `hops` dependent loads through `data`, which holds zeros and has 4 KiB for each. With
+/// `pin`, the lines are marked to be evicted last.
+void Chase(float* data, int hops, bool pin);
+
+/// Linking the driver would keep the tests from starting without one.
+void* DriverFunction(const char* name);
+
 void ThrustSort(float* keys, std::size_t n, cudaStream_t stream);
 
 /// A graph of one WHILE node, whose one kernel runs `rounds` times and counts in `*counter`.

@@ -72,7 +72,8 @@ TEST_F(Judging, TakesASelectorWithoutAMatchAsNoCountAndNoTime) {
 TEST_F(Judging, JudgesTheRowsOwnColumnsAndCounters) {
   const Measurement m = Take(Kernel(5us));
   EXPECT_EQ(Under(m, "real_time == 5us").verdict(), Verdict::kPass);
-  EXPECT_EQ(Under(m, "cpu_time == 14us").verdict(), Verdict::kPass);
+  EXPECT_EQ(Under(m, "cpu_time <= 14us").verdict(), Verdict::kPass);
+  EXPECT_THAT(Under(m, "cpu_time <= 13us"), Is(Verdict::kInvalid, "Limit gpu_time instead"));
   EXPECT_THAT(Under(m, "bandwidth_pct >= 80%", {{"bytes_per_second", 4e11}}),
               Is(Verdict::kFail, "bandwidth_pct 40%"));
   EXPECT_THAT(Under(m, "bandwidth_pct >= 80%"), Is(Verdict::kInvalid, "SetBytesProcessed"));

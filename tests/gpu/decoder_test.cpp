@@ -19,7 +19,7 @@ class Decoding : public WithCupti {
   template <typename Record>
   Records DecodeOne(const Record& record) {
     constexpr std::size_t kRoomForAnyVersion = 512;
-    RecordBuffers buffers(*cupti, local_memory);
+    RecordBuffers buffers(*cupti, loaded_code);
     std::uint8_t* const buffer = buffers.Lend();
     std::fill_n(buffer, RecordBuffers::kSize, 0);
     *reinterpret_cast<Record*>(buffer) = record;
@@ -27,7 +27,7 @@ class Decoding : public WithCupti {
     return buffers.Take();
   }
 
-  LocalMemory local_memory;
+  LoadedCode loaded_code;
 };
 
 TEST_F(Decoding, ReadsABufferCapturedOnAnH100) {
@@ -45,7 +45,7 @@ TEST_F(Decoding, ReadsABufferCapturedOnAnH100) {
   }
 
   Records records;
-  DecodeBuffer(*cupti, local_memory, bytes.data(), bytes.size(), records);
+  DecodeBuffer(*cupti, loaded_code, bytes.data(), bytes.size(), records);
   std::sort(records.activities.begin(), records.activities.end(),
             [](const DeviceRecord& a, const DeviceRecord& b) { return a.start < b.start; });
   std::vector<std::string> lines;
@@ -95,6 +95,22 @@ TEST_F(Decoding, CountsTheCopiesOfABatch) {
 }
 #endif
 
+TEST_F(Decoding, TellsTheDriversKernelsInAConditionalNodeFromTheProgramsOwn) {
+  const auto kind = [&](const char* symbol, std::uint32_t correlation) {
+    CUpti_ActivityKernel9 record{};
+    record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    record.name = symbol;
+    record.correlationId = correlation;
+    return DecodeOne(record).activities.at(0).kind;
+  };
+  for (const char* symbol : {"memcpy32_post", "memcpy_post", "memcpy128", "memcpyDtoD3DMisaligned"})
+    EXPECT_EQ(kind(symbol, 0), ActivityKind::kCopy) << symbol;
+  EXPECT_EQ(kind("memset8", 0), ActivityKind::kMemset);
+  EXPECT_EQ(kind("memset8", 7), ActivityKind::kKernel);
+  loaded_code.AddModule(ReadFile(TEST_CUBIN));
+  EXPECT_EQ(kind("memcpy_by_hand", 0), ActivityKind::kKernel);
+}
+
 TEST_F(Decoding, FlagsABufferThatItCannotRead) {
   CUpti_ActivityMemset4 record{};
   record.kind = CUPTI_ACTIVITY_KIND_INVALID;
@@ -107,11 +123,11 @@ TEST_F(Decoding, ReadsLocalMemoryFromMachineCodeOrSaysThatItIsUnknown) {
   CUpti_ActivityKernel9 record{};
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.name = spill;
-  for (std::size_t size = 0; size < 200; ++size) local_memory.AddModule(cubin.substr(0, size));
+  for (std::size_t size = 0; size < 200; ++size) loaded_code.AddModule(cubin.substr(0, size));
   EXPECT_EQ(DecodeOne(record).activities.at(0).resources.local_bytes, Resources::kUnknown);
-  local_memory.AddModule(cubin);
+  loaded_code.AddModule(cubin);
   EXPECT_EQ(DecodeOne(record).activities.at(0).resources.local_bytes, 1024);
-  EXPECT_EQ(local_memory.BytesOf("_ZN12test_kernels8too_wideEv"), 0);
+  EXPECT_EQ(loaded_code.Identify("_ZN12test_kernels8too_wideEv", 1, false).code.local_bytes, 0);
 }
 
 }  // namespace

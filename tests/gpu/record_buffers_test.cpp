@@ -16,8 +16,8 @@ TEST_F(RecordBuffersInThreads, DeliverEachRecordOnce) {
   constexpr std::uint32_t kThreads = 6;
   constexpr std::uint32_t kEach = 500;
   constexpr std::size_t kRoomForAnyVersion = 512;
-  LocalMemory local_memory;
-  RecordBuffers buffers(*cupti, local_memory);
+  LoadedCode loaded_code;
+  RecordBuffers buffers(*cupti, loaded_code);
   const auto launch = [&](std::uint32_t first) {
     for (std::uint32_t id = first; id < first + kEach; ++id) {
       const std::string name = "kernel" + std::to_string(id % 50);
@@ -38,7 +38,7 @@ TEST_F(RecordBuffersInThreads, DeliverEachRecordOnce) {
   std::multiset<std::uint32_t> ids;
   for (bool last = false; !last;) {
     last = buffers.returned() == std::uint64_t{kThreads} * kEach;
-    local_memory.AddModule("\177ELF");
+    loaded_code.AddModule("\177ELF");
     for (const DeviceRecord& record : buffers.Take().activities) {
       EXPECT_EQ(record.name, "kernel" + std::to_string(record.correlation % 50));
       ids.insert(record.correlation);

@@ -10,6 +10,9 @@ using Bias = FakeMeter;
 // The correction leaves what the two ways of timing cannot resolve.
 constexpr double kResolution = 0.16;
 
+// With enough blocks that tracing could slow it.
+constexpr How kWide = {0, 1, false, {}, 0, 0, 1 << 16};
+
 TEST_F(Bias, IsTakenOutOfOnlyTheKernelThatSuffersIt) {
   const Measurement m = Take([&] {
     gpu.Launch("tiny", 200us, {0.5});
@@ -20,7 +23,7 @@ TEST_F(Bias, IsTakenOutOfOnlyTheKernelThatSuffersIt) {
   EXPECT_NEAR(Micro(m, "kernel_time[fine]"), 100, kExact);
   EXPECT_NEAR(Micro(m, "span_time"), 300, 2);
   EXPECT_NEAR(Value(m, "trace_bias_pct"), 33.3, 0.2);
-  EXPECT_THAT(Details(m).notes, ElementsAre(Says("slows this work by 33%", "serialised calls")));
+  EXPECT_THAT(Details(m).notes, ElementsAre(Says("slows this work by 33%", "untraced launches")));
 }
 
 TEST_F(Bias, HasNoThresholdThatCouldFakeARegression) {
@@ -32,14 +35,15 @@ TEST_F(Bias, HasNoThresholdThatCouldFakeARegression) {
 TEST_F(Bias, IsNotInventedFromNoise) {
   std::mt19937 random(3);
   for (int run = 0; run < 30; ++run) {
-    const Measurement m = Take([&] { gpu.Launch("kernel", Nanoseconds(98000 + random() % 4000)); });
+    const Measurement m =
+        Take([&] { gpu.Launch("kernel", Nanoseconds(98000 + random() % 4000), kWide); });
     EXPECT_LT(Value(m, "trace_bias_pct"), 0.6);
   }
 }
 
 TEST_F(Bias, IsNotInventedFromDrift) {
   Nanoseconds length = 100us;
-  const Measurement m = Take([&] { gpu.Launch("kernel", length -= 20ns); });
+  const Measurement m = Take([&] { gpu.Launch("kernel", length -= 20ns, kWide); });
   EXPECT_LT(Value(m, "trace_bias_pct"), 0.6);
 }
 
@@ -69,7 +73,7 @@ TEST_F(Bias, LeavesOverlappingKernelsOverlapped) {
 
 TEST_F(Bias, IsNotInventedFromAClockThatSwingsAtThePowerLimit) {
   const auto body = [&] {
-    const bool throttled = gpu.elapsed() > 1s && gpu.mode != TraceMode::kSerialised;
+    const bool throttled = gpu.elapsed() > 1s && gpu.mode != TraceMode::kCallsOnly;
     gpu.Launch("gemm", throttled ? 1500us : 1300us, {0.1});
   };
   const Measurement m = Take(body, Options().WarmUp(2s));

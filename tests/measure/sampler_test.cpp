@@ -73,7 +73,7 @@ TEST_F(Repeating, KeepsFirstUseCostsOutOfTheSamples) {
   });
   EXPECT_EQ(Value(m, "kernel_count"), 1);
   EXPECT_GE(Value(m, "samples"), 20);
-  EXPECT_EQ(Details(m).bias.value().check, BiasCheck::kSerialised);
+  EXPECT_EQ(Details(m).bias.value().check, BiasCheck::kNotNeeded);
 }
 
 TEST_F(Repeating, TakesMoreSamplesOfANoisyKernel) {

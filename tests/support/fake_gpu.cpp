@@ -19,17 +19,34 @@ void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes
 }
 
 void FakeGpu::Wait() {
+  const Nanoseconds start = now_;
   Call(CallKind::kWait, "cudaDeviceSynchronize");
   Synchronize();
+  const std::lock_guard lock(mutex_);
+  if (!records_.calls.empty()) records_.calls.back().waited = {start, now_};
+}
+
+void FakeGpu::Hide(Nanoseconds length) {
+  idle_at_ = held_until_ = std::max(now_, idle_at_) + length;
+}
+
+Mark FakeGpu::Now() {
+  Mark mark = ReadClocks();
+  mark.correlation = ++correlation_;
+  return mark;
+}
+
+Mark FakeGpu::ReadClocks() {
+  const Nanoseconds since = elapsed();
+  return {0, kEpoch + since, 1000s + since - round<Nanoseconds>(since * slew)};
 }
 
 void FakeGpu::Allocate(std::uint64_t bytes) { Call(CallKind::kAllocation, "cudaMalloc", bytes); }
 
 void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
-  now_ += kLaunchCost;
+  now_ += kLaunchCost + (mode == TraceMode::kConcurrent ? traced_launch_cost : 0ns);
   Nanoseconds& stream = stream_idle_at_[activity.stream];
-  activity.start = std::max(
-      {now_ + turn_delay, held_until_, mode == TraceMode::kSerialised ? idle_at_ : stream});
+  activity.start = std::max({now_ + turn_delay, held_until_, stream});
   activity.end = stream = activity.start + length;
   idle_at_ = std::max(idle_at_, activity.end);
   activity.correlation = correlation_;
@@ -48,10 +65,15 @@ void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
   activity.resources = how.resources;
   activity.context = how.context;
   activity.device = how.device;
+  activity.grid.x = how.blocks > 0 ? how.blocks : how.bias > 0 ? 1 << 20 : 1;
+  activity.launches_work = how.launches_work;
   executed_ += length;
   Call(how.in_graph ? CallKind::kGraphLaunch : CallKind::kLaunch, "cudaLaunchKernel");
   if (mode == TraceMode::kConcurrent) length = round<Nanoseconds>(length * (1 + how.bias));
-  if (mode == TraceMode::kSerialised) length += kSerialisedOverhead;
+  if (lists_launches_) {
+    activity.end = length;
+    launched_.push_back(WorkOf(activity));
+  }
   Queue(activity, length);
 }
 
@@ -98,7 +120,7 @@ Tracer& FakeGpu::tracer() {
 
 void FakeGpu::Synchronize() {
   if (faulted) throw GpuFault("CUDA_ERROR_ILLEGAL_ADDRESS");
-  now_ = std::max(now_, idle_at_) + kWaitCost;
+  now_ = std::max(now_, idle_at_) + kWaitCost + wake_up;
 }
 
 void FakeGpu::FlushCache() {
@@ -113,17 +135,57 @@ double FakeGpu::ReadSmClock() {
 }
 
 Seconds FakeGpu::TimeWholeCall(const Body& body, Seconds hold) {
-  idle_at_ = held_until_ = now_ + round<Nanoseconds>(hold);
+  const Nanoseconds start = idle_at_ = held_until_ = now_ + round<Nanoseconds>(hold);
   body();
-  const Nanoseconds time = std::max(idle_at_, now_) - held_until_ + 2us;
+  const Nanoseconds time = std::max(idle_at_, now_) - start + 2us;
   Synchronize();
   return time;
 }
 
+std::vector<Work> FakeGpu::LaunchesOf(const Body& call) {
+  launched_.clear();
+  lists_launches_ = true;
+  call();
+  lists_launches_ = false;
+  return launched_;
+}
+
+std::vector<Work> FakeGpu::TimeLaunches(const std::set<std::string_view>& kernels,
+                                        const Body& call) {
+  std::vector<Work> lines;
+  for (Work& launch : LaunchesOf(call)) {
+    if (kernels.count(launch.key.name) == 0) continue;
+    launch.time += kEventOverhead;
+    const auto line = std::find_if(lines.begin(), lines.end(), [&](const Work& one) {
+      return one.key.name == launch.key.name;
+    });
+    line != lines.end() ? line->Add(launch) : lines.push_back(launch);
+  }
+  return lines;
+}
+
+// Each kernel moves the same bytes.
+std::vector<Values> FakeGpu::ReadEachKernel(const std::vector<std::string>& /*wanted*/,
+                                            std::size_t /*most_kernels*/, const Body& prepare,
+                                            const Body& call) {
+  prepare();
+  std::vector<Values> kernels;
+  for (const Work& launch : LaunchesOf(call)) {
+    kernels.push_back(
+        {{"gpu__time_duration.sum", 1e9 * launch.time.count()},
+         {"dram__bytes.sum.per_second", metrics.at("dram__bytes.sum") / launch.time.count()}});
+  }
+  return kernels;
+}
+
 const Chip& FakeGpu::Describe(const std::string& chip) {
   chip_ = {chip, {}};
-  for (const auto& [name, value] : metrics)
-    chip_.metrics.push_back({name.substr(0, name.find('.')), "", {name.substr(name.find('.'))}});
+  for (const auto& [name, value] : metrics) {
+    const std::string base = name.substr(0, name.find('.'));
+    if (chip_.metrics.empty() || chip_.metrics.back().name != base)
+      chip_.metrics.push_back({base, "", {}});
+    chip_.metrics.back().suffixes.push_back(name.substr(base.size()));
+  }
   return chip_;
 }
 

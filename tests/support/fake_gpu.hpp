@@ -19,6 +19,8 @@ struct How {
   Resources resources = {};
   std::uint32_t context = 0;
   std::uint16_t device = 0;
+  std::uint32_t blocks = 0;  ///< By default 1; with a bias, enough to cause it.
+  bool launches_work = false;
 };
 
 /// A GPU and its clock, simulated exactly. Bodies call the first group of functions.
@@ -26,7 +28,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
  public:
   static constexpr Nanoseconds kLaunchCost = 4us;
   static constexpr Nanoseconds kWaitCost = 5us;
-  static constexpr Nanoseconds kSerialisedOverhead = 1500ns;
+  static constexpr Nanoseconds kEventOverhead = 2300ns;
 
   void Launch(const char* name, Nanoseconds length, How how = {});
   void Copy(Direction direction, std::uint64_t bytes, Nanoseconds length,
@@ -34,6 +36,12 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   void Memset(std::uint64_t bytes, Nanoseconds length);
   void Wait();
   void Allocate(std::uint64_t bytes);
+  /// Keeps the device busy, and leaves no record.
+  void Hide(Nanoseconds length);
+  /// A call that does nothing more in the simulation.
+  void Call(CallKind kind, std::string_view function, std::uint64_t bytes = 0);
+  /// Queues a record as it is.
+  void Queue(DeviceRecord activity, Nanoseconds length);
   void Sleep(Nanoseconds length) { now_ += length; }
 
   Nanoseconds elapsed() const { return now_ - kEpoch; }
@@ -51,10 +59,14 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   Nanoseconds turn_delay{};
   Nanoseconds pause{};
   double sm_clock = 2e9;
+  double slew = 0;  ///< By what share the clock of the records runs fast.
+  Nanoseconds traced_launch_cost{};
+  Nanoseconds wake_up{};  ///< Of the host, after each wait.
+  bool pinned = false;    ///< For bodies to set and read; unpinning clears it.
   bool records_taken = false;
   Installation installation = {13000, 13000, 130001, 130001, "580.1", "/cupti.so", ""};
   /// Each one's UUID is its place here.
-  std::vector<GpuInfo> devices = {{"Fake H100", "9.0", 1e12, "0"}};
+  std::vector<GpuInfo> devices = {{"Fake H100", "9.0", 1e12, "0", false, 132}};
   std::uint64_t free_bytes = 1 << 30;
   std::optional<std::string> no_counters;
 
@@ -66,6 +78,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   /// What the hardware reads. Instructions are the nanoseconds of the kernels, plus this.
   Values metrics = {{"smsp__inst_executed.sum", 0},
                     {"dram__bytes.sum", 4096},
+                    {"dram__bytes.sum.per_second", 0},
+                    {"gpu__time_duration.sum", 0},
                     {"lts__t_sectors_lookup_hit.sum", 30},
                     {"lts__t_sectors_lookup_miss.sum", 10},
                     {"sm__warps_active.avg.pct_of_peak_sustained_active", 50},
@@ -98,21 +112,28 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::string CurrentChip() override { return "FH100"; }
   Values Read(const std::vector<std::string>& wanted, const Body& prepare,
               const Body& call) override;
+  std::vector<Values> ReadEachKernel(const std::vector<std::string>& wanted,
+                                     std::size_t most_kernels, const Body& prepare,
+                                     const Body& call) override;
 
   GpuInfo Prepare(CacheMode /*cache*/) override { return devices[0]; }
   void Synchronize() override;
+  void UnpinCache() override { pinned = false; }
   void FlushCache() override;
   void LaunchEmpty() override { Launch("kernelgate_empty", 800ns); }
   double ReadSmClock() override;
   Seconds LongestPause() override { return pause; }
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
+  std::vector<Work> TimeLaunches(const std::set<std::string_view>& kernels,
+                                 const Body& call) override;
   std::vector<std::string> Throttling() override { return throttling; }
 
   void SetMode(TraceMode wanted, Scrutiny how_closely) override {
     mode = wanted;
     scrutiny = how_closely;
   }
-  Mark Now() override { return {++correlation_, now_, 1000s + elapsed()}; }
+  Mark Now() override;
+  Mark ReadClocks() override;
   Records Drain() override;
   void Discard() override { Drain(); }
   Records Collect() override { return Drain(); }
@@ -124,8 +145,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   // CUPTI's clock counts from 1970, so a double cannot hold its readings.
   static constexpr Nanoseconds kEpoch{1'798'268'832'571'327'055};
 
-  void Call(CallKind kind, std::string_view function, std::uint64_t bytes = 0);
-  void Queue(DeviceRecord activity, Nanoseconds length);
+  std::vector<Work> LaunchesOf(const Body& call);
 
   Nanoseconds now_ = kEpoch;
   Nanoseconds held_until_{};
@@ -135,6 +155,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::mutex mutex_;  // Records and tenants are also read from other threads.
   std::map<std::string, Tenants> tenants_;
   Records records_;
+  std::vector<Work> launched_;  // Since it was last cleared.
+  bool lists_launches_ = false;
   Nanoseconds executed_{};
   Chip chip_;
 };

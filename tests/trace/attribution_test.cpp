@@ -158,10 +158,13 @@ TEST_F(Attributing, RefusesABatchWhoseRecordsWentElsewhere) {
   EXPECT_THAT(Refusal(), Says("another CUPTI client", "--gpu_trace=off"));
 }
 
-TEST_F(Attributing, RefusesAStepOfTheClock) {
+TEST_F(Attributing, NoticesAStepOfTheClockButNotALateReading) {
   Open({kSample});
-  batch.windows.back().end.time += 1s;
-  EXPECT_THAT(Refusal(), Says("system clock was set"));
+  Mark& last = batch.windows.back().end;
+  last.time += 1s;
+  EXPECT_THAT(Attribute(batch).samples.at(0).traits, ElementsAre(Trait::kUnsteadyClock));
+  last.blur = 1s;
+  EXPECT_THAT(Attribute(batch).samples.at(0).traits, IsEmpty());
 }
 
 TEST_F(Attributing, NamesTheKernelsSinceAMarkInOrder) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontends/benchmark/pauses.hpp"
 #include "frontends/exit.hpp"
 
 namespace kernelgate::internal {
@@ -165,6 +166,7 @@ void Runner::Measure(::benchmark::State& state, const std::function<void()>& bod
   }
   if (library_warm_up_) options.warm_up = library_warm_up_;
   const std::function<void()> watched_body = [&] {
+    const Override in_body(refuses_pauses, true);
     body();
     if (Skip::Stopped(state)) throw Error("skipped");  // The library reports the user's message.
   };

@@ -79,6 +79,7 @@ TEST(Benchmarks, NameEachMisuseAndGoOn) {
       {"BadFirstMeasurement", "The body did no GPU work"},
       {"BadNoMeasure", "Call kernelgate::Measure(state, body)"},
       {"BadOwnLoop", "Call kernelgate::Measure(state, body)"},
+      {"BadPause", "Move that work to Options::Reset"},
       {"BadTwice", "calls Measure twice"},
       {"BadNoOnGpu", "Add ->Apply(kernelgate::OnGpu)"},
       {"BadHandMadeOnGpu", "Add ->Apply(kernelgate::OnGpu)"},

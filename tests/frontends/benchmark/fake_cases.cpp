@@ -102,6 +102,15 @@ void BadNoMeasure(State& /*state*/) {}
 BENCHMARK(BadNoMeasure)->Apply(OnGpu);
 BENCHMARK(CpuFirst)->Name("BadOwnLoop")->Apply(OnGpu);
 
+void BadPause(State& state) {
+  Measure(state, [&] {
+    state.PauseTiming();
+    Work();
+    state.ResumeTiming();
+  });
+}
+BENCHMARK(BadPause)->Apply(OnGpu);
+
 void BadTwice(State& state) {
   Plain(state);
   Plain(state);

@@ -1,0 +1,137 @@
+// The oracle: random bodies whose true counts and times are known without CUPTI. This process only
+// starts others, since the truth needs one that never attaches, and each needs the GPU to itself.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <kernelgate/kernelgate.hpp>
+#include <sstream>
+
+#include "base/statistics.hpp"
+#include "bench/yardstick/hostile/trial.hpp"
+#include "bench/yardstick/sections.hpp"
+
+namespace yardstick {
+namespace hostile {
+namespace {
+
+using Outcome = Trial::Outcome;
+
+std::vector<Trial> TryAll(const std::vector<BodyId>& ids) {
+  constexpr std::size_t kInOneProcess = 100;
+  std::vector<Trial> trials;
+  for (std::size_t from = 0; from < ids.size(); from += kInOneProcess) {
+    std::string command = "hostile-truth";
+    for (std::size_t i = from; i < std::min(from + kInOneProcess, ids.size()); ++i)
+      command += " " + ids[i].Text();
+    std::istringstream lines(RunSection("hostile-measure " + RunSection(command)));
+    for (Trial trial; lines >> trial;) trials.push_back(trial);
+  }
+  if (trials.size() != ids.size()) throw std::runtime_error("a process left out some bodies");
+  return trials;
+}
+
+std::vector<Trial> WrongOnes(std::vector<Trial> trials) {
+  trials.erase(std::remove_if(trials.begin(), trials.end(),
+                              [](const Trial& trial) { return trial.outcome != Outcome::kWrong; }),
+               trials.end());
+  return trials;
+}
+
+// The host's pace differs between any two processes, at times by more than the tolerance. A fault
+// of ours shows again in further pairs.
+std::vector<Trial> Confirmed(const std::vector<Trial>& trials) {
+  constexpr int kFurtherPairs = 3;
+  std::vector<Trial> wrong = WrongOnes(trials);
+  for (int pair = 0; pair < kFurtherPairs; ++pair) {
+    std::vector<BodyId> ids;
+    ids.reserve(wrong.size());
+    for (const Trial& trial : wrong) ids.push_back(trial.id);
+    wrong = WrongOnes(TryAll(ids));
+  }
+  return wrong;
+}
+
+// Drops one step after another, for as long as the body stays wrong.
+Trial Shrunk(const Trial& wrong) {
+  std::vector<BodyId> smaller;
+  for (unsigned step = 1; step <= wrong.id.kept; step <<= 1U) {
+    const BodyId id{wrong.id.seed, wrong.id.kept & ~step};
+    if (Recipe(id).steps.size() < Recipe(wrong.id).steps.size()) smaller.push_back(id);
+  }
+  const std::vector<Trial> still_wrong = WrongOnes(TryAll(smaller));
+  return still_wrong.empty() ? wrong : Shrunk(still_wrong.front());
+}
+
+void Print(const char* tag, const Trial& trial) {
+  fmt::print("{} {}: {}\n   {}\n", tag, trial.id.Text(), Recipe(trial.id).Describe(), trial.detail);
+}
+
+// Returns whether few enough were refused.
+bool PrintTally(const std::vector<Trial>& trials) {
+  int steady = 0;
+  int refused = 0;
+  int near = 0;
+  std::vector<double> doubts;
+  for (const Trial& trial : trials) {
+    const Recipe recipe(trial.id);
+    if (!recipe.IsSteady() || recipe.LaunchesOnDevice()) continue;
+    ++steady;
+    near += trial.host_is_near ? 1 : 0;
+    doubts.push_back(100 * trial.gpu_doubt);
+    if (trial.outcome == Outcome::kRefused && ++refused <= 5) Print("Refused", trial);
+  }
+  if (steady == 0) return true;
+  using kernelgate::internal::Quantile;
+  fmt::print("Of {} with steady work and no launch from the device:\n", steady);
+  fmt::print("  {} had a time or count refused; the target is 2%\n", refused);
+  fmt::print("  {} had host_time within 10% without its doubt\n", near);
+  fmt::print("  the doubt of gpu_time is {:.1f}% in the median, and {:.1f}% in nine of ten\n",
+             Quantile(doubts, 0.5), Quantile(doubts, 0.9));
+  return 50 * refused <= steady;
+}
+
+}  // namespace
+}  // namespace hostile
+
+void Hostile(const std::vector<std::string>& arguments) {
+  constexpr std::size_t kMostShrunk = 3;
+  const unsigned long count = arguments.empty() ? 2000 : std::stoul(arguments[0]);
+  const hostile::BodyId first = hostile::BodyId::Parse(arguments.size() > 1 ? arguments[1] : "1");
+  std::vector<hostile::BodyId> ids;
+  ids.reserve(count);
+  for (unsigned i = 0; i < count; ++i) ids.push_back({first.seed + i, first.kept});
+
+  const std::vector<hostile::Trial> trials = hostile::TryAll(ids);
+  const std::vector<hostile::Trial> wrong = hostile::Confirmed(trials);
+  for (std::size_t i = 0; i < wrong.size(); ++i) {
+    hostile::Print("Wrong", wrong[i]);
+    if (i < kMostShrunk) hostile::Print("It shrinks to", hostile::Shrunk(wrong[i]));
+  }
+  fmt::print(
+      "{} bodies: {} wrong. {} more were off in one pair of processes, but not in all of four.\n",
+      trials.size(), wrong.size(), hostile::WrongOnes(trials).size() - wrong.size());
+  if (!hostile::PrintTally(trials) || !wrong.empty())
+    throw std::runtime_error("see above; `yardstick hostile 1 SEED:STEPS` tries one body again");
+}
+
+void PrintHostileTruths(const std::vector<std::string>& ids) {
+  const hostile::Bench bench;
+  for (const std::string& id : ids)
+    std::cout << hostile::FindTruth(hostile::BodyId::Parse(id), bench) << ' ';
+}
+
+void PrintHostileTrials(const std::vector<std::string>& truths) {
+  std::string program = "yardstick";
+  std::array<char*, 2> argv = {program.data(), nullptr};
+  int argc = 1;
+  kernelgate::Initialize(&argc, argv.data());
+  const hostile::Bench bench;
+  std::istringstream words(fmt::to_string(fmt::join(truths, " ")));
+  for (hostile::Truth truth; words >> truth;) std::cout << hostile::Try(truth, bench) << '\n';
+}
+
+}  // namespace yardstick

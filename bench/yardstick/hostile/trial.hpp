@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "bench/yardstick/hostile/truth.hpp"
+
+namespace yardstick::hostile {
+
+/// What kernelgate made of one body.
+struct Trial {
+  enum class Outcome : std::uint8_t { kRight, kRefused, kWrong };
+
+  BodyId id;
+  Outcome outcome = Outcome::kRight;
+  double gpu_doubt = 0;       ///< What it declares of gpu_time, as a share of that.
+  bool host_is_near = false;  ///< Within 10% of the truth, without the help of its doubt.
+  std::string detail = {};
+};
+
+/// Measures the body, and holds each metric against the truth.
+Trial Try(const Truth& truth, const Bench& bench);
+
+std::ostream& operator<<(std::ostream& out, const Trial& trial);
+std::istream& operator>>(std::istream& in, Trial& trial);
+
+}  // namespace yardstick::hostile

@@ -1,0 +1,17 @@
+// The linker sends the program's calls of State::PauseTiming here; see cmake/Adapters.cmake.
+
+#include "frontends/benchmark/pauses.hpp"
+
+#include "kernelgate/error.hpp"
+
+extern "C" void __real__ZN9benchmark5State11PauseTimingEv(void* state);
+
+extern "C" void __wrap__ZN9benchmark5State11PauseTimingEv(void* state) {
+  if (kernelgate::internal::refuses_pauses) {
+    throw kernelgate::Error(
+        "PauseTiming has no effect inside Measure, so the work after it would count. Move that "
+        "work "
+        "to Options::Reset, and remove PauseTiming and ResumeTiming.");
+  }
+  __real__ZN9benchmark5State11PauseTimingEv(state);
+}

@@ -1,0 +1,54 @@
+#include "gpu/loaded_code.hpp"
+
+#include "trace/kernel_names.hpp"
+
+namespace kernelgate::internal {
+
+void LoadedCode::AddModule(std::string_view image) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [symbol, code] : ReadCubin(image)) {
+    Namesakes& known = by_symbol_.try_emplace(std::string(symbol), Namesakes{code}).first->second;
+    known.first.launches_work = known.first.launches_work || code.launches_work;
+    known.any_is_open = known.any_is_open || code.local_bytes == Resources::kUnknown;
+    if (code.local_bytes != known.first.local_bytes) names_mislead_ = known.sizes_differ = true;
+  }
+}
+
+void LoadedCode::AddLaunch(std::uint32_t correlation, std::string_view symbol,
+                           std::uint32_t local_bytes) {
+  // A launch into a graph that is being captured gets no record, and so is never asked for.
+  constexpr std::size_t kMostLaunches = 1 << 18;
+  Kernel kernel{InternKernelName(symbol), {}};
+  const std::lock_guard lock(mutex_);
+  if (const auto found = by_symbol_.find(symbol); found != by_symbol_.end()) {
+    const Namesakes& known = found->second;
+    kernel.code = known.first;
+    // The driver gives a number even for a stack whose size is open.
+    if (known.sizes_differ)
+      kernel.code.local_bytes = known.any_is_open ? Resources::kUnknown : local_bytes;
+  }
+  launches_[correlation] = kernel;
+  if (launches_.size() > kMostLaunches) launches_.erase(launches_.begin());
+}
+
+bool LoadedCode::Has(std::string_view symbol) {
+  const std::lock_guard lock(mutex_);
+  return by_symbol_.find(symbol) != by_symbol_.end();
+}
+
+LoadedCode::Kernel LoadedCode::Identify(std::string_view symbol, std::uint32_t correlation,
+                                        bool in_graph) {
+  const std::lock_guard lock(mutex_);
+  if (const auto launch = launches_.extract(correlation); launch && !in_graph)
+    return launch.mapped();
+  Kernel kernel{InternKernelName(symbol), {}};
+  if (const auto found = by_symbol_.find(symbol); found != by_symbol_.end()) {
+    // A plain launch that was not added came before any namesake. A graph's node may be any of
+    // them.
+    kernel.code = found->second.first;
+    if (in_graph && found->second.sizes_differ) kernel.code.local_bytes = Resources::kUnknown;
+  }
+  return kernel;
+}
+
+}  // namespace kernelgate::internal

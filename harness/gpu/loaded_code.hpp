@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "gpu/cubin.hpp"
+
+namespace kernelgate::internal {
+
+/// Tells which code a kernel's record stands for. Its name alone does not: two modules may use one
+/// name, and after a module is unloaded CUPTI may give its names to other kernels. Thread-safe.
+class LoadedCode {
+ public:
+  struct Kernel {
+    std::string_view name;  ///< Demangled and interned.
+    KernelCode code;
+  };
+
+  /// Takes a cubin. Anything else is passed over.
+  void AddModule(std::string_view image);
+  void NoteUnload() { names_mislead_ = true; }
+
+  /// Once true, each launch must be passed to AddLaunch.
+  bool names_mislead() const { return names_mislead_; }
+  /// What the driver says of the function that a call launched.
+  void AddLaunch(std::uint32_t correlation, std::string_view symbol, std::uint32_t local_bytes);
+
+  /// Whether a module of the program has defined the symbol.
+  bool Has(std::string_view symbol);
+
+  /// For a record, once.
+  Kernel Identify(std::string_view symbol, std::uint32_t correlation, bool in_graph);
+
+ private:
+  struct Namesakes {
+    KernelCode first;
+    bool sizes_differ = false;
+    bool any_is_open = false;
+  };
+
+  std::atomic<bool> names_mislead_ = false;
+  std::mutex mutex_;
+  std::map<std::string, Namesakes, std::less<>> by_symbol_;
+  std::map<std::uint32_t, Kernel> launches_;
+};
+
+}  // namespace kernelgate::internal

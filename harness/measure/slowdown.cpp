@@ -1,0 +1,78 @@
+#include "measure/slowdown.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/statistics.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each is about four times the most seen on an H100.
+constexpr Seconds kForEachBlock = 500ns;  // On one multiprocessor.
+constexpr Seconds kForEachCall = 5us;     // Of CUDA's API, or node of a graph.
+
+// The standard error of `values`, or that of `like` scaled to their number if that is larger:
+// a long body is checked with too few calls to show their own spread.
+double ErrorOf(const std::vector<double>& values, const std::vector<double>& like) {
+  constexpr std::size_t kEnough = 8;
+  if (values.size() >= kEnough) return StandardError(values);
+  const double ratio = static_cast<double>(like.size()) / static_cast<double>(values.size());
+  return std::max(StandardError(values), StandardError(like) * std::sqrt(ratio));
+}
+
+double CallsOf(const Sample& call) {
+  return static_cast<double>(call.activities() + call.waits + call.allocations);
+}
+
+}  // namespace
+
+Seconds MostBias(const Work& kernel, const GpuInfo& gpu) {
+  return std::min(kLargestBiasShare * kernel.time,
+                  kForEachBlock * kernel.blocks / gpu.multiprocessors);
+}
+
+Seconds MostKernelBias(const Sample& call, const GpuInfo& gpu) {
+  constexpr int kFewestInGreenContext = 8;
+  GpuInfo used;
+  used.multiprocessors =
+      std::min(gpu.multiprocessors, call.in_other_context ? kFewestInGreenContext : INT32_MAX);
+  Seconds most{};
+  for (const Work& work : call.work) most += MostBias(work, used);
+  return most;
+}
+
+Seconds MostDelay(const Sample& call, const GpuInfo& gpu) {
+  return MostKernelBias(call, gpu) + kForEachCall * (CallsOf(call) + 3);
+}
+
+Seconds MostLastingInGraph(const Sample& call) {
+  constexpr Seconds kForEachNode = 750ns;  // An H100 showed 0.25 us, and an H200 0.53 us.
+  return call.has_graph_kernels ? kForEachNode * call.activities() : Seconds();
+}
+
+Seconds MostLastingDelay(const Sample& call) {
+  // Waiting for every context costs us more than one cudaDeviceSynchronize.
+  constexpr Seconds kForOurWait = 4us;
+  // A launch stays slower by 0.5 to 1.7 us, the more so on a slow host.
+  const Seconds in_calls = std::clamp<Seconds>(0.35 * std::min(call.idle.queueing, call.host_time),
+                                               0s, Seconds(2500ns) * CallsOf(call));
+  return kForOurWait + in_calls + MostLastingInGraph(call);
+}
+
+Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<double>& untraced,
+                      Seconds resolution, Seconds most) {
+  if (untraced.empty()) return {0, most.count()};
+  const double excess = MiddleMean(traced) - MiddleMean(untraced) - resolution.count();
+  const double error = std::hypot(StandardError(traced), ErrorOf(untraced, traced));
+  if (excess > most.count() + 4 * error + resolution.count()) return {0, most.count(), true};
+  // What may be chance fades in between two and four standard errors.
+  const double trust =
+      error > 0 ? std::clamp((excess + resolution.count()) / error / 2 - 1, 0.0, 1.0) : 1;
+  const double proven = std::clamp(trust * excess, 0.0, most.count());
+  return {proven, std::clamp(excess + 2 * error, proven, most.count()) - proven};
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kernelgate::internal {
+
+/// The C++ library's demangler; nothing for what it refuses, such as over 1,024 characters.
+std::optional<std::string> DemangleShort(const std::string& symbol);
+
+/// Demangles a symbol of any length, in the same spelling. Parameters that hold expressions come
+/// out as "(...)". Nothing where the name itself holds one.
+std::optional<std::string> DemangleLong(std::string_view symbol);
+
+}  // namespace kernelgate::internal

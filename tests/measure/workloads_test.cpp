@@ -1,0 +1,240 @@
+// Bodies that are hard to measure must be right within their doubt, or be refused.
+
+#include "formats/result_file.hpp"
+#include "formats/result_reader.hpp"
+#include "gate/baseline.hpp"
+#include "gate/comparison.hpp"
+#include "measure/warnings.hpp"
+#include "tests/support/fake_meter.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using testing::Not;
+
+class Workload : public FakeMeter {
+ protected:
+  static How OfBlocks(std::uint32_t blocks) {
+    How how;
+    how.blocks = blocks;
+    return how;
+  }
+
+  // Four rounds of a WHILE node, as CUPTI records them.
+  void Loop(int copies = 1) {
+    for (int round = 0; round < 4; ++round) {
+      gpu.Launch("count_down", 20us, {0, 1, true});
+      DeviceRecord record;
+      record.in_graph = record.ran_as_kernel = true;
+      record.stream = 1;
+      record.kind = ActivityKind::kMemset;
+      gpu.Queue(record, 100ns);
+      record.kind = ActivityKind::kCopy;
+      for (int copy = 0; copy < copies; ++copy) gpu.Queue(record, 100ns);
+    }
+  }
+
+  Report Stored(const Body& body) {
+    return ParseResult(ResultJson(ReportOf({JudgeMeasurement(Take(body), {"A"}, {})})));
+  }
+
+  Report Baseline(const Body& body, int method = kMethod) {
+    Report report = Stored(body);
+    const Judged row = Altered(MakeBaselineRows({}, report).at(0),
+                               [&](ObservationData& seen) { seen.gpu.value().method = method; });
+    return ParseResult(ResultJson(ReportOf({row})));
+  }
+
+  Change Against(const Report& baseline, const Body& body, const Policy& policy = {}) {
+    Report report = Stored(body);
+    CompareWithBaseline(baseline, policy, {Scope::Of::kAllExecutables}, report);
+    return report.changes.at(0);
+  }
+};
+
+TEST_F(Workload, ThatCyclesIsNotTakenForBias) {
+  for (const How how : {How(), OfBlocks(1 << 18), How{0, 1, true}}) {
+    for (int phase = 0; phase < 5; ++phase) {
+      int call = phase;
+      const Measurement m =
+          Take([&] { gpu.Launch("kernel", ++call % 5 != 0 ? 400ms : 100ms, how); });
+      // With three samples, one short call among them lowers the middle half.
+      EXPECT_GE(Micro(m), 345e3) << phase;
+      EXPECT_EQ(Value(m, "trace_bias_pct"), 0) << phase;
+      EXPECT_EQ(Under(m, "gpu_time <= 150ms").verdict(), Verdict::kFail);
+    }
+  }
+}
+
+TEST_F(Workload, ThatCyclesIsSampledThroughItsWholeCycle) {
+  for (const int period : {2, 4, 6, 8}) {
+    for (int phase = 0; phase < period; ++phase) {
+      int call = phase;
+      const Measurement m =
+          Take([&] { gpu.Launch("kernel", call++ % period < period / 2 ? 2500us : 5000us); });
+      EXPECT_NEAR(Micro(m), 3750, 600) << period << ' ' << phase;
+    }
+  }
+}
+
+TEST_F(Workload, OfOtherSizesWhenUntracedProvesNoBias) {
+  const Measurement m = Take([&] {
+    const bool is_traced = gpu.mode == TraceMode::kConcurrent;
+    gpu.Launch("kernel", is_traced ? 200us : 150us, OfBlocks(is_traced ? 1 << 18 : 1 << 17));
+  });
+  EXPECT_NEAR(Micro(m), 200, kExact);
+  EXPECT_EQ(Under(m, "gpu_time <= 170us").verdict(), Verdict::kInvalid);
+}
+
+TEST_F(Workload, BoundByLaunchingHasItsUntracedHostTime) {
+  gpu.traced_launch_cost = 1500ns;
+  const Measurement m = Take([&] {
+    for (int i = 0; i < 1000; ++i) gpu.Launch("empty", 1us);
+  });
+  EXPECT_NEAR(Micro(m, "host_time"), 4006, 0.1);
+  EXPECT_NEAR(Micro(m, "span_time"), 3997, 0.1);
+  EXPECT_NEAR(Micro(m), 1000, kExact);
+  EXPECT_EQ(Under(m, "host_time <= 3.5ms").verdict(), Verdict::kInvalid);
+  EXPECT_EQ(Under(m, "host_time <= 2ms").verdict(), Verdict::kFail);
+  EXPECT_THAT(Details(m).notes, Contains(Says("bound by launching")));
+}
+
+TEST_F(Workload, ThatLaunchesFromTheDeviceIsRefused) {
+  How how;
+  how.launches_work = true;
+  EXPECT_THAT(Reason(Take(Kernel(9us, how))), Says("kernel can launch kernels or graphs"));
+  const Measurement once = TraceOnce(Kernel(9us, how));
+  EXPECT_EQ(Under(once, "kernel_count == 1").verdict(), Verdict::kInvalid);
+  EXPECT_EQ(Under(once, "kernel_count[child] == 0").verdict(), Verdict::kInvalid);
+  EXPECT_EQ(Under(once, "sync_count == 0").verdict(), Verdict::kPass);
+}
+
+TEST_F(Workload, WithoutRecordsIsFoundByTheClocks) {
+  const Body nothing = [] {};
+  for (const Body& then : {nothing, Kernel(5us), Body([&] { gpu.Wait(); })}) {
+    const auto body = [&] {
+      gpu.Launch("parent", 9us);
+      gpu.Hide(500us);
+      then();
+    };
+    EXPECT_THAT(Reason(Take(body)), Says("work that leaves no record"));
+  }
+}
+
+TEST_F(Workload, IsNotRefusedForWhatTheHostDoes) {
+  const auto with_host_function = [&] {
+    gpu.Launch("kernel", 9us);
+    gpu.Call(CallKind::kHostWork, "cudaLaunchHostFunc");
+    gpu.Hide(500us);
+  };
+  EXPECT_NEAR(Micro(Take(with_host_function)), 9, kExact);
+  gpu.wake_up = 2ms;
+  EXPECT_NEAR(Micro(Take(Kernel(9us))), 9, kExact);
+}
+
+TEST_F(Workload, ThatPinsLinesIsStillCold) {
+  const Body pins = [&] { gpu.Launch("chase", std::exchange(gpu.pinned, true) ? 97us : 179us); };
+  EXPECT_NEAR(Micro(Take(pins)), 179, kExact);
+  EXPECT_NEAR(Micro(Take(pins, Options().HotCache())), 97, kExact);
+  EXPECT_FALSE(gpu.pinned);
+}
+
+TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
+  const Measurement m = Take([&] { Loop(); });
+  EXPECT_THAT(m.seen.values, testing::IsSupersetOf(Values{
+                                 {"kernel_count", 4}, {"memcpy_count", 4}, {"memset_count", 4}}));
+  for (const char* limit : {"memcpy_bytes == 0", "d2h_count == 0", "memset_bytes == 0"})
+    EXPECT_EQ(Under(m, limit).verdict(), Verdict::kInvalid) << limit;
+
+  const Report baseline = Baseline([&] { Loop(); });
+  EXPECT_EQ(Against(baseline, [&] { Loop(); }).kind, Change::Kind::kSame);
+  EXPECT_THAT(Against(baseline, [&] { Loop(2); }).findings,
+              Contains(Says("memcpy_count 8, was 4")));
+}
+
+TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
+  const Report steady = Baseline(Kernel(97us), 1);
+  EXPECT_EQ(Against(steady, Kernel(179us)).kind, Change::Kind::kRegressed);
+
+  const auto waits = [&] {
+    gpu.Launch("kernel", 97us);
+    gpu.Call(CallKind::kHiddenWait, "cudaHostUnregister");
+  };
+  const Policy policy{{}, Rules({{"*", "*", {}, {}, {Metric("sync_count")}}}), {}};
+  EXPECT_EQ(Against(steady, waits, policy).kind, Change::Kind::kUnsure);
+  EXPECT_EQ(Against(Baseline(Kernel(97us)), waits, policy).kind, Change::Kind::kRegressed);
+
+  const Body pins = [&] { gpu.Launch("kernel", std::exchange(gpu.pinned, true) ? 97us : 179us); };
+  const Change change = Against(steady, pins);
+  EXPECT_EQ(change.kind, Change::Kind::kUnsure);
+  EXPECT_THAT(change.findings, ElementsAre(Says("measured this otherwise. Update it")));
+  EXPECT_EQ(Against(Baseline(Kernel(97us)), pins).kind, Change::Kind::kRegressed);
+}
+
+TEST_F(Workload, WithARareHeavyCallGivesItsMean) {
+  int call = 0;
+  const Measurement m = Take([&] { gpu.Launch("kernel", ++call % 15 != 0 ? 10us : 1500us); });
+  EXPECT_NEAR(Micro(m), 10, kExact);
+  EXPECT_THAT(Details(m).warnings, Contains(Says("took up to 1.5 ms", "the mean is")));
+}
+
+TEST_F(Workload, OnItsOwnOutputIsAdvisedToResetUnlessItDoes) {
+  bool sorted = false;
+  const Body sort = [&] { gpu.Launch("sort", std::exchange(sorted, true) ? 52us : 446us); };
+  EXPECT_THAT(Details(Take(sort)).warnings, ElementsAre(Says("first call took 446 us", "Reset")));
+  int call = 0;
+  const Measurement m =
+      Take([&] { gpu.Launch("kernel", ++call % 2 == 0 ? 10us : 20us); }, Options().Reset([] {}));
+  EXPECT_THAT(Details(m).warnings, Contains(Says("two modes")));
+  EXPECT_THAT(Details(m).warnings, Not(Contains(Says("Reset"))));
+}
+
+TEST_F(Workload, ThatEmptiesAPoolSaysSo) {
+  gpu.wake_up = 600us;
+  const Measurement m = Take([&] {
+    gpu.Launch("kernel", 50us);
+    gpu.Call(CallKind::kPoolFree, "cudaFreeAsync");
+  });
+  EXPECT_THAT(Details(m).notes, ElementsAre(Says("cudaMemPoolAttrReleaseThreshold")));
+  EXPECT_EQ(Under(m, "host_time <= 70us").verdict(), Verdict::kInvalid);
+}
+
+TEST_F(Workload, UnderASlewedClockHasOnlyCounts) {
+  gpu.slew = 0.01;
+  const Measurement m = Take(Kernel(100us));
+  EXPECT_THAT(Reason(m), Says("set or slewed"));
+  EXPECT_EQ(Value(m, "kernel_count"), 1);
+}
+
+TEST_F(Workload, AtTheFullClockIsNotCalledThrottled) {
+  gpu.throttling = {"power limit"};
+  gpu.devices[0].peak_hertz = gpu.sm_clock;
+  EXPECT_THAT(Details(Take(Kernel(10us))).warnings, IsEmpty());
+}
+
+TEST_F(Workload, HasRatesOverItsKernelsAlone) {
+  const auto body = [&] {
+    gpu.Launch("a", 1us);
+    gpu.Sleep(1ms);
+    gpu.Launch("b", 3us);
+  };
+  const Options options =
+      Options().Counters({"dram__bytes.sum.per_second", "gpu__time_duration.sum"});
+  const Measurement m = Take(body, options);
+  EXPECT_DOUBLE_EQ(Value(m, "dram__bytes.sum.per_second"), 2 * 4096 / 4e-6);
+  EXPECT_EQ(Under(m, "gpu__time_duration.sum <= 4.1us").verdict(), Verdict::kPass);
+  EXPECT_EQ(Under(m, "gpu__time_duration.sum <= 3900").verdict(), Verdict::kFail);
+  EXPECT_THAT(Details(Take(Kernel(5us, {0, 1, true}), options)).warnings,
+              Contains(Says("one stream, no graph")));
+}
+
+TEST_F(Workload, NamesASetUpThatChangesIt) {
+  setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+  const Measurement m = Take(Kernel(10us));
+  unsetenv("CUDA_LAUNCH_BLOCKING");
+  EXPECT_THAT(Details(m).warnings, ElementsAre(Says("CUDA_LAUNCH_BLOCKING")));
+  EXPECT_THAT(SetUpWarnings({"13.0", "130000"}), ElementsAre(Says("Update 1")));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal
