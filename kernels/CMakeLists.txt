@@ -9,3 +9,7 @@ endif()
 add_library(sample_kernels STATIC graph.cpp pipeline.cpp ${kernels})
 target_include_directories(sample_kernels PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sample_kernels PUBLIC CUDA::cudart_static)
+
+# Apart from the rest, as Thrust takes long to compile and the samples do not need it.
+add_library(library_kernels STATIC libraries.cu)
+target_link_libraries(library_kernels PUBLIC sample_kernels)

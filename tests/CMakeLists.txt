@@ -12,8 +12,8 @@ set_source_files_properties(device/stray_work_test.cpp gpu/host_calls_test.cpp
   PROPERTIES COMPILE_DEFINITIONS
   "NAMES_CALLERS=$<AND:$<BOOL:${KERNELGATE_BACKTRACE_LIBRARY}>,$<BOOL:${KERNELGATE_BACKTRACE_HEADER}>>")
 
-add_library(test_kernels STATIC device/test_kernels.cu device/thrust_sort.cu)
-target_link_libraries(test_kernels PUBLIC sample_kernels)
+add_library(test_kernels STATIC device/test_kernels.cu)
+target_link_libraries(test_kernels PUBLIC library_kernels)
 
 # Programs that the tests run.
 function(add_program source)

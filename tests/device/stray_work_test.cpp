@@ -4,6 +4,7 @@
 #include <array>
 #include <kernelgate/kernelgate.hpp>
 
+#include "kernels/libraries.hpp"
 #include "kernels/saxpy.hpp"
 #include "kernels/vector_add.hpp"
 #include "kernels/yardstick.hpp"
@@ -208,7 +209,7 @@ TEST_F(StrayWork, ActivitiesAreListedInOrder) {
 }
 
 TEST_F(StrayWork, ThrustSortRepeatsItsCounts) {
-  ExpectSameCounts([&] { test_kernels::ThrustSort(data, kSize, stream); }, "cub::*Radix*");
+  ExpectSameCounts([&] { samples::ThrustSort(data, kSize, stream); }, "cub::*Radix*");
 }
 
 TEST_F(StrayWork, CublasRepeatsItsCounts) {

@@ -26,8 +26,6 @@ void Chase(float* data, int hops, bool pin);
 /// Linking the driver would keep the tests from starting without one.
 void* DriverFunction(const char* name);
 
-void ThrustSort(float* keys, std::size_t n, cudaStream_t stream);
-
 /// A graph of one WHILE node, whose one kernel runs `rounds` times and counts in `*counter`.
 samples::GraphExec MakeWhileGraph(float* counter, int rounds);
 
