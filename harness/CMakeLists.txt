@@ -20,7 +20,8 @@ set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(kernelgate SHARED
-  base/errors.cpp base/files.cpp base/glob_index.cpp base/statistics.cpp base/text.cpp base/units.cpp
+  base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/statistics.cpp
+  base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
   trace/kernel_names.cpp trace/long_symbols.cpp
   trace/launch_index.cpp trace/profile.cpp trace/sample.cpp trace/timeline.cpp
@@ -30,12 +31,13 @@ add_library(kernelgate SHARED
   gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
-  measure/evidence.cpp measure/faults.cpp measure/hidden_work.cpp
+  measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
   measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
   measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/report.cpp result/row.cpp result/selectors.cpp
-  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/judge.cpp gate/old_baselines.cpp
+  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/counts.cpp gate/finding.cpp
+  gate/judge.cpp gate/levels.cpp gate/moved_work.cpp gate/old_baselines.cpp
   gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/entries.cpp
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <random>
+#include <thread>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -34,24 +36,49 @@ class ScratchFile {
   std::string path_;
 };
 
-// Counts the kinds of change, for rows whose names start with each of the two families.
 using Kinds = std::map<std::string, int>;
 
-void RunAgainstUnplanted(const char* program, std::map<char, Kinds>& families) {
+// Counts the kinds of change, by the first letter of each row's name.
+void RunAgainst(const char* old_program, const char* program, std::map<char, Kinds>& families) {
   const ScratchFile result("result");
-  const std::string output = OutputOf({KERNELGATE_CLI, "run", "--out", result.path(), "--against",
-                                       UNPLANTED, "--", program, "--benchmark_filter=-Counted"});
+  const bool is_unchanged = program == std::string_view(old_program);
+  const std::string output = OutputOf(
+      {KERNELGATE_CLI, "run", "--out", result.path(), "--against", old_program, "--", program,
+       is_unchanged ? "--benchmark_filter=-Counted|Hesitant" : "--benchmark_filter=-Counted"});
   const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
   if (!ours.contains("changes") || ours.at("verdict") == "invalid")
     throw std::runtime_error(output);
   for (const Parsed& change : ours.at("changes")) {
-    ++families[change.at("name").get<std::string>().front()][change.at("kind")];
-    if ((change.at("kind") == "regressed") != (program != std::string_view(UNPLANTED)) ||
-        change.at("kind") == "unsure") {
+    const char family = change.at("name").get<std::string>().front();
+    ++families[family][change.at("kind")];
+    if (change.at("kind") != (is_unchanged ? "same" : family == 'D' ? "better" : "regressed"))
       fmt::print("  {}\n", change.dump());
+  }
+  std::fflush(stdout);
+}
+
+// Keeps every CPU busy for as long as it lives.
+class FullLoad {
+ public:
+  FullLoad() {
+    for (std::thread& thread : threads_) {
+      thread = std::thread([this] {
+        while (!done_) {
+        }
+      });
     }
   }
-}
+  FullLoad(const FullLoad&) = delete;
+  FullLoad& operator=(const FullLoad&) = delete;
+  ~FullLoad() {
+    done_ = true;
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+ private:
+  std::atomic<bool> done_ = false;
+  std::vector<std::thread> threads_{std::thread::hardware_concurrency()};
+};
 
 int Total(const Kinds& kinds) {
   int total = 0;
@@ -89,27 +116,39 @@ std::string SyntheticResult(int rows, unsigned seed) {
 
 }  // namespace
 
-void FalseAlarms() {
-  constexpr int kRounds = 9;
+void FalseAlarms(const std::vector<std::string>& arguments) {
+  const unsigned long rounds = arguments.empty() ? 70 : std::stoul(arguments[0]);
+  std::vector<const char*> programs = {UNPLANTED};
+#ifdef NOISY
+  programs.push_back(NOISY);
+#endif
   std::map<char, Kinds> families;
-  for (int round = 0; round < kRounds; ++round) RunAgainstUnplanted(UNPLANTED, families);
-  const auto count = [&](const char* kind) { return families['S'][kind] + families['E'][kind]; };
-  const int rows = Total(families['S']) + Total(families['E']);
-  fmt::print("An executable against itself, {} rows: {} failed and {} unsure, {}\n", rows,
-             count("regressed"), count("unsure"),
-             Met(count("regressed") == 0 && count("unsure") * 100 <= rows));
+  for (unsigned long round = 1; round <= rounds; ++round) {
+    std::optional<FullLoad> load;
+    if (round % 5 == 0) load.emplace();
+    for (const char* program : programs) RunAgainst(program, program, families);
+  }
+  Kinds all;
+  for (const auto& family : families) {
+    for (const auto& [kind, count] : family.second) all[kind] += count;
+  }
+  fmt::print("{} unchanged rows in {} runs: {} failed, {} unsure and {} better, {}\n", Total(all),
+             rounds * programs.size(), all["regressed"], all["unsure"], all["better"],
+             Met(all["regressed"] == 0 && (all["unsure"] + all["better"]) * 100 <= Total(all)));
 }
 
 void Detection() {
   std::map<char, Kinds> families;
-  RunAgainstUnplanted(PLANTED, families);
-  Kinds& slower = families['S'];
-  Kinds& extra = families['E'];
-  fmt::print("3% more work in kernels of 10 us and more: {} of {} caught, {}\n",
-             slower["regressed"], Total(slower),
-             Met(slower["regressed"] * 100 >= 99 * Total(slower)));
-  fmt::print("One more launch or copy: {} of {} caught, {}\n", extra["regressed"], Total(extra),
-             Met(extra["regressed"] == Total(extra)));
+  RunAgainst(UNPLANTED, PLANTED, families);
+  const auto print = [&](char family, const char* what, const char* kind) {
+    const int found = families[family][kind];
+    const int all = Total(families[family]);
+    fmt::print("{}: {} of {} {}, {}\n", what, found, all, kind, Met(found == all));
+  };
+  print('S', "3% more work in kernels of 10 us and more", "regressed");
+  print('H', "A host stall of 20%, from 40 us", "regressed");
+  print('E', "One more launch, copy, wait, allocation or pageable copy", "regressed");
+  print('D', "Two kernels that are 10% faster than one", "better");
 }
 
 void InstructionGate() {

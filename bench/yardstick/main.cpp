@@ -36,6 +36,7 @@ void PrintGpu() {
 
 int Run(std::vector<std::string> names) {
   const std::map<std::string, void (*)(const std::vector<std::string>&)> with_arguments = {
+      {"false-alarms", FalseAlarms},
       {"hostile", Hostile},
       {"hostile-truth", PrintHostileTruths},
       {"hostile-measure", PrintHostileTrials}};
@@ -56,7 +57,7 @@ int Run(std::vector<std::string> names) {
       {"thousand", ThousandBenchmarks},
       {"command", CommandCost},
       {"ten-million", TenMillionLaunches},
-      {"false-alarms", FalseAlarms},
+      {"false-alarms", [] { FalseAlarms({}); }},
       {"detection", Detection},
       {"counters", CounterCost},
       {"instructions", InstructionGate},

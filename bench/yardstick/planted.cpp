@@ -1,4 +1,5 @@
-// Benchmarks for the gate's own yardstick. With PLANTED defined as 1, each is a little worse.
+// Benchmarks for the gate's own yardstick. With PLANTED defined as 1, all but one are a little
+// worse.
 
 #include <kernelgate/benchmark.hpp>
 
@@ -11,6 +12,7 @@ namespace {
 using samples::DeviceFloats;
 
 constexpr std::size_t kStep = 1 << 19;
+constexpr std::chrono::microseconds kAroundKernel(12);  // Launching it, and waiting for it.
 
 std::size_t Grown(std::size_t work) { return work + (PLANTED ? work * 3 / 100 : 0); }
 
@@ -45,17 +47,49 @@ void SlowerSaxpy(benchmark::State& state) {
 }
 BENCHMARK(SlowerSaxpy)->DenseRange(6, 35)->Apply(kernelgate::OnGpu);
 
-// The extra work here is too short to show in the time.
-void Extra(benchmark::State& state) {
-  float* const data = Array(0);
-  const bool copies = Argument(state) % 2 == 0;
+// The host is busy for a fifth of the call before it launches.
+void Hesitant(benchmark::State& state) {
+  using Clock = std::chrono::steady_clock;
+  const std::chrono::microseconds length(Argument(state));
+  const auto stall = PLANTED * (length + kAroundKernel) / 5;
   kernelgate::Measure(state, [&] {
-    samples::Spin(std::chrono::microseconds(Argument(state)));
-    if (PLANTED && copies) cudaMemcpyAsync(data, data + 1, sizeof(float), cudaMemcpyDeviceToDevice);
-    if (PLANTED && !copies) samples::Empty();
+    for (const auto until = Clock::now() + stall; Clock::now() < until;) {
+    }
+    samples::Spin(length);
   });
 }
-BENCHMARK(Extra)->DenseRange(200, 211)->Apply(kernelgate::OnGpu);
+BENCHMARK(Hesitant)->DenseRange(190, 289)->Apply(kernelgate::OnGpu);
+
+// What is added here is too short to show in the time.
+void Extra(benchmark::State& state) {
+  float* const data = Array(0);
+  const samples::PinnedFloats pinned = samples::MakePinned(1);
+  float pageable = 0;
+  void* memory = nullptr;
+  const std::vector<std::function<void()>> extras = {
+      [] { samples::Empty(); },
+      [&] { cudaMemcpyAsync(data, data + 1, sizeof(float), cudaMemcpyDefault); },
+      [] { cudaStreamSynchronize(nullptr); },
+      [&] { cudaMallocAsync(&memory, 4, nullptr), cudaFreeAsync(memory, nullptr); }, [] {}};
+  const std::size_t kind = Argument(state) % extras.size();
+  const float* const input = PLANTED && kind == extras.size() - 1 ? &pageable : pinned.get();
+  kernelgate::Measure(state, [&] {
+    cudaMemcpyAsync(data, input, sizeof(float), cudaMemcpyDefault);
+    samples::Spin(std::chrono::microseconds(Argument(state)));
+    if (PLANTED) extras[kind]();
+  });
+}
+BENCHMARK(Extra)->DenseRange(200, 214)->Apply(kernelgate::OnGpu);
+
+// This one gets better: two kernels do the work of one in 90% of its time.
+void Divided(benchmark::State& state) {
+  const std::chrono::nanoseconds length(1000 * Argument(state));
+  kernelgate::Measure(state, [&] {
+    samples::Spin(PLANTED ? length * 45 / 100 : length);
+    if (PLANTED) samples::Spin(length * 45 / 100);
+  });
+}
+BENCHMARK(Divided)->DenseRange(40, 200, 40)->Apply(kernelgate::OnGpu);
 
 // Half of what the time's tolerance would notice.
 void Counted(benchmark::State& state) {

@@ -36,8 +36,9 @@ void ThousandBenchmarks();
 void CommandCost();
 void TenMillionLaunches();
 
-/// How often `run --against` fails what is unchanged, and how often it catches what is not.
-void FalseAlarms();
+/// How often `run --against` fails what is unchanged, and how often it catches what is not. The
+/// argument is the number of rounds, of which every fifth is on a fully loaded CPU.
+void FalseAlarms(const std::vector<std::string>& arguments);
 void Detection();
 
 /// What the named hardware counters cost, and whether they move the times.

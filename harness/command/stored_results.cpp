@@ -1,5 +1,7 @@
 #include "command/stored_results.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <future>
 #include <map>
@@ -25,6 +27,17 @@ std::set<std::string> ExecutablesOfBenchmarks(const Report& report) {
     if (one->sampling() == Sampling::kOnce) executables.erase(one->executable);
   }
   return executables;
+}
+
+void WarnOfSingleRuns(Report& report) {
+  const auto count = std::count_if(report.changes.begin(), report.changes.end(), [](auto& change) {
+    return change.old_runs.size() == 1 && change.new_runs.size() == 1;
+  });
+  if (count == 0) return;
+  report.Warn(fmt::format(
+      "{} on one run a side, so noise between processes was not measured. Compare folders of "
+      "three results or more, or use kernelgate run --against.",
+      count == 1 ? "1 comparison rests" : fmt::format("{} comparisons rest", count)));
 }
 
 }  // namespace
@@ -63,6 +76,7 @@ Report CompareResults(const std::filesystem::path& old_path, const std::filesyst
   Report report = CheckResults({new_path}, gate);
   report.changes.clear();  // Those of an earlier comparison.
   CompareWithBaseline(old.get(), policy, {Scope::Of::kAllExecutables}, report);
+  WarnOfSingleRuns(report);
   return report;
 }
 

@@ -40,8 +40,9 @@ void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& ou
   for (std::size_t i = 0; i < std::min(breakdown.size(), kMostLines); ++i) {
     const Work& work = breakdown[i];
     const std::string name =
-        work.key.kind == ActivityKind::kKernel
-            ? KeepEnd(DisplayName(work.key.name))
+        work.key.kind == ActivityKind::kKernel ? KeepEnd(DisplayName(work.key.name))
+        : work.bytes == 0
+            ? Label(work.key)  // Its size is unknown.
             : Label(work.key) + " " + Format({static_cast<double>(work.bytes), Unit::kBytes});
     print(timed && total > Seconds() ? fmt::format("{:.1f}%", 100 * (work.time / total)) : "-",
           time(work.time), work.count, time(work.time / work.count), time(work.shortest),
@@ -60,7 +61,7 @@ void PrintProblems(const std::vector<Entry>& entries, Verdict verdict, std::stri
   std::vector<std::string> problems;
   std::map<std::string, std::vector<std::string>> names;
   for (const Entry& entry : entries) {
-    if (entry.row.observations.empty() || entry.row.Worst().verdict() != verdict) continue;
+    if (entry.row.observations.empty() || entry.own_verdict != verdict) continue;
     for (const std::string& problem : entry.row.Worst().Problems()) {
       std::vector<std::string>& hit = names[problem];
       if (hit.empty()) problems.push_back(problem);
@@ -80,14 +81,17 @@ void PrintProblems(const std::vector<Entry>& entries, Verdict verdict, std::stri
   }
 }
 
-// New and better rows are only news, so a flood of them is cut short.
-void PrintChanges(const Report& report, std::string_view tag,
+// What passed is only news, so a flood of it is cut short.
+void PrintChanges(const std::vector<Entry>& entries, Verdict verdict, std::string_view tag,
                   const std::function<bool(const Change&)>& chosen, std::ostream& out) {
   constexpr std::size_t kMostNews = 20;
   std::size_t news = 0;
-  for (const Change& change : report.changes) {
-    if (!chosen(change) || (change.kind < Change::Kind::kUnsure && ++news > kMostNews)) continue;
-    PrintTagged(tag, change.verdict(), change.name + ": " + change.Explanation(), out);
+  for (const Entry& entry : entries) {
+    for (const Change* change : entry.changes) {
+      if (entry.own_verdict != verdict || !chosen(*change)) continue;
+      if (change->kind < Change::Kind::kUnsure && ++news > kMostNews) continue;
+      PrintTagged(tag, verdict, change->name + ": " + change->Explanation(), out);
+    }
   }
   if (news > kMostNews) out << fmt::format("{:<7} and {} more\n", tag, news - kMostNews);
 }
@@ -203,20 +207,26 @@ void PrintSummary(const Report& report, std::ostream& out) {
     for (const std::string& text : report.Texts(level)) PrintTagged(tag, colour, text, out);
   };
   const auto print_kind = [&](Change::Kind kind, std::string_view tag) {
-    PrintChanges(
-        report, tag, [&](const Change& change) { return change.kind == kind; }, out);
+    const auto chosen = [&](const Change& one) {
+      return one.kind == kind && !one.findings.empty();
+    };
+    PrintChanges(entries, Verdict::kPass, tag, chosen, out);
   };
   const auto print_verdict = [&](Verdict verdict, std::string_view tag) {
     PrintProblems(entries, verdict, tag, out);
-    PrintChanges(
-        report, tag, [&](const Change& change) { return change.verdict() == verdict; }, out);
+    const auto chosen = [](const Change& change) { return change.verdict() != Verdict::kPass; };
+    PrintChanges(entries, verdict, tag, chosen, out);
   };
   print_notices(Notice::Level::kWarning, "WARNING", Verdict::kUnsure);
   print_verdict(Verdict::kSkipped, "SKIPPED");
+  print_kind(Change::Kind::kSame, "NOISY");
   print_kind(Change::Kind::kNew, "NEW");
   print_kind(Change::Kind::kBetter, "BETTER");
-  PrintChanges(
-      report, "WAIVED", [](const Change& change) { return change.accepted; }, out);
+  // A waiver is shown even where a limit fails the row.
+  for (const Change& change : report.changes) {
+    if (change.accepted)
+      PrintTagged("WAIVED", Verdict::kPass, change.name + ": " + change.Explanation(), out);
+  }
   print_notices(Notice::Level::kDoubt, "UNSURE", Verdict::kUnsure);
   print_verdict(Verdict::kUnsure, "UNSURE");
   print_verdict(Verdict::kFail, "FAIL");

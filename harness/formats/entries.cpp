@@ -88,7 +88,10 @@ std::vector<Entry> EntriesOf(const Report& report) {
     }
     Entry& entry = entries[place->second];
     if (entry.change == nullptr || change.kind > entry.change->kind) entry.change = &change;
-    entry.verdict = std::max(entry.verdict, change.verdict());
+    entry.changes.push_back(&change);
+    entry.own_verdict = entry.verdict = std::max(entry.verdict, change.verdict());
+    // Good news has no place beside a broken limit.
+    if (change.kind < Change::Kind::kUnsure && entry.verdict > Verdict::kSkipped) continue;
     AddOnce(change.findings, entry.messages);
     AddOnce(change.causes, entry.details);
   }

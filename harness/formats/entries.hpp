@@ -12,10 +12,13 @@ struct Entry {
   Row row;  ///< Without observations where it is missing.
   Verdict verdict;
   const ObservationData* typical = nullptr;
-  const Change* change = nullptr;
+  const Change* change = nullptr;  ///< The worst.
   std::vector<double> runs = {};
   std::vector<std::string> messages = {};  ///< Why it did not simply pass.
   std::vector<std::string> details = {};   ///< The evidence and the causes.
+
+  std::vector<const Change*> changes = {};  ///< Several where results were merged.
+  Verdict own_verdict = verdict;            ///< Before a strict run fails what is unsure.
 
   std::optional<double> time() const;
   std::optional<double> old_time() const;

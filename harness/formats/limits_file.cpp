@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
-#include "result/hardware_counters.hpp"
 #include "result/metrics.hpp"
 
 namespace kernelgate::internal {
@@ -96,24 +96,25 @@ Rule ParseRule(const Field& entry) {
       for (const Field& item : Items(field, key)) {
         rule.limits.push_back(ParseAt(item, Text(item, "A limit", "gpu_time <= 4us"), ParseLimit));
       }
-    } else if (key == "ignore") {
-      for (const Field& item : Items(field, key)) {
-        if (Text(item, "A metric", kInstructions) != kInstructions)
-          throw Problem(item.place,
-                        "Only 'instructions' can be ignored. Use --accept for the rest.");
-        rule.ignore_instructions = true;
-      }
     } else {
       for (const Field& item : Items(field, key)) {
-        rule.compare.push_back(ParseAt(item, Text(item, "A metric", "host_time"),
-                                       [](const std::string& text) { return Metric(text); }));
+        const Metric metric = ParseAt(item, Text(item, "A metric", "host_time"),
+                                      [](const std::string& text) { return Metric(text); });
+        (key == "ignore" ? rule.ignore : rule.compare).push_back(metric);
       }
+    }
+  }
+  for (const Metric& metric : rule.ignore) {
+    for (const Metric& compared : rule.compare) {
+      if (compared.text() != metric.text()) continue;
+      throw Problem(entry.place, "The rule both compares and ignores " + metric.text() +
+                                     ". Remove one of the two.");
     }
   }
   if (rule.match.empty()) {
     throw Problem(entry.place, "The rule has no 'match'. Add one; \"*\" matches every name.");
   }
-  if (rule.limits.empty() && !rule.tolerance && rule.compare.empty() && !rule.ignore_instructions) {
+  if (rule.limits.empty() && !rule.tolerance && rule.compare.empty() && rule.ignore.empty()) {
     throw Problem(entry.place, "The rule demands nothing. Give it 'limits', or remove it.");
   }
   return rule;
@@ -194,7 +195,16 @@ std::vector<Rule> ParseDocument(const std::string& yaml) {
   const std::vector<Field> entries = Items(fields.at("rules"), "rules");
   RefuseExpansion(entries);
   rules.reserve(entries.size());
-  for (const Field& entry : entries) rules.push_back(ParseRule(entry));
+  std::set<std::string> compared;
+  for (const Field& entry : entries) {
+    const Rule& rule = rules.emplace_back(ParseRule(entry));
+    for (const Metric& metric : rule.compare) compared.insert(metric.text());
+    // A counter of the benchmark's own is only ever held where an earlier rule asks for it.
+    for (const Metric& metric : rule.ignore) {
+      if (metric.kind() == Metric::Kind::kOwnCounter && compared.count(metric.text()) == 0)
+        throw Problem(entry.place, ExplainUnknownMetric(metric.text()));
+    }
+  }
   return rules;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "formats/work_json.hpp"
+#include "result/hardware_counters.hpp"
 #include "result/metrics.hpp"
 
 namespace kernelgate::internal {
@@ -71,6 +72,12 @@ PerCall ReadCalls(const Parsed& object) {
   return calls;
 }
 
+// Method 1 kept the hardware's times in nanoseconds, and its rows are written as they were read.
+double StoredUnit(const std::string& metric, const ObservationData& seen) {
+  const bool is_old = seen.gpu && seen.gpu->method < 2;
+  return is_old && IsRawCounter(metric) && UnitOfCounter(metric) == Unit::kSeconds ? 1e-9 : 1;
+}
+
 // A baseline leaves out the metrics that its breakdown gives again, unless a count varies.
 bool FollowsFromBreakdown(const MetricDefinition& metric, const ObservationData& seen) {
   return metric.of_work && seen.gpu && !seen.gpu->partial && seen.timer == Timer::kCupti &&
@@ -92,9 +99,12 @@ void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
 
 void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Json& ours) {
   ours["gpu"] = GpuToJson(gpu.device);
+  if (!gpu.host.kind.empty())
+    ours["host"] = {{"kind", gpu.host.kind}, {"launch_cost", gpu.host.launch_cost.count()}};
   ours["cache"] = Name(gpu.cache);
   ours["method"] = gpu.method;
   SetUnlessEmpty(ours, "corrected", gpu.corrected);
+  if (gpu.share_by_method_1 < 1) ours["share_by_method_1"] = gpu.share_by_method_1;
   SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
   SetUnlessEmpty(ours, "of_program", gpu.sampling == Sampling::kProgram);
   SetUnlessEmpty(ours, "partial", gpu.partial);
@@ -104,6 +114,7 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
       WriteCalls(kept->second, line);
   }
   for (const auto& [name, time] : gpu.ranges) ours["ranges"][name] = time.count();
+  for (const Gap& gap : gpu.gaps) ours["gaps"].push_back(GapToJson(gap));
   if (gpu.bias) {
     Json& bias = ours["bias"] = {{"check", NameIn(kBiasChecks, gpu.bias->check)}};
     SetUnlessEmpty(bias, "gpu_time", gpu.bias->gpu_time.count());
@@ -120,11 +131,14 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
 GpuDetails ReadDetails(const Parsed& ours) {
   GpuDetails gpu;
   gpu.device = GpuFromJson(ours.at("gpu"));
+  if (const Parsed& host = PartOf(ours, "host"); !host.is_null())
+    gpu.host = {host.at("kind"), SecondsAt(host, "launch_cost")};
   gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
   if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
   if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
   gpu.method = WholeAt(ours, "method", 1);
   gpu.corrected = ours.value("corrected", gpu.corrected);
+  gpu.share_by_method_1 = ours.value("share_by_method_1", 1.0);
   gpu.partial = ours.value("partial", false);
   for (const Parsed& line : PartOf(ours, "breakdown")) {
     const Work& work = gpu.breakdown.emplace_back(WorkFromJson(line));
@@ -132,6 +146,7 @@ GpuDetails ReadDetails(const Parsed& ours) {
   }
   for (const auto& [name, time] : PartOf(ours, "ranges").items())
     gpu.ranges[name] = Seconds(time.get<double>());
+  for (const Parsed& gap : PartOf(ours, "gaps")) gpu.gaps.push_back(GapFromJson(gap));
   if (const Parsed& bias = PartOf(ours, "bias"); !bias.is_null()) {
     gpu.bias = {ValueIn<BiasCheck>(kBiasChecks, bias.at("check")), SecondsAt(bias, "gpu_time"),
                 SecondsAt(bias, "elapsed"),
@@ -166,7 +181,12 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
   }
   SetUnlessEmpty(ours, "least", seen.least);
   SetUnlessEmpty(ours, "absent", seen.absent);
-  WriteCalls(seen.calls, ours);
+  PerCall calls = seen.calls;
+  for (auto& [metric, values] : calls) {
+    const double unit = StoredUnit(metric, seen);
+    for (double& value : values) value /= unit;
+  }
+  WriteCalls(calls, ours);
   if (seen.gpu)
     WriteDetails(*seen.gpu, seen.times || seen.values.count("gpu_time") > 0, most_spans, ours);
   return ours;
@@ -219,7 +239,7 @@ Json JudgedToJson(const Judged& judged, std::size_t most_spans) {
       (seen.calls_are_processes || !seen.times) && seen.values.count("samples") == 0;
   for (const auto& [name, value] : seen.values) {
     if (is_baseline && FollowsFromBreakdown(Metric::Named(name).definition(), seen)) continue;
-    (IsEntryKey(name) ? ours["counters"] : entry)[name] = Number(value);
+    (IsEntryKey(name) ? ours["counters"] : entry)[name] = Number(value / StoredUnit(name, seen));
   }
   entry["kernelgate"] = std::move(ours);
   return entry;
@@ -256,6 +276,11 @@ Judged JudgedFromJson(const Parsed& entry) {
   seen.absent = ours.value("absent", seen.absent);
   seen.calls = ReadCalls(ours);
   if (ours.contains("gpu")) RestoreFromBreakdown(seen.gpu.emplace(ReadDetails(ours)), seen);
+  for (auto& [metric, value] : seen.values) value *= StoredUnit(metric, seen);
+  for (auto& [metric, values] : seen.calls) {
+    const double unit = StoredUnit(metric, seen);
+    for (double& value : values) value *= unit;
+  }
   seen.calls_are_processes = seen.calls.count("real_time") > 0;
   return {Observation(std::move(seen)), std::move(checks), WholeAt(ours, "process", 0)};
 }

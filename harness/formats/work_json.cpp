@@ -109,6 +109,17 @@ Timeline TimelineFromJson(const Parsed& spans, const std::vector<Work>& lines) {
   return timeline;
 }
 
+Json GapToJson(const Gap& gap) {
+  Json entry = {{"from", gap.from}, {"to", gap.to}, {"time", gap.time.count()}};
+  SetUnlessEmpty(entry, "calls", gap.calls);
+  return entry;
+}
+
+Gap GapFromJson(const Parsed& gap) {
+  return {gap.at("from"), gap.at("to"), SecondsAt(gap, "time"),
+          gap.value("calls", std::vector<std::string>())};
+}
+
 Json GpuToJson(const GpuInfo& gpu) {
   return {{"name", gpu.name},
           {"compute_capability", gpu.compute_capability},

@@ -18,6 +18,9 @@ Json TimelineToJson(const Timeline& timeline, const std::vector<Work>& lines,
                     std::size_t most_spans);
 Timeline TimelineFromJson(const Parsed& spans, const std::vector<Work>& lines);
 
+Json GapToJson(const Gap& gap);
+Gap GapFromJson(const Parsed& gap);
+
 Json GpuToJson(const GpuInfo& gpu);
 GpuInfo GpuFromJson(const Parsed& gpu);
 

@@ -24,7 +24,9 @@ void CondenseDetails(GpuDetails& gpu) {
   gpu.warnings.clear();
   gpu.bias.reset();
   gpu.corrected.clear();
+  gpu.share_by_method_1 = 1;
   for (auto& range : gpu.ranges) range.second = Rounded(range.second);
+  for (Gap& gap : gpu.gaps) gap.time = Rounded(gap.time);
   for (Work& work : gpu.breakdown) {
     work.time = Rounded(work.time);
     work.shortest = work.longest = {};
@@ -62,7 +64,10 @@ Observation Condense(const Row& row, const Terms& terms) {
   }
   kept.calls_are_processes = true;
   if (kept.times) kept.times = {Rounded(kept.times->real), Rounded(kept.times->cpu)};
-  if (kept.gpu) CondenseDetails(*kept.gpu);
+  if (kept.gpu) {
+    CondenseDetails(*kept.gpu);
+    kept.gpu->host.launch_cost = Rounded(row.LaunchCost());
+  }
 
   for (const auto& [name, value] : typical.values) {
     const bool describes_one_run =
@@ -84,13 +89,14 @@ Observation Condense(const Row& row, const Terms& terms) {
 }
 
 std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
+  const bool is_ignored = terms.Ignores("real_time") || terms.Ignores(row.Typical().time_metric);
   for (const Judged* run : row.observations) {
-    if ((*run)->LacksTime())
+    if ((*run)->LacksTime() && !is_ignored)
       return "Not stored in the baseline, as it has no valid time: " + (*run)->why_untimed;
   }
   // A test is kept for its counts; the comparison weighs the noise of its time.
   const std::vector<double> times = row.Times();
-  if (!times.empty() && row.Typical().sampling() != Sampling::kOnce) {
+  if (!times.empty() && row.Typical().sampling() != Sampling::kOnce && !is_ignored) {
     const Seconds allowed(terms.tolerance.Of(Quantile(times, 0.5)));
     if (const Seconds spread(InterquartileRange(times)); spread > allowed) {
       return fmt::format(
@@ -100,7 +106,7 @@ std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
           Format(spread), Format(allowed));
     }
   }
-  if (row.Typical().timer != Timer::kCupti || !terms.compares_instructions) return std::nullopt;
+  if (row.Typical().timer != Timer::kCupti || terms.Ignores(kInstructions)) return std::nullopt;
   const std::vector<double> counts = row.PerProcess(Metric(kInstructions));
   const auto [least, most] = std::minmax_element(counts.begin(), counts.end());
   if (counts.empty() || *most - *least <= kInstructionTolerance.Of(*least)) return std::nullopt;
@@ -111,9 +117,11 @@ std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
 // A metric that the old row can be compared by, and the fresh one cannot.
 std::optional<std::string> FindLoss(const Row& old, const Row& fresh, const Terms& terms) {
   std::vector<Metric> compared = terms.requested;
-  compared.insert(compared.end(), AlwaysCompared().begin(), AlwaysCompared().end());
-  if (terms.compares_instructions) compared.emplace_back(kInstructions);
+  compared.insert(compared.end(), CountsHeldByDefault().begin(), CountsHeldByDefault().end());
+  compared.emplace_back(kInstructions);
+  if (fresh.Typical().times) compared.emplace_back("host_time");
   for (const Metric& metric : compared) {
+    if (terms.Ignores(metric.text())) continue;
     // A count that the records cannot give for this work is no loss that a better run could avoid.
     if (metric.definition().of_work && fresh.Typical().absent.count(metric.text()) > 0) continue;
     if (metric.TryRead(old.Typical()) && !metric.TryRead(fresh.Typical())) return metric.text();

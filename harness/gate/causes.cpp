@@ -6,101 +6,137 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <sstream>
 
-#include "gate/shift.hpp"
+#include "gate/moved_work.hpp"
 #include "result/hardware_counters.hpp"
-#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-std::string LaunchText(const Work& work) {
-  std::ostringstream text;
-  text << "<<<" << work.grid << ", " << work.block << ">>>";
-  return text.str();
+// What there is to explain.
+struct Symptoms {
+  double time = 0;  // By how much the Time column moved, or else host_time.
+  double idle = 0;  // By how much the time moved in which the GPU is idle.
+  bool stalls = false;
+  bool other = false;
+};
+
+Symptoms SymptomsOf(const Sides& sides, const std::vector<Finding>& findings) {
+  Symptoms symptoms;
+  double column = 0;
+  double host = 0;
+  for (const Finding& finding : findings) {
+    if (finding.aspect == Finding::Aspect::kTime) column = finding.moved_by;
+    if (finding.aspect == Finding::Aspect::kHostTime) host = finding.moved_by;
+    symptoms.stalls = symptoms.stalls || finding.aspect == Finding::Aspect::kStalls;
+    symptoms.other = symptoms.other || finding.aspect == Finding::Aspect::kOther;
+  }
+  const std::string& shown = sides.new_run.time_metric;
+  symptoms.time = column != 0 ? column : host;
+  symptoms.idle = shown == "host_time" || shown == "span_time" ? symptoms.time
+                  : host != 0                                  ? host - column
+                                                               : 0;
+  return symptoms;
 }
 
-std::vector<std::string> Differences(const Work& before, const Work& after) {
-  std::vector<std::string> parts;
-  const auto compare = [&](const char* what, double old_value, double new_value, Unit unit) {
-    if (old_value == new_value || std::max(old_value, new_value) == Resources::kUnknown) return;
-    parts.push_back(fmt::format("{} {}, was {}", what, Format({new_value, unit}, 7),
-                                Format({old_value, unit}, 7)));
-  };
-  const double old_time = before.time.count();
-  const double new_time = after.time.count();
-  if (old_time > 0 && new_time > 0 &&
-      std::abs(new_time - old_time) > Tolerance().Of(old_time) / 2) {
-    parts.push_back(DescribeMove({new_time, Unit::kSeconds}, old_time));
+using Causes = std::multimap<double, std::string, std::greater<>>;  // By the size of their effect.
+
+void AddWork(const Sides& sides, const Symptoms& symptoms, Causes& causes) {
+  const std::vector<MovedWork> moved = FindMovedWork(sides);
+  // Where many kernels share a change, each may be a small part of it.
+  double in_all = 0;
+  double largest = 0;
+  for (const MovedWork& work : moved) {
+    const double share = symptoms.time != 0 ? work.effect / symptoms.time : 0;
+    in_all += share;
+    largest = std::max(largest, share);
   }
-  compare("calls", static_cast<double>(before.count), static_cast<double>(after.count),
-          Unit::kNumber);
-  compare("bytes", static_cast<double>(before.bytes), static_cast<double>(after.bytes),
-          Unit::kBytes);
-  if (before.grid != after.grid || before.block != after.block) {
-    parts.push_back(fmt::format("launch {}, was {}", LaunchText(after), LaunchText(before)));
+  const double least_share = in_all > 0.5 ? std::min(0.1, largest / 4) : 0.1;
+  for (const MovedWork& work : moved) {
+    const bool explains = symptoms.time != 0 && work.effect / symptoms.time >= least_share;
+    if (explains || work.amount_differs || symptoms.other)
+      causes.emplace(std::abs(work.effect), work.text);
   }
-  const Resources& was = before.resources;
-  compare("registers", was.registers, after.resources.registers, Unit::kNumber);
-  compare("local memory", was.local_bytes, after.resources.local_bytes, Unit::kBytes);
-  compare("shared memory", was.shared_bytes, after.resources.shared_bytes, Unit::kBytes);
-  return parts;
 }
 
-std::string Size(const Work& work) {
-  return CountOf(work.count, "call") + (work.time > Seconds() ? ", " + Format(work.time) : "");
+std::string PlaceOf(const Gap& gap) {
+  if (gap.from.empty() && gap.to.empty()) return "in the call";
+  if (gap.from.empty()) return "before " + gap.to;
+  return gap.to.empty() ? "after " + gap.from : fmt::format("between {} and {}", gap.from, gap.to);
 }
 
-std::vector<std::string> FindMovedWork(const std::vector<Work>& before,
-                                       const std::vector<Work>& after) {
-  constexpr std::size_t kMostCauses = 8;
-  std::map<WorkKey, const Work*> gone;
-  for (const Work& work : before) gone[work.key] = &work;
-  std::multimap<Seconds, std::string, std::greater<>> by_effect;
-  const auto add = [&](Seconds effect, const Work& work, const std::string& text) {
-    by_effect.emplace(std::chrono::abs(effect), DisplayName(Label(work.key)) + ": " + text);
-  };
-  for (const Work& work : after) {
-    const auto old = gone.extract(work.key);
-    if (!old) {
-      add(work.time, work, "appeared, " + Size(work));
-    } else if (const std::vector<std::string> parts = Differences(*old.mapped(), work);
-               !parts.empty()) {
-      add(work.time - old.mapped()->time, work, fmt::to_string(fmt::join(parts, "; ")));
-    }
-  }
-  for (const auto& [key, work] : gone) add(work->time, *work, "vanished, was " + Size(*work));
+// Without the callers, whose lines move whenever their file is edited.
+std::vector<std::string> CallsAlone(const Gap& gap) {
+  std::vector<std::string> calls = gap.calls;
+  for (std::string& call : calls) call.erase(std::min(call.size(), call.find(", from ")));
+  return calls;
+}
 
-  std::vector<std::string> causes;
-  for (const auto& cause : by_effect) {
-    if (causes.size() == kMostCauses) {
-      causes.push_back(fmt::format("and {} more", by_effect.size() - kMostCauses));
-      break;
-    }
-    causes.push_back(cause.second);
+void AddGap(const Gap& old, const Gap& gap, bool old_is_known, const Symptoms& symptoms,
+            Causes& causes) {
+  const double effect = (gap.time - old.time).count();
+  const bool opened = symptoms.idle != 0 && effect / symptoms.idle >= 0.2;
+  const bool has_other_calls = CallsAlone(old) != CallsAlone(gap);
+  if (!opened && !(symptoms.stalls && has_other_calls)) return;
+  const std::string calls =
+      !gap.calls.empty() ? fmt::to_string(fmt::join(gap.calls, "; "))
+      : has_other_calls  ? fmt::format("no longer {}", fmt::join(CallsAlone(old), "; "))
+                         : "no wait or allocation, so look at the host's own code and launches";
+  const std::string was = old_is_known ? ", was " + Format(old.time) : "";
+  causes.emplace(std::abs(effect), opened ? fmt::format("the GPU idles {} {}{}: {}",
+                                                        Format(gap.time), PlaceOf(gap), was, calls)
+                                          : fmt::format("{}: {}", PlaceOf(gap), calls));
+}
+
+void AddGaps(const GpuDetails& before, const GpuDetails& after, const Symptoms& symptoms,
+             Causes& causes) {
+  std::map<std::pair<std::string, std::string>, Gap> closed;
+  for (const Gap& gap : before.gaps) closed[{gap.from, gap.to}] = gap;
+  for (const Gap& gap : after.gaps) {
+    const auto old = closed.extract({gap.from, gap.to});
+    AddGap(old ? old.mapped() : Gap(), gap, !old.empty(), symptoms, causes);
   }
-  return causes;
+  // A gap that is gone explains only a gain.
+  for (const auto& [place, old] : closed) {
+    if (symptoms.idle < 0) AddGap(old, {old.from, old.to}, true, symptoms, causes);
+  }
+}
+
+std::vector<std::string> MovedCounters(const Sides& sides) {
+  constexpr double kBeyondJitter = 0.15;
+  const Values& before = sides.old_run.values;
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : sides.new_run.values) {
+    const auto old = IsHardwareCounter(name) ? before.find(name) : before.end();
+    if (old != before.end() && std::abs(value - old->second) > kBeyondJitter * old->second)
+      lines.push_back(name + " " + DescribeMove({value, UnitOfCounter(name)}, old->second));
+  }
+  return lines;
 }
 
 }  // namespace
 
-std::string DescribeMove(Quantity now, double before) {
-  const int digits = DigitsToTellApart(now, before);
-  return fmt::format("{}, was {}{}", Format(now, digits), Format({before, now.unit}, digits),
-                     PercentFrom(before, now.value));
-}
+std::vector<std::string> FindCauses(const Sides& sides, const std::vector<Finding>& findings) {
+  constexpr std::size_t kMostCauses = 8;
+  if (!sides.old_run.gpu || !sides.new_run.gpu) return {};
+  const Symptoms symptoms = SymptomsOf(sides, findings);
+  Causes causes;
+  AddWork(sides, symptoms, causes);
+  const bool work_moved = !causes.empty();
+  AddGaps(*sides.old_run.gpu, *sides.new_run.gpu, symptoms, causes);
 
-std::vector<std::string> FindCauses(const ObservationData& before, const ObservationData& after) {
-  constexpr double kBeyondJitter = 0.15;
-  if (!before.gpu || !after.gpu) return {};
-  std::vector<std::string> causes = FindMovedWork(before.gpu->breakdown, after.gpu->breakdown);
-  for (const auto& [name, value] : after.values) {
-    const auto old = IsHardwareCounter(name) ? before.values.find(name) : before.values.end();
-    if (old != before.values.end() && std::abs(value - old->second) > kBeyondJitter * old->second)
-      causes.push_back(name + " " + DescribeMove({value, UnitOfCounter(name)}, old->second));
+  std::vector<std::string> lines;
+  for (const auto& cause : causes) {
+    if (lines.size() == kMostCauses) {
+      lines.push_back(fmt::format("and {} more", causes.size() - kMostCauses));
+      break;
+    }
+    lines.push_back(cause.second);
   }
-  return causes;
+  if (work_moved || symptoms.other) {
+    for (const std::string& line : MovedCounters(sides)) lines.push_back(line);
+  }
+  return lines;
 }
 
 }  // namespace kernelgate::internal

@@ -6,14 +6,26 @@
 
 namespace kernelgate::internal {
 
+bool Terms::HoldsByDefault(const Metric& metric) const {
+  return !Ignores(metric.text()) &&
+         std::none_of(requested.begin(), requested.end(),
+                      [&](const Metric& one) { return one.text() == metric.text(); });
+}
+
+// The later rule decides.
 Terms Policy::TermsFor(const Row& row) const {
-  Terms terms{Tolerance::From(tolerance), {}, true};
+  Terms terms{Tolerance::From(tolerance), {}, {}};
+  std::vector<Metric>& requested = terms.requested;
   for (const Rule* rule : rules.For(row.id.name, row.id.gpu, row.label)) {
     if (rule->tolerance) terms.tolerance = Tolerance::From(rule->tolerance);
-    if (rule->ignore_instructions) terms.compares_instructions = false;
+    for (const Metric& metric : rule->ignore) terms.ignored.merge(CoveredBy(metric));
+    requested.erase(std::remove_if(requested.begin(), requested.end(),
+                                   [&](const Metric& one) { return terms.Ignores(one.text()); }),
+                    requested.end());
     for (const Metric& metric : rule->compare) {
-      if (rule->match != "*" || !metric.Spares(*row.observations.front()->observation))
-        terms.requested.push_back(metric);
+      if (rule->match == "*" && metric.Spares(*row.observations.front()->observation)) continue;
+      terms.ignored.erase(metric.text());
+      if (terms.HoldsByDefault(metric)) requested.push_back(metric);
     }
   }
   return terms;
@@ -24,15 +36,24 @@ bool Policy::Accepts(const std::string& label) const {
                      [&](const std::string& glob) { return MatchesGlob(glob, label); });
 }
 
-const std::vector<Metric>& AlwaysCompared() {
+const std::vector<Metric>& CountsHeldByDefault() {
   static const std::vector<Metric> metrics = [] {
     std::vector<Metric> found;
     for (const MetricDefinition& metric : MetricTable()) {
-      if (metric.always_compared) found.emplace_back(metric.name);
+      if (metric.kind == Metric::Kind::kCount && metric.held != MetricDefinition::Held::kOnRequest)
+        found.emplace_back(metric.name);
     }
     return found;
   }();
   return metrics;
+}
+
+std::set<std::string> CoveredBy(const Metric& ignored) {
+  const std::string& name = ignored.text();
+  if (name == "cpu_time") return {name, "host_time"};
+  if (name == "memcpy_count") return {name, "h2d_count", "d2h_count", "d2d_count", "p2p_count"};
+  if (name != "memcpy_bytes") return {name};
+  return {name, "h2d_bytes", "d2h_bytes", "d2d_bytes", "p2p_bytes", "pageable_bytes"};
 }
 
 }  // namespace kernelgate::internal

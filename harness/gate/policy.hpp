@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,12 @@ inline constexpr const char* kIgnoreInstructions =
 /// How one row is held against its baseline.
 struct Terms {
   Tolerance tolerance;
-  std::vector<Metric> requested;  ///< By rules, besides what is always compared.
-  bool compares_instructions;
+  std::vector<Metric> requested;  ///< By rules.
+  std::set<std::string> ignored;
+
+  bool Ignores(const std::string& metric) const { return ignored.count(metric) > 0; }
+  /// Whether no rule has taken the metric out of the default, by ignoring or requesting it.
+  bool HoldsByDefault(const Metric& metric) const;
 };
 
 /// What may change against a baseline.
@@ -35,7 +40,10 @@ struct Policy {
   bool Accepts(const std::string& label) const;
 };
 
-/// The counts and bytes of GPU work, which every comparison holds exactly.
-const std::vector<Metric>& AlwaysCompared();
+/// The counts and bytes that a comparison holds without a rule.
+const std::vector<Metric>& CountsHeldByDefault();
+
+/// The metric, and the others that ignoring it exempts: memcpy_count stands for h2d_count too.
+std::set<std::string> CoveredBy(const Metric& ignored);
 
 }  // namespace kernelgate::internal

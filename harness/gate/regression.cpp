@@ -1,5 +1,4 @@
-// Each function here looks at one aspect of two rows, and returns what it finds. A row's change is
-// the worst of the findings.
+// Weighs the findings about two rows against each other. A row's change is the worst of them.
 
 #include "gate/regression.hpp"
 
@@ -8,33 +7,19 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
-#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "gate/causes.hpp"
+#include "gate/counts.hpp"
+#include "gate/levels.hpp"
 #include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 using Moved = Change::Kind;
-
-struct Finding {
-  Moved kind;
-  std::string text = {};  // Empty for kSame.
-  bool wants_more_runs = false;
-};
-
-struct Sides {
-  const Row& before;
-  const Row& after;
-  const ObservationData& old_run = before.Typical();
-  const ObservationData& new_run = after.Typical();
-};
-
-std::string TimeName(const ObservationData& run) {
-  return run.time_metric.empty() ? "real_time" : run.time_metric;
-}
+using Aspect = Finding::Aspect;
 
 // Why the two Time columns cannot be held against each other, if so.
 std::optional<std::string> WhyTimesDiffer(const Sides& sides) {
@@ -53,217 +38,132 @@ std::optional<std::string> WhyTimesDiffer(const Sides& sides) {
                      TimeName(was));
 }
 
-// The old SM clock over the new one, if that is lower; else 1.
-double ClockRatio(const Sides& sides) {
-  static const Metric clock("sm_clock");
-  const std::vector<double> before = sides.before.PerProcess(clock);
-  const std::vector<double> after = sides.after.PerProcess(clock);
-  if (before.empty() || after.empty() || Quantile(after, 0.5) <= 0) return 1;
-  return std::max(1.0, Quantile(before, 0.5) / Quantile(after, 0.5));
-}
-
-// For a value that is noisy, and so is judged by one figure from each process.
-Finding CompareLevels(const std::string& name, const Metric& metric, const Sides& sides,
-                      Tolerance tolerance) {
-  using Worse = MetricDefinition::Worse;
-  std::vector<double> before = sides.before.PerProcess(metric);
-  std::vector<double> after = sides.after.PerProcess(metric);
-  // FindShift takes up as worse, so a metric for which down is worse is mirrored.
-  const Worse worse = metric.definition().worse;
-  const bool mirror = worse == Worse::kLess ||
-                      (worse == Worse::kEither && Quantile(after, 0.5) < Quantile(before, 0.5));
-  const double sign = mirror ? -1 : 1;
-  for (double& value : before) value *= sign;
-  for (double& value : after) value *= sign;
-
-  const bool is_time = metric.unit() == Unit::kSeconds;
-  if (!is_time) tolerance = {tolerance.share > 0 ? tolerance.share : Tolerance().share, 0};
-  const double clock_ratio = is_time ? ClockRatio(sides) : 1;
-  const Shift shift = FindShift(before, after, tolerance, clock_ratio);
-  if (shift.kind == Shift::Kind::kNone) return {Moved::kSame, "", shift.wants_more_runs};
-
-  const std::string runs =
-      fmt::format("{} against {}", CountOf(after.size(), "run"), before.size());
-  const auto finding = [&](Moved kind, const std::string& detail) {
-    return Finding{
-        kind,
-        name + " " + DescribeMove({sign * shift.to, metric.unit()}, sign * shift.from) + detail,
-        shift.wants_more_runs};
-  };
-  if (shift.kind == Shift::Kind::kDown && metric.kind() == Metric::Kind::kOwnCounter)
-    return finding(Moved::kUnsure, ", and only you know whether less is better");
-  if (shift.kind == Shift::Kind::kDown) return finding(Moved::kBetter, "");
-  if (shift.kind == Shift::Kind::kUpWithinNoise)
-    return finding(Moved::kUnsure, ", but the " + runs + " overlap");
-  if (shift.kind == Shift::Kind::kUpWithClock) {
-    const std::string lower = Format({100 * (1 - 1 / clock_ratio), Unit::kPercent}, 2);
-    return finding(Moved::kUnsure, ", but the SM clock is " + lower + " lower");
-  }
-  if (shift.noise_measured) return finding(Moved::kRegressed, " in " + runs);
-
-  // One traced call, with its costs of first use, is too rough to fail on. So is the one wall time
-  // that an older baseline has of a whole program, unless the rise is large.
-  const bool is_one_call = sides.new_run.sampling() != Sampling::kRepeated && after.size() < 3;
-  const bool is_one_old_run = sides.old_run.calls_are_processes && before.size() == 1 &&
-                              sides.old_run.sampling() == Sampling::kProgram &&
-                              metric.text() != "real_time" && shift.to < 1.5 * shift.from;
-  return finding(is_one_call || is_one_old_run ? Moved::kUnsure : Moved::kRegressed,
-                 " in " + runs + ", so noise was not measured" +
-                     (is_one_old_run ? ". Update the baseline" : ""));
-}
-
-Finding CompareTimes(const Sides& sides, Tolerance tolerance) {
-  for (const Row* side : {&sides.after, &sides.before}) {
-    for (const Judged* run : side->observations) {
-      if (!(*run)->LacksTime()) continue;
-      return {Moved::kIncomparable,
-              fmt::format("{} has no valid time to compare: {}",
-                          side == &sides.after ? "It" : "Its baseline must be made again, as it",
-                          (*run)->why_untimed)};
-    }
-  }
-  // A side that did no GPU work has no time, and its counts tell the rest.
-  if (!sides.old_run.times || !sides.new_run.times) return {Moved::kSame};
-  static const Metric time_column("real_time");
-  return CompareLevels(TimeName(sides.new_run), time_column, sides, tolerance);
-}
-
-// For a metric that is there in every run of both sides, `compare` gets its two extents.
-template <typename Compare>
-Finding IfBothHave(const Metric& metric, const Sides& sides, Compare compare) {
-  const auto before = sides.before.Extent(metric);
-  const auto after = sides.after.Extent(metric);
-  const char* const who = metric.definition().always_compared ? "The gate" : "A rule";
-  if (const auto* const absent = std::get_if<Absent>(&after)) {
-    return {Moved::kIncomparable, fmt::format("{} compares {}, which the row lacks: {}", who,
-                                              metric.text(), absent->reason)};
-  }
-  if (const auto* const absent = std::get_if<Absent>(&before)) {
-    return {absent->was_measured ? Moved::kUnsure : Moved::kIncomparable,
-            fmt::format("{} compares {}, which the baseline lacks. Update the baseline.", who,
-                        metric.text())};
-  }
-  return compare(std::get<Interval>(before), std::get<Interval>(after));
-}
-
-Finding CompareCount(const Metric& metric, const Sides& sides) {
-  return IfBothHave(metric, sides, [&](Interval before, Interval after) -> Finding {
-    if (after.high <= before.high && after.high >= before.low) return {Moved::kSame};
-    const std::string moved =
-        metric.text() + " " + DescribeMove({after.high, metric.unit()}, before.high);
-    if (after.low > before.high) return {Moved::kRegressed, moved};
-    if (after.high > before.high) return {Moved::kUnsure, moved + ", but not in every call"};
-    return {Moved::kBetter, moved + ": check that no work was lost"};
-  });
-}
-
-// Where the baseline has them. They repeat almost exactly, unless a kernel spins or races.
-Finding CompareInstructions(const Sides& sides) {
-  constexpr std::size_t kRunsToSeeSpread = 3;
-  static const Metric metric(kInstructions);
-  if (sides.old_run.values.count(kInstructions) == 0) return {Moved::kSame};
-  if (std::holds_alternative<Absent>(sides.after.Extent(metric))) {
-    return {Moved::kUnsure,
-            "instructions is in the baseline, but was not read in every run. Pass "
-            "--gpu_counters=instructions, on a machine that allows it"};
-  }
-  return IfBothHave(metric, sides, [&](Interval before, Interval after) -> Finding {
-    const double allowed = kInstructionTolerance.Of(before.high);
-    const double spread = before.high - before.low + after.high - after.low;
-    const auto moved_to = [&](double count) {
-      return "instructions " + DescribeMove({count, Unit::kNumber}, before.high);
-    };
-    if (after.high < before.low - allowed - spread) return {Moved::kBetter, moved_to(after.high)};
-    if (after.high <= before.high + allowed) return {Moved::kSame};
-    const bool too_few_runs = sides.after.PerProcess(metric).size() < kRunsToSeeSpread;
-    if (after.low > before.high + allowed + spread)
-      return {Moved::kRegressed, moved_to(after.low), too_few_runs};
-    return {Moved::kUnsure,
-            moved_to(after.high) + ", but it varies from run to run. " + kIgnoreInstructions,
-            too_few_runs};
-  });
-}
-
 Finding CompareOnRequest(const Metric& metric, const Sides& sides, Tolerance tolerance) {
-  const bool is_traced = sides.new_run.timer == Timer::kCupti;
   // Tests that do no GPU work have no time on either side.
   const auto is_idle = [](const ObservationData& run) { return !run.times && !run.LacksTime(); };
   if (metric.unit() == Unit::kSeconds && is_idle(sides.old_run) && is_idle(sides.new_run))
     return {Moved::kSame};
-
-  if (metric.kind() == Metric::Kind::kCount) {
-    const bool is_done = is_traced && metric.definition().always_compared && !metric.selector();
-    return is_done ? Finding{Moved::kSame} : CompareCount(metric, sides);
-  }
+  if (metric.kind() == Metric::Kind::kCount) return CompareCount(metric, sides);
   return IfBothHave(metric, sides, [&](Interval, Interval) {
-    const bool is_done = is_traced && metric.text() == kInstructions;
-    return is_done ? Finding{Moved::kSame} : CompareLevels(metric.text(), metric, sides, tolerance);
+    const bool is_done = sides.new_run.timer == Timer::kCupti && metric.text() == kInstructions;
+    return is_done ? Finding{Moved::kSame} : CompareLevel(metric, sides, tolerance);
   });
+}
+
+// Whether method 1 could have given the baseline's value for what the row does now.
+bool WasReadOtherwise(const Metric& metric, const Sides& sides) {
+  double share = 1;
+  for (const Judged* run : sides.after.observations) {
+    const std::optional<GpuDetails>& gpu = (*run)->gpu;
+    if (!gpu) continue;
+    const bool is_time = metric.unit() == Unit::kSeconds;
+    if (gpu->corrected.count(metric.selector() ? metric.definition().name : metric.text()) > 0 ||
+        (is_time && gpu->corrected.count("gpu_time") > 0))
+      return true;
+    share = std::min(share, gpu->share_by_method_1);
+  }
+  const std::optional<Reading> before = metric.TryRead(sides.old_run);
+  const std::optional<Reading> after = metric.TryRead(sides.new_run);
+  if (!before || !after || metric.kind() == Metric::Kind::kCount ||
+      metric.kind() == Metric::Kind::kOwnCounter || sides.new_run.sampling() != Sampling::kRepeated)
+    return false;
+  if (metric.kind() == Metric::Kind::kHardware) return share < 1;  // The cache moves them freely.
+  // It also took off some of what is now only declared as doubt.
+  if (share < 1) share *= 0.95;
+  return after->truth.low * share <= before->value && before->value <= after->truth.high / share;
 }
 
 // Unchanged code must not fail against a baseline from before a metric was corrected.
 Finding Excused(const std::string& metric, const Sides& sides, Finding finding) {
-  if (finding.kind != Moved::kRegressed || !sides.old_run.gpu ||
-      sides.old_run.gpu->method >= kMethod)
+  if (finding.kind < Moved::kRegressed || !sides.old_run.gpu ||
+      sides.old_run.gpu->method >= kMethod || !WasReadOtherwise(Metric(metric), sides))
     return finding;
-  const Metric read(metric);
-  // Every time of the work follows from those of its kernels.
-  const bool is_time = read.unit() == Unit::kSeconds || read.unit() == Unit::kBytesPerSecond ||
-                       read.unit() == Unit::kPerSecond;
-  const auto was_corrected = [&](const Judged* run) {
-    const std::optional<GpuDetails>& gpu = (*run)->gpu;
-    return gpu && (gpu->corrected.count(read.text()) > 0 ||
-                   (is_time && gpu->corrected.count("gpu_time") > 0));
-  };
-  // The old method also took off some of what is now only declared as doubt.
-  const std::optional<Reading> before = read.TryRead(sides.old_run);
-  const std::optional<Reading> after = read.TryRead(sides.new_run);
-  const bool is_in_doubt = is_time && sides.new_run.sampling() == Sampling::kRepeated && before &&
-                           after && after->truth.low <= before->value &&
-                           before->value <= after->truth.high;
-  if (!is_in_doubt &&
-      std::none_of(sides.after.observations.begin(), sides.after.observations.end(), was_corrected))
-    return finding;
-  return {Moved::kUnsure,
-          finding.text +
-              ", but the baseline is from a release that measured this otherwise. Update it"};
+  finding.text += finding.kind == Moved::kRegressed ? ", but the" : " The";
+  finding.text += " baseline is from a release that measured this otherwise. Update it";
+  finding.kind = Moved::kUnsure;
+  return finding;
 }
 
-std::vector<Finding> CompareWork(const Sides& sides) {
+void AddTimes(const Sides& sides, const Terms& terms, std::vector<Finding>& findings) {
+  static const Metric host_time("host_time");
+  const std::string shown = TimeName(sides.new_run);
+  Finding column = {Moved::kSame};
+  if (!terms.Ignores("real_time") && !terms.Ignores(shown))
+    column = Excused("real_time", sides, CompareTimeColumn(sides, terms.tolerance));
+  findings.push_back(column);
+
+  // Google Benchmark's files may have been cut down to some of the counters.
+  const auto has_it = [](const ObservationData& run) { return run.gpu || host_time.TryRead(run); };
+  if (sides.new_run.timer != Timer::kCupti || column.kind == Moved::kIncomparable ||
+      shown == "host_time" || !terms.HoldsByDefault(host_time) || !has_it(sides.old_run) ||
+      !has_it(sides.new_run))
+    return;
+  const Finding host = CompareHostTime(sides, terms.tolerance);
+  const bool only_repeats =
+      host.kind != Moved::kSame && host.kind <= column.kind &&
+      std::abs(host.moved_by - column.moved_by) < std::abs(column.moved_by) / 4;
+  if (!only_repeats) findings.push_back(host);
+}
+
+void AddCounts(const Sides& sides, const Terms& terms, std::vector<Finding>& findings) {
   const auto unknown_sides = [&](const std::string& name) {
     return sides.old_run.absent.count(name) + sides.new_run.absent.count(name);
   };
-  std::vector<Metric> metrics = AlwaysCompared();
+  std::vector<Metric> metrics = CountsHeldByDefault();
   if (unknown_sides("d2d_count") > 0)
     metrics.emplace_back("memcpy_count");  // In the place of the directions.
-  std::vector<Finding> findings;
   std::vector<std::string> lost;
   for (const Metric& metric : metrics) {
+    if (!terms.HoldsByDefault(metric)) continue;
+    const MetricDefinition& definition = metric.definition();
     if (unknown_sides(metric.text()) == 1) lost.push_back(metric.text());
     // Google Benchmark's files may have been cut down to some of the counters.
-    if (unknown_sides(metric.text()) == 0 && (sides.new_run.gpu || metric.TryRead(sides.old_run)))
-      findings.push_back(Excused(metric.text(), sides, CompareCount(metric, sides)));
+    const auto has_it = [&](const ObservationData& run) { return run.gpu || metric.TryRead(run); };
+    const bool is_kept = definition.of_work ? sides.new_run.gpu || metric.TryRead(sides.old_run)
+                                            : has_it(sides.old_run) && has_it(sides.new_run);
+    if (!is_kept) continue;
+    const auto compare = unknown_sides(metric.text()) > 0 ? CompareRecordedPart : CompareCount;
+    findings.emplace_back(Excused(metric.text(), sides, compare(metric, sides))).aspect =
+        definition.held == MetricDefinition::Held::kAlways ? Aspect::kStalls : Aspect::kWork;
   }
   if (!lost.empty()) {
     findings.push_back(
         {Moved::kUnsure, fmt::format("{} can be read on only one side. Update the baseline",
                                      fmt::join(lost, ", "))});
   }
-  return findings;
+}
+
+// Nobody waits for a kernel's count, so more work is fine where it takes less time.
+void AllowWorkIfFaster(std::vector<Finding>& findings) {
+  Moved times = Moved::kSame;
+  for (const Finding& finding : findings) {
+    if (finding.aspect == Aspect::kTime || finding.aspect == Aspect::kHostTime)
+      times = std::max(times, finding.kind);
+  }
+  for (Finding& finding : findings) {
+    const bool is_more = finding.kind == Moved::kRegressed || finding.kind == Moved::kUnsure;
+    if (times == Moved::kBetter && finding.aspect == Aspect::kWork && is_more)
+      finding = {Moved::kBetter, finding.text + ", which passes as the row is faster", false,
+                 Aspect::kWork};
+  }
 }
 
 std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
   if (const std::optional<std::string> why = WhyTimesDiffer(sides))
     return {{Moved::kIncomparable, *why}};
-  std::vector<Finding> findings = {
-      Excused("real_time", sides, CompareTimes(sides, terms.tolerance))};
+  std::vector<Finding> findings;
+  AddTimes(sides, terms, findings);
   if (sides.new_run.timer == Timer::kCupti) {
-    for (const Finding& finding : CompareWork(sides)) findings.push_back(finding);
-    if (terms.compares_instructions) findings.push_back(CompareInstructions(sides));
+    AddCounts(sides, terms, findings);
+    if (!terms.Ignores(kInstructions)) findings.push_back(CompareInstructions(sides));
   }
-  for (const Metric& metric : terms.requested)
-    findings.push_back(
+  for (const Metric& metric : terms.requested) {
+    Finding& finding = findings.emplace_back(
         Excused(metric.text(), sides, CompareOnRequest(metric, sides, terms.tolerance)));
+    if (metric.text() == "host_time") finding.aspect = Aspect::kHostTime;
+    if (metric.definition().counted_calls != nullptr) finding.aspect = Aspect::kStalls;
+  }
+  AllowWorkIfFaster(findings);
   return findings;
 }
 
@@ -271,19 +171,25 @@ std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
 
 Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
   const Sides sides{before, after};
-  Change change = ChangeOf(after, Moved::kSame);
+  std::vector<Finding> findings = FindAll(sides, terms);
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.kind > b.kind; });
+  Change change = ChangeOf(after, findings.front().kind);
   change.old_runs = before.Times();
   change.new_runs = after.Times();
-  for (const Finding& finding : FindAll(sides, terms)) {
-    change.kind = std::max(change.kind, finding.kind);
-    if (!finding.text.empty()) change.findings.push_back(finding.text);
-    if (finding.wants_more_runs) change.rerun = after.id.case_name();
-  }
-  if (change.kind == Moved::kIncomparable) {
-    change.rerun.clear();
-  } else if (change.kind != Moved::kSame) {
-    change.causes = FindCauses(sides.old_run, sides.new_run);
-  }
+  if (change.kind != Moved::kIncomparable &&
+      std::any_of(findings.begin(), findings.end(), std::mem_fn(&Finding::wants_more_runs)))
+    change.rerun = after.id.case_name();
+
+  // A row has one verdict, so what would sound like a milder one is left out.
+  const Moved mildest_shown = std::min(change.kind, Moved::kUnsure);
+  const auto is_hidden = [&](const Finding& one) {
+    return one.kind < mildest_shown || one.text.empty();
+  };
+  findings.erase(std::remove_if(findings.begin(), findings.end(), is_hidden), findings.end());
+  for (const Finding& finding : findings) change.findings.push_back(finding.text);
+  if (change.kind != Moved::kIncomparable && change.kind != Moved::kSame)
+    change.causes = FindCauses(sides, findings);
   return change;
 }
 

@@ -8,11 +8,48 @@
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::size_t kRunsForNoise = 3;
-// Work that lands in one of two modes in each process is in the slower one three times running
-// once in eight, but ten times running once in 1,024.
-constexpr std::size_t kRunsToConfirm = 10;
+using Runs = std::vector<double>;
+
 constexpr std::size_t kMostRuns = 20;
+
+Runs Negated(Runs runs) {
+  for (double& value : runs) value = -value;
+  return runs;
+}
+
+// Whether the runs after lie clearly above those before.
+bool StandsAbove(const Runs& before, const Runs& after, double allowed) {
+  // Work with a fast and a slow mode can by chance have its quartiles apart. But if the code is
+  // unchanged, one of many new runs is then as fast as the old ones.
+  if (after.size() >= kRunsToConfirm && Quantile(after, 0) - Quantile(before, 0.5) <= allowed / 2)
+    return false;
+  return std::max(before.size(), after.size()) < kRunsForNoise ||
+         Quantile(after, 0.25) > Quantile(before, 0.75);
+}
+
+// Whether many runs of unchanged code would often come out like these: the new median is among the
+// old runs, and Mann and Whitney's test finds no difference at 1%.
+bool LooksLikeChance(const Runs& before, const Runs& after) {
+  constexpr double kOnePercent = 2.33;
+  if (after.size() < kRunsToConfirm || Quantile(after, 0.5) > Quantile(before, 1)) return false;
+  double excess = 0;
+  for (const double old : before) {
+    for (const double now : after) excess += now > old ? 0.5 : now < old ? -0.5 : 0;
+  }
+  const auto n = static_cast<double>(before.size());
+  const auto m = static_cast<double>(after.size());
+  return excess < kOnePercent * std::sqrt(n * m * (n + m + 1) / 12);
+}
+
+// Many runs need go on only while the two sides mix.
+bool IsOpen(const Runs& before, const Runs& after, double allowed) {
+  return after.size() < kRunsToConfirm ||
+         (after.size() < kMostRuns && Quantile(after, 0) - Quantile(before, 1) <= allowed / 2);
+}
+
+double SpreadOf(const Runs& runs) {
+  return runs.size() >= kRunsForNoise ? InterquartileRange(runs) : 0;
+}
 
 }  // namespace
 
@@ -32,27 +69,29 @@ Shift FindShift(const std::vector<double>& before, const std::vector<double>& af
   shift.noise_measured = std::min(before.size(), after.size()) >= kRunsForNoise;
   const double rise = shift.to - shift.from;
   const double allowed = tolerance.Of(shift.from);
-  const bool has_spread = std::max(before.size(), after.size()) >= kRunsForNoise;
-  // Work with a fast and a slow mode can by chance have its quartiles apart. But if the code is
-  // unchanged, one of many new runs is then as fast as the old ones.
-  const bool reaches_old_time =
-      after.size() >= kRunsToConfirm && Quantile(after, 0) - shift.from <= allowed / 2;
-  const bool overlap =
-      reaches_old_time || (has_spread && Quantile(after, 0.25) <= Quantile(before, 0.75));
+  const double by_clock = std::abs(shift.from) * (clock_ratio - 1);
+  double spread = std::max(SpreadOf(before), SpreadOf(after));
   if (rise > allowed) {
-    const bool excused = rise - shift.from * (clock_ratio - 1) <= allowed;
-    shift.kind = overlap   ? Shift::Kind::kUpWithinNoise
-                 : excused ? Shift::Kind::kUpWithClock
-                           : Shift::Kind::kUp;
-  } else if (-rise > allowed && !(has_spread && Quantile(after, 0.75) >= Quantile(before, 0.25))) {
-    shift.kind = Shift::Kind::kDown;
+    shift.wants_more_runs = IsOpen(before, after, allowed);
+    if (StandsAbove(before, after, allowed)) {
+      shift.kind = rise - by_clock <= allowed ? Shift::Kind::kUpWithClock : Shift::Kind::kUp;
+    } else if (LooksLikeChance(before, after)) {
+      spread = std::max(spread, rise);
+    } else {
+      shift.kind = Shift::Kind::kUpWithinNoise;
+    }
+  } else if (-rise > allowed) {
+    shift.wants_more_runs = IsOpen(Negated(before), Negated(after), allowed);
+    if (StandsAbove(Negated(before), Negated(after), allowed) && by_clock - rise > allowed)
+      shift.kind = Shift::Kind::kDown;
+  } else {
+    // One lucky run must not hide a regression, so half the tolerance already makes a suspect.
+    shift.wants_more_runs = after.size() < kRunsToConfirm && rise > allowed / 2;
   }
-
-  // One lucky run must not hide a regression, so half the tolerance already makes a suspect.
-  const bool clear_cut = Quantile(after, 0) - Quantile(before, 1) > allowed / 2;
-  shift.wants_more_runs = after.size() < kRunsToConfirm
-                              ? rise > allowed / 2
-                              : after.size() < kMostRuns && rise > allowed && !clear_cut;
+  if (spread > allowed / 2) {
+    shift.blurred_to = allowed / 2 + 2 * spread;
+    shift.wants_more_runs = shift.wants_more_runs || after.size() < kRunsToConfirm / 2;
+  }
   return shift;
 }
 

@@ -19,6 +19,11 @@ struct Tolerance {
   double Of(double value) const;
 };
 
+// Work that lands in one of two modes in each process is in the slower one three times running
+// once in eight, but ten times running once in 1,024.
+inline constexpr std::size_t kRunsToConfirm = 10;
+inline constexpr std::size_t kRunsForNoise = 3;
+
 /// How a value moved from one set of runs to another. Up is worse.
 struct Shift {
   enum class Kind : std::uint8_t { kNone, kDown, kUpWithinNoise, kUpWithClock, kUp };
@@ -28,10 +33,12 @@ struct Shift {
   double to = 0;
   bool noise_measured = false;
   bool wants_more_runs = false;
+  /// The smallest rise that would have been caught, where noise makes that exceed the tolerance.
+  std::optional<double> blurred_to;
 };
 
-/// Each side has a value for each process, and at least one. `clock_ratio` is the old SM clock
-/// over the new.
+/// Each side has a value for each process, and at least one. `clock_ratio` is the factor by which
+/// the machine's own pace may have moved the value, such as the old SM clock over the new.
 Shift FindShift(const std::vector<double>& before, const std::vector<double>& after,
                 Tolerance tolerance, double clock_ratio = 1);
 

@@ -8,6 +8,8 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "gate/policy.hpp"
+#include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -124,6 +126,23 @@ void ReportGpuRulesForCpuRows(const Rules& rules, const Catalogue& catalogue, Re
   }
 }
 
+// Any time may be some row's Time column, which is always held.
+void ReportIdleIgnores(const Rules& rules, Report& report) {
+  std::set<std::string> held = {kInstructions, "memcpy_count", "memcpy_bytes"};
+  for (const Metric& metric : CountsHeldByDefault()) held.insert(metric.text());
+  for (const Rule& rule : rules.all()) {
+    for (const Metric& metric : rule.compare) held.insert(metric.text());
+    for (const Metric& metric : rule.ignore) {
+      if (metric.unit() == Unit::kSeconds || held.count(metric.text()) > 0) continue;
+      report.Add({Notice::Level::kWarning,
+                  fmt::format("Ignoring {} has no effect, as neither the gate nor an earlier rule "
+                              "compares it. Name the metric as the failure does.",
+                              metric.text()),
+                  Notice::Topic::kUnusedRule});
+    }
+  }
+}
+
 std::string NeedsGpuRow(const std::string& demand) {
   return fmt::format(
       "{} needs a GPU benchmark, and there is none. Use kernelgate::OnGpu and Measure, or "
@@ -164,6 +183,7 @@ void ReportUnusedRules(const Gate& gate, const Catalogue& catalogue, Report& rep
     }
   }
   if (catalogue.any_on_gpu) ReportGpuRulesForCpuRows(gate.rules, catalogue, report);
+  ReportIdleIgnores(gate.rules, report);
   ReportUnmatchedNames(gate.rules, catalogue, report);
   ReportUnmatchedGpus(gate, catalogue, report);
 }

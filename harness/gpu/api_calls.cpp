@@ -63,6 +63,7 @@ std::optional<CallKind> Classify(std::string_view function) {
                      "StreamWaitValue64", "StreamBatchMemOp", "WaitExternalSemaphoresAsync"})) {
     return CallKind::kHostWork;
   }
+  if (StartsWith(name, "Mem") && has("Prefetch")) return CallKind::kPrefetch;
   if (name == "MemFreeAsync") return CallKind::kPoolFree;
   if (StartsWith(name, "Launch")) return CallKind::kLaunch;
   if (StartsWith(name, "Memset")) return CallKind::kMemset;

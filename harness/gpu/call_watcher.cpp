@@ -44,7 +44,7 @@ CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
       functions[id] = {
           kind, plain.substr(std::min(plain.find("cu"), plain.size())),
           spare_launches && kind == CallKind::kLaunch ? Scrutiny::kWatchful : Scrutiny::kLean,
-          Has(plain, "Synchronize")};
+          Has(plain, "Synchronize") || kind == CallKind::kBlockingCopy};
     }
   }
   return functions;
@@ -71,7 +71,7 @@ void CallWatcher::Watch(std::optional<Scrutiny> scrutiny) {
 
 void CallWatcher::OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const CUpti_CallbackData& call) const {
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && of_driver_[id].only_waits && own_depth == 0)
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && of_driver_[id].is_timed && own_depth == 0)
     cupti_.cuptiGetTimestamp(call.correlationData);
 }
 
@@ -110,7 +110,7 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
   if (explaining_ && stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
     noted.origin.stack = std::make_shared<CallStack>(CaptureStack());
   }
-  if (function.only_waits) {
+  if (function.is_timed) {
     std::uint64_t now = 0;
     cupti_.cuptiGetTimestamp(&now);
     noted.waited = {Nanoseconds(*call.correlationData), Nanoseconds(now)};
@@ -118,7 +118,9 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
   const auto keep_also_as = [&](CallKind other) {
     Keep({other, call.correlationId, 0, noted.origin});
   };
-  if (kind == CallKind::kGraphLaunch && graphs_have_host_work_) keep_also_as(CallKind::kHostWork);
+  if (kind == CallKind::kGraphLaunch &&
+      HasHostWork(*static_cast<const CUgraphExec*>(call.functionParams)))
+    keep_also_as(CallKind::kHostWork);
   if (kind != CallKind::kLaunch && StartsWork(kind) &&
       WaitsToWorkOnHost(driver_, call.functionName, call.functionParams)) {
     keep_also_as(CallKind::kHiddenWait);
@@ -131,6 +133,17 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
   if (kind == CallKind::kAllocation)
     noted.bytes = AllocatedBytes(function.name, call.functionParams);
   Keep(std::move(noted));
+}
+
+void CallWatcher::NoteGraph(CUgraphExec graph, bool has_host_work) {
+  const std::lock_guard lock(mutex_);
+  graphs_with_host_work_.erase(graph);  // The handle may have been another graph's.
+  if (has_host_work) graphs_with_host_work_.insert(graph);
+}
+
+bool CallWatcher::HasHostWork(CUgraphExec graph) {
+  const std::lock_guard lock(mutex_);
+  return graphs_with_host_work_.count(graph) > 0;
 }
 
 void CallWatcher::Keep(HostCall call) {

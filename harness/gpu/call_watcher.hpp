@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "gpu/cupti.hpp"
@@ -39,8 +40,8 @@ class CallWatcher {
                const CUpti_CallbackData& call) const;
   void OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
 
-  /// From now on, any launch of a graph may make its stream wait for the host.
-  void NoteGraphWithHostWork() { graphs_have_host_work_ = true; }
+  /// Tells whether launches of a new graph may make its stream wait for the host.
+  void NoteGraph(CUgraphExec graph, bool has_host_work);
 
   /// Moves the calls so far into the records, and marks the work on a default stream.
   void Complete(Records& records);
@@ -50,7 +51,7 @@ class CallWatcher {
     std::optional<CallKind> kind;
     std::string_view name;
     Scrutiny watched_from = Scrutiny::kLean;
-    bool only_waits = false;
+    bool is_timed = false;
   };
   using Functions = std::vector<Function>;  // By callback id.
 
@@ -59,6 +60,7 @@ class CallWatcher {
               std::optional<Scrutiny> scrutiny) const;
   void LearnDefaultStream(const CUpti_CallbackData& call);
   void Note(const Function& function, const CUpti_CallbackData& call);
+  bool HasHostWork(CUgraphExec graph);
   void Keep(HostCall call);
   void Rename(const Function& function, std::uint32_t correlation);
 
@@ -70,11 +72,11 @@ class CallWatcher {
   const Functions of_runtime_;
   std::optional<Scrutiny> scrutiny_;
   std::atomic<bool> explaining_ = false;
-  std::atomic<bool> graphs_have_host_work_ = false;
   std::array<std::atomic<int>, static_cast<std::size_t>(CallKind::kPoolFree) + 1>
       stacks_taken_{};  // By kind of call.
   std::mutex mutex_;
   std::deque<HostCall> calls_;
+  std::set<CUgraphExec> graphs_with_host_work_;
   std::map<std::uint32_t, std::uint32_t> default_streams_;  // By context.
 };
 

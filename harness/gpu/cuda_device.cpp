@@ -6,6 +6,7 @@
 #include <chrono>
 #include <set>
 
+#include "base/statistics.hpp"
 #include "gpu/call_watcher.hpp"
 #include "gpu/nvml.hpp"
 
@@ -109,6 +110,19 @@ void CudaDevice::FlushCache() {
 void CudaDevice::LaunchEmpty() {
   const ContextScope scope = EnterHome();
   WorkIn(home_).LaunchEmpty();
+}
+
+Seconds CudaDevice::LaunchCost() {
+  const ContextScope scope = EnterHome();
+  const OwnWork& work = WorkIn(home_);
+  std::vector<double> costs(24);
+  for (double& cost : costs) {
+    const auto start = std::chrono::steady_clock::now();
+    work.LaunchEmpty();
+    cost = Seconds(std::chrono::steady_clock::now() - start).count();
+  }
+  Synchronize();
+  return Seconds(MiddleMean(costs));
 }
 
 const OwnWork& CudaDevice::Spin(Seconds duration) {

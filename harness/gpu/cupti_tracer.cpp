@@ -137,8 +137,10 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     watcher_->OnExit(domain, id, call);
     if (!of_driver || !Succeeded(call)) return;
     if (loaded_code_.names_mislead() && mode_ == TraceMode::kConcurrent) IdentifyLaunch(call);
-    if (IsInstantiation(id) && MayHaveHostWork(driver_, InstantiatedGraph(call.functionParams)))
-      watcher_->NoteGraphWithHostWork();
+    if (IsInstantiation(id)) {
+      const auto& made = *static_cast<const Instantiation*>(call.functionParams);
+      watcher_->NoteGraph(*made.executable, MayHaveHostWork(driver_, made.graph));
+    }
     if (untraced_graphs_) untraced_graphs_->Note(call.functionName, call.functionParams);
   }
 }

@@ -9,12 +9,6 @@
 namespace kernelgate::internal {
 namespace {
 
-// How the parameters of every variant of cuGraphInstantiate begin.
-struct Instantiation {
-  CUgraphExec* executable;
-  CUgraph graph;
-};
-
 bool HasNode(const Driver& driver, CUgraph graph, std::initializer_list<int> types) {
   std::size_t count = 0;
   if (driver.cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS) return true;
@@ -33,10 +27,6 @@ bool MissesConditionalNodes(std::uint32_t cupti_version) {
   constexpr std::uint32_t kFirstWithThem = 21;     // CUDA 12.3.
   constexpr std::uint32_t kFirstToTraceThem = 26;  // CUDA 12.8.
   return cupti_version >= kFirstWithThem && cupti_version < kFirstToTraceThem;
-}
-
-CUgraph InstantiatedGraph(const void* parameters) {
-  return static_cast<const Instantiation*>(parameters)->graph;
 }
 
 // Child graphs cannot hold conditional nodes.

@@ -17,8 +17,11 @@ namespace kernelgate::internal {
 /// Whether CUDA has conditional nodes whose bodies this CUPTI does not record.
 bool MissesConditionalNodes(std::uint32_t cupti_version);
 
-/// From the parameters of any variant of cuGraphInstantiate.
-CUgraph InstantiatedGraph(const void* parameters);
+/// How the parameters of every variant of cuGraphInstantiate begin.
+struct Instantiation {
+  CUgraphExec* executable;
+  CUgraph graph;
+};
 
 // These two are true also where the driver will not say.
 bool HasConditionalNode(const Driver& driver, CUgraph graph);

@@ -189,8 +189,7 @@ double CorrectWholeCalls(const Evidence& evidence, std::vector<Sample>& samples,
 
 // Brings host_time and span_time down to what the untraced calls took. gpu_time is already
 // corrected.
-void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias,
-                    GpuDetails& gpu) {
+void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias) {
   const auto most = [&](const Sample& call) { return MostDelay(call, evidence.gpu); };
   const Slowdown slowdown =
       FindSlowdown(TimesOf(evidence.compared(), &Sample::host_time), evidence.untraced.host_times,
@@ -207,7 +206,6 @@ void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, Resi
     if (sample.activities() == 1) sample.span_time = sample.gpu_time;
     sample.span_time = std::min(sample.span_time, sample.host_time);
   }
-  if (slowdown.work_differed) gpu.corrected.insert("gpu_time");
 
   // Slower launches also let streams overlap less.
   const double unproven = slowdown.possible + TypicalOf(samples, MostLastingDelay).count();
@@ -262,7 +260,7 @@ double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDet
     bias_pct = CorrectEachKernel(evidence, samples, bias, gpu);
   if (bias.check == BiasCheck::kWholeCall)
     bias_pct = CorrectWholeCalls(evidence, samples, bias, gpu);
-  CorrectElapsed(evidence, samples, bias, gpu);
+  CorrectElapsed(evidence, samples, bias);
   gpu.bias = bias;
   return bias_pct;
 }

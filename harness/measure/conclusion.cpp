@@ -9,6 +9,7 @@
 #include "base/statistics.hpp"
 #include "base/units.hpp"
 #include "measure/bias.hpp"
+#include "measure/gaps.hpp"
 #include "measure/hidden_work.hpp"
 #include "measure/summary.hpp"
 #include "measure/traits.hpp"
@@ -42,10 +43,16 @@ std::optional<std::string> WhyTimesAreInvalid(const Evidence& evidence, IdleProc
 }
 
 // Method 1 left pinned lines in the cache, and took work that varies for the tracer's bias.
-bool WasTimedOtherwise(const Evidence& evidence) {
-  const std::vector<double> times = TimesOf(evidence.samples);
-  const double typical = MiddleMean(times);
-  return evidence.pins_cache || typical - Quantile(times, 0.1) > std::max(0.1 * typical, 1e-6);
+double LeastShareByMethod1(const Evidence& evidence) {
+  const auto share_of_quickest = [](std::vector<double> times, const std::vector<double>& more) {
+    const double typical = MiddleMean(times);
+    times.insert(times.end(), more.begin(), more.end());
+    const double quick = Quantile(times, times.size() < 20 ? 0 : 0.1);
+    return typical - quick > std::max(0.1 * typical, 1e-6) ? quick / typical : 1;
+  };
+  // An untraced call that is quicker than the GPU's work in the samples did less work.
+  return evidence.pinned_share *
+         share_of_quickest(TimesOf(evidence.samples), evidence.untraced.host_times);
 }
 
 // Unless told to keep it, a pool returns its memory at each wait, and ours follows every call.
@@ -82,10 +89,12 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
     const double bias_pct = RemoveBias(evidence, samples, gpu);
     if (is_repeated) {
       seen.values = {{"trace_bias_pct", bias_pct}, {"sm_clock", MiddleMean(evidence.sm_clocks)}};
-      if (WasTimedOtherwise(evidence)) gpu.corrected.insert("gpu_time");
+      // Both methods take off a proven bias.
+      gpu.share_by_method_1 = std::min(1.0, LeastShareByMethod1(evidence) * (1 + bias_pct / 100));
       DoubtEmptiedPool(samples, gpu);
     }
     AddTimeWarnings(evidence, samples, gpu);
+    gpu.gaps = TypicalGaps(samples);
     gpu.timeline = SpansOf(evidence.log.steps);
     StartAtZero(gpu.timeline);
   } else if (!is_repeated && did_work) {

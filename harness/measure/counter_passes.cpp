@@ -70,7 +70,6 @@ void ReadEachKernel(const std::set<std::string>& metrics, CounterReader& reader,
   const std::vector<Values> kernels =
       runner.CountEachKernel(reader, {wanted.begin(), wanted.end()}, 3 * call.activities());
   for (const std::string& metric : metrics) {
-    if (seen.gpu) seen.gpu->corrected.insert(metric);
     if (kernels.empty()) {
       seen.absent[metric] = "It is read for kernels, and none ran.";
     } else {
@@ -85,6 +84,7 @@ void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunn
   std::set<std::string> of_call;
   std::set<std::string> of_kernels;
   for (const std::string& counter : counters) {
+    if (seen.gpu && DependsOnDuration(counter)) seen.gpu->corrected.insert(counter);
     if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, samples, seen)) {
       seen.absent[counter] = *reason;
     } else {

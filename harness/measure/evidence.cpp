@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "base/host.hpp"
 #include "base/statistics.hpp"
 #include "trace/attribution.hpp"
 
@@ -10,6 +11,7 @@ namespace kernelgate::internal {
 GpuDetails Evidence::Details() const {
   GpuDetails details;
   details.device = gpu;
+  details.host = {KindOfHost(), launch_cost};
   details.cache = cache;
   details.sampling = sampling;
   return details;
@@ -25,7 +27,9 @@ void Evidence::Add(const Batch& batch) {
   probe_delays.push_back(attribution.probe_delay.count());
 }
 
-void Evidence::Observe(Device& device) {
+void Evidence::Observe(Device& device, Tracer& tracer) {
+  tracer.SetMode(TraceMode::kOff, Scrutiny::kLean);
+  launch_cost = device.LaunchCost();
   conditions.throttling = device.Throttling();
   // Processes take turns, which shows even where a container hides the others. A slow probe may
   // also be the host's doing, so it only prompts the longer test on the device.

@@ -38,9 +38,12 @@ struct Evidence {
   std::vector<Sample> checked;  ///< Taken in turns with the untraced, where the samples were not.
   Seconds first_call{};         ///< Its gpu_time.
   bool has_reset = false;
-  bool pins_cache = false;           ///< A call was quicker with the last one's lines left pinned.
+  /// The time of a call that finds earlier calls' lines still pinned in L2, over that of a cold
+  /// one.
+  double pinned_share = 1;
   std::vector<double> probe_delays;  ///< In seconds.
   std::vector<double> sm_clocks;
+  Seconds launch_cost{};
   Conditions conditions;
 
   /// The traced calls to hold against the untraced ones.
@@ -52,8 +55,8 @@ struct Evidence {
   /// Attributes the batch and keeps its samples. Throws Error.
   void Add(const Batch& batch);
 
-  /// Sets the conditions that the current device shows, after the last batch.
-  void Observe(Device& device);
+  /// Sets the conditions that the current device shows, after the last batch. Turns tracing off.
+  void Observe(Device& device, Tracer& tracer);
 };
 
 /// One time of each sample, in seconds.

@@ -90,6 +90,8 @@ class Device {
   virtual void UnpinCache() = 0;
   virtual void FlushCache() = 0;
   virtual void LaunchEmpty() = 0;
+  /// How long the host takes to launch an empty kernel just now. The tracer is off.
+  virtual Seconds LaunchCost() = 0;
   /// In hertz, from one kernel that waits for kClockKernel.
   virtual double ReadSmClock() = 0;
   /// For how long a kernel of some milliseconds is at most taken off the GPU.

@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Seconds kLateEnd = 30us;
+constexpr double kNegligible = 0.02;  // Of gpu_time.
 
 // A busy host delays some calls, but hardly all.
 Seconds InEveryCall(const std::vector<Sample>& samples, Seconds IdleTime::*time) {
@@ -22,11 +23,11 @@ Seconds InEveryCall(const std::vector<Sample>& samples, Seconds IdleTime::*time)
 }  // namespace
 
 bool EndsLate(const std::vector<Sample>& samples) {
-  return InEveryCall(samples, &IdleTime::tail) > kLateEnd;
+  const Seconds negligible(kNegligible * MiddleMean(TimesOf(samples)));
+  return InEveryCall(samples, &IdleTime::tail) > std::max(kLateEnd, negligible);
 }
 
 std::optional<std::string> FindHiddenWork(const Evidence& evidence) {
-  constexpr double kNegligible = 0.02;
   const std::vector<Sample>& samples = evidence.compared();
   // With these, the device is idle for a known reason.
   if (samples.size() < 3 || AnyHas(samples, Trait::kHostWork) || AnyHas(samples, Trait::kPoolFree))
@@ -44,7 +45,7 @@ std::optional<std::string> FindHiddenWork(const Evidence& evidence) {
   if (hidden.count() <= kNegligible * MiddleMean(TimesOf(samples))) return std::nullopt;
   return fmt::format(
       "In every call the GPU is held up for {} or more by work that leaves no record, so its times "
-      "are invalid. Look for launches from the device, prefetches of managed memory, or waits for "
+      "are invalid. Look for launches from the device, migrations of managed memory, or waits for "
       "another process, and do those outside the body.",
       Format(hidden));
 }

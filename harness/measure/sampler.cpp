@@ -7,6 +7,7 @@
 #include "measure/bias.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/hidden_work.hpp"
+#include "measure/slowdown.hpp"
 #include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
@@ -69,7 +70,7 @@ class Sampler {
       CheckRound();
     } while (!IsDone());
     Explain();
-    evidence_.Observe(device_);
+    evidence_.Observe(device_, tracer_);
     return std::move(evidence_);
   }
 
@@ -126,6 +127,9 @@ class Sampler {
     // Rounds of one size could meet the same part of a body's cycle every time.
     const int wanted = CallsIn(round_time_, call_, kFewestInRound) + rounds_++ % kSizesOfRounds;
     round_size_ = std::min(wanted, CallsIn(share, call_, kFewestInRound));
+    if (NeedsSecondLook())
+      round_size_ =
+          std::max(round_size_, static_cast<int>(kEnoughCalls - evidence_.samples.size()));
     if (plan_.samples) {
       round_size_ =
           std::min(round_size_, *plan_.samples - static_cast<int>(evidence_.samples.size()));
@@ -152,8 +156,8 @@ class Sampler {
     evidence_.log = std::move(explained.log);
     // The same call shows whether unpinning matters to this body.
     const Seconds quickest(Quantile(TimesOf(evidence_.samples), 0));
-    evidence_.pins_cache =
-        plan_.cache == CacheMode::kCold && call.gpu_time < 0.98 * quickest - 150ns;
+    if (plan_.cache == CacheMode::kCold && call.gpu_time < 0.98 * quickest - 150ns)
+      evidence_.pinned_share = call.gpu_time / quickest;
   }
 
   void CheckRound() {
@@ -187,9 +191,22 @@ class Sampler {
     for (int taken = 0; taken < calls; taken += batch_size) evidence_.Add(trace(batch_size));
   }
 
+  // The default cap leaves a long body few calls. That is enough only if they all agree.
+  bool NeedsSecondLook() const {
+    const std::vector<Sample>& samples = evidence_.samples;
+    if (plan_.max_time || samples.empty() || samples.size() >= kEnoughCalls) return false;
+    const auto disagree = [](const std::vector<double>& times) {
+      return Quantile(times, 0) < 0.95 * Quantile(times, 1);
+    };
+    std::vector<double> on_host = TimesOf(samples, &Sample::host_time);
+    Append(evidence_.untraced.host_times, on_host);
+    return disagree(TimesOf(samples)) || disagree(on_host);
+  }
+
   bool IsDone() {
     const std::size_t taken = evidence_.samples.size();
     if (plan_.samples && taken >= static_cast<std::size_t>(*plan_.samples)) return true;
+    if (NeedsSecondLook()) return false;
     const Seconds elapsed = Elapsed();
     const Seconds smallest_round = (kFewestInRound + LeadCalls()) * CostPerSample() * call_;
     if (elapsed + smallest_round > Cap()) return true;
@@ -248,7 +265,7 @@ Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan&
   evidence.sampling = Sampling::kOnce;
   evidence.Add(runner.Trace(0, 1));
   evidence.sm_clocks.push_back(runner.sm_clock());
-  evidence.Observe(device);
+  evidence.Observe(device, tracer);
   return evidence;
 }
 

@@ -14,15 +14,6 @@ using namespace std::chrono_literals;
 constexpr Seconds kForEachBlock = 500ns;  // On one multiprocessor.
 constexpr Seconds kForEachCall = 5us;     // Of CUDA's API, or node of a graph.
 
-// The standard error of `values`, or that of `like` scaled to their number if that is larger:
-// a long body is checked with too few calls to show their own spread.
-double ErrorOf(const std::vector<double>& values, const std::vector<double>& like) {
-  constexpr std::size_t kEnough = 8;
-  if (values.size() >= kEnough) return StandardError(values);
-  const double ratio = static_cast<double>(like.size()) / static_cast<double>(values.size());
-  return std::max(StandardError(values), StandardError(like) * std::sqrt(ratio));
-}
-
 double CallsOf(const Sample& call) {
   return static_cast<double>(call.activities() + call.waits + call.allocations);
 }
@@ -66,12 +57,22 @@ Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<doubl
                       Seconds resolution, Seconds most) {
   if (untraced.empty()) return {0, most.count()};
   const double excess = MiddleMean(traced) - MiddleMean(untraced) - resolution.count();
-  const double error = std::hypot(StandardError(traced), ErrorOf(untraced, traced));
-  if (excess > most.count() + 4 * error + resolution.count()) return {0, most.count(), true};
-  // What may be chance fades in between two and four standard errors.
-  const double trust =
-      error > 0 ? std::clamp((excess + resolution.count()) / error / 2 - 1, 0.0, 1.0) : 1;
-  const double proven = std::clamp(trust * excess, 0.0, most.count());
+  double error = std::hypot(StandardError(traced), StandardError(untraced));
+  double proven = 0;
+  if (untraced.size() >= kEnoughCalls) {
+    // What may be chance fades in between two and four standard errors.
+    const double trust =
+        error > 0 ? std::clamp((excess + resolution.count()) / error / 2 - 1, 0.0, 1.0) : 1;
+    proven = trust * excess;
+  } else {
+    // So few may all have met the light part of a body's cycle, and cannot show their own spread.
+    const double ratio = static_cast<double>(traced.size()) / static_cast<double>(untraced.size());
+    error = std::max(error, StandardError(traced) * std::sqrt(1 + ratio));
+    if (untraced.size() > 1)
+      proven = Quantile(traced, 0) - Quantile(untraced, 1) - resolution.count();
+  }
+  if (excess > most.count() + 4 * error + resolution.count()) return {0, most.count()};
+  proven = std::clamp(proven, 0.0, most.count());
   return {proven, std::clamp(excess + 2 * error, proven, most.count()) - proven};
 }
 

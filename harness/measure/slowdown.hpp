@@ -9,6 +9,9 @@ namespace kernelgate::internal {
 /// The largest share of a kernel's traced time that can be the tracer's. The worst seen is 42%.
 inline constexpr double kLargestBiasShare = 0.6;
 
+/// With fewer calls, one that differs from the rest can move their typical time.
+inline constexpr std::size_t kEnoughCalls = 8;
+
 // The most that tracing can add: to the launches of one kernel, to all kernels of a call, and to
 // the time that a call takes.
 Seconds MostBias(const Work& kernel, const GpuInfo& gpu);
@@ -24,7 +27,6 @@ Seconds MostLastingInGraph(const Sample& call);
 struct Slowdown {
   double proven = 0;
   double possible = 0;  ///< Beyond what is proven.
-  bool work_differed = false;
 };
 
 /// Compares the times of traced and untraced calls. A difference of more than `most` shows that the

@@ -20,6 +20,10 @@ std::string Explain(Trait trait, const std::vector<Sample>& samples) {
            "include the others' turns. Times are invalid; counts still stand. Give each process a "
            "GPU of its own.";
   }
+  if (trait == Trait::kPrefetch) {
+    return "It prefetches managed memory, and kernelgate has no record of that work. Times are "
+           "invalid; counts still stand. Prefetch outside the body, as in Options::Reset.";
+  }
   if (trait == Trait::kDeviceLaunch) {
     const auto call = std::find_if(samples.begin(), samples.end(),
                                    [](const Sample& one) { return !one.launcher.empty(); });
@@ -35,7 +39,8 @@ std::string Explain(Trait trait, const std::vector<Sample>& samples) {
 }  // namespace
 
 std::optional<std::string> WhyTraitsHideTimes(const std::vector<Sample>& samples) {
-  for (const Trait trait : {Trait::kDeviceLaunch, Trait::kTurnsOnGpu, Trait::kUnsteadyClock}) {
+  for (const Trait trait :
+       {Trait::kDeviceLaunch, Trait::kPrefetch, Trait::kTurnsOnGpu, Trait::kUnsteadyClock}) {
     if (AnyHas(samples, trait)) return Explain(trait, samples);
   }
   return std::nullopt;
@@ -46,8 +51,17 @@ void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, Observatio
   for (const Sample& sample : samples) traits.insert(sample.traits.begin(), sample.traits.end());
   for (const MetricDefinition& metric : MetricTable()) {
     for (const Trait trait : metric.hidden_by) {
-      if (traits.count(trait) > 0) seen.absent.try_emplace(metric.name, Explain(trait, samples));
+      if (traits.count(trait) == 0) continue;
+      seen.absent.try_emplace(metric.name, Explain(trait, samples));
+      gpu.corrected.insert(metric.name);
     }
+  }
+  for (const Trait trait : {Trait::kDeviceLaunch, Trait::kPrefetch, Trait::kTurnsOnGpu}) {
+    if (traits.count(trait) > 0) gpu.corrected.insert("gpu_time");
+  }
+  for (const Work& work : samples.front().work) {
+    if (work.resources.local_bytes == Resources::kUnknown)
+      gpu.corrected.insert("kernel_local_bytes");
   }
   if (traits.count(Trait::kCopiesAsKernels) > 0)
     gpu.corrected.insert({"memcpy_count", "memcpy_time"});

@@ -7,7 +7,7 @@
 namespace kernelgate::internal {
 
 WholeTrace::WholeTrace(Device& device, Tracer& tracer)
-    : device_(device), runner_(device, tracer, nullptr, {}) {
+    : device_(device), tracer_(tracer), runner_(device, tracer, nullptr, {}) {
   evidence_.cache = CacheMode::kHot;
   evidence_.gpu = device.Prepare(evidence_.cache);
   evidence_.sampling = Sampling::kOnce;
@@ -52,7 +52,7 @@ void WholeTrace::Resume(const Measurement& within) {
 Evidence WholeTrace::Finish() {
   Pause();
   if (error_) std::rethrow_exception(error_);
-  evidence_.Observe(device_);
+  evidence_.Observe(device_, tracer_);
   return std::move(evidence_);
 }
 

@@ -27,6 +27,7 @@ class WholeTrace {
   void Add(const Sample& sample, const CallLog& log);
 
   Device& device_;
+  Tracer& tracer_;
   CallRunner runner_;
   Evidence evidence_;
   std::exception_ptr error_;

@@ -39,7 +39,7 @@ struct Rule {
   std::vector<Limit> limits;
   std::optional<Quantity> tolerance;  ///< Against a baseline.
   std::vector<Metric> compare;        ///< Further metrics to hold against a baseline.
-  bool ignore_instructions = false;
+  std::vector<Metric> ignore = {};    ///< Metrics not to hold against it.
 };
 
 /// The rules of all limits files, in their order.

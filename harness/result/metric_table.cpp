@@ -43,6 +43,7 @@ void AddCallTimes(Table& table) {
   add("gpu_time", &Sample::gpu_time, &ResidualBias::gpu_time);
   add("span_time", &Sample::span_time, &ResidualBias::span_time);
   add("host_time", &Sample::host_time, &ResidualBias::host_time);
+  table.back().held = Definition::Held::kAlways;
 
   table.push_back({"range_time", Unit::kSeconds, Kind::kTime});
   table.back().selector = Definition::Selector::kRange;
@@ -57,7 +58,9 @@ void AddCallCounts(Table& table) {
     table.back().counted_calls = calls;
   };
   add("sync_count", Unit::kNumber, &Sample::waits, &CallLog::waits);
+  table.back().held = Definition::Held::kAlways;
   add("alloc_count", Unit::kNumber, &Sample::allocations, &CallLog::allocations);
+  table.back().held = Definition::Held::kAlways;
   add("alloc_bytes", Unit::kBytes, &Sample::allocated_bytes, &CallLog::allocations);
   table.push_back({"default_stream_count", Unit::kNumber, Kind::kCount, nullptr,
                    [](const Work& work) { return static_cast<double>(work.on_default_stream); }});
@@ -77,7 +80,9 @@ void AddFamily(const std::string& family, bool (*belongs)(const WorkKey&), Table
     if (!of_kernels && family != "memset" && !is_known_of_any_copy)
       table.back().hidden_by.insert(Trait::kCopiesAsKernels);
     // The directions already cover every copy that involves a device.
-    table.back().always_compared = kind == Kind::kCount && family != "memcpy";
+    if (kind == Kind::kCount && family != "memcpy")
+      table.back().held = Definition::Held::kUnlessFaster;
+    if (table.back().name == "pageable_count") table.back().held = Definition::Held::kAlways;
   };
   add("_time", Unit::kSeconds, Kind::kTime, [](const Work& work) { return work.time.count(); });
   if (of_kernels) table.back().truth = LessKernelBias;

@@ -45,6 +45,8 @@ struct MetricDefinition {
   };
   enum class Selector : std::uint8_t { kNone, kKernels, kRange };
   enum class Worse : std::uint8_t { kMore, kLess, kEither };
+  /// When a rise fails against a baseline.
+  enum class Held : std::uint8_t { kOnRequest, kUnlessFaster, kAlways };
 
   std::string name;
   Unit unit;
@@ -63,7 +65,7 @@ struct MetricDefinition {
   const char* why_absent = "The stored row lacks it, or has no number for it. Measure it again.";
   std::set<Trait> hidden_by = {};  ///< It has no value for a body with one of these.
   Worse worse = Worse::kMore;
-  bool always_compared = false;  ///< With a baseline, even where no rule asks for it.
+  Held held = Held::kOnRequest;
 
   /// The value for the lines of one call; NaN where it is unknown.
   double OfLines(const std::vector<Work>& lines) const;

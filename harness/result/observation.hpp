@@ -46,23 +46,40 @@ struct ResidualBias {
   double kernel_share = 0;  ///< Of any kernel's time.
 };
 
+/// What the times on the host depend on, besides the code.
+struct Host {
+  std::string kind;       ///< Empty where the file does not tell.
+  Seconds launch_cost{};  ///< Of an empty kernel, just after the row. Zero for a whole program.
+};
+
+/// For how long the GPU is idle in a call, wherever one piece of work follows another.
+struct Gap {
+  std::string from;  ///< Empty for the beginning of the call, as `to` is for its end.
+  std::string to;
+  Seconds time{};
+  std::vector<std::string> calls = {};  ///< The host's waits and allocations there.
+};
+
 /// Rises whenever the meaning of a metric is corrected. Release 0.1 is method 1.
 inline constexpr int kMethod = 2;
 
 /// Where a row ran, and what it did there.
 struct GpuDetails {
   GpuInfo device;
+  Host host;
   CacheMode cache = CacheMode::kCold;
   Sampling sampling = Sampling::kRepeated;
   int method = kMethod;
   std::set<std::string>
-      corrected;  ///< Metrics that method 1 may have read otherwise for this work.
+      corrected;                 ///< Metrics that method 1 may have read otherwise for this work.
+  double share_by_method_1 = 1;  ///< Of these times, the least that it could have read.
   std::optional<ResidualBias> bias;
   bool partial = false;         ///< The breakdown is what was gathered before a failure.
   std::vector<Work> breakdown;  ///< Per call, the longest first.
   /// By kernel, where a [selector] could not be judged from its line of the breakdown alone.
   std::map<std::string_view, PerCall> kernel_calls;
   std::map<std::string, Seconds> ranges;  ///< The typical time of each NVTX range.
+  std::vector<Gap> gaps;                  ///< The longest, and those with calls.
   Timeline timeline;                      ///< Of one call.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

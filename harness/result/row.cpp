@@ -64,6 +64,21 @@ std::vector<double> Row::PerProcess(const Metric& metric) const {
   return values;
 }
 
+std::size_t Row::Runs() const {
+  std::set<int> processes;
+  for (const Judged* one : observations) processes.insert(one->process);
+  return std::max(processes.size(), Times().size());
+}
+
+Seconds Row::LaunchCost() const {
+  std::vector<double> costs;
+  for (const Judged* one : observations) {
+    if (const std::optional<GpuDetails>& gpu = (*one)->gpu)
+      costs.push_back(gpu->host.launch_cost.count());
+  }
+  return Seconds(costs.empty() ? 0 : Quantile(costs, 0.5));
+}
+
 std::vector<double> Row::Times() const {
   static const auto& time_column = *new Metric("real_time");
   return PerProcess(time_column);

@@ -42,6 +42,10 @@ struct Row {
   /// One value for each process: the median of its repetitions. Observations without the metric
   /// are left out.
   std::vector<double> PerProcess(const Metric& metric) const;
+  /// In how many processes it was measured.
+  std::size_t Runs() const;
+  /// The median of Host::launch_cost.
+  Seconds LaunchCost() const;
   /// PerProcess for the Time column.
   std::vector<double> Times() const;
   /// The smallest and largest value in any call of any process, or why one of them has none.

@@ -66,12 +66,23 @@ bool SelectsInOtherSyntax(std::string glob, std::string_view kernel) {
   return regexec(&pattern, std::string(BareName(kernel)).c_str(), 0, nullptr, 0) == 0;
 }
 
-// Whether each word of the glob occurs in the mangled part of a name that it does not match.
+// Mangling keeps identifiers as they are, but not these.
+bool IsMangledAway(const std::string& word) {
+  constexpr std::string_view kWords =
+      " void bool char short int long signed unsigned float double const volatile restrict true "
+      "false std allocator basic_string string anonymous namespace operator lambda unnamed type "
+      "decltype nullptr __int128 __vector wchar_t ";
+  return word.empty() || std::isdigit(static_cast<unsigned char>(word[0])) != 0 ||
+         Has(kWords, word);
+}
+
+// Whether each word of the glob may stand in the mangled part of a name that it does not match.
 bool MayHideIn(const std::string& glob, std::string_view kernel) {
   if (!IsPartlyMangled(kernel) || SelectsKernel(glob, kernel)) return false;
   for (std::size_t from = 0, to = 0; from < glob.size(); from = to + 1) {
-    to = std::min(glob.find_first_of("*?:<>,() ", from), glob.size());
-    if (!Has(kernel, glob.substr(from, to - from))) return false;
+    to = std::min(glob.find_first_of("*?:<>,()[]{}&#- ", from), glob.size());
+    const std::string word = glob.substr(from, to - from);
+    if (!Has(kernel, word) && !IsMangledAway(word)) return false;
   }
   return true;
 }
@@ -125,7 +136,7 @@ ValueOrReason ReadKernels(const Metric& metric, const std::string& glob, const R
   if (in_lines < launches.value) return Absent{"The breakdown lacks kernels. Measure it again."};
   for (const Work* line : all) {
     if (!MayHideIn(glob, line->key.name)) continue;
-    return Absent{fmt::format("The template arguments of {} are mangled, so '{}' may miss it. "
+    return Absent{fmt::format("The name of {} is partly mangled, so '{}' may miss it. "
                               "Match one identifier, as in [*Name*].",
                               DisplayName(line->key.name), glob),
                   true};

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "gpu/stacks.hpp"
+#include "measure/gaps.hpp"
 #include "result/selectors.hpp"
 
 namespace kernelgate::internal {
@@ -71,6 +72,18 @@ void AddSteps(const Limit& limit, const CallLog& log, Lines& lines) {
   }
 }
 
+void AddCall(const HostCall& call, Lines& lines) {
+  const bool has_size = call.kind == CallKind::kAllocation;
+  lines.Add(has_size ? Format({static_cast<double>(call.bytes), Unit::kBytes}, 7) : "",
+            call.origin);
+}
+
+std::vector<std::string> DescribeCalls(const std::vector<const HostCall*>& calls) {
+  Lines lines;
+  for (const HostCall* call : calls) AddCall(*call, lines);
+  return lines.Finish(true);
+}
+
 // Only a count has offenders. The breakdown is the evidence for a time.
 void AddOffenders(const Limit& limit, const CallLog& log, Check& check) {
   if (check.verdict != Verdict::kFail || limit.metric.kind() != Metric::Kind::kCount) return;
@@ -79,11 +92,7 @@ void AddOffenders(const Limit& limit, const CallLog& log, Check& check) {
   if (calls == nullptr) {
     AddSteps(limit, log, lines);
   } else {
-    for (const HostCall& call : log.*calls) {
-      const bool has_size = call.kind == CallKind::kAllocation;
-      lines.Add(has_size ? Format({static_cast<double>(call.bytes), Unit::kBytes}, 7) : "",
-                call.origin);
-    }
+    for (const HostCall& call : log.*calls) AddCall(call, lines);
   }
   check.evidence = lines.Finish(log.complete());
 }
@@ -91,7 +100,9 @@ void AddOffenders(const Limit& limit, const CallLog& log, Check& check) {
 }  // namespace
 
 Judged JudgeMeasurement(const Measurement& measurement, const Case& which, const Gate& gate) {
-  Judged judged{Observe(measurement.seen, which)};
+  ObservationData seen = measurement.seen;
+  if (seen.gpu) seen.gpu->gaps = WithCalls(seen.gpu->gaps, measurement.log, DescribeCalls);
+  Judged judged{Observe(std::move(seen), which)};
   Judge(measurement.limits, gate, judged);
   for (Check& check : judged.checks) {
     if (check.verdict == Verdict::kFail)

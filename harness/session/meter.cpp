@@ -171,8 +171,9 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   Evidence evidence = (repeats ? CollectEvidence : TraceOnce)(device, tracer, body, plan);
   evidence.gpu = home;
   // Under method 1, lines that an earlier row had pinned made later ones quicker too.
-  any_row_pinned_ = any_row_pinned_ || evidence.pins_cache;
-  evidence.pins_cache = any_row_pinned_;
+  if (evidence.pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, evidence.pinned_share);
+  if (plan.cache == CacheMode::kCold)
+    evidence.pinned_share = std::min(evidence.pinned_share, pinned_share_);
   if (repeats) evidence.calibration = calibrations_.at(home.name);
   AddDevicesUsed(watch, evidence);
 

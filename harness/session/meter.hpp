@@ -41,7 +41,7 @@ class Meter {
   const Settings& settings_;
   std::atomic<bool> open_ = false;
   bool device_selected_ = false;
-  bool any_row_pinned_ = false;
+  double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   std::map<std::string, Calibration> calibrations_;  // By GPU model.
   std::optional<WholeTrace> whole_;
   std::optional<NeighbourWatch> whole_watch_;

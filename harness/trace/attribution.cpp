@@ -159,10 +159,12 @@ Attribution Attribute(const Batch& batch) {
     if (window.purpose != Purpose::kSample) continue;
     if (&window == &fullest) attribution.fullest = attribution.samples.size();
     const IdleTime idle = FindIdleTime(window, of(&window));
+    std::map<GapPlace, Seconds> gaps = FindGaps(window, of(&window));
     Sample& sample = attribution.samples.emplace_back(
         MakeSample(std::move(of(&window)), length(window), probe.context,
                    &window == &fullest ? &attribution.log : nullptr));
     sample.idle = idle;
+    sample.gaps = std::move(gaps);
     if (!IsSteady(batch.windows.front().begin, batch.windows.back().end))
       sample.traits.insert(Trait::kUnsteadyClock);
   }

@@ -50,10 +50,40 @@ IdleTime FindIdleTime(const Window& window, const Launched& launched) {
   const Nanoseconds returned = std::max(window.returned, window.begin.time);
   const Nanoseconds done = busy.empty() ? returned : std::max(returned, busy.back().end);
   Nanoseconds stalled = LongGaps(busy, {returned, done}, kLongestHandOver);
-  for (const HostCall* call : launched.calls)
-    stalled += LongGaps(busy, call->waited, kLongestWakeUp);
+  // A blocking copy also works on the host, but not before its transfer from the device starts.
+  std::map<std::uint32_t, Nanoseconds> transfers;
+  for (const DeviceRecord* activity : launched.activities) {
+    if (activity->direction == Direction::kDeviceToHost)
+      transfers.emplace(activity->correlation, activity->start);
+  }
+  for (const HostCall* call : launched.calls) {
+    Period waited = call->waited;
+    if (call->kind == CallKind::kBlockingCopy) {
+      const auto transfer = transfers.find(call->correlation);
+      waited.end =
+          transfer != transfers.end() ? std::min(waited.end, transfer->second) : waited.start;
+    }
+    stalled += LongGaps(busy, waited, kLongestWakeUp);
+  }
   return {returned - window.begin.time, done - window.begin.time,
           std::max(0ns, window.end.time - done), stalled};
+}
+
+std::map<GapPlace, Seconds> FindGaps(const Window& window, const Launched& launched) {
+  std::vector<const DeviceRecord*> activities = launched.activities;
+  std::sort(activities.begin(), activities.end(),
+            [](const DeviceRecord* a, const DeviceRecord* b) { return a->start < b->start; });
+  std::map<GapPlace, Seconds> gaps;
+  std::optional<WorkKey> last;
+  Nanoseconds until = window.begin.time;
+  for (const DeviceRecord* activity : activities) {
+    if (activity->start > until) gaps[{last, KeyOf(*activity)}] += activity->start - until;
+    if (activity->end <= until) continue;
+    until = activity->end;
+    last = KeyOf(*activity);
+  }
+  if (window.end.time > until) gaps[{last, std::nullopt}] += window.end.time - until;
+  return gaps;
 }
 
 }  // namespace kernelgate::internal

@@ -8,4 +8,7 @@ namespace kernelgate::internal {
 /// which the device seems idle, though the host has nothing more to launch.
 IdleTime FindIdleTime(const Window& window, const Launched& launched);
 
+/// Sums up the times in which no activity runs, by their places.
+std::map<GapPlace, Seconds> FindGaps(const Window& window, const Launched& launched);
+
 }  // namespace kernelgate::internal

@@ -101,7 +101,8 @@ std::string_view InternKernelName(std::string_view symbol) {
 
 bool IsPartlyMangled(std::string_view name) {
   constexpr std::size_t kShortestRefused = 800;  // Of a symbol of over 1,024 characters.
-  return name.size() > kShortestRefused && name.find_first_of(" (") == std::string_view::npos;
+  return Has(name, kMangledParameters) ||
+         (name.size() > kShortestRefused && name.find_first_of(" (") == std::string_view::npos);
 }
 
 std::string_view BareName(std::string_view demangled) {

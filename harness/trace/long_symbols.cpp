@@ -43,10 +43,11 @@ class SymbolReader {
 
   std::string Kernel() {
     const std::string name = Name();
+    const std::string parameters(rest_);
     try {
       return Signature(name, true);
     } catch (const Unreadable&) {
-      return name + "(...)";
+      return name + std::string(kMangledParameters) + parameters + ")";
     }
   }
 
@@ -85,18 +86,18 @@ class SymbolReader {
   }
 
   // Later parts of a symbol refer to earlier ones by number, so a short one can spell a vast name.
-  Spelling Remember(const Spelling& spelling) {
+  const Spelling& Spend(const Spelling& spelling) {
     constexpr std::size_t kMostBytes = 16 << 20;
-    remembered_bytes_ += spelling.left.size() + spelling.right.size();
-    if (remembered_bytes_ > kMostBytes) throw Unreadable();
-    return remembered_.emplace_back(spelling);
+    spelt_bytes_ += spelling.left.size() + spelling.right.size();
+    if (spelt_bytes_ > kMostBytes) throw Unreadable();
+    return spelling;
   }
+
+  Spelling Remember(const Spelling& spelling) { return remembered_.emplace_back(Spend(spelling)); }
 
   Spelling Recalled() {
     if (std::islower(static_cast<unsigned char>(Next())) != 0) return {ByLibrary("S" + Take(1))};
-    const Spelling& earlier = At(remembered_, Index(36));
-    remembered_bytes_ += earlier.left.size();
-    return earlier;
+    return Spend(At(remembered_, Index(36)));
   }
 
   std::string Identifier() {
@@ -207,7 +208,7 @@ class SymbolReader {
     const char* const qualifier = is_const_ ? " const" : "";
     if (Next() == 'E' || rest_.empty()) return name;
     std::string result;
-    if (name.back() == '>') {
+    if (!name.empty() && name.back() == '>') {
       arguments_ = latest_arguments_;
       result = Type().text() + " ";
     }
@@ -272,7 +273,7 @@ class SymbolReader {
 
   std::string_view rest_;
   std::vector<Spelling> remembered_;
-  std::size_t remembered_bytes_ = 0;
+  std::size_t spelt_bytes_ = 0;
   std::vector<Spelling> arguments_;  // Of the function whose parameters are being read.
   std::vector<Spelling> latest_arguments_;
   bool is_const_ = false;  // Of the latest name.

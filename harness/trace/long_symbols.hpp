@@ -6,6 +6,9 @@
 
 namespace kernelgate::internal {
 
+/// Begins the parameters of a name where they could not be read.
+inline constexpr std::string_view kMangledParameters = "(mangled ";
+
 /// The C++ library's demangler; nothing for what it refuses, such as over 1,024 characters.
 std::optional<std::string> DemangleShort(const std::string& symbol);
 

@@ -96,6 +96,7 @@ enum class CallKind : std::uint8_t {
   kAllocation,
   kHiddenWait,  ///< Blocks as a side effect, such as loading a module or copying from host to host.
   kHostWork,    ///< Makes a stream wait for the host, or for another process.
+  kPrefetch,    ///< Moves managed memory, which leaves no record.
   kPoolFree,    ///< Returns memory to a pool, which the next wait may hand back to the system.
 };
 
@@ -114,7 +115,7 @@ struct HostCall {
   std::uint32_t correlation = 0;
   std::uint64_t bytes = 0;  ///< Of an allocation.
   Origin origin;
-  Period waited = {};  ///< Of a call that does nothing but wait.
+  Period waited = {};  ///< Of a blocking copy, or a call that does nothing but wait.
 };
 
 /// What the tracer gathered. A deque grows without the peak that doubling a vector would cause.

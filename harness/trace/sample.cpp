@@ -84,6 +84,8 @@ void AddHostCalls(const std::vector<const HostCall*>& calls, const LaunchIndex& 
       if (log != nullptr) AddItem(*call, log->allocations, *log);
     } else if (call->kind == CallKind::kHostWork) {
       sample.traits.insert(Trait::kHostWork);
+    } else if (call->kind == CallKind::kPrefetch) {
+      sample.traits.insert(Trait::kPrefetch);
     } else if (call->kind == CallKind::kPoolFree) {
       sample.traits.insert(Trait::kPoolFree);
     }
@@ -164,6 +166,7 @@ void Sample::Append(const Sample& later) {
   span_time += later.span_time;
   host_time += later.host_time;
   for (const Work& more : later.work) AddTo(work, more);
+  for (const auto& [place, time] : later.gaps) gaps[place] += time;
   devices.insert(later.devices.begin(), later.devices.end());
   waits += later.waits;
   allocations += later.allocations;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -63,7 +64,8 @@ enum class Trait : std::uint8_t {
   kUnsteadyClock,     ///< The clock of the records was set or slewed.
   kTurnsOnGpu,        ///< Several processes of one program worked on a GPU at once.
   kHiddenWait,        ///< The host waited in a call that is not meant for waiting.
-  kHostWork,          ///< See CallKind, as for the next.
+  kHostWork,          ///< See CallKind, as for the next two.
+  kPrefetch,
   kPoolFree,
 };
 
@@ -75,6 +77,9 @@ struct IdleTime {
   Seconds stalled{};  ///< Before that, long gaps in which only the device can have held things up.
 };
 
+/// The work before and after a gap. None stands for the call's beginning or end.
+using GapPlace = std::pair<std::optional<WorkKey>, std::optional<WorkKey>>;
+
 /// One call of the body.
 struct Sample {
   Seconds gpu_time{};
@@ -82,6 +87,7 @@ struct Sample {
   Seconds host_time{};
   Seconds busiest_stream{};  ///< gpu_time could not be less, however well the streams overlapped.
   IdleTime idle;
+  std::map<GapPlace, Seconds> gaps;
   std::set<Trait> traits;
   std::string_view launcher;        ///< A kernel that has Trait::kDeviceLaunch.
   std::vector<Work> work;           ///< Sorted by key.

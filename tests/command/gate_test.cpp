@@ -67,7 +67,7 @@ TEST_F(Gating, ClearsASuspectThatWasSlowOnce) {
   const std::string once_fast =
       Wrapped("old", "[ -e '" + mark + "' ] || export FAKE_TUNED_US=80; : >'" + mark + "';");
   EXPECT_THAT(Run({"--against", once_fast, "--out", result}), ExitsWith(0, "3 same"));
-  EXPECT_EQ(RunsOf("Tuned"), 3);
+  EXPECT_LE(RunsOf("Tuned"), 5);
 }
 
 TEST_F(Gating, ComparesProgramsAndTestsToo) {
@@ -84,7 +84,7 @@ TEST_F(Gating, StoresASmallSteadyBaselineAndHoldsRunsToIt) {
   EXPECT_THAT(Run(compare), ExitsWith(2, "base lines"));
   ASSERT_THAT(Run(update), ExitsWith(0, "Updated " + stored));
   const std::string text = ReadFile(stored);
-  EXPECT_LT(text.size(), 3 * 1000);
+  EXPECT_LT(text.size(), 3 * 1100);
   ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
   EXPECT_EQ(ReadFile(stored), text);
 
@@ -135,7 +135,8 @@ TEST_F(Gating, ChecksAndComparesAFolderOfShards) {
   const std::string fresh = shards("new", "110");
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "compare", old, fresh}),
               ExitsWith(1, "Tuned: gpu_time 110 us", "noise was not measured"));
-  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "compare", fresh, old}), ExitsWith(0, "BETTER  Tuned"));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "compare", fresh, old}),
+              ExitsWith(0, "BETTER  Tuned", "3 comparisons rest on one run a side"));
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", fresh, "--limit", "gpu_time < 105 \u00b5s"}),
               ExitsWith(1, "2 pass, 1 fail"));
   const std::string limits =
@@ -179,8 +180,29 @@ TEST_F(Gating, HoldsInstructionsToHalfAPercent) {
       folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [instructions]}]");
   EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=1000", "KERNELGATE_LIMITS=" + ignore}),
               ExitsWith(0, "1 same"));
-  folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [gpu_time]}]");
-  EXPECT_THAT(Run({"--limits", ignore}), ExitsWith(2, "Only 'instructions'"));
+  folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [gpu_tme]}]");
+  EXPECT_THAT(Run({"--limits", ignore}), ExitsWith(2, "l.yaml:1", "Did you mean 'gpu_time'?"));
+  folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [sync_count], compare: [sync_count]}]");
+  EXPECT_THAT(Run({"--limits", ignore}), ExitsWith(2, "both compares and ignores sync_count"));
+  folder.Write("l.yaml", "rules: [{match: Tuned, ignore: [kernel_registers]}]");
+  EXPECT_THAT(Run({"--limits", ignore}), ExitsWith(0, "Ignoring kernel_registers has no effect"));
+}
+
+TEST_F(Gating, RerunsAProgramWhoseCountsDifferBetweenRuns) {
+  const std::string tally = "'" + folder / "runs'";
+  const std::string tuning = Wrapped("tuning",
+                                     "echo >>" + tally + "; set -- start launch; [ $(($(wc -l <" +
+                                         tally + ") % 3)) = 1 ] && set -- start launch launch;",
+                                     FAKE_PROGRAM);
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--against", tuning, "--", tuning}),
+              ExitsWith(0, "kernel_count varies between runs, from 1 to 2"));
+}
+
+TEST_F(Gating, GivesARowOneVerdict) {
+  const Exited run =
+      Run({"--against", Wrapped("old", "FAKE_TUNED_US=200"), "--limit", "gpu_time < 50us"});
+  EXPECT_THAT(run, ExitsWith(1, "FAIL    Tuned: gpu_time 100 us, limit"));
+  EXPECT_THAT(run.out, Not(HasSubstr("BETTER")));
 }
 
 TEST_F(Gating, NeitherStoresNorFailsInstructionsThatVary) {

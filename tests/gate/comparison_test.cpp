@@ -105,7 +105,7 @@ TEST_F(Comparing, LetsALowerClockExcuseOnlyItsOwnRatio) {
 
 TEST_F(Comparing, TakesTheLastRulesToleranceAndItsFurtherMetrics) {
   const Body sleepy = [&] {
-    gpu.Sleep(50us);
+    gpu.Sleep(10us);
     gpu.Launch("kernel", 104us);
   };
   policy.tolerance = ParseTolerance("1%");
@@ -116,7 +116,7 @@ TEST_F(Comparing, TakesTheLastRulesToleranceAndItsFurtherMetrics) {
   compare({});
   EXPECT_EQ(ChangeOf(Kernel(100us), sleepy).kind, Kind::kSame);
   compare({Metric("host_time"), Metric("kernel_time[kernel]"), Metric("sync_count")});
-  EXPECT_THAT(ChangeOf(Kernel(100us), sleepy).findings, ElementsAre(Says("host_time 163 us")));
+  EXPECT_THAT(ChangeOf(Kernel(100us), sleepy).findings, ElementsAre(Says("host_time 123 us")));
   compare({Metric("host_tme")});
   EXPECT_THAT(ChangeOf(Kernel(100us), sleepy).findings,
               ElementsAre(Says("Did you mean 'host_time'?")));

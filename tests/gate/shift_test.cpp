@@ -23,14 +23,14 @@ Move KindOf(Runs before, Runs after, Tolerance tolerance = {}, double clock_rati
 
 // As `run --against` does: a further pair of processes for as long as the shift asks for one.
 template <typename Before, typename After>
-Move Settle(Before draw_before, After draw_after) {
+Move Settle(Before draw_before, After draw_after, Tolerance tolerance = {}) {
   Runs before;
   Runs after;
   Shift shift;
   do {
     before.push_back(draw_before());
     after.push_back(draw_after());
-    shift = FindShift(before, after, {});
+    shift = FindShift(before, after, tolerance);
   } while (shift.wants_more_runs);
   return shift.kind;
 }
@@ -107,6 +107,36 @@ TEST(Shift, RaisesNoAlarmOnTheNoiseBetweenProcessesYetFindsThreePercent) {
   }
   ASSERT_EQ(noise.size(), 20);
   ExpectNoAlarmYetThreePercentFound(noise, noise);
+}
+
+// Each line has gpu_time and host_time of a row of bench/yardstick/noisy.cpp, from one process.
+TEST(Shift, RarelySpeaksOfWorkThatIsNoisyInRealLife) {
+  std::map<std::string, std::pair<Runs, Runs>> rows;
+  std::ifstream file(SOURCE_DIR "/tests/gate/h100_real_noise.txt");
+  std::string name;
+  std::string load;
+  for (double gpu = 0, host = 0; file >> name >> load >> gpu >> host;) {
+    auto& [gpu_times, host_times] = rows[name.append(load)];
+    gpu_times.push_back(gpu * 1e-6);
+    host_times.push_back(host * 1e-6);
+  }
+  ASSERT_EQ(rows.size(), 66);
+  std::mt19937 random(1);
+  std::map<Move, int> kinds;
+  const auto compare = [&](const Runs& runs, Tolerance tolerance) {
+    const auto draw = [&] { return runs[random() % runs.size()]; };
+    ++kinds[Settle(draw, draw, tolerance)];
+  };
+  constexpr int kTrials = 160;
+  for (const auto& row : rows) {
+    for (int trial = 0; trial < kTrials; ++trial) {
+      compare(row.second.first, {});
+      compare(row.second.second, {0.1, 20e-6});
+    }
+  }
+  std::cout << kinds[Move::kUpWithinNoise] << " unsure and " << kinds[Move::kDown] << " better\n";
+  EXPECT_EQ(kinds[Move::kUp], 0);
+  EXPECT_LE(100 * (kinds[Move::kUpWithinNoise] + kinds[Move::kDown]), 66 * kTrials);
 }
 
 TEST(Shift, RaisesNoAlarmBetweenTwoCards) {

@@ -1,5 +1,6 @@
 // Bodies that are hard to measure must be right within their doubt, or be refused.
 
+#include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
 #include "gate/baseline.hpp"
@@ -58,12 +59,36 @@ TEST_F(Workload, ThatCyclesIsNotTakenForBias) {
       int call = phase;
       const Measurement m =
           Take([&] { gpu.Launch("kernel", ++call % 5 != 0 ? 400ms : 100ms, how); });
-      // With three samples, one short call among them lowers the middle half.
-      EXPECT_GE(Micro(m), 345e3) << phase;
+      EXPECT_NEAR(Micro(m), 400e3, kExact) << phase;
       EXPECT_EQ(Value(m, "trace_bias_pct"), 0) << phase;
       EXPECT_EQ(Under(m, "gpu_time <= 150ms").verdict(), Verdict::kFail);
     }
   }
+}
+
+TEST_F(Workload, OfManyLaunchesThatCyclesIsNotTakenForBias) {
+  for (const bool in_graph : {false, true}) {
+    How how = OfBlocks(1 << 16);
+    how.in_graph = in_graph;
+    for (int phase = 0; phase < 5; ++phase) {
+      int call = phase;
+      const Measurement m = Take([&] {
+        const Nanoseconds length = ++call % 5 != 0 ? 400us : 200us;
+        for (int i = 0; i < 1000; ++i) gpu.Launch("kernel", length, how);
+      });
+      EXPECT_NEAR(Micro(m), 400e3, 1) << phase;
+      EXPECT_GT(Micro(m, "host_time"), 400e3) << phase;
+    }
+  }
+}
+
+TEST_F(Workload, ThatPrefetchesHasOnlyCounts) {
+  const Measurement m = TraceOnce([&] {
+    gpu.Call(CallKind::kPrefetch, "cudaMemPrefetchAsync");
+    gpu.Launch("kernel", 9us);
+  });
+  EXPECT_THAT(Under(m, "gpu_time < 50us").Problems(), ElementsAre(Says("prefetches managed")));
+  EXPECT_EQ(Value(m, "kernel_count"), 1);
 }
 
 TEST_F(Workload, ThatCyclesIsSampledThroughItsWholeCycle) {
@@ -111,7 +136,8 @@ TEST_F(Workload, ThatLaunchesFromTheDeviceIsRefused) {
 
 TEST_F(Workload, WithoutRecordsIsFoundByTheClocks) {
   const Body nothing = [] {};
-  for (const Body& then : {nothing, Kernel(5us), Body([&] { gpu.Wait(); })}) {
+  const Body read_back = [&] { gpu.ReadBack(); };
+  for (const Body& then : {nothing, Kernel(5us), Body([&] { gpu.Wait(); }), read_back}) {
     const auto body = [&] {
       gpu.Launch("parent", 9us);
       gpu.Hide(500us);
@@ -150,6 +176,26 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
   EXPECT_EQ(Against(baseline, [&] { Loop(); }).kind, Change::Kind::kSame);
   EXPECT_THAT(Against(baseline, [&] { Loop(2); }).findings,
               Contains(Says("memcpy_count 8, was 4")));
+
+  const auto with_copy_from = [&](MemoryKind memory) {
+    return [this, memory] {
+      Loop();
+      gpu.Copy(Direction::kHostToDevice, 4, 2us, memory);
+    };
+  };
+  EXPECT_THAT(
+      Against(Baseline(with_copy_from(MemoryKind::kPinned)), with_copy_from(MemoryKind::kPageable))
+          .findings,
+      Contains(Says("pageable_count 1, was 0")));
+  const Policy bytes{{}, Rules({{"*", "*", {}, {}, {Metric("memcpy_bytes")}}}), {}};
+  EXPECT_EQ(Against(
+                baseline, [&] { Loop(); }, bytes)
+                .kind,
+            Change::Kind::kIncomparable);
+  EXPECT_EQ(Against(
+                Baseline([&] { Loop(); }, 1), [&] { Loop(); }, bytes)
+                .kind,
+            Change::Kind::kUnsure);
 }
 
 TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
@@ -169,6 +215,26 @@ TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
   EXPECT_EQ(change.kind, Change::Kind::kUnsure);
   EXPECT_THAT(change.findings, ElementsAre(Says("measured this otherwise. Update it")));
   EXPECT_EQ(Against(Baseline(Kernel(97us)), pins).kind, Change::Kind::kRegressed);
+  // Later rows could use those lines too, but gain no more by them.
+  EXPECT_EQ(Against(steady, Kernel(179us)).kind, Change::Kind::kUnsure);
+  EXPECT_EQ(Against(steady, Kernel(300us)).kind, Change::Kind::kRegressed);
+}
+
+TEST_F(Workload, ThatCyclesIsExcusedOnlyDownToItsQuickestCall) {
+  int call = 0;
+  const Body cycle = [&] { gpu.Launch("kernel", ++call % 5 != 0 ? 400us : 100us); };
+  EXPECT_EQ(Against(Baseline(Kernel(100us), 1), cycle).kind, Change::Kind::kUnsure);
+  EXPECT_EQ(Against(Baseline(Kernel(50us), 1), cycle).kind, Change::Kind::kRegressed);
+}
+
+TEST_F(Workload, HasHardwareTimesOfMethod1ReadAsNanoseconds) {
+  const std::string metric = "gpu__time_duration.sum";
+  Parsed file = ParseJson(ResultJson(Stored(Kernel(50us))));
+  file["benchmarks"][0][metric] = 50000;
+  file["benchmarks"][0]["kernelgate"].erase("method");
+  const Report old = ParseResult(file.dump());
+  for (const Report& report : {old, ParseResult(ResultJson(old))})
+    EXPECT_DOUBLE_EQ(report.judged.at(0)->values.at(metric), 50e-6);
 }
 
 TEST_F(Workload, WithARareHeavyCallGivesItsMean) {

@@ -26,6 +26,14 @@ void FakeGpu::Wait() {
   if (!records_.calls.empty()) records_.calls.back().waited = {start, now_};
 }
 
+void FakeGpu::ReadBack() {
+  const Nanoseconds start = now_;
+  Copy(Direction::kDeviceToHost, 4, 1us, MemoryKind::kPinned, CallKind::kBlockingCopy);
+  Synchronize();
+  const std::lock_guard lock(mutex_);
+  if (!records_.calls.empty()) records_.calls.back().waited = {start, now_};
+}
+
 void FakeGpu::Hide(Nanoseconds length) {
   idle_at_ = held_until_ = std::max(now_, idle_at_) + length;
 }

@@ -35,6 +35,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
             MemoryKind host = MemoryKind::kPinned, CallKind call = CallKind::kAsyncCopy);
   void Memset(std::uint64_t bytes, Nanoseconds length);
   void Wait();
+  /// A blocking copy to the host.
+  void ReadBack();
   void Allocate(std::uint64_t bytes);
   /// Keeps the device busy, and leaves no record.
   void Hide(Nanoseconds length);
@@ -61,6 +63,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double sm_clock = 2e9;
   double slew = 0;  ///< By what share the clock of the records runs fast.
   Nanoseconds traced_launch_cost{};
+  Nanoseconds reported_launch_cost = kLaunchCost;
   Nanoseconds wake_up{};  ///< Of the host, after each wait.
   bool pinned = false;    ///< For bodies to set and read; unpinning clears it.
   bool records_taken = false;
@@ -121,6 +124,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   void UnpinCache() override { pinned = false; }
   void FlushCache() override;
   void LaunchEmpty() override { Launch("kernelgate_empty", 800ns); }
+  Seconds LaunchCost() override { return reported_launch_cost; }
   double ReadSmClock() override;
   Seconds LongestPause() override { return pause; }
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;

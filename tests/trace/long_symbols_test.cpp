@@ -39,6 +39,12 @@ TEST(LongSymbols, ThatAreDamagedOrEndlessAreRefusedOrRead) {
   }
   EXPECT_GT(refused, 1000);
   EXPECT_EQ(DemangleLong("_Z1fI" + std::string(100'000, 'P') + "iEv"), std::nullopt);
+
+  std::string doubling = "_Z1k1B1000" + std::string(1000, 'x');
+  for (const char place : std::string("0123456789A"))
+    doubling += {'S', '_', 'I', 'S', place, '_', 'S', place, '_', 'E'};
+  for (int i = 0; i < 60; ++i) doubling += "SB_";
+  EXPECT_LT(DemangleLong(doubling).value().size(), 1 << 20);
 }
 
 using LongNames = FakeMeter;
@@ -52,6 +58,10 @@ TEST_F(LongNames, MatchAGlobOrRefuseIt) {
   const Measurement unreadable = of(LongSymbol(200, "XplLi1ELi2EE"));
   EXPECT_EQ(Under(unreadable, limit).verdict(), Verdict::kInvalid);
   EXPECT_EQ(Under(unreadable, "kernel_count[*softmax*] == 0").verdict(), Verdict::kPass);
+  EXPECT_EQ(Under(unreadable, "kernel_count[*SlowPath<float>*] == 0").verdict(), Verdict::kInvalid);
+  const std::string in_parameters = LongSymbol(200) + "N3lib5OtherEDTcl1fIS1_EEE";
+  EXPECT_EQ(Under(of(in_parameters), "kernel_count[*lib::Other*] == 0").verdict(),
+            Verdict::kInvalid);
 }
 
 }  // namespace

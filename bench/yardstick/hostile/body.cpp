@@ -113,6 +113,9 @@ void Body::Do(const Step& step) {
       return Wide(log, 1000 * step.microseconds, stream);
     case Kind::kCopy:
       return Copy(step.count, stream);
+    case Kind::kReadBack:
+      return Check(
+          cudaMemcpy(bench_.pinned.get(), bench_.scratch.data(), kCopyBytes, cudaMemcpyDefault));
     case Kind::kMemset:
       return Check(cudaMemsetAsync(bench_.scratch.data(), 0, kCopyBytes, stream));
     case Kind::kStall:
@@ -129,8 +132,10 @@ void Body::Do(const Step& step) {
     case Kind::kDependent:
       for (unsigned i = 0; i < step.count; ++i) Dependent(log, step.microseconds, stream);
       return;
-    case Kind::kCycle:
-      return Spin(log, step.microseconds * (1 + calls_ / (1 + step.count % 3) % 2), stream);
+    case Kind::kCycle: {
+      const unsigned size = step.microseconds * (1 + calls_ / (1 + step.count % 3) % 2);
+      return step.count > 2 ? Wide(log, 1000 * size, stream) : Spin(log, size, stream);
+    }
     case Kind::kRare:
       return Spin(log, step.microseconds * (calls_ % (9 + step.count % 7) == 0 ? 20 : 1), stream);
     case Kind::kChild:

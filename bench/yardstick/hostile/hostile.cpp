@@ -20,23 +20,22 @@ namespace {
 
 using Outcome = Trial::Outcome;
 
+constexpr unsigned kInOneProcess = 100;
+
 std::vector<Trial> TryAll(const std::vector<BodyId>& ids) {
-  constexpr std::size_t kInOneProcess = 100;
   std::vector<Trial> trials;
-  for (std::size_t from = 0; from < ids.size(); from += kInOneProcess) {
-    std::string command = "hostile-truth";
-    for (std::size_t i = from; i < std::min(from + kInOneProcess, ids.size()); ++i)
-      command += " " + ids[i].Text();
-    std::istringstream lines(RunSection("hostile-measure " + RunSection(command)));
-    for (Trial trial; lines >> trial;) trials.push_back(trial);
-  }
+  if (ids.empty()) return trials;
+  std::string command = "hostile-truth";
+  for (const BodyId& id : ids) command += " " + id.Text();
+  std::istringstream lines(RunSection("hostile-measure " + RunSection(command)));
+  for (Trial trial; lines >> trial;) trials.push_back(trial);
   if (trials.size() != ids.size()) throw std::runtime_error("a process left out some bodies");
   return trials;
 }
 
 std::vector<Trial> WrongOnes(std::vector<Trial> trials) {
   trials.erase(std::remove_if(trials.begin(), trials.end(),
-                              [](const Trial& trial) { return trial.outcome != Outcome::kWrong; }),
+                              [](const Trial& trial) { return trial.outcome < Outcome::kSuspect; }),
                trials.end());
   return trials;
 }
@@ -45,13 +44,17 @@ std::vector<Trial> WrongOnes(std::vector<Trial> trials) {
 // of ours shows again in further pairs.
 std::vector<Trial> Confirmed(const std::vector<Trial>& trials) {
   constexpr int kFurtherPairs = 3;
-  std::vector<Trial> wrong = WrongOnes(trials);
+  std::vector<Trial> wrong;
+  std::vector<Trial> latest = WrongOnes(trials);
   for (int pair = 0; pair < kFurtherPairs; ++pair) {
-    std::vector<BodyId> ids;
-    ids.reserve(wrong.size());
-    for (const Trial& trial : wrong) ids.push_back(trial.id);
-    wrong = WrongOnes(TryAll(ids));
+    std::vector<BodyId> suspects;
+    for (const Trial& trial : latest) {
+      if (trial.outcome == Outcome::kWrong) wrong.push_back(trial);
+      if (trial.outcome == Outcome::kSuspect) suspects.push_back(trial.id);
+    }
+    latest = WrongOnes(TryAll(suspects));
   }
+  wrong.insert(wrong.end(), latest.begin(), latest.end());
   return wrong;
 }
 
@@ -68,6 +71,7 @@ Trial Shrunk(const Trial& wrong) {
 
 void Print(const char* tag, const Trial& trial) {
   fmt::print("{} {}: {}\n   {}\n", tag, trial.id.Text(), Recipe(trial.id).Describe(), trial.detail);
+  std::fflush(stdout);
 }
 
 // Returns whether few enough were refused.
@@ -101,20 +105,28 @@ void Hostile(const std::vector<std::string>& arguments) {
   constexpr std::size_t kMostShrunk = 3;
   const unsigned long count = arguments.empty() ? 2000 : std::stoul(arguments[0]);
   const hostile::BodyId first = hostile::BodyId::Parse(arguments.size() > 1 ? arguments[1] : "1");
-  std::vector<hostile::BodyId> ids;
-  ids.reserve(count);
-  for (unsigned i = 0; i < count; ++i) ids.push_back({first.seed + i, first.kept});
-
-  const std::vector<hostile::Trial> trials = hostile::TryAll(ids);
-  const std::vector<hostile::Trial> wrong = hostile::Confirmed(trials);
-  for (std::size_t i = 0; i < wrong.size(); ++i) {
-    hostile::Print("Wrong", wrong[i]);
-    if (i < kMostShrunk) hostile::Print("It shrinks to", hostile::Shrunk(wrong[i]));
+  std::vector<hostile::Trial> trials;
+  while (trials.size() < count) {
+    std::vector<hostile::BodyId> ids;
+    for (auto i = static_cast<unsigned>(trials.size());
+         i < count && ids.size() < hostile::kInOneProcess; ++i)
+      ids.push_back({first.seed + i, first.kept});
+    for (const hostile::Trial& trial : hostile::TryAll(ids)) {
+      trials.push_back(trial);
+      if (trial.outcome >= hostile::Outcome::kSuspect) hostile::Print("Suspect", trial);
+    }
+    std::cerr << trials.size() << " of " << count << " bodies tried\n";
   }
+  const std::vector<hostile::Trial> wrong = hostile::Confirmed(trials);
+  for (const hostile::Trial& trial : wrong) hostile::Print("Wrong", trial);
   fmt::print(
       "{} bodies: {} wrong. {} more were off in one pair of processes, but not in all of four.\n",
       trials.size(), wrong.size(), hostile::WrongOnes(trials).size() - wrong.size());
-  if (!hostile::PrintTally(trials) || !wrong.empty())
+  const bool few_were_refused = hostile::PrintTally(trials);
+  std::fflush(stdout);
+  for (std::size_t i = 0; i < std::min(wrong.size(), kMostShrunk); ++i)
+    hostile::Print("Still wrong with fewer steps:", hostile::Shrunk(wrong[i]));
+  if (!few_were_refused || !wrong.empty())
     throw std::runtime_error("see above; `yardstick hostile 1 SEED:STEPS` tries one body again");
 }
 

@@ -11,9 +11,9 @@ namespace {
 
 using Kind = Step::Kind;
 
-constexpr std::array kStepNames = {"kernels", "wide",    "copy",  "memset",      "stall",
-                                   "wait",    "threads", "graph", "while",       "dependent",
-                                   "cycle",   "rare",    "child", "device graph"};
+constexpr std::array kStepNames = {"kernels",   "wide",  "copy",    "read back", "memset",
+                                   "stall",     "wait",  "threads", "graph",     "while",
+                                   "dependent", "cycle", "rare",    "child",     "device graph"};
 
 // The engine's numbers are the same in every C++ library, but those of its distributions are not.
 unsigned Below(unsigned bound, std::mt19937& random) {
@@ -67,7 +67,8 @@ bool Recipe::LaunchesOnDevice() const { return Has(Kind::kChild) || Has(Kind::kD
 
 bool Recipe::UsesSeveralStreams() const {
   return Has(Kind::kThreads) || std::any_of(steps.begin(), steps.end(), [&](const Step& step) {
-           return step.stream != steps[0].stream;
+           return step.stream != steps[0].stream ||
+                  (step.kind == Kind::kReadBack && step.stream != 0);
          });
 }
 
@@ -106,6 +107,10 @@ std::map<std::string, double> Recipe::Counts() const {
         break;
       case Kind::kCopy:
         ++copies;
+        break;
+      case Kind::kReadBack:
+        ++copies;
+        ++waits;
         break;
       case Kind::kMemset:
         ++memsets;

@@ -14,6 +14,7 @@ struct Step {
     kKernels,
     kWide,
     kCopy,
+    kReadBack,  ///< A blocking copy to the host.
     kMemset,
     kStall,
     kWait,

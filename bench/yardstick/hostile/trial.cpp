@@ -90,7 +90,9 @@ Trial Try(const Truth& truth, const Bench& bench) {
       if (metric == "gpu_time") trial.gpu_doubt = DoubtOf(result, metric);
       if (metric == "host_time") trial.host_is_near = range.low <= value && value <= range.high;
       if (fails(">=", range.low) || fails("<=", range.high)) {
-        note(Trial::Outcome::kWrong,
+        const bool is_firm = metric == "gpu_time" && !recipe.UsesSeveralStreams() &&
+                             !recipe.Has(Step::Kind::kDependent) && recipe.IsSteady();
+        note(is_firm ? Trial::Outcome::kWrong : Trial::Outcome::kSuspect,
              fmt::format("{} is {:.1f} us with {:.0f}% of doubt, not {:.1f} to {:.1f}", metric,
                          value, 100 * DoubtOf(result, metric), range.low, range.high));
       }

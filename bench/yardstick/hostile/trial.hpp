@@ -8,7 +8,8 @@ namespace yardstick::hostile {
 
 /// What kernelgate made of one body.
 struct Trial {
-  enum class Outcome : std::uint8_t { kRight, kRefused, kWrong };
+  /// A suspect is off by a time that also depends on the host's pace.
+  enum class Outcome : std::uint8_t { kRight, kRefused, kSuspect, kWrong };
 
   BodyId id;
   Outcome outcome = Outcome::kRight;

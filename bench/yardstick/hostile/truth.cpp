@@ -42,6 +42,13 @@ Range MiddleHalf(const std::vector<double>& values) {
           kernelgate::internal::Quantile(values, 0.75)};
 }
 
+// The quartiles of a cycle are its two modes, and neither is its typical time. This is the mean of
+// the middle half, where either mode has from a third to two thirds of the calls.
+Range BetweenModes(Range modes) {
+  const double margin = (modes.high - modes.low) / 6;
+  return {modes.low + margin, modes.high - margin};
+}
+
 }  // namespace
 
 Truth FindTruth(BodyId id, const Bench& bench) {
@@ -65,7 +72,11 @@ Truth FindTruth(BodyId id, const Bench& bench) {
     span.push_back(Between(stamps.front(), stamps.back()));
     wall.push_back(time.count());
   }
-  return {id, MiddleHalf(busy), MiddleHalf(span), MiddleHalf(wall)};
+  const bool has_two_modes =
+      std::count_if(recipe.steps.begin(), recipe.steps.end(),
+                    [](const Step& step) { return step.kind == Step::Kind::kCycle; }) == 1;
+  return {id, has_two_modes ? BetweenModes(MiddleHalf(busy)) : MiddleHalf(busy), MiddleHalf(span),
+          MiddleHalf(wall)};
 }
 
 std::ostream& operator<<(std::ostream& out, const Truth& truth) {

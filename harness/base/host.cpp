@@ -1,0 +1,38 @@
+#include "base/host.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <set>
+#include <thread>
+
+#include "base/text.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+std::string Describe() {
+  // Clouds give many generations one name, so the numbers are needed too. Arm has only numbers.
+  const std::set<std::string_view> numbers = {"cpu family", "model", "CPU implementer", "CPU part"};
+  std::string name = "CPU";
+  std::string model;
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line) && !line.empty();) {
+    const std::string_view text = line;
+    const std::size_t colon = text.find(':');
+    const std::string_view key = Trim(text.substr(0, colon));
+    if (key == "model name") name = Trim(text.substr(colon + 1));
+    if (numbers.count(key) > 0)
+      model += fmt::format("{}{}", model.empty() ? "" : "/", Trim(text.substr(colon + 1)));
+  }
+  return fmt::format("{} x {} ({})", std::thread::hardware_concurrency(), name, model);
+}
+
+}  // namespace
+
+const std::string& KindOfHost() {
+  static const auto& kind = *new std::string(Describe());  // Leaked: it is used during exit.
+  return kind;
+}
+
+}  // namespace kernelgate::internal

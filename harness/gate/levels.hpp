@@ -1,0 +1,21 @@
+#pragma once
+
+// Compares values that are noisy, and so are judged by one figure from each process.
+
+#include "gate/finding.hpp"
+#include "gate/shift.hpp"
+
+namespace kernelgate::internal {
+
+/// What the Time column shows.
+std::string TimeName(const ObservationData& run);
+
+Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance);
+
+/// It fails only once confirmed, and only between hosts that are alike.
+Finding CompareHostTime(const Sides& sides, Tolerance of_time_column);
+
+/// For a metric that both sides have.
+Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance tolerance);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,211 @@
+// The gate fails what makes a user wait, and nothing that got better.
+
+#include "formats/limits_file.hpp"
+#include "formats/result_file.hpp"
+#include "formats/result_reader.hpp"
+#include "gate/baseline.hpp"
+#include "gate/comparison.hpp"
+#include "tests/support/fake_meter.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+class Waiting : public FakeMeter {
+ protected:
+  using Moved = Change::Kind;
+
+  // The body can tell the processes apart by `run`.
+  Report Runs(const Body& body, int count = 10) {
+    Report report;
+    for (run = 0; run < count; ++run) {
+      const Measurement measurement = Take(body, Options().Samples(5).WarmUp(0s));
+      report.judged.emplace_back(JudgeMeasurement(measurement, {"A"}, {})).process = run;
+    }
+    return ParseResult(ResultJson(report));
+  }
+
+  Report Baseline(const Body& body) {
+    Report report = Runs(body, 5);
+    return ParseResult(ResultJson(ReportOf(MakeBaselineRows(policy, report))));
+  }
+
+  Change Compare(const Report& before, Report after) const {
+    CompareWithBaseline(before, policy, {Scope::Of::kAllExecutables}, after);
+    return after.changes.at(0);
+  }
+
+  Change Against(const Body& before, const Body& after) {
+    const Report old = Runs(before);
+    return Compare(old, Runs(after));
+  }
+
+  // Two kernels, with something in between.
+  Body Around(const Body& middle, Nanoseconds each = 100us) {
+    return [this, middle, each] {
+      gpu.Launch("first", each);
+      middle();
+      gpu.Launch("second", each);
+    };
+  }
+
+  void UseRules(const std::string& rules) {
+    policy.rules = Rules(ParseRules("rules: " + rules, "test"));
+  }
+
+  Policy policy;
+  int run = 0;
+  const Body plain = Around([] {});
+  const Body stalled = Around([&] { gpu.Sleep(1ms); });
+};
+
+TEST_F(Waiting, OnTheHostFailsOnceConfirmedAndNamesItsGap) {
+  const Change change = Compare(Baseline(plain), Runs(stalled));
+  EXPECT_EQ(change.kind, Moved::kRegressed);
+  EXPECT_THAT(change.findings, ElementsAre(Says("host_time 1.11 ms, was 209 us", "10 runs")));
+  EXPECT_THAT(change.causes, ElementsAre(Says("the GPU idles 904 us between first and second",
+                                              "host's own code")));
+
+  const Change once = Compare(Runs(plain, 1), Runs(stalled, 1));
+  EXPECT_EQ(once.kind, Moved::kUnsure);
+  EXPECT_EQ(once.rerun, "A");
+  EXPECT_EQ(Compare(Runs(stalled, 1), Runs(plain, 1)).kind, Moved::kSame);
+  EXPECT_EQ(Against(stalled, plain).kind, Moved::kBetter);
+}
+
+TEST_F(Waiting, NeedsBothATenthAndTwentyMicroseconds) {
+  const auto kind = [&](Nanoseconds length, Nanoseconds stall) {
+    return Against(Kernel(length),
+                   [&] {
+                     gpu.Sleep(stall);
+                     gpu.Launch("kernel", length);
+                   })
+        .kind;
+  };
+  EXPECT_EQ(kind(10us, 19us), Moved::kSame);
+  EXPECT_EQ(kind(10us, 21us), Moved::kRegressed);
+  EXPECT_EQ(kind(991us, 99us), Moved::kSame);
+  EXPECT_EQ(kind(991us, 101us), Moved::kRegressed);
+}
+
+TEST_F(Waiting, IsUnsureOnAnotherKindOfHostOrABusyOne) {
+  const auto from_host = [&](const std::string& kind, const Body& body) {
+    return ReportOf({Altered(Baseline(body).judged.at(0),
+                             [&](ObservationData& seen) { seen.gpu.value().host.kind = kind; })});
+  };
+  for (const std::string kind : {"", "4 x Other"}) {
+    const Change change = Compare(from_host(kind, plain), Runs(stalled));
+    EXPECT_EQ(change.kind, Moved::kUnsure);
+    EXPECT_THAT(change.findings, ElementsAre(Says(kind.empty() ? "Update it" : "was 4 x Other")));
+    EXPECT_EQ(Compare(from_host(kind, stalled), Runs(plain)).kind, Moved::kSame);
+  }
+  const Report idle = Baseline(plain);
+  gpu.reported_launch_cost = 6us;
+  EXPECT_THAT(Compare(idle, Runs(stalled)).findings, ElementsAre(Says("Use an idle machine")));
+  gpu.reported_launch_cost = 4800ns;
+  EXPECT_EQ(Compare(idle, Runs(stalled)).kind, Moved::kRegressed);
+}
+
+TEST_F(Waiting, ForAllocationsNamesTheCallsInTheGap) {
+  const Change change = Against(plain, Around([&] {
+                                  gpu.Allocate(64 << 20);
+                                  gpu.Wait();
+                                  gpu.Sleep(300us);
+                                }));
+  EXPECT_THAT(change.findings, ElementsAre(Says("host_time"), Says("sync_count 1, was 0"),
+                                           Says("alloc_count 1, was 0")));
+  EXPECT_THAT(change.causes, ElementsAre(Says("between first and second", "64 MiB, by cudaMalloc",
+                                              "1 x cudaDeviceSynchronize")));
+}
+
+TEST_F(Waiting, LessLetsMoreWorkPassButNoMoreStalls) {
+  const Body split = Around([] {}, 20us);
+  const Change change = Against(Kernel(100us), split);
+  EXPECT_EQ(change.kind, Moved::kBetter);
+  EXPECT_THAT(change.findings, Contains(Says("kernel_count 2, was 1", "the row is faster")));
+  EXPECT_EQ(Against(Kernel(100us), Around([] {}, 50us)).kind, Moved::kRegressed);
+  EXPECT_EQ(Against(Kernel(100us), Around([&] { gpu.Sleep(1ms); }, 20us)).kind, Moved::kRegressed);
+
+  const std::map<std::string, Body> stalls = {
+      {"sync_count", [&] { gpu.Wait(); }},
+      {"alloc_count", [&] { gpu.Allocate(4); }},
+      {"pageable_count",
+       [&] { gpu.Copy(Direction::kHostToDevice, 4, 1us, MemoryKind::kPageable); }}};
+  for (const auto& [metric, stall] : stalls) {
+    const Change worse = Against(Kernel(100us), Around(stall, 20us));
+    EXPECT_EQ(worse.kind, Moved::kRegressed);
+    EXPECT_THAT(worse.findings, ElementsAre(metric + " 1, was 0"));
+  }
+  UseRules("[{match: A, compare: [kernel_count]}]");
+  EXPECT_THAT(Against(Kernel(100us), split).findings, ElementsAre(Says("kernel_count 2, was 1")));
+}
+
+TEST_F(Waiting, IsIgnoredWhereTheLastRuleSaysSo) {
+  const Body copying = Around([&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us); });
+  UseRules("[{match: '*', ignore: [host_time, memcpy_count, memcpy_bytes]}]");
+  EXPECT_EQ(Against(plain, stalled).kind, Moved::kSame);
+  EXPECT_EQ(Against(plain, copying).kind, Moved::kSame);
+  EXPECT_EQ(Against(plain, Around([] {}, 105us)).kind, Moved::kRegressed);
+  UseRules("[{match: '*', ignore: [host_time]}, {match: A, compare: [host_time]}]");
+  EXPECT_EQ(Against(plain, stalled).kind, Moved::kRegressed);
+  UseRules("[{match: '*', compare: [span_time]}, {match: A, ignore: [span_time, gpu_time]}]");
+  EXPECT_EQ(Against(plain, Around([] {}, 105us)).kind, Moved::kSame);
+}
+
+TEST_F(Waiting, ACountThatVariesBetweenRunsNeverFailsByThat) {
+  const auto waits = [&](const std::vector<int>& by_run) {
+    return Around([this, by_run] {
+      for (int i = 0; i < by_run.at(static_cast<std::size_t>(run) % by_run.size()); ++i) gpu.Wait();
+    });
+  };
+  EXPECT_EQ(Compare(Runs(waits({1}), 1), Runs(waits({2}), 1)).rerun, "A");
+  const Change mixed = Against(waits({1, 1, 1, 1, 2}), waits({2, 2, 2, 2, 1}));
+  EXPECT_EQ(mixed.kind, Moved::kSame);
+  EXPECT_THAT(mixed.findings, ElementsAre(Says("sync_count varies between runs, from 1 to 2")));
+  EXPECT_EQ(Against(waits({1}), waits({2, 2, 2, 2, 1})).kind, Moved::kUnsure);
+  EXPECT_EQ(Against(waits({2, 1}), waits({1})).kind, Moved::kSame);
+  // As a test that pays for shared set-up whenever it runs alone.
+  EXPECT_EQ(Against(waits({0, 3, 3, 3, 3}), waits({1, 4, 4, 4, 4})).kind, Moved::kRegressed);
+}
+
+TEST_F(Waiting, ANoisyRowSaysWhatItCouldHaveCaught) {
+  const auto noisy = [&](Nanoseconds length) {
+    return [this, length] { gpu.Launch("kernel", length + 2us * run); };
+  };
+  for (const Nanoseconds length : {97us, 100us, 103us}) {
+    const Change change = Against(noisy(100us), noisy(length));
+    EXPECT_EQ(change.kind, Moved::kSame);
+    EXPECT_THAT(change.findings, ElementsAre(Says("gpu_time varies", "change of 18% would")));
+  }
+  EXPECT_EQ(Against(noisy(100us), noisy(118us)).kind, Moved::kRegressed);
+  EXPECT_EQ(Against(noisy(118us), noisy(100us)).kind, Moved::kBetter);
+}
+
+TEST_F(Waiting, CausesLeaveOutWhatCannotExplainIt) {
+  const auto body = [&](bool is_new) {
+    return [this, is_new] {
+      gpu.Launch(is_new ? "void tile<64, float>(int)" : "void tile<32, float>(int)",
+                 is_new ? 300us : 100us);
+      gpu.Launch("noisy", 50us + 1us * run + (is_new ? 2us : 0us));
+      gpu.Launch("quicker", is_new ? 40us : 50us);
+      gpu.Launch("hungrier", 50us, {0, 1, false, {is_new ? 64U : 32U, 0, 0}});
+    };
+  };
+  const Change change = Against(body(false), body(true));
+  EXPECT_THAT(change.findings, ElementsAre(Says("gpu_time")));
+  EXPECT_THAT(change.causes, ElementsAre("tile: 300 us, was 100 us (+200%); template arguments "
+                                         "<64, float>, was <32, float>"));
+}
+
+TEST_F(Waiting, LongTemplateArgumentsShowOnlyWhereTheyDiffer) {
+  const auto body = [&](const std::string& size, Nanoseconds length) {
+    return [this, size, length] {
+      const std::string common = "lib::RowMajor, lib::Epilogue<float, 128>";
+      gpu.Launch(("void gemm<" + common + ", " + size + ", " + common + " >()").c_str(), length);
+    };
+  };
+  EXPECT_THAT(Against(body("128", 50us), body("1288", 60us)).causes,
+              ElementsAre(Says("gemm: 60 us", "<... 1288 ...>, was <... 128 ...>")));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal
