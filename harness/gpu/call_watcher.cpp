@@ -118,6 +118,8 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
   const auto keep_also_as = [&](CallKind other) {
     Keep({other, call.correlationId, 0, noted.origin});
   };
+  thread_local bool is_new_thread = true;
+  if (std::exchange(is_new_thread, false)) keep_also_as(CallKind::kNewThread);
   if (kind == CallKind::kGraphLaunch &&
       HasHostWork(*static_cast<const CUgraphExec*>(call.functionParams)))
     keep_also_as(CallKind::kHostWork);

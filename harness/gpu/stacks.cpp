@@ -69,6 +69,14 @@ bool IsLibraryCode(std::string_view name) {
          StartsWithAny(name, {"__", "libcudart", "thrust::", "cub::", "std::", "cuda::"});
 }
 
+// Without debug information, a lambda that was inlined shows only in the name of its wrapper.
+std::string_view Unwrapped(std::string_view function) {
+  constexpr std::string_view kWrapper = "std::_Function_handler<void (), ";
+  const std::size_t lambda = function.find("::{lambda");
+  if (!StartsWith(function, kWrapper) || lambda == std::string_view::npos) return function;
+  return function.substr(kWrapper.size(), lambda - kWrapper.size());
+}
+
 }  // namespace
 
 CallStack CaptureStack() {
@@ -84,7 +92,7 @@ std::string DescribeCaller(const CallStack& stack, std::string_view kernel) {
   for (const std::uintptr_t return_address : stack) {
     if (IsInLibrary(return_address)) continue;
     for (const Frame& frame : FramesAt(return_address - 1)) {
-      const std::string name = DisplayName(frame.function);
+      const std::string name = DisplayName(Unwrapped(frame.function));
       if (!IsLibraryCode(name) && name != DisplayName(kernel)) return name + frame.place;
     }
   }

@@ -20,6 +20,9 @@ using namespace std::chrono_literals;
 constexpr Seconds kKernelResolution = 150ns;
 constexpr Seconds kWholeCallResolution = 1us;
 
+// Tracing also widens the gap after each activity, which is no part of any kernel's time.
+constexpr Seconds kWidestGap = 2us;
+
 constexpr double kWorthMentioningPct = 1;
 constexpr double kWorthDoubting = 0.005;  // Less is within the precision of any measurement.
 
@@ -138,8 +141,6 @@ double CorrectEachKernel(const Evidence& evidence, std::vector<Sample>& samples,
 
 double CorrectWholeCalls(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias,
                          GpuDetails& gpu) {
-  // Tracing also widens the gap after each activity, which is no part of any kernel's time.
-  constexpr Seconds kWidestGap = 2us;
   constexpr double kLargestShare = 0.9;
   const Untraced& calls = evidence.untraced;
   if (calls.traced_whole_calls.empty()) return 0;
@@ -198,8 +199,21 @@ void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, Resi
   const double in_work = Typical(evidence.samples, &Sample::gpu_time) - busy;
   const double span = Typical(samples, &Sample::span_time);
   const double host = Typical(samples, &Sample::host_time);
-  Shorten(samples, &Sample::span_time,
-          slowdown.proven - evidence.calibration.first_launch_delay.count(), &Sample::gpu_time);
+  // Where the host works on after the GPU, host_time does not show what tracing adds to the span.
+  const double gaps = span - busy - in_work;
+  const double widest_gaps =
+      TypicalOf(samples, [](const Sample& call) { return kWidestGap * call.activities(); }).count();
+  const double span_cut =
+      std::max(slowdown.proven - evidence.calibration.first_launch_delay.count(),
+               gaps < widest_gaps ? in_work : 0);
+  const bool host_ends_late = TypicalOf(samples, [](const Sample& call) {
+                                return call.idle.queueing - 0.7 * call.idle.accounted;
+                              }) > 0s;
+  const double unseen_in_span =
+      host_ends_late
+          ? std::max(0.0, in_work + bias.gpu_time.count() + std::min(gaps, widest_gaps) - span_cut)
+          : 0;
+  Shorten(samples, &Sample::span_time, span_cut, &Sample::gpu_time);
   Shorten(samples, &Sample::host_time, slowdown.proven, &Sample::gpu_time);
   for (Sample& sample : samples) {
     // A lone activity has no gaps, whatever the host's noise says.
@@ -218,13 +232,14 @@ void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, Resi
     bias.gpu_time = std::min(bias.gpu_time + Seconds(overlap_lost), Seconds(busy));
 
   const double least_busy = busy - bias.gpu_time.count();
-  const auto doubt = [&](double traced, Seconds Sample::*time) {
+  const auto doubt = [&](double traced, Seconds Sample::*time, double unseen) {
     const double now = Typical(samples, time);
     const double not_removed = std::max(0.0, slowdown.proven - (traced - now));
-    return Seconds(std::clamp(unproven + not_removed, 0.0, std::max(0.0, now - least_busy)));
+    return Seconds(
+        std::clamp(unproven + std::max(not_removed, unseen), 0.0, std::max(0.0, now - least_busy)));
   };
-  bias.host_time = doubt(host, &Sample::host_time);
-  bias.span_time = doubt(span, &Sample::span_time);
+  bias.host_time = doubt(host, &Sample::host_time, 0);
+  bias.span_time = doubt(span, &Sample::span_time, unseen_in_span);
 }
 
 ResidualBias TheWorst(const std::vector<Sample>& samples) {

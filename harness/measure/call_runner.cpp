@@ -107,7 +107,13 @@ std::vector<Values> CallRunner::CountEachKernel(CounterReader& reader,
   scrutiny_ = Scrutiny::kWatchful;
   Begin(TraceMode::kCallsOnly);
   return reader.ReadEachKernel(
-      metrics, most_kernels, [&] { PrepareCall(); }, [&] { Call(Purpose::kUnmeasured); });
+      metrics, most_kernels, [&] { PrepareCall(); },
+      [&] {
+        // Starting a pass leaves megabytes of dirty lines, which a kernel would pay to write back.
+        if (plan_.cache == CacheMode::kCold)
+          RunWindow(Purpose::kFlush, [&] { device_.FlushCache(); });
+        Call(Purpose::kUnmeasured);
+      });
 }
 
 void CallRunner::Begin(TraceMode mode) {

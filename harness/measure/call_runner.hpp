@@ -40,6 +40,7 @@ class CallRunner {
   /// Reads the metrics in as many calls as they need passes.
   Values Count(CounterReader& reader, const std::vector<std::string>& metrics);
 
+  /// With a cold cache, our flush is the first of the kernels.
   std::vector<Values> CountEachKernel(CounterReader& reader,
                                       const std::vector<std::string>& metrics,
                                       std::size_t most_kernels);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -67,8 +68,14 @@ void ReadEachKernel(const std::set<std::string>& metrics, CounterReader& reader,
   std::set<std::string> wanted = metrics;
   wanted.insert(kDuration);
   // The driver may do a copy or memset with several kernels.
-  const std::vector<Values> kernels =
-      runner.CountEachKernel(reader, {wanted.begin(), wanted.end()}, 3 * call.activities());
+  std::vector<Values> kernels =
+      runner.CountEachKernel(reader, {wanted.begin(), wanted.end()}, 3 * call.activities() + 2);
+  const auto launches =
+      static_cast<std::size_t>(Metric("kernel_count").definition().OfLines(call.work));
+  const std::size_t others = kernels.size() - std::min(kernels.size(), launches);
+  const std::size_t flushes = seen.cache() == CacheMode::kCold ? 1 : 0;
+  const std::size_t ours = launches == call.activities() ? others : std::min(others, flushes);
+  kernels.erase(kernels.begin(), kernels.begin() + static_cast<std::ptrdiff_t>(ours));
   for (const std::string& metric : metrics) {
     if (kernels.empty()) {
       seen.absent[metric] = "It is read for kernels, and none ran.";

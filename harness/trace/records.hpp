@@ -96,6 +96,7 @@ enum class CallKind : std::uint8_t {
   kAllocation,
   kHiddenWait,  ///< Blocks as a side effect, such as loading a module or copying from host to host.
   kHostWork,    ///< Makes a stream wait for the host, or for another process.
+  kNewThread,   ///< Stands beside the first call of a thread.
   kPrefetch,    ///< Moves managed memory, which leaves no record.
   kPoolFree,    ///< Returns memory to a pool, which the next wait may hand back to the system.
 };

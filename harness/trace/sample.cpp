@@ -84,6 +84,8 @@ void AddHostCalls(const std::vector<const HostCall*>& calls, const LaunchIndex& 
       if (log != nullptr) AddItem(*call, log->allocations, *log);
     } else if (call->kind == CallKind::kHostWork) {
       sample.traits.insert(Trait::kHostWork);
+    } else if (call->kind == CallKind::kNewThread) {
+      ++sample.new_threads;
     } else if (call->kind == CallKind::kPrefetch) {
       sample.traits.insert(Trait::kPrefetch);
     } else if (call->kind == CallKind::kPoolFree) {

@@ -95,6 +95,7 @@ struct Sample {
   std::uint64_t waits = 0;
   std::uint64_t allocations = 0;
   std::uint64_t allocated_bytes = 0;
+  std::uint64_t new_threads = 0;  ///< That use CUDA for the first time.
   std::map<std::string, RangeWork> ranges;
   bool ranges_known = true;  ///< False where some work could belong to either of two ranges.
   /// One stream, no graph and no overlap: running kernels one at a time changes nothing.

@@ -124,6 +124,24 @@ TEST_F(Workload, BoundByLaunchingHasItsUntracedHostTime) {
   EXPECT_THAT(Details(m).notes, Contains(Says("bound by launching")));
 }
 
+TEST_F(Workload, ThatStartsThreadsDeclaresWhatTheyMayCost) {
+  const Measurement m = Take([&] {
+    gpu.Call(CallKind::kNewThread, "cudaLaunchKernel");
+    gpu.Sleep(150us);
+    gpu.Launch("kernel", 10us);
+  });
+  EXPECT_EQ(Under(m, "host_time <= 60us").verdict(), Verdict::kInvalid);
+}
+
+TEST_F(Workload, WhoseHostOutlastsTheGpuHasItsUntracedSpan) {
+  const Measurement m = Take([&] {
+    gpu.Launch("slowed", 200us, {0.4});
+    gpu.Launch("plain", 10us);
+    gpu.Sleep(1ms);
+  });
+  EXPECT_NEAR(Micro(m, "span_time"), 210, 1);
+}
+
 TEST_F(Workload, ThatLaunchesFromTheDeviceIsRefused) {
   How how;
   how.launches_work = true;
