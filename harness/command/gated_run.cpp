@@ -51,6 +51,14 @@ std::set<std::string> Suspects(const Report& report) {
   return names;
 }
 
+// Alone, a test would pay for first uses that it shared with others in a stored baseline.
+bool NeedsItsSuite(const std::set<std::string>& suspects, const Report& report) {
+  return std::any_of(report.judged.begin(), report.judged.end(), [&](const Judged& one) {
+    return one->sampling() == Sampling::kOnce &&
+           suspects.count(one->parent.empty() ? one->name : one->parent) > 0;
+  });
+}
+
 void CompareWithOldProgram(const Report& old, const Policy& policy, Report& report) {
   for (const Notice& notice : old.notices()) {
     if (notice.level != Notice::Level::kError) continue;
@@ -92,8 +100,7 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
     } else {
       CompareWithBaseline(stored, run.policy, scope, report);
     }
-    const std::optional only =
-        rounds < full_rounds ? std::nullopt : std::optional(Suspects(report));
+    std::optional only = rounds < full_rounds ? std::nullopt : std::optional(Suspects(report));
     if (only && (only->empty() || rounds >= kMostRounds)) return report;
     if (!can_go_on) {
       report.AddError(
@@ -101,6 +108,7 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
       return report;
     }
     if (rounds == full_rounds) std::cerr << "Running the suspects again, in fresh processes.\n";
+    if (only && old_program == nullptr && NeedsItsSuite(*only, report)) only.reset();
     // New, old, old, new: a steady drift then weighs on both alike.
     for (ProgramRuns* side :
          rounds % 2 == 1 ? std::vector{old_program, &program} : std::vector{&program, old_program})

@@ -13,6 +13,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
+#include "result/hardware_counters.hpp"
 #include "result/metrics.hpp"
 
 namespace kernelgate::internal {
@@ -106,7 +107,7 @@ Rule ParseRule(const Field& entry) {
   }
   for (const Metric& metric : rule.ignore) {
     for (const Metric& compared : rule.compare) {
-      if (compared.text() != metric.text()) continue;
+      if (compared.text() != metric.text() || metric.text() == kInstructions) continue;
       throw Problem(entry.place, "The rule both compares and ignores " + metric.text() +
                                      ". Remove one of the two.");
     }

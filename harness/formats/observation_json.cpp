@@ -99,8 +99,10 @@ void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
 
 void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Json& ours) {
   ours["gpu"] = GpuToJson(gpu.device);
-  if (!gpu.host.kind.empty())
+  if (!gpu.host.kind.empty()) {
     ours["host"] = {{"kind", gpu.host.kind}, {"launch_cost", gpu.host.launch_cost.count()}};
+    SetUnlessEmpty(ours["host"], "ran_first", gpu.host.ran_first);
+  }
   ours["cache"] = Name(gpu.cache);
   ours["method"] = gpu.method;
   SetUnlessEmpty(ours, "corrected", gpu.corrected);
@@ -132,7 +134,7 @@ GpuDetails ReadDetails(const Parsed& ours) {
   GpuDetails gpu;
   gpu.device = GpuFromJson(ours.at("gpu"));
   if (const Parsed& host = PartOf(ours, "host"); !host.is_null())
-    gpu.host = {host.at("kind"), SecondsAt(host, "launch_cost")};
+    gpu.host = {host.at("kind"), SecondsAt(host, "launch_cost"), host.value("ran_first", false)};
   gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
   if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
   if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;

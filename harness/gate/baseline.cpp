@@ -91,7 +91,7 @@ Observation Condense(const Row& row, const Terms& terms) {
 std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
   const bool is_ignored = terms.Ignores("real_time") || terms.Ignores(row.Typical().time_metric);
   for (const Judged* run : row.observations) {
-    if ((*run)->LacksTime() && !is_ignored)
+    if ((*run)->LacksTime() && !(is_ignored && terms.Ignores("host_time")))
       return "Not stored in the baseline, as it has no valid time: " + (*run)->why_untimed;
   }
   // A test is kept for its counts; the comparison weighs the noise of its time.

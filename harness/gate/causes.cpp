@@ -88,12 +88,32 @@ void AddGap(const Gap& old, const Gap& gap, bool old_is_known, const Symptoms& s
                                           : fmt::format("{}: {}", PlaceOf(gap), calls));
 }
 
+// A kernel with other template arguments still stands at the same place.
+std::map<std::pair<std::string, std::string>, Gap> ByPlace(const std::vector<Gap>& gaps) {
+  const auto bare = [](const std::string& name) { return name.substr(0, name.find('<')); };
+  std::map<std::pair<std::string, std::string>, Gap> merged;
+  for (const Gap& gap : gaps) {
+    const auto [at, is_new] = merged.try_emplace({bare(gap.from), bare(gap.to)}, gap);
+    if (is_new) continue;
+    at->second.time += gap.time;
+    at->second.calls.insert(at->second.calls.end(), gap.calls.begin(), gap.calls.end());
+  }
+  return merged;
+}
+
 void AddGaps(const GpuDetails& before, const GpuDetails& after, const Symptoms& symptoms,
              Causes& causes) {
-  std::map<std::pair<std::string, std::string>, Gap> closed;
-  for (const Gap& gap : before.gaps) closed[{gap.from, gap.to}] = gap;
-  for (const Gap& gap : after.gaps) {
-    const auto old = closed.extract({gap.from, gap.to});
+  if (before.gaps.empty()) {
+    // Nothing tells which of the gaps are new.
+    std::vector<std::string> calls;
+    for (const Gap& gap : after.gaps) calls.insert(calls.end(), gap.calls.begin(), gap.calls.end());
+    if (symptoms.stalls && !calls.empty())
+      causes.emplace(0, fmt::format("its waits and allocations: {}", fmt::join(calls, "; ")));
+    return;
+  }
+  auto closed = ByPlace(before.gaps);
+  for (const auto& [place, gap] : ByPlace(after.gaps)) {
+    const auto old = closed.extract(place);
     AddGap(old ? old.mapped() : Gap(), gap, !old.empty(), symptoms, causes);
   }
   // A gap that is gone explains only a gain.

@@ -99,8 +99,11 @@ class Comparer {
 
     fits_ = fits_ || match != nullptr;
     is_for_other_gpus_ = is_for_other_gpus_ || (match == nullptr && HasOnlyOtherGpus(row.id));
-    if (match != nullptr && match->failure() == nullptr)
-      return Add(CompareRows(*match, row, policy_.TermsFor(row)));
+    if (match != nullptr && match->failure() == nullptr) {
+      Terms terms = policy_.TermsFor(row);
+      terms.ran_in_turns = scope_.of == Scope::Of::kOldProgram;
+      return Add(CompareRows(*match, row, terms));
+    }
     Change change =
         ChangeOf(row, match != nullptr ? Change::Kind::kIncomparable : Change::Kind::kNew);
     change.new_runs = row.Times();

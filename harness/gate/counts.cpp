@@ -23,7 +23,11 @@ struct Counted {
 // sides alike do not hide a difference.
 bool Exceeds(const Counted& more, const Counted& less) {
   if (more.extent.low <= less.extent.low || more.extent.high <= less.extent.high) return false;
-  if ((more.VariesWithinRuns() || less.VariesWithinRuns()) && more.extent.low <= less.extent.high)
+  // Ranges that overlap must be the same in many runs.
+  const bool repeats = std::max(more.runs.size(), less.runs.size()) >= kRunsForNoise &&
+                       !more.VariesBetweenRuns() && !less.VariesBetweenRuns();
+  if ((more.VariesWithinRuns() || less.VariesWithinRuns()) && more.extent.low <= less.extent.high &&
+      !repeats)
     return false;
   return Quantile(more.runs, 0.25) - Quantile(less.runs, 0.75) >
          InterquartileRange(more.runs) + InterquartileRange(less.runs);
@@ -44,12 +48,14 @@ Finding Weigh(const Metric& metric, const Counted& before, const Counted& after)
   const bool varies = before.VariesBetweenRuns() || after.VariesBetweenRuns();
   if (after.extent.low > old.high)
     return {Change::Kind::kUnsure, move(0.5) + ", but it varies between runs"};
-  if (after.extent.high - old.high > old.high - old.low)
+  const bool both_ends_rose = after.extent.low > old.low && after.extent.high > old.high;
+  if (after.extent.high - old.high > old.high - old.low || (both_ends_rose && !varies))
     return {Change::Kind::kUnsure, move(1) + ", but not in every " + (varies ? "run" : "call")};
-  if (!varies) return {Change::Kind::kSame};
+  if (!varies && after.extent.high <= old.high) return {Change::Kind::kSame};
   return {Change::Kind::kSame,
-          fmt::format("{} varies between runs, from {} to {}, so a small rise would be missed",
-                      metric.text(), Format({std::min(old.low, after.extent.low), metric.unit()}),
+          fmt::format("{} varies between {}, from {} to {}, so a small rise would be missed",
+                      metric.text(), varies ? "runs" : "calls",
+                      Format({std::min(old.low, after.extent.low), metric.unit()}),
                       Format({std::max(old.high, after.extent.high), metric.unit()}))};
 }
 

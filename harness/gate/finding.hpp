@@ -14,6 +14,7 @@ namespace kernelgate::internal {
 struct Sides {
   const Row& before;
   const Row& after;
+  bool ran_in_turns;  ///< As under --against, so that both met the same conditions.
   const ObservationData& old_run = before.Typical();
   const ObservationData& new_run = after.Typical();
 };
@@ -21,7 +22,7 @@ struct Sides {
 struct Finding {
   enum class Aspect : std::uint8_t {
     kTime,      ///< The Time column.
-    kHostTime,  ///< Wherever it is not the Time column.
+    kHostTime,  ///< Or span_time, wherever it is not the Time column.
     kWork,      ///< A count of which more is fine if the row gets faster.
     kStalls,    ///< A count of waits, allocations or pageable copies.
     kOther,
@@ -31,7 +32,8 @@ struct Finding {
   std::string text = {};  ///< For kSame, only what noise may hide.
   bool wants_more_runs = false;
   Aspect aspect = Aspect::kOther;
-  double moved_by = 0;  ///< Of a time.
+  double moved_by = 0;        ///< Of a time.
+  bool is_confirmed = false;  ///< By enough runs to know their noise.
 };
 
 /// "5.1 us, was 4 us (+27%)".

@@ -10,6 +10,8 @@
 namespace kernelgate::internal {
 namespace {
 
+constexpr double kMostByLoad = 0.8;  // What a fully loaded CPU adds to the host's own time.
+
 // By what factor the machine's own pace may have moved a time, and how to say so.
 struct Pace {
   double ratio = 1;
@@ -35,7 +37,7 @@ double HostSlowness(const Sides& sides) {
 }
 
 std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
-  constexpr double kOtherPace = 1.3;  // Idle hosts stay within 1.2; a fully loaded one is at 1.5.
+  constexpr double kOtherPace = 1.3;  // Full load slows launches by a factor of about 1.6.
   if (!sides.new_run.gpu) return "the file does not tell its host. Use one that --gpu_out wrote";
   if (!sides.old_run.gpu || sides.old_run.gpu->host.kind.empty())
     return "the baseline does not tell its host. Update it";
@@ -43,6 +45,13 @@ std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
     return fmt::format("the baseline's host was {}, and this one is {}. Use --against",
                        sides.old_run.gpu->host.kind, sides.new_run.gpu->host.kind);
   }
+  const auto ran_first = [](const Judged* run) {
+    return (*run)->gpu && (*run)->gpu->host.ran_first;
+  };
+  const std::vector<const Judged*>& runs = sides.after.observations;
+  if (sides.new_run.sampling() == Sampling::kOnce && !sides.old_run.gpu->host.ran_first &&
+      std::all_of(runs.begin(), runs.end(), ran_first))
+    return "it now runs first, and so pays for what is loaded on first use. Use the same filter";
   const double slowness = HostSlowness(sides);
   if (slowness < kOtherPace && slowness > 1 / kOtherPace) return std::nullopt;
   return fmt::format("a launch cost the host {}. Use an idle machine, or --against",
@@ -55,6 +64,31 @@ double IdleShare(const ObservationData& run) {
   static const Metric gpu_time("gpu_time");
   const std::optional<Reading> busy = gpu_time.TryRead(run);
   return busy && run.times ? std::max(0.0, 1 - busy->value / run.times->cpu.count()) : 1;
+}
+
+// The GPU's pace for the time in which it works, and the host's for the rest.
+Pace PaceOfBoth(const Sides& sides) {
+  const double idle = IdleShare(sides.old_run);
+  const Pace gpu = PaceOfGpu(sides);
+  const double by_gpu = (1 - idle) * (gpu.ratio - 1);
+  const double by_host = idle * (HostSlowness(sides) - 1);
+  return {1 + by_gpu + by_host,
+          by_gpu > by_host ? gpu.excuse
+                           : "the host launches " + InPercent(HostSlowness(sides) - 1) + " slower"};
+}
+
+std::optional<Finding> FindUntimedRun(const Sides& sides) {
+  for (const Row* side : {&sides.after, &sides.before}) {
+    for (const Judged* run : side->observations) {
+      if (!(*run)->LacksTime()) continue;
+      return Finding{
+          Change::Kind::kIncomparable,
+          fmt::format("{} has no valid time to compare: {}",
+                      side == &sides.after ? "It" : "Its baseline must be made again, as it",
+                      (*run)->why_untimed)};
+    }
+  }
+  return std::nullopt;
 }
 
 // One traced call, with its costs of first use, is too rough to judge by. So is the one wall time
@@ -85,8 +119,12 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
 
   const Shift shift = FindShift(before, after, tolerance, pace.ratio);
   const auto finding = [&](Change::Kind kind, const std::string& text) {
-    return Finding{kind, text, shift.wants_more_runs, Finding::Aspect::kOther,
-                   shift.to - shift.from};
+    return Finding{kind,
+                   text,
+                   shift.wants_more_runs,
+                   Finding::Aspect::kOther,
+                   shift.to - shift.from,
+                   shift.noise_measured};
   };
   if (shift.kind == Shift::Kind::kNone) {
     if (!shift.blurred_to || shift.from == 0) return finding(Change::Kind::kSame, "");
@@ -131,15 +169,7 @@ std::string TimeName(const ObservationData& run) {
 Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance) {
   static const Metric time_column("real_time");
   static const Metric noise_pct("noise_pct");
-  for (const Row* side : {&sides.after, &sides.before}) {
-    for (const Judged* run : side->observations) {
-      if (!(*run)->LacksTime()) continue;
-      return {Change::Kind::kIncomparable,
-              fmt::format("{} has no valid time to compare: {}",
-                          side == &sides.after ? "It" : "Its baseline must be made again, as it",
-                          (*run)->why_untimed)};
-    }
-  }
+  if (const std::optional<Finding> untimed = FindUntimedRun(sides)) return *untimed;
   // A side that did no GPU work has no time, and its counts tell the rest.
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
   Finding finding =
@@ -154,45 +184,54 @@ Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance) {
 Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
   static const Metric host_time("host_time");
   constexpr double kHostNoise = 0.25;  // Between processes, of the time that the host itself takes.
+  if (const std::optional<Finding> untimed = FindUntimedRun(sides)) return *untimed;
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
-  const Tolerance tolerance = {std::max(0.1, of_time_column.share),
+  // One call of a test varies too much to be held to less, unless both sides ran in turns.
+  const bool is_rough = sides.new_run.sampling() == Sampling::kOnce && !sides.ran_in_turns;
+  const Tolerance tolerance = {std::max(is_rough ? kMostByLoad : 0.1, of_time_column.share),
                                std::max(20e-6, of_time_column.seconds)};
-  const double idle = IdleShare(sides.old_run);
-  const Pace gpu = PaceOfGpu(sides);
-  const double by_gpu = (1 - idle) * (gpu.ratio - 1);
-  const double by_host = idle * (HostSlowness(sides) - 1);
-  const Pace pace = {1 + by_gpu + by_host,
-                     by_gpu > by_host
-                         ? gpu.excuse
-                         : "the host launches " + InPercent(HostSlowness(sides) - 1) + " slower"};
-
   Finding finding = IfBothHave(host_time, sides, [&](Interval, Interval) {
-    return Compare(host_time.text(), host_time, sides, tolerance, pace);
+    return Compare(host_time.text(), host_time, sides, tolerance, PaceOfBoth(sides));
   });
   finding.aspect = Finding::Aspect::kHostTime;
-  const std::optional<std::string> difference = WhyHostsDiffer(sides);
-  const bool is_confirmed = std::min(sides.before.Runs(), sides.after.Runs()) >= kRunsForNoise;
-  if (finding.kind == Change::Kind::kBetter && (difference || !is_confirmed)) {
+
+  const double time = sides.old_run.times->cpu.count();
+  std::optional<std::string> doubt = WhyHostsDiffer(sides);
+  if (!doubt && sides.new_run.sampling() == Sampling::kProgram && !sides.ran_in_turns &&
+      std::abs(finding.moved_by) < kMostByLoad * std::min(time, time + finding.moved_by))
+    doubt = "a loaded host can do that to a whole program. Use --against";
+  if (finding.kind == Change::Kind::kRegressed && (doubt || !finding.is_confirmed)) {
+    finding.kind = Change::Kind::kUnsure;
+    finding.text += doubt ? ", but " + *doubt : ". Confirm it with kernelgate run";
+  }
+  if (finding.kind == Change::Kind::kBetter && (doubt || !finding.is_confirmed)) {
     finding.kind = Change::Kind::kSame;
     finding.text.clear();
   }
-  if (finding.kind == Change::Kind::kRegressed && (difference || !is_confirmed)) {
-    finding.kind = Change::Kind::kUnsure;
-    finding.text += difference ? ", but " + *difference : ". Confirm it with kernelgate run";
-  }
-  if (difference && finding.moved_by < 0) finding.wants_more_runs = false;
-  const double time = sides.old_run.times->cpu.count();
+  if (doubt && finding.kind == Change::Kind::kSame) return {finding.kind, finding.text};
   AskForSpread(sides.new_run.sampling() == Sampling::kRepeated &&
-                   kHostNoise * idle * time > tolerance.Of(time),
+                   kHostNoise * IdleShare(sides.old_run) * time > tolerance.Of(time),
                sides, finding);
   return finding;
 }
 
 Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance tolerance) {
-  if (metric.unit() == Unit::kSeconds)
-    return Compare(metric.text(), metric, sides, tolerance, PaceOfGpu(sides));
-  return Compare(metric.text(), metric, sides,
-                 {tolerance.share > 0 ? tolerance.share : Tolerance().share, 0}, {});
+  if (metric.unit() != Unit::kSeconds) {
+    return Compare(metric.text(), metric, sides,
+                   {tolerance.share > 0 ? tolerance.share : Tolerance().share, 0}, {});
+  }
+  Finding finding = Compare(metric.text(), metric, sides, tolerance, PaceOfGpu(sides));
+  if (metric.text() != "host_time" && metric.text() != "span_time") return finding;
+  finding.aspect = Finding::Aspect::kHostTime;
+  // A rule still holds against a baseline that does not tell its host.
+  const bool hosts_are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
+  const std::optional<std::string> doubt = WhyHostsDiffer(sides);
+  if (metric.text() == "host_time" && finding.kind == Change::Kind::kRegressed && hosts_are_known &&
+      doubt) {
+    finding.kind = Change::Kind::kUnsure;
+    finding.text += ", but " + *doubt;
+  }
+  return finding;
 }
 
 }  // namespace kernelgate::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 
@@ -24,7 +25,8 @@ Terms Policy::TermsFor(const Row& row) const {
                     requested.end());
     for (const Metric& metric : rule->compare) {
       if (rule->match == "*" && metric.Spares(*row.observations.front()->observation)) continue;
-      terms.ignored.erase(metric.text());
+      // A kernel that spins has no steady count, whichever rule asks for it.
+      if (metric.text() != kInstructions) terms.ignored.erase(metric.text());
       if (terms.HoldsByDefault(metric)) requested.push_back(metric);
     }
   }

@@ -20,6 +20,7 @@ struct Terms {
   Tolerance tolerance;
   std::vector<Metric> requested;  ///< By rules.
   std::set<std::string> ignored;
+  bool ran_in_turns = false;
 
   bool Ignores(const std::string& metric) const { return ignored.count(metric) > 0; }
   /// Whether no rule has taken the metric out of the default, by ignoring or requesting it.

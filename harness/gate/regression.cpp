@@ -94,11 +94,12 @@ void AddTimes(const Sides& sides, const Terms& terms, std::vector<Finding>& find
 
   // Google Benchmark's files may have been cut down to some of the counters.
   const auto has_it = [](const ObservationData& run) { return run.gpu || host_time.TryRead(run); };
-  if (sides.new_run.timer != Timer::kCupti || column.kind == Moved::kIncomparable ||
-      shown == "host_time" || !terms.HoldsByDefault(host_time) || !has_it(sides.old_run) ||
-      !has_it(sides.new_run))
+  if (sides.new_run.timer != Timer::kCupti ||
+      (column.kind != Moved::kSame && !sides.new_run.times) ||
+      column.kind == Moved::kIncomparable || shown == "host_time" ||
+      !terms.HoldsByDefault(host_time) || !has_it(sides.old_run) || !has_it(sides.new_run))
     return;
-  const Finding host = CompareHostTime(sides, terms.tolerance);
+  const Finding host = Excused(host_time.text(), sides, CompareHostTime(sides, terms.tolerance));
   const bool only_repeats =
       host.kind != Moved::kSame && host.kind <= column.kind &&
       std::abs(host.moved_by - column.moved_by) < std::abs(column.moved_by) / 4;
@@ -134,17 +135,27 @@ void AddCounts(const Sides& sides, const Terms& terms, std::vector<Finding>& fin
 }
 
 // Nobody waits for a kernel's count, so more work is fine where it takes less time.
-void AllowWorkIfFaster(std::vector<Finding>& findings) {
-  Moved times = Moved::kSame;
-  for (const Finding& finding : findings) {
-    if (finding.aspect == Aspect::kTime || finding.aspect == Aspect::kHostTime)
-      times = std::max(times, finding.kind);
+void AllowWorkIfFaster(const Sides& sides, std::vector<Finding>& findings) {
+  const double host_jitter =
+      sides.old_run.times ? std::max(2e-6, 0.03 * sides.old_run.times->cpu.count()) : 0;
+  bool is_faster = false;
+  bool is_sure = true;
+  for (const Finding& time : findings) {
+    if (time.aspect != Aspect::kTime && time.aspect != Aspect::kHostTime) continue;
+    // The launches may cost the host more than the GPU gains, even within the host's tolerance.
+    if (time.kind > Moved::kUnsure || (time.aspect == Aspect::kHostTime &&
+                                       time.kind == Moved::kSame && time.moved_by > host_jitter))
+      return;
+    is_faster = is_faster || time.kind == Moved::kBetter;
+    if (time.kind == Moved::kUnsure || (time.kind == Moved::kBetter && !time.is_confirmed))
+      is_sure = false;
   }
-  for (Finding& finding : findings) {
-    const bool is_more = finding.kind == Moved::kRegressed || finding.kind == Moved::kUnsure;
-    if (times == Moved::kBetter && finding.aspect == Aspect::kWork && is_more)
-      finding = {Moved::kBetter, finding.text + ", which passes as the row is faster", false,
-                 Aspect::kWork};
+  for (Finding& work : findings) {
+    const bool is_more = work.kind == Moved::kRegressed || work.kind == Moved::kUnsure;
+    if (!is_faster || work.aspect != Aspect::kWork || !is_more) continue;
+    work.kind = is_sure ? Moved::kBetter : Moved::kUnsure;
+    work.text += is_sure ? ", which passes as the row is faster"
+                         : ", and the row seems faster, but that is not confirmed";
   }
 }
 
@@ -160,17 +171,16 @@ std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
   for (const Metric& metric : terms.requested) {
     Finding& finding = findings.emplace_back(
         Excused(metric.text(), sides, CompareOnRequest(metric, sides, terms.tolerance)));
-    if (metric.text() == "host_time") finding.aspect = Aspect::kHostTime;
     if (metric.definition().counted_calls != nullptr) finding.aspect = Aspect::kStalls;
   }
-  AllowWorkIfFaster(findings);
+  AllowWorkIfFaster(sides, findings);
   return findings;
 }
 
 }  // namespace
 
 Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
-  const Sides sides{before, after};
+  const Sides sides{before, after, terms.ran_in_turns};
   std::vector<Finding> findings = FindAll(sides, terms);
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.kind > b.kind; });

@@ -31,7 +31,10 @@ bool StandsAbove(const Runs& before, const Runs& after, double allowed) {
 // old runs, and Mann and Whitney's test finds no difference at 1%.
 bool LooksLikeChance(const Runs& before, const Runs& after) {
   constexpr double kOnePercent = 2.33;
-  if (after.size() < kRunsToConfirm || Quantile(after, 0.5) > Quantile(before, 1)) return false;
+  const double median = Quantile(after, 0.5);
+  const auto as_slow =
+      std::count_if(before.begin(), before.end(), [&](double old) { return old >= median; });
+  if (after.size() < kRunsToConfirm || as_slow < 2) return false;  // One may be a stray.
   double excess = 0;
   for (const double old : before) {
     for (const double now : after) excess += now > old ? 0.5 : now < old ? -0.5 : 0;

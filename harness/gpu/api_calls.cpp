@@ -22,8 +22,8 @@ std::uint64_t Parameter(const void* parameters, std::size_t index) {
 
 template <typename Pointer>
 Pointer PointerAt(const void* parameters, std::size_t index) {
-  return reinterpret_cast<Pointer>(
-      Parameter(parameters, index));  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<Pointer>(Parameter(parameters, index));
 }
 
 // The twins for per-thread default streams mean that stream by a null one.

@@ -66,7 +66,8 @@ bool IsInLibrary(std::uintptr_t address) {
 bool IsLibraryCode(std::string_view name) {
   const bool is_runtime_call = name.size() > 4 && StartsWith(name, "cuda") && name[4] != '_';
   return is_runtime_call ||
-         StartsWithAny(name, {"__", "libcudart", "thrust::", "cub::", "std::", "cuda::"});
+         StartsWithAny(name, {"__", "libcudart", "thrust::", "cub::", "std::", "cuda::",
+                              "kernelgate::internal::Runner::", "kernelgate::Measure"});
 }
 
 // Without debug information, a lambda that was inlined shows only in the name of its wrapper.

@@ -48,8 +48,9 @@ struct ResidualBias {
 
 /// What the times on the host depend on, besides the code.
 struct Host {
-  std::string kind;       ///< Empty where the file does not tell.
-  Seconds launch_cost{};  ///< Of an empty kernel, just after the row. Zero for a whole program.
+  std::string kind;        ///< Empty where the file does not tell.
+  Seconds launch_cost{};   ///< Of an empty kernel, just after the row. Zero for a whole program.
+  bool ran_first = false;  ///< Of a row that is traced once: none came before it in its process.
 };
 
 /// For how long the GPU is idle in a call, wherever one piece of work follows another.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <utility>
 
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
@@ -142,6 +143,8 @@ Measurement Meter::EndWhole() {
       AddDevicesUsed(*whole_watch_, evidence);
       return Conclude(evidence, settings_.idle);
     });
+    if (std::optional<GpuDetails>& details = measurement.seen.gpu)
+      details->host.ran_first = !std::exchange(past_first_row_, true);
     whole_.reset();
     whole_watch_.reset();
     measurement.ChooseTime("gpu_time");
@@ -185,6 +188,9 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   }
   if (repeats || plan.cache == CacheMode::kCold) device.UnpinCache();
   if (std::optional<GpuDetails>& details = measurement.seen.gpu) {
+    // Rows within the first test are as early as that test.
+    if (!repeats) details->host.ran_first = !past_first_row_;
+    past_first_row_ = past_first_row_ || !whole_;
     for (const std::string& warning : SetUpWarnings(gpu_.versions()))
       details->warnings.push_back(warning);
   }

@@ -41,6 +41,7 @@ class Meter {
   const Settings& settings_;
   std::atomic<bool> open_ = false;
   bool device_selected_ = false;
+  bool past_first_row_ = false;
   double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   std::map<std::string, Calibration> calibrations_;  // By GPU model.
   std::optional<WholeTrace> whole_;

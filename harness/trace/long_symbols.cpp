@@ -86,7 +86,7 @@ class SymbolReader {
   }
 
   // Later parts of a symbol refer to earlier ones by number, so a short one can spell a vast name.
-  const Spelling& Spend(const Spelling& spelling) {
+  Spelling Spend(Spelling spelling) {
     constexpr std::size_t kMostBytes = 16 << 20;
     spelt_bytes_ += spelling.left.size() + spelling.right.size();
     if (spelt_bytes_ > kMostBytes) throw Unreadable();
@@ -190,7 +190,7 @@ class SymbolReader {
     }
     is_const_ = false;
     const std::string scope = Eat("St") ? "std::" : "";
-    const std::string name = scope + Component();
+    std::string name = scope + Component();
     if (!Eat("I")) return name;
     Remember({name});
     return name + Arguments();

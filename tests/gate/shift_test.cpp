@@ -48,6 +48,9 @@ TEST(Shift, NeedsBothTheShareAndTheAbsoluteRise) {
 TEST(Shift, IsUnsureWhereRunsOverlapOrTheClockExplainsIt) {
   EXPECT_EQ(KindOf({95, 100, 110}, {99, 104, 112}), Move::kUpWithinNoise);
   EXPECT_EQ(KindOf({99, 100, 101}, {103, 104, 105}), Move::kUp);
+  Runs with_a_stray(20, 150);
+  with_a_stray[0] = 100;
+  EXPECT_EQ(KindOf({100, 100, 100, 100, 160}, with_a_stray), Move::kUpWithinNoise);
   EXPECT_EQ(KindOf({100}, {110}, {}, 1.1), Move::kUpWithClock);
   EXPECT_EQ(KindOf({100}, {113}, {}, 1.1), Move::kUp);
 }

@@ -139,6 +139,49 @@ TEST_F(Waiting, LessLetsMoreWorkPassButNoMoreStalls) {
   EXPECT_THAT(Against(Kernel(100us), split).findings, ElementsAre(Says("kernel_count 2, was 1")));
 }
 
+TEST_F(Waiting, LessOnTheGpuIsNotEnoughForMoreWork) {
+  const Body launches = [&] {
+    for (int i = 0; i < 5; ++i) gpu.Launch("part", 1us);
+  };
+  EXPECT_EQ(Against(Kernel(10us), launches).kind, Moved::kRegressed);
+  EXPECT_EQ(Compare(Runs(Kernel(100us), 1), Runs(Around([] {}, 20us), 1)).kind, Moved::kUnsure);
+}
+
+TEST_F(Waiting, InOneTracedCallIsHeldLooselyToAStoredBaseline) {
+  const auto traced = [&](Nanoseconds stall, bool ran_first = false) {
+    Report report;
+    for (run = 0; run < 5; ++run) {
+      const Judged row = JudgeMeasurement(TraceOnce(Around([&] { gpu.Sleep(stall); })), {"A"}, {});
+      report.judged.push_back(Altered(
+          row, [&](ObservationData& seen) { seen.gpu.value().host.ran_first = ran_first; }));
+      report.judged.back().process = run;
+    }
+    return ParseResult(ResultJson(report));
+  };
+  EXPECT_EQ(Compare(traced(0us), traced(200us)).kind, Moved::kSame);
+  EXPECT_EQ(Compare(traced(0us), traced(1ms)).kind, Moved::kRegressed);
+  EXPECT_THAT(Compare(traced(0us), traced(1ms, true)).findings,
+              ElementsAre(Says("now runs first")));
+  Report in_turns = traced(200us);
+  CompareWithBaseline(traced(0us), policy, {Scope::Of::kOldProgram}, in_turns);
+  EXPECT_EQ(in_turns.changes.at(0).kind, Moved::kRegressed);
+
+  UseRules("[{match: A, ignore: [gpu_time]}]");
+  const Report before = traced(0us);
+  gpu.Share(0, 77);
+  EXPECT_EQ(Compare(before, traced(0us)).kind, Moved::kIncomparable);
+}
+
+TEST_F(Waiting, OnceMoreFailsWhereCallsDifferAlikeInEveryRun) {
+  const auto waits = [&](int least) {
+    return Around([this, least, call = 0]() mutable {
+      for (int i = ++call % 2; i <= least; ++i) gpu.Wait();
+    });
+  };
+  EXPECT_THAT(Against(waits(1), waits(2)).findings, ElementsAre("sync_count 3, was 2 (+50%)"));
+  EXPECT_EQ(Compare(Runs(waits(1), 1), Runs(waits(2), 1)).kind, Moved::kUnsure);
+}
+
 TEST_F(Waiting, IsIgnoredWhereTheLastRuleSaysSo) {
   const Body copying = Around([&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us); });
   UseRules("[{match: '*', ignore: [host_time, memcpy_count, memcpy_bytes]}]");

@@ -9,7 +9,8 @@ namespace {
 using samples::Check;
 using Graph = samples::Owner<cudaGraph_t, cudaGraphDestroy>;
 
-constexpr std::size_t kCopyBytes = 1024;
+constexpr std::size_t kCopyFloats = 256;
+constexpr std::size_t kCopyBytes = kCopyFloats * sizeof(float);
 
 void Stall(unsigned microseconds) {
   const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(microseconds);
@@ -68,7 +69,7 @@ samples::GraphExec Body::MakeWhile(const Step& step) const {
   const std::size_t bytes = step.microseconds + 4;
   float* const near = bench_.scratch.data();
   Check(cudaMemsetAsync(near, 0, bytes, stream));
-  Check(cudaMemcpyAsync(near + kCopyBytes / sizeof(float), near, bytes, cudaMemcpyDefault, stream));
+  Check(cudaMemcpyAsync(near + kCopyFloats, near, bytes, cudaMemcpyDefault, stream));
   EndRound(bench_.log(), static_cast<unsigned>(graphs_.size()), loop.conditional.handle, step.count,
            stream);
   Check(cudaStreamEndCapture(stream, nullptr));
@@ -94,7 +95,7 @@ samples::GraphExec Body::MakeDeviceGraph(const Step& step) {
 
 void Body::Copy(unsigned direction, cudaStream_t stream) const {
   float* const near = bench_.scratch.data();
-  float* const far = direction % 3 == 0 ? near + kCopyBytes / sizeof(float) : bench_.pinned.get();
+  float* const far = direction % 3 == 0 ? near + kCopyFloats : bench_.pinned.get();
   Check(direction % 3 == 1 ? cudaMemcpyAsync(near, far, kCopyBytes, cudaMemcpyDefault, stream)
                            : cudaMemcpyAsync(far, near, kCopyBytes, cudaMemcpyDefault, stream));
 }

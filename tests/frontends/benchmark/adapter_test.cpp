@@ -197,7 +197,9 @@ TEST(CommaLocale, ChangesNeitherLimitsNorFiles) {
   const std::string ascii = folder.Write(
       "ascii", "<code_set_name> ASCII\nCHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n");
   RunProgram({"localedef", "-c", "-f", ascii, "-i", source, folder / "xx"});
-  const std::vector<std::string> comma = {"LOCPATH=" + folder / "", "FAKE_LOCALE=xx"};
+  // glibc leaks its copy of LOCPATH.
+  const std::vector<std::string> comma = {"LOCPATH=" + folder / "", "FAKE_LOCALE=xx",
+                                          "LSAN_OPTIONS=detect_leaks=0"};
   const std::string limits =
       folder.Write("l.yaml", "rules: [{match: '*', tolerance: 2.5%, limits: [real_time < 7.5us]}]");
   EXPECT_THAT(
