@@ -71,7 +71,8 @@ void CallWatcher::Watch(std::optional<Scrutiny> scrutiny) {
 
 void CallWatcher::OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const CUpti_CallbackData& call) const {
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && of_driver_[id].is_timed && own_depth == 0)
+  if (keeps_calls_ && domain == CUPTI_CB_DOMAIN_DRIVER_API && of_driver_[id].is_timed &&
+      own_depth == 0)
     cupti_.cuptiGetTimestamp(call.correlationData);
 }
 
@@ -83,10 +84,10 @@ void CallWatcher::OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   if (const int code = *static_cast<const int*>(call.functionReturnValue); code != 0) {
     failed_calls_.NoteFault(code);
     if (StartsWork(*function.kind)) failed_calls_.Add(domain, call, code);
-  } else if (of_driver) {
+  } else if (keeps_calls_ && of_driver) {
     LearnDefaultStream(call);
     Note(function, call);
-  } else if (explaining_) {
+  } else if (keeps_calls_ && explaining_) {
     Rename(function, call.correlationId);
   }
 }

@@ -34,6 +34,8 @@ class CallWatcher {
 
   /// Pass nullopt to turn the callbacks off.
   void Watch(std::optional<Scrutiny> scrutiny);
+  /// Whether calls that succeed are kept, as they are at first.
+  void set_keeps_calls(bool keeps) { keeps_calls_ = keeps; }
 
   // Called from CUPTI's callback, on any thread.
   void OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -72,6 +74,7 @@ class CallWatcher {
   const Functions of_runtime_;
   std::optional<Scrutiny> scrutiny_;
   std::atomic<bool> explaining_ = false;
+  std::atomic<bool> keeps_calls_ = true;
   std::array<std::atomic<int>, static_cast<std::size_t>(CallKind::kPoolFree) + 1>
       stacks_taken_{};  // By kind of call.
   std::mutex mutex_;

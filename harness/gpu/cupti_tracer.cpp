@@ -189,6 +189,7 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
 
 void CuptiTracer::SetMode(TraceMode mode, Scrutiny scrutiny) {
   const bool on = mode == TraceMode::kConcurrent;
+  watcher_->set_keeps_calls(on);
   watcher_->Watch(mode != TraceMode::kOff ? std::optional(scrutiny) : std::nullopt);
   if (on != (mode_ == TraceMode::kConcurrent)) {
     for (const auto kind : {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,

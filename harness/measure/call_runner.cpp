@@ -41,7 +41,7 @@ Batch CallRunner::Trace(int unmeasured, int measured) {
 }
 
 std::vector<double> CallRunner::TimeOnHost(int unmeasured, int measured) {
-  Begin(TraceMode::kOff);
+  Begin(TraceMode::kCallsOnly);
   std::vector<double> times;
   for (int call = 0; call < unmeasured + measured; ++call) {
     PrepareCall();

@@ -171,7 +171,7 @@ class Sampler {
       Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, few), untraced.traced_whole_calls);
     Append(runner_.TimeOnHost(LeadCalls(), std::max(1, calls / 2)), untraced.host_times);
     if (of_whole_calls || EndsLate(evidence_.samples))
-      Append(runner_.TimeWholeCalls(TraceMode::kOff, 0, few), untraced.whole_calls);
+      Append(runner_.TimeWholeCalls(TraceMode::kCallsOnly, 0, few), untraced.whole_calls);
     if (evidence_.bias_check == BiasCheck::kEachKernel)
       Append(runner_.TimeLaunches(at_risk_, calls), untraced.launches);
   }

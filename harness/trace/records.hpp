@@ -138,7 +138,7 @@ enum class Scrutiny : std::uint8_t {
 enum class TraceMode : std::uint8_t {
   kOff,
   kConcurrent,  ///< Leaves the schedule alone, but adds code to kernels, which slows some.
-  kCallsOnly,   ///< Follows the host's calls, and records nothing on the device.
+  kCallsOnly,   ///< Notices calls that fail, and records nothing.
 };
 
 /// A point on the host, as a place in the sequence of CUDA calls and on two clocks.

@@ -142,6 +142,17 @@ TEST_F(Workload, WhoseHostOutlastsTheGpuHasItsUntracedSpan) {
   EXPECT_NEAR(Micro(m, "span_time"), 210, 1);
 }
 
+TEST_F(Workload, IsWatchedForFailedCallsEvenWhenUntraced) {
+  for (const How how : {How(), OfBlocks(1 << 18), How{0, 1, true}}) {
+    std::set<TraceMode> modes;
+    Take([&] {
+      modes.insert(gpu.mode);
+      gpu.Launch("kernel", 100us, how);
+    });
+    EXPECT_THAT(modes, ElementsAre(TraceMode::kConcurrent, TraceMode::kCallsOnly));
+  }
+}
+
 TEST_F(Workload, ThatLaunchesFromTheDeviceIsRefused) {
   How how;
   how.launches_work = true;

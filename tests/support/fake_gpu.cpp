@@ -15,7 +15,7 @@ void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes
   HostCall call{kind, ++correlation_, bytes, {function, nullptr, nullptr}};
   if (!ranges.empty()) call.origin.ranges = std::make_shared<std::vector<std::string>>(ranges);
   const std::lock_guard lock(mutex_);
-  if (mode != TraceMode::kOff) records_.calls.push_back(call);
+  if (mode == TraceMode::kConcurrent) records_.calls.push_back(call);
 }
 
 void FakeGpu::Wait() {
@@ -61,8 +61,7 @@ void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
   activity.on_default_stream = activity.stream == 0;
   if (faulted) activity.start = activity.end = {};
   const std::lock_guard lock(mutex_);
-  if (mode != TraceMode::kOff && mode != TraceMode::kCallsOnly)
-    records_.activities.push_back(activity);
+  if (mode == TraceMode::kConcurrent) records_.activities.push_back(activity);
 }
 
 void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
