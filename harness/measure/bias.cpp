@@ -167,8 +167,9 @@ double CorrectWholeCalls(const Evidence& evidence, std::vector<Sample>& samples,
   const double in_work = std::clamp(slowdown.proven - gaps - outside, removed, ceiling);
   // Where a graph's records leave no gaps, they also hold what stays slower without tracing.
   const double lasting = std::max(0.0, TypicalOf(samples, MostLastingInGraph).count() - gaps);
-  const double unproven = std::min(slowdown.proven + slowdown.possible - gaps,
-                                   TypicalOf(samples, most_in_kernels).count());
+  // The gaps may be just as wide without tracing, so all of the slowdown may be in the kernels.
+  const double unproven =
+      std::min(slowdown.proven + slowdown.possible, TypicalOf(samples, most_in_kernels).count());
   double at_most = std::min(std::max(unproven, in_work) + lasting, ceiling);
   if (at_most - in_work < kWorthDoubting * busy) at_most = in_work;
   for (Sample& sample : samples) sample.gpu_time *= 1 - removed / busy;

@@ -40,7 +40,7 @@ Seconds MostDelay(const Sample& call, const GpuInfo& gpu) {
 }
 
 Seconds MostLastingInGraph(const Sample& call) {
-  constexpr Seconds kForEachNode = 750ns;  // An H100 showed 0.25 us, and an H200 0.53 us.
+  constexpr Seconds kForEachNode = 750ns;  // 0.25 to 0.67 us were seen.
   return call.has_graph_kernels ? kForEachNode * call.activities() : Seconds();
 }
 

@@ -61,6 +61,16 @@ TEST_F(Bias, InAGraphIsBoundedByUntracedCalls) {
               ElementsAre(Says("kernel_time and the breakdown include the bias")));
 }
 
+TEST_F(Bias, IsNotExplainedAwayByGapsThatUntracedCallsHaveToo) {
+  const Measurement m = Take([&] {
+    gpu.Launch("first", 5us, {0, 1, true});
+    gpu.Hide(4us);
+    gpu.Launch("slowed", 20us, {0.4, 1, true});
+  });
+  EXPECT_NE(Under(m, "gpu_time <= 26.5us").verdict(), Verdict::kFail);
+  EXPECT_EQ(Under(m, "gpu_time <= 20us").verdict(), Verdict::kFail);
+}
+
 TEST_F(Bias, LeavesOverlappingKernelsOverlapped) {
   const Measurement m = Take([&] {
     gpu.Launch("a", 100us);
