@@ -218,7 +218,8 @@ std::vector<Rule> ParseRules(const std::string& yaml, const std::string& source)
     throw Error(fmt::format("{}:{}: {}", source, problem.place.line + 1, problem.what()));
   } catch (const YAML::Exception& error) {
     throw Error(fmt::format(
-        "{}:{}: This is not valid YAML: {}. Indent with spaces, and quote text that starts with *.",
+        "{}:{}: This is not valid YAML: {}. Indent with spaces, and quote text that starts with *. "
+        "Lines must not end in a bare CR.",
         source, error.mark.line + 1, error.msg));
   }
 }
