@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "result/observation.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/json_text.hpp"
-#include "trace/timeline.hpp"
+#include "result/observation.hpp"
 
 namespace kernelgate::internal {
 
