@@ -223,11 +223,13 @@ Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance toleran
   Finding finding = Compare(metric.text(), metric, sides, tolerance, PaceOfGpu(sides));
   if (metric.text() != "host_time" && metric.text() != "span_time") return finding;
   finding.aspect = Finding::Aspect::kHostTime;
+  const std::optional<std::string> doubt = WhyHostsDiffer(sides);
+  if (!doubt) return finding;
+  // A quicker host is no gain of the code's, and must not let more work pass.
+  if (finding.kind == Change::Kind::kBetter) return {Change::Kind::kSame};
   // A rule still holds against a baseline that does not tell its host.
   const bool hosts_are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
-  const std::optional<std::string> doubt = WhyHostsDiffer(sides);
-  if (metric.text() == "host_time" && finding.kind == Change::Kind::kRegressed && hosts_are_known &&
-      doubt) {
+  if (metric.text() == "host_time" && finding.kind == Change::Kind::kRegressed && hosts_are_known) {
     finding.kind = Change::Kind::kUnsure;
     finding.text += ", but " + *doubt;
   }

@@ -78,6 +78,7 @@ Finding Excused(const std::string& metric, const Sides& sides, Finding finding) 
   if (finding.kind < Moved::kRegressed || !sides.old_run.gpu ||
       sides.old_run.gpu->method >= kMethod || !WasReadOtherwise(Metric(metric), sides))
     return finding;
+  if (!Metric(metric).TryRead(sides.old_run)) return finding;  // It read nothing to correct.
   finding.text += finding.kind == Moved::kRegressed ? ", but the" : " The";
   finding.text += " baseline is from a release that measured this otherwise. Update it";
   finding.kind = Moved::kUnsure;

@@ -20,7 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::optional<std::string> WhyTimesAreInvalid(const Evidence& evidence, IdleProcesses idle) {
+std::optional<std::string> WhyNothingCouldBeTimed(const Evidence& evidence, IdleProcesses idle) {
   if (evidence.sampling != Sampling::kRepeated && evidence.samples.front().work.empty()) {
     return "No kernel, copy or memset ran, so there is no time. Limit a count instead.";
   }
@@ -34,6 +34,10 @@ std::optional<std::string> WhyTimesAreInvalid(const Evidence& evidence, IdleProc
   }
   if (evidence.conditions.shared_through_mps || (!others.empty() && idle == IdleProcesses::kRefuse))
     return ExplainOtherProcesses(evidence.conditions);
+  return std::nullopt;
+}
+
+std::optional<std::string> WhyTheWorkHasNoTimes(const Evidence& evidence) {
   if (std::optional<std::string> reason = WhyTraitsHideTimes(evidence.samples)) return reason;
   if (Quantile(TimesOf(evidence.samples), 0.5) == 0) {
     return "Most calls of the body did no GPU work, so it has no typical time. If it keeps a "
@@ -82,7 +86,8 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
   ObservationData& seen = measurement.seen;
   GpuDetails& gpu = seen.gpu.emplace(evidence.Details());
   seen.calls_are_processes = evidence.sampling == Sampling::kProgram;
-  seen.why_untimed = WhyTimesAreInvalid(evidence, idle).value_or("");
+  const std::optional<std::string> obstacle = WhyNothingCouldBeTimed(evidence, idle);
+  seen.why_untimed = obstacle ? *obstacle : WhyTheWorkHasNoTimes(evidence).value_or("");
 
   std::vector<Sample> samples = evidence.samples;
   if (seen.why_untimed.empty()) {
@@ -101,7 +106,8 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
     // Such a row passes on its counts, so nothing else would tell why it has no times.
     gpu.warnings.push_back(seen.why_untimed);
   }
-  ApplyTraits(samples, gpu, seen);
+  ApplyTraits(samples, gpu, seen,
+              !obstacle && WhyTraitsHideTimes(samples) && !AnyHas(samples, Trait::kUnsteadyClock));
   Summarise(samples, gpu, seen);
   if (const std::optional<std::string> warning = CountWarning(seen, evidence.has_reset))
     gpu.warnings.push_back(*warning);

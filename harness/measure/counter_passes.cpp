@@ -55,8 +55,7 @@ std::optional<std::string> WhyUnreadable(const std::string& counter, const Chip&
   if (DependsOnDuration(counter) && !std::all_of(samples.begin(), samples.end(), is_plain)) {
     return fmt::format(
         "It is read with one kernel running at a time, so it needs one stream, no graph and at "
-        "most "
-        "{} launches. Measure such a part on its own, or use a .sum.",
+        "most {} launches. Measure such a part on its own, or use a .sum.",
         kMostKernels);
   }
   return std::nullopt;
@@ -72,7 +71,10 @@ void ReadEachKernel(const std::set<std::string>& metrics, CounterReader& reader,
       runner.CountEachKernel(reader, {wanted.begin(), wanted.end()}, 3 * call.activities() + 2);
   const auto launches =
       static_cast<std::size_t>(Metric("kernel_count").definition().OfLines(call.work));
-  const std::size_t others = kernels.size() - std::min(kernels.size(), launches);
+  if (kernels.size() < launches)
+    throw NoCounters("CUPTI left out some kernels. Stop any other profiler, and run again.");
+  // The ranges of our own work come first. A copy or memset may add ranges of the body's.
+  const std::size_t others = kernels.size() - launches;
   const std::size_t flushes = seen.cache() == CacheMode::kCold ? 1 : 0;
   const std::size_t ours = launches == call.activities() ? others : std::min(others, flushes);
   kernels.erase(kernels.begin(), kernels.begin() + static_cast<std::ptrdiff_t>(ours));
@@ -91,7 +93,8 @@ void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunn
   std::set<std::string> of_call;
   std::set<std::string> of_kernels;
   for (const std::string& counter : counters) {
-    if (seen.gpu && DependsOnDuration(counter)) seen.gpu->corrected.insert(counter);
+    if (seen.gpu && seen.why_untimed.empty() && DependsOnDuration(counter))
+      seen.gpu->corrected.insert(counter);
     if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, samples, seen)) {
       seen.absent[counter] = *reason;
     } else {
@@ -121,7 +124,10 @@ void AddHardwareCounters(const std::set<std::string>& counters, Gpu& gpu, CallRu
   try {
     Read(counters, gpu.counters(), runner, samples, seen);
   } catch (const NoCounters& obstacle) {
-    for (const std::string& counter : counters) seen.absent[counter] = obstacle.what();
+    for (const std::string& counter : counters) {
+      seen.absent[counter] = obstacle.what();
+      if (seen.gpu) seen.gpu->corrected.erase(counter);  // No release could have read it.
+    }
   }
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const auto& [counter, reason] : seen.absent) {

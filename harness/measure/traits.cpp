@@ -46,7 +46,8 @@ std::optional<std::string> WhyTraitsHideTimes(const std::vector<Sample>& samples
   return std::nullopt;
 }
 
-void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen) {
+void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen,
+                 bool hides_times) {
   std::set<Trait> traits;
   for (const Sample& sample : samples) traits.insert(sample.traits.begin(), sample.traits.end());
   for (const MetricDefinition& metric : MetricTable()) {
@@ -56,9 +57,8 @@ void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, Observatio
       gpu.corrected.insert(metric.name);
     }
   }
-  for (const Trait trait : {Trait::kDeviceLaunch, Trait::kPrefetch, Trait::kTurnsOnGpu}) {
-    if (traits.count(trait) > 0) gpu.corrected.insert("gpu_time");
-  }
+  // Release 0.1 timed such work. It too refused times for the other causes, such as a busy GPU.
+  if (hides_times) gpu.corrected.insert("gpu_time");
   for (const Work& work : samples.front().work) {
     if (work.resources.local_bytes == Resources::kUnknown)
       gpu.corrected.insert("kernel_local_bytes");

@@ -14,7 +14,8 @@ namespace kernelgate::internal {
 std::optional<std::string> WhyTraitsHideTimes(const std::vector<Sample>& samples);
 
 /// Gives each metric that the records cannot tell its reason, and notes which ones method 1 read
-/// otherwise.
-void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen);
+/// otherwise. With `hides_times`, the body's own work is the only reason why it has no times.
+void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen,
+                 bool hides_times);
 
 }  // namespace kernelgate::internal

@@ -182,6 +182,18 @@ TEST_F(Waiting, OnceMoreFailsWhereCallsDifferAlikeInEveryRun) {
   EXPECT_EQ(Compare(Runs(waits(1), 1), Runs(waits(2), 1)).kind, Moved::kUnsure);
 }
 
+TEST_F(Waiting, LessOnAQuickerHostDoesNotLetMoreWorkPass) {
+  const Report slow_host = Baseline([&] {
+    gpu.Sleep(100us);
+    gpu.Launch("kernel", 100us);
+  });
+  gpu.reported_launch_cost = 2us;
+  const Report split = Runs(Around([] {}, 50us));
+  EXPECT_EQ(Compare(slow_host, split).kind, Moved::kRegressed);
+  UseRules("[{match: A, compare: [host_time]}]");
+  EXPECT_EQ(Compare(slow_host, split).kind, Moved::kRegressed);
+}
+
 TEST_F(Waiting, IsIgnoredWhereTheLastRuleSaysSo) {
   const Body copying = Around([&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us); });
   UseRules("[{match: '*', ignore: [host_time, memcpy_count, memcpy_bytes]}]");

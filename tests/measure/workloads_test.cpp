@@ -221,8 +221,16 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
                 baseline, [&] { Loop(); }, bytes)
                 .kind,
             Change::Kind::kIncomparable);
+  // Release 0.1 took the driver's copies and memsets for kernels.
+  const Body as_kernels = [&] {
+    for (int round = 0; round < 4; ++round) {
+      gpu.Launch("count_down", 20us, {0, 1, true});
+      gpu.Launch("memset32", 100ns, {0, 1, true});
+      gpu.Launch("memcpy32_post", 100ns, {0, 1, true});
+    }
+  };
   EXPECT_EQ(Against(
-                Baseline([&] { Loop(); }, 1), [&] { Loop(); }, bytes)
+                Baseline(as_kernels, 1), [&] { Loop(); }, bytes)
                 .kind,
             Change::Kind::kUnsure);
 }
@@ -247,6 +255,39 @@ TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
   // Later rows could use those lines too, but gain no more by them.
   EXPECT_EQ(Against(steady, Kernel(179us)).kind, Change::Kind::kUnsure);
   EXPECT_EQ(Against(steady, Kernel(300us)).kind, Change::Kind::kRegressed);
+}
+
+TEST_F(Workload, IsNotExcusedByAnOlderBaselineForWhatNoReleaseCouldRead) {
+  const auto traced = [&](bool prefetches, int method) {
+    const Measurement m = TraceOnce([&] {
+      if (prefetches) gpu.Call(CallKind::kPrefetch, "cudaMemPrefetchAsync");
+      gpu.Launch("kernel", 9us);
+    });
+    return ReportOf({Altered(JudgeMeasurement(m, {"A"}, {}),
+                             [&](ObservationData& seen) { seen.gpu.value().method = method; })});
+  };
+  const auto kind = [&](const Report& baseline) {
+    Report report = traced(true, kMethod);
+    CompareWithBaseline(baseline, {}, {Scope::Of::kAllExecutables}, report);
+    return report.changes.at(0).kind;
+  };
+  const Report timed = traced(false, 1);
+  EXPECT_EQ(kind(timed), Change::Kind::kUnsure);
+  EXPECT_EQ(kind(traced(true, 1)), Change::Kind::kIncomparable);
+  gpu.Share(0, 77);
+  EXPECT_EQ(kind(timed), Change::Kind::kIncomparable);
+}
+
+TEST_F(Workload, HasNoCorrectedRateWhereItsCountersCouldNotBeRead) {
+  const Options rate = Options().Counters({"dram__bytes.sum.per_second"});
+  EXPECT_THAT(Details(Take(Kernel(5us), rate)).corrected, Contains("dram__bytes.sum.per_second"));
+  const Body loses_its_kernel = [&] {
+    gpu.Launch("kernel", 5us);
+    if (gpu.mode == TraceMode::kConcurrent) gpu.Launch("second", 5us);
+  };
+  const Measurement m = Take(loses_its_kernel, Options(rate).HotCache());
+  EXPECT_THAT(Details(m).warnings, Contains(Says("left out some kernels")));
+  EXPECT_THAT(Details(m).corrected, IsEmpty());
 }
 
 TEST_F(Workload, ThatCyclesIsExcusedOnlyDownToItsQuickestCall) {
