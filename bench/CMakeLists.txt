@@ -15,5 +15,12 @@ add_executable(example example.cu)
 target_link_libraries(example PRIVATE kernelgate::benchmark_main)
 kernelgate_discover_benchmarks(example)
 
+add_executable(tutorial tutorial.cu)
+target_link_libraries(tutorial PRIVATE kernelgate::benchmark_main)
+kernelgate_discover_benchmarks(tutorial)
+
+add_executable(gallery gallery.cpp)
+target_link_libraries(gallery PRIVATE gallery_kernels kernelgate::benchmark_main)
+
 add_subdirectory(recording)
 add_subdirectory(yardstick)

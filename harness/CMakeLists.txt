@@ -24,7 +24,7 @@ add_library(kernelgate SHARED
   base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
   trace/kernel_names.cpp trace/long_symbols.cpp
-  trace/launch_index.cpp trace/profile.cpp trace/sample.cpp trace/timeline.cpp
+  trace/launch_index.cpp trace/profile.cpp trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
@@ -33,18 +33,20 @@ add_library(kernelgate SHARED
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
   measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
   measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
-  measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
+  measure/explanation.cpp measure/flaws.cpp measure/kernel_counts.cpp measure/kernel_ranges.cpp
+  measure/output_checks.cpp measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
-  result/observation.cpp result/report.cpp result/row.cpp result/selectors.cpp
+  result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
   gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/counts.cpp gate/finding.cpp
-  gate/judge.cpp gate/levels.cpp gate/moved_work.cpp gate/old_baselines.cpp
+  gate/judge.cpp gate/levels.cpp gate/moved_findings.cpp gate/moved_work.cpp gate/old_baselines.cpp
   gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
-  formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/entries.cpp
+  formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
+  formats/entries.cpp formats/ranking.cpp formats/variants.cpp
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp
   formats/nvbench_file.cpp formats/observation_json.cpp formats/result_file.cpp
   formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
   session/ctest_gpu.cpp session/judging.cpp session/keeper.cpp session/mailbox.cpp session/meter.cpp
-  session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
+  session/planning.cpp session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
   session/session.cpp session/settings.cpp
   frontends/standalone/api.cpp)
 add_library(kernelgate::kernelgate ALIAS kernelgate)
@@ -99,7 +101,7 @@ add_library(kernelgate_commands STATIC
   formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)
 set(html "${CMAKE_CURRENT_SOURCE_DIR}/formats/html")
 set_source_files_properties(formats/html.cpp PROPERTIES
-  OBJECT_DEPENDS "${html}/charts.js;${html}/report.css;${html}/report.js"
+  OBJECT_DEPENDS "${html}/charts.js;${html}/report.css;${html}/report.js;${html}/tuning.js"
   COMPILE_DEFINITIONS "KERNELGATE_HTML_FOLDER=\"${html}\"")
 target_link_libraries(kernelgate_commands
   PUBLIC kernelgate_internals

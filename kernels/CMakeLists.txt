@@ -13,3 +13,7 @@ target_link_libraries(sample_kernels PUBLIC CUDA::cudart_static)
 # Apart from the rest, as Thrust takes long to compile and the samples do not need it.
 add_library(library_kernels STATIC libraries.cu)
 target_link_libraries(library_kernels PUBLIC sample_kernels)
+
+add_library(gallery_kernels STATIC
+  gallery_arithmetic.cu gallery_data.cu gallery_launches.cu gallery_memory.cu)
+target_link_libraries(gallery_kernels PUBLIC sample_kernels)

@@ -29,7 +29,7 @@ void Record(const Body& body, const Options::Values& options) {
   static const Calibration calibration = Calibrate(device, tracer);
 
   // A whole measurement chooses the check for bias. Only the further calls below are stored.
-  Recorded recorded{"", options.limits, {}, CollectEvidence(device, tracer, body, plan), {}};
+  Recorded recorded{"", options.limits, {}, CollectEvidence(device, tracer, body, plan).own, {}};
   recorded.evidence.gpu = gpu;
   recorded.evidence.calibration = calibration;
   CallRunner runner(device, tracer, body, plan);

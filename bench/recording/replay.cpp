@@ -4,6 +4,7 @@
 
 #include "bench/recording/recording.hpp"
 #include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "frontends/exit.hpp"
 #include "gate/unused_rules.hpp"
 #include "session/judging.hpp"

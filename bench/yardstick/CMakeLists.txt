@@ -16,7 +16,8 @@ set_target_properties(hostile_kernels PROPERTIES
 
 add_executable(yardstick
   hostile/body.cpp hostile/hostile.cpp hostile/recipe.cpp hostile/trial.cpp hostile/truth.cpp
-  accuracy.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp subjects.cpp)
+  accuracy.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp subjects.cpp
+  tuning.cpp)
 target_link_libraries(yardstick PRIVATE
   hostile_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)
 set(programs kernelgate_cli plain planted unplanted)

@@ -60,6 +60,8 @@ int Run(std::vector<std::string> names) {
       {"false-alarms", [] { FalseAlarms({}); }},
       {"detection", Detection},
       {"counters", CounterCost},
+      {"explain", ExplainCost},
+      {"versus", VersusItself},
       {"instructions", InstructionGate},
       {"compare", CompareSpeed},
       {"check", CheckSpeed},

@@ -44,6 +44,12 @@ void Detection();
 /// What the named hardware counters cost, and whether they move the times.
 void CounterCost();
 
+/// What Options::Explain costs.
+void ExplainCost();
+
+/// The speedup of each kernel over itself.
+void VersusItself();
+
 /// Whether a baseline of `instructions` catches 1% more, and passes what is unchanged.
 void InstructionGate();
 

@@ -21,7 +21,7 @@ struct Suffix {
 };
 
 // Within a unit, the written suffixes ascend.
-constexpr std::array<Suffix, 36> kSuffixes = {{
+constexpr std::array<Suffix, 45> kSuffixes = {{
     {"", Unit::kNumber, 1},
     {"k", Unit::kNumber, 1e3, false},
     {"M", Unit::kNumber, 1e6, false},
@@ -58,6 +58,15 @@ constexpr std::array<Suffix, 36> kSuffixes = {{
     {"MiB/s", Unit::kBytesPerSecond, 0x1p20, false},
     {"GiB/s", Unit::kBytesPerSecond, 0x1p30, false},
     {"TiB/s", Unit::kBytesPerSecond, 0x1p40, false},
+    {"FLOP/s", Unit::kFlopsPerSecond, 1},
+    {"kFLOP/s", Unit::kFlopsPerSecond, 1e3},
+    {"MFLOP/s", Unit::kFlopsPerSecond, 1e6},
+    {"GFLOP/s", Unit::kFlopsPerSecond, 1e9},
+    {"TFLOP/s", Unit::kFlopsPerSecond, 1e12},
+    {"PFLOP/s", Unit::kFlopsPerSecond, 1e15},
+    {"GFLOPS", Unit::kFlopsPerSecond, 1e9, false},
+    {"TFLOPS", Unit::kFlopsPerSecond, 1e12, false},
+    {"PFLOPS", Unit::kFlopsPerSecond, 1e15, false},
 }};
 
 // Without an exponent or trailing zeros.
@@ -92,9 +101,10 @@ Quantity ParseQuantity(std::string_view text) {
       return {number * known.scale, known.unit};
     }
   }
-  throw Error(fmt::format(
-      "'{}' has the unknown unit '{}'. Use ns, us, ms or s; B, KiB, MiB or GiB; GB/s, MHz or %.",
-      text, suffix));
+  throw Error(
+      fmt::format("'{}' has the unknown unit '{}'. Use ns, us, ms or s; B, KiB, MiB or GiB; GB/s, "
+                  "TFLOP/s, MHz or %.",
+                  text, suffix));
 }
 
 Seconds ParseDuration(std::string_view text) {

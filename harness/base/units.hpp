@@ -16,6 +16,7 @@ enum class Unit : std::uint8_t {
   kHertz,
   kPerSecond,
   kBytesPerSecond,
+  kFlopsPerSecond,
 };
 
 struct Quantity {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include "formats/baseline_store.hpp"
+#include "formats/entries.hpp"
 #include "formats/result_reader.hpp"
 #include "gate/baseline.hpp"
 #include "gate/comparison.hpp"
@@ -59,6 +61,23 @@ bool NeedsItsSuite(const std::set<std::string>& suspects, const Report& report) 
   });
 }
 
+// The cases of the rows that are confirmed to have got slowest, and have no explanation yet.
+std::set<std::string> WorthExplaining(const Report& report) {
+  constexpr std::size_t kMostRows = 5;
+  std::multimap<double, std::string, std::greater<>> by_rise;
+  for (const Entry& entry : EntriesOf(report)) {
+    const ObservationData* const seen = entry.typical;
+    const double rise = entry.change_pct().value_or(0);
+    if (rise > 1 && entry.change->kind == Change::Kind::kRegressed && !entry.change->accepted &&
+        seen->gpu && seen->sampling() == Sampling::kRepeated && seen->gpu->explanation.empty())
+      by_rise.emplace(rise, entry.row.id.case_name());
+  }
+  std::set<std::string> cases;
+  for (auto row = by_rise.begin(); row != by_rise.end() && cases.size() < kMostRows; ++row)
+    cases.insert(row->second);
+  return cases;
+}
+
 void CompareWithOldProgram(const Report& old, const Policy& policy, Report& report) {
   for (const Notice& notice : old.notices()) {
     if (notice.level != Notice::Level::kError) continue;
@@ -92,16 +111,29 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
   const Scope scope = ScopeFor(program.Gather(), stored, gpu);
   bool can_go_on = old_program == nullptr || old_program->RunOnce();
 
-  const int full_rounds = run.runs.value_or(1);
-  for (int rounds = 1;; ++rounds) {
+  const auto judge = [&] {
     Report report = program.Gather();
     if (old_program != nullptr) {
       CompareWithOldProgram(old_program->Gather(), run.policy, report);
     } else {
       CompareWithBaseline(stored, run.policy, scope, report);
     }
+    return report;
+  };
+  const auto explained = [&](const Report& report) {
+    const std::set<std::string> cases = WorthExplaining(report);
+    if (cases.empty() || !run.explains_regressions || !can_go_on) return report;
+    std::cerr << "Explaining what got slower.\n";
+    program.Explain(cases);
+    if (old_program != nullptr) old_program->Explain(cases);
+    return judge();
+  };
+
+  const int full_rounds = run.runs.value_or(1);
+  for (int rounds = 1;; ++rounds) {
+    Report report = judge();
     std::optional only = rounds < full_rounds ? std::nullopt : std::optional(Suspects(report));
-    if (only && (only->empty() || rounds >= kMostRounds)) return report;
+    if (only && (only->empty() || rounds >= kMostRounds)) return explained(report);
     if (!can_go_on) {
       report.AddError(
           Invalid("The runs broke off before every suspect was settled. Run it again."));

@@ -14,6 +14,7 @@ struct GatedRun {
   std::optional<std::filesystem::path> baseline;
   bool update_baseline = false;
   std::optional<std::string> against;
+  bool explains_regressions = true;
 };
 
 /// Runs the program, holds it against a baseline or an old program where one is named, and runs

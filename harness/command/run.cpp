@@ -6,6 +6,7 @@
 #include "command/account.hpp"
 #include "command/program.hpp"
 #include "gate/unused_rules.hpp"
+#include "result/row.hpp"
 #include "session/judging.hpp"
 
 namespace kernelgate::internal {
@@ -40,6 +41,7 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   orders.flags = request_.other_flags;
   std::vector<std::string>& limits = request_.is_reference ? orders.unjudged : orders.flags;
   limits.insert(limits.end(), request_.limit_flags.begin(), request_.limit_flags.end());
+  orders.explain = settings_.explain;
   orders.quiet = runs_ > 0 || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;
   // A program of release 0.1 does not read an empty executable as any, so both forms are given.
@@ -89,6 +91,30 @@ bool ProgramRuns::RunOnce(const std::optional<std::set<std::string>>& only) {
   linked_.Merge(std::move(run));
   return !whole_.failed() && !linked_.gpu_skipped &&
          start.ending.kind != Ending::Kind::kInterrupted;
+}
+
+void ProgramRuns::Explain(const std::set<std::string>& cases) {
+  Orders orders = MakeOrders(cases);
+  orders.explain = true;
+  Report run;
+  AddJournals(Start(orders), run);
+  const std::vector<Row> rows = GroupIntoRows(linked_.judged);
+  for (const Row& explained : GroupIntoRows(run.judged)) {
+    const auto row = std::find_if(rows.begin(), rows.end(), [&](const Row& one) {
+      return one.id.Key() == explained.id.Key();
+    });
+    const std::optional<GpuDetails>& found = explained.Typical().gpu;
+    if (row == rows.end() || !found || found->explanation.empty()) continue;
+    for (const Judged* one : row->observations) {
+      ObservationData seen = *one->observation;
+      if (!seen.gpu) continue;
+      seen.gpu->explanation = found->explanation;
+      for (const auto& [kernel, counters] : found->kernel_counters)
+        seen.gpu->kernel_counters[kernel].insert(counters.begin(), counters.end());
+      linked_.judged[static_cast<std::size_t>(one - linked_.judged.data())].observation =
+          Observation(std::move(seen));
+    }
+  }
 }
 
 Report ProgramRuns::Gather() const {

@@ -34,6 +34,10 @@ class ProgramRuns {
   /// cases of earlier runs. Returns whether a further run could be of use. Throws Error.
   [[nodiscard]] bool RunOnce(const std::optional<std::set<std::string>>& only = std::nullopt);
 
+  /// Runs these cases once more to explain them, and adds that to their rows. Nothing else of that
+  /// run is kept, so it changes no verdict.
+  void Explain(const std::set<std::string>& cases);
+
   /// The judged rows of all runs so far.
   Report Gather() const;
 

@@ -9,6 +9,7 @@
 
 #include "command/program.hpp"
 #include "measure/conclusion.hpp"
+#include "measure/explanation.hpp"
 #include "measure/summary.hpp"
 #include "measure/warnings.hpp"
 #include "session/meter.hpp"
@@ -169,6 +170,7 @@ Measurement WholeProgram::Conclude() const {
   for (const std::string& warning : SetUpWarnings(versions_)) gpu.warnings.push_back(warning);
   measurement.seen.gpu = std::move(gpu);
   measurement.ChooseTime("gpu_time");
+  if (settings_.explain.value_or(false)) AddExplanation({}, measurement.seen);
   return measurement;
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "formats/json_text.hpp"
-#include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -14,44 +14,45 @@
 
 #include "base/units.hpp"
 #include "formats/entries.hpp"
+#include "formats/ranking.hpp"
 #include "formats/terminal.hpp"
-#include "result/hardware_counters.hpp"
-#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-// The end of a long name says more than its namespaces do.
-std::string KeepEnd(const std::string& name) {
-  constexpr std::size_t kRoom = 45;
-  return name.size() <= kRoom ? name : "..." + name.substr(name.size() - kRoom + 3);
-}
+void PrintRanking(const Ranking& ranking, std::ostream& out) {
+  constexpr std::size_t kMostVariants = 40;
+  constexpr std::size_t kWidestName = 44;
+  constexpr std::size_t kWidth = 98;
+  const std::size_t shown = std::min(ranking.variants.size(), kMostVariants);
+  std::size_t name_width = 0;
+  std::size_t cell_width = 16;
+  for (std::size_t i = 0; i < shown; ++i)
+    name_width = std::clamp(ranking.variants[i].name.size(), name_width, kWidestName);
+  for (const std::string& size : ranking.sizes) cell_width = std::max(cell_width, size.size() + 2);
+  const std::size_t columns = std::max<std::size_t>(1, (kWidth - name_width) / cell_width);
 
-void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& out) {
-  constexpr std::size_t kMostLines = 20;
-  const auto print = [&](const auto&... cells) {
-    PrintWrapped(fmt::format("  {:>7} {:>8} {:>7} {:>8} {:>8} {:>8}  {}", cells...), out);
-  };
-  const auto time = [&](Seconds value) { return timed ? Format(value) : "-"; };
-  Seconds total{};
-  for (const Work& work : breakdown) total += work.time;
-
-  print("Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name");
-  for (std::size_t i = 0; i < std::min(breakdown.size(), kMostLines); ++i) {
-    const Work& work = breakdown[i];
-    const std::string name =
-        work.key.kind == ActivityKind::kKernel ? KeepEnd(DisplayName(work.key.name))
-        : work.bytes == 0
-            ? Label(work.key)  // Its size is unknown.
-            : Label(work.key) + " " + Format({static_cast<double>(work.bytes), Unit::kBytes});
-    print(timed && total > Seconds() ? fmt::format("{:.1f}%", 100 * (work.time / total)) : "-",
-          time(work.time), work.count, time(work.time / work.count), time(work.shortest),
-          time(work.longest), name);
+  PrintWrapped(fmt::format("{} ({})", ranking.title, kRankingLegend), out);
+  for (std::size_t first = 0; first < ranking.sizes.size(); first += columns) {
+    const auto print = [&](std::string name, const auto& text_at) {
+      if (name.size() > name_width) PrintWrapped("  " + std::exchange(name, ""), out);
+      std::string line = fmt::format("  {:<{}}", name, name_width);
+      for (std::size_t i = first; i < std::min(first + columns, ranking.sizes.size()); ++i)
+        line += fmt::format("  {:<{}}", text_at(ranking.sizes[i]), cell_width - 2);
+      PrintWrapped(line.erase(line.find_last_not_of(' ') + 1), out);
+    };
+    print("", [](const std::string& size) { return size; });
+    for (std::size_t i = 0; i < shown; ++i) {
+      const Ranking::Variant& variant = ranking.variants[i];
+      print(variant.name, [&](const std::string& size) {
+        return variant.by_size.count(size) > 0 ? variant.by_size.at(size).Text() : "-";
+      });
+    }
   }
-  if (breakdown.size() > kMostLines) {
-    out << fmt::format("  and {} more, which the result file keeps\n",
-                       breakdown.size() - kMostLines);
-  }
+  if (shown < ranking.variants.size())
+    out << fmt::format("  and {} more, which the HTML report has\n",
+                       ranking.variants.size() - shown);
+  out << '\n';
 }
 
 // One cause, such as a missing GPU, often hits every row.
@@ -126,57 +127,7 @@ std::string TallyOfRows(const std::vector<Entry>& entries) {
                      gpus.empty() ? "" : " on ", fmt::join(gpus, ", "));
 }
 
-std::string Headline(const ObservationData& seen) {
-  std::string text = seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "";
-  const auto add = [&](const char* name, int digits, const char* before, const char* after) {
-    const auto found = seen.values.find(name);
-    if (found != seen.values.end())
-      text += before + Format({found->second, Metric(name).unit()}, digits) + after;
-  };
-  const auto samples = static_cast<std::uint64_t>(seen.values.at("samples"));
-  if (seen.sampling() != Sampling::kRepeated) {
-    text += CountOf(samples, seen.sampling() == Sampling::kProgram ? "run" : "call");
-    add("noise_pct", 2, ", noise ", "");
-    return text + ", with any bias of the tracer in the times";
-  }
-  add("bytes_per_second", 3, "", seen.values.count("bandwidth_pct") > 0 ? " " : ", ");
-  add("bandwidth_pct", 2, "(", " of peak), ");
-  return text + fmt::format("noise {:.1f}%, {}, {}", seen.values.at("noise_pct"),
-                            CountOf(samples, "sample"), Name(seen.cache()));
-}
-
 }  // namespace
-
-void PrintHeadline(const ObservationData& seen, std::ostream& out) {
-  PrintWrapped("  " + Headline(seen), out);
-}
-
-void PrintBreakdown(const ObservationData& seen, std::ostream& out) {
-  if (!seen.gpu) return;
-  if (!seen.gpu->breakdown.empty())
-    PrintTable(seen.gpu->breakdown, seen.times || seen.gpu->partial, out);
-  if (const std::string counters = DescribeHardwareCounters(seen.values); !counters.empty())
-    PrintWrapped("  counters: " + counters, out);
-  for (const std::string& note : seen.gpu->notes) PrintWrapped("  note: " + note, out);
-}
-
-void PrintWarning(const std::string& warning, std::ostream& out) {
-  PrintWrapped("  warning: " + warning, out);
-}
-
-void PrintRow(const Judged& judged, std::ostream& out) {
-  const ObservationData& seen = *judged.observation;
-  const bool is_partial = seen.gpu && seen.gpu->partial;
-  PrintWrapped(seen.times && seen.gpu
-                   ? fmt::format("{}: {} (host {}), {}", seen.name, Format(seen.times->real),
-                                 Format(seen.times->cpu), Headline(seen))
-                   : fmt::format("{}: {}{}", seen.name, Name(judged.verdict()),
-                                 is_partial ? "; the profile so far" : ""),
-               out);
-  PrintBreakdown(seen, out);
-  if (!seen.gpu) return;
-  for (const std::string& warning : seen.gpu->warnings) PrintWarning(warning, out);
-}
 
 std::string Tally(const Report& report) {
   return TallyOfChanges(report) + TallyOfRows(EntriesOf(report));
@@ -203,6 +154,7 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
 void PrintSummary(const Report& report, std::ostream& out) {
   out << '\n';
   const std::vector<Entry> entries = EntriesOf(report);
+  for (const Ranking& ranking : RankVariants(entries)) PrintRanking(ranking, out);
   const auto print_notices = [&](Notice::Level level, std::string_view tag, Verdict colour) {
     for (const std::string& text : report.Texts(level)) PrintTagged(tag, colour, text, out);
   };

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "formats/entries.hpp"
 #include "formats/reports.hpp"
@@ -9,10 +11,15 @@
 namespace kernelgate::internal {
 namespace {
 
+constexpr std::array kHeads = {"name", "executable", "gpu",      "verdict",
+                               "runs", "time",       "old_time", "change_pct"};
 constexpr std::array kMetrics = {
     "gpu_time",     "span_time",    "host_time",     "kernel_time",  "kernel_count", "memcpy_time",
     "memcpy_count", "memcpy_bytes", "memset_time",   "memset_count", "memset_bytes", "sync_count",
     "alloc_count",  "noise_pct",    "bandwidth_pct", "instructions", "dram_bytes"};
+// These follow the message where some row has them, so that the columns before keep their places.
+constexpr std::array kTuningMetrics = {"flops_per_second", "versus_time", "speedup",
+                                       "compute_pct",      "memory_pct",  "bank_conflicts"};
 
 std::string Text(const std::string& text) {
   const std::string printable = Printable(text);
@@ -29,24 +36,45 @@ std::string Number(const std::optional<double>& value) {
   return value ? fmt::format("{:.12g}", *value) : "";
 }
 
-std::string RecordOf(const Entry& entry) {
+Values ExtrasOf(const Entry& entry) {
+  Values extras;
+  for (const char* metric : kTuningMetrics) {
+    if (const std::optional<double> value = entry.ValueOf(metric)) extras[metric] = *value;
+  }
+  for (const auto& [name, value] : entry.own_counters()) {
+    const bool is_taken = name == "message" || std::count(kHeads.begin(), kHeads.end(), name) > 0;
+    extras[is_taken ? "counter:" + name : name] = value;
+  }
+  return extras;
+}
+
+std::string RecordOf(const Entry& entry, const std::set<std::string>& extra_heads) {
   std::string line =
       fmt::format("{},{},{},{},{},{},{},{}", Text(entry.row.label), Text(entry.row.id.executable),
                   Text(entry.row.id.gpu), entry.status(), entry.runs.size(), Number(entry.time()),
                   Number(entry.old_time()), Number(entry.change_pct()));
   for (const char* metric : kMetrics) line += "," + Number(entry.ValueOf(metric));
-  return line + "," + Text(fmt::to_string(fmt::join(entry.messages, "; "))) + "\r\n";
+  line += "," + Text(fmt::to_string(fmt::join(entry.messages, "; ")));
+  const Values extras = extra_heads.empty() ? Values() : ExtrasOf(entry);
+  for (const std::string& head : extra_heads)
+    line += "," + (extras.count(head) > 0 ? Number(extras.at(head)) : "");
+  return line + "\r\n";
 }
 
 }  // namespace
 
 std::string CsvReport(const Report& report) {
-  std::string text =
-      fmt::format("name,executable,gpu,verdict,runs,time,old_time,change_pct,{},message\r\n",
-                  fmt::join(kMetrics, ","));
+  const std::vector<Entry> entries = WorstFirst(EntriesOf(report));
+  std::set<std::string> extra_heads;
+  for (const Entry& entry : entries) {
+    for (const auto& extra : ExtrasOf(entry)) extra_heads.insert(extra.first);
+  }
+  std::string text = fmt::format("{},{},message", fmt::join(kHeads, ","), fmt::join(kMetrics, ","));
+  for (const std::string& head : extra_heads) text += "," + Text(head);
+  text += "\r\n";
   const Entry of_run = EntryOfRun("", Verdict::kInvalid, report.Texts(Notice::Level::kError));
-  if (!of_run.messages.empty()) text += RecordOf(of_run);
-  for (const Entry& entry : WorstFirst(EntriesOf(report))) text += RecordOf(entry);
+  if (!of_run.messages.empty()) text += RecordOf(of_run, extra_heads);
+  for (const Entry& entry : entries) text += RecordOf(entry, extra_heads);
   return text;
 }
 

@@ -59,6 +59,8 @@ std::optional<double> Entry::ValueOf(const char* metric) const {
   return reading ? std::optional(reading->value) : std::nullopt;
 }
 
+Values Entry::own_counters() const { return typical != nullptr ? OwnCounters(*typical) : Values(); }
+
 Entry EntryOfRun(const std::string& name, Verdict verdict, std::vector<std::string> messages) {
   return {{{"", name, "", "", CacheMode::kCold, 1}, name, {}},
           verdict,

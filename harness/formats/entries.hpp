@@ -24,6 +24,8 @@ struct Entry {
   std::optional<double> old_time() const;
   std::optional<double> change_pct() const;
   std::optional<double> ValueOf(const char* metric) const;
+  /// The counters that the benchmark set itself.
+  Values own_counters() const;
   /// The verdict; for a pass that is news, "better", "new" or "waived".
   std::string_view status() const;
 };

@@ -5,11 +5,14 @@
 
 #include "base/statistics.hpp"
 #include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "formats/entries.hpp"
 #include "formats/json_text.hpp"
+#include "formats/ranking.hpp"
 #include "formats/reports.hpp"
 #include "result/hardware_counters.hpp"
-#include "trace/kernel_names.hpp"
+#include "result/peaks.hpp"
+#include "trace/short_names.hpp"
 
 #define KERNELGATE_EMBED(symbol, file)                                                            \
   asm(".pushsection .rodata\n.local " #symbol "\n" #symbol ":\n.incbin \"" KERNELGATE_HTML_FOLDER \
@@ -19,6 +22,7 @@
 
 KERNELGATE_EMBED(kernelgate_style, "report.css");
 KERNELGATE_EMBED(kernelgate_charts, "charts.js");
+KERNELGATE_EMBED(kernelgate_tuning, "tuning.js");
 KERNELGATE_EMBED(kernelgate_script, "report.js");
 
 namespace kernelgate::internal {
@@ -46,22 +50,72 @@ void AddWork(const Entry& entry, const GpuDetails& gpu, Json& data) {
     data[metric] = OrNull(entry.ValueOf(metric));
   }
   data["notes"] = gpu.notes;
-  if (const std::string counters = DescribeHardwareCounters(entry.typical->values);
-      !counters.empty())
-    data["notes"].push_back("Counters: " + counters);
+  data["explanation"] = ExplanationLines(gpu);
   for (const std::string& warning : gpu.warnings) data["notes"].push_back(warning);
   if (const std::optional<Reading> time = Metric("gpu_time").TryRead(*entry.typical)) {
     for (const double sample : time->calls)
       data["samples_ns"].push_back(std::llround(sample * 1e9));
   }
+  const std::map<std::string, std::string> names = DisplayNames(gpu.breakdown);
   for (const Work& work : gpu.breakdown) {
-    data["breakdown"].push_back({DisplayName(Label(work.key)), work.count, work.time.count()});
+    data["breakdown"].push_back({names.at(Label(work.key)), work.count, work.time.count()});
   }
   for (const Span& span : gpu.timeline) {
     if (data["timeline"].size() == kMostStoredSpans) break;
-    data["timeline"].push_back({DisplayName(Label(span.key)), span.key.kind, span.stream,
-                                span.start.count(), span.length.count()});
+    const auto name = names.find(Label(span.key));
+    data["timeline"].push_back({name != names.end() ? name->second : DisplayName(Label(span.key)),
+                                span.key.kind, span.stream, span.start.count(),
+                                span.length.count()});
   }
+}
+
+// Each is its name, its value and that as text.
+Json CountersOf(const ObservationData& seen) {
+  Json counters = Json::array();
+  const Values own = OwnCounters(seen);
+  for (const auto& [name, value] : seen.values) {
+    const bool is_own = own.count(name) > 0;
+    if (!std::isfinite(value) ||
+        (!is_own && !IsHardwareCounter(name) && name != "flops_per_second" && name != "speedup"))
+      continue;
+    counters.push_back(
+        {name, value,
+         is_own ? fmt::format("{:.6g}", value) : Format({value, Metric(name).unit()})});
+  }
+  return counters;
+}
+
+void AddRoofline(const Entry& entry, const GpuInfo& gpu, Json& data) {
+  const std::optional<double> flops = entry.ValueOf("flops_per_second");
+  std::optional<double> bytes = entry.ValueOf("bytes_per_second");
+  if (const std::optional<double> moved = entry.ValueOf("dram_bytes");
+      !bytes && moved && entry.typical->times)
+    bytes = *moved / entry.typical->times->real.count();
+  if (!flops || !bytes || *flops <= 0 || *bytes <= 0 || PeakFlopsPerSecond(gpu) <= 0 ||
+      gpu.peak_bytes_per_second <= 0)
+    return;
+  data["roofline"] = {{"flops", *flops},
+                      {"intensity", *flops / *bytes},
+                      {"peak_flops", PeakFlopsPerSecond(gpu)},
+                      {"peak_bytes", gpu.peak_bytes_per_second}};
+}
+
+Json DataOf(const Ranking& ranking) {
+  Json data = {{"title", fmt::format("{} ({})", ranking.title, kRankingLegend)},
+               {"sizes", ranking.sizes}};
+  for (const Ranking::Variant& variant : ranking.variants) {
+    Json cells = Json::array();
+    for (const std::string& size : ranking.sizes) {
+      const auto found = variant.by_size.find(size);
+      cells.push_back(found == variant.by_size.end()
+                          ? Json{{"text", ""}}
+                          : Json{{"text", found->second.Text()},
+                                 {"time", found->second.time.count()},
+                                 {"leads", found->second.kind <= Standing::Kind::kTied}});
+    }
+    data["variants"].push_back({{"name", variant.name}, {"cells", cells}});
+  }
+  return data;
 }
 
 Json DataOf(const Entry& entry) {
@@ -81,7 +135,11 @@ Json DataOf(const Entry& entry) {
   if (const std::optional<double> rate = entry.ValueOf("bytes_per_second"))
     data["bandwidth"] = *rate;
   const std::optional<GpuDetails>& gpu = entry.typical->gpu;
-  if (gpu && entry.typical->timer == Timer::kCupti) AddWork(entry, *gpu, data);
+  if (Json counters = CountersOf(*entry.typical); !counters.empty())
+    data["counters"] = std::move(counters);
+  if (!gpu || entry.typical->timer != Timer::kCupti) return data;
+  AddWork(entry, *gpu, data);
+  AddRoofline(entry, gpu->device, data);
   return data;
 }
 
@@ -91,11 +149,14 @@ std::string HtmlReport(const Report& report) {
   Json data = {{"verdict", Name(report.Overall())},
                {"tally", Tally(report)},
                {"notices", report.Texts(Notice::Level::kError)},
+               {"rankings", Json::array()},
                {"rows", Json::array()}};
   for (const Notice::Level level : {Notice::Level::kDoubt, Notice::Level::kWarning}) {
     for (const std::string& line : report.Texts(level)) data["notices"].push_back(line);
   }
-  for (const Entry& entry : WorstFirst(EntriesOf(report))) data["rows"].push_back(DataOf(entry));
+  std::vector<Entry> entries = EntriesOf(report);
+  for (const Ranking& ranking : RankVariants(entries)) data["rankings"].push_back(DataOf(ranking));
+  for (const Entry& entry : WorstFirst(std::move(entries))) data["rows"].push_back(DataOf(entry));
   std::string json;
   for (const char c : Dump(data))
     json += c == '<' ? "\\u003c" : std::string(1, c);  // Ends no script.
@@ -107,11 +168,11 @@ std::string HtmlReport(const Report& report) {
 <style>{}</style></head>
 <body><noscript>{}</noscript>
 <script type="application/json" id="data">{}</script>
-<script>{}{}</script>
+<script>{}{}{}</script>
 </body></html>
 )",
                      Name(report.Overall()), kernelgate_style, EscapeMarkup(Tally(report)), json,
-                     kernelgate_charts, kernelgate_script);
+                     kernelgate_charts, kernelgate_tuning, kernelgate_script);
 }
 
 }  // namespace kernelgate::internal

@@ -23,6 +23,10 @@ std::string CaseOf(const Entry& entry) {
   } else if (!body.empty()) {
     body = fmt::format("<system-out>{}: {}</system-out>", entry.status(), body);
   }
+  std::string properties;
+  for (const auto& [name, value] : entry.own_counters())
+    properties += fmt::format(R"(<property name="{}" value="{}"/>)", EscapeMarkup(name), value);
+  if (!properties.empty()) body = "<properties>" + properties + "</properties>" + body;
   // GitLab drops a case whose class and name repeat another's.
   const std::string suite =
       entry.row.id.executable.empty() ? "kernelgate" : entry.row.id.executable;

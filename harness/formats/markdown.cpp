@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +7,7 @@
 #include "base/units.hpp"
 #include "formats/console.hpp"
 #include "formats/entries.hpp"
+#include "formats/ranking.hpp"
 #include "formats/reports.hpp"
 
 namespace kernelgate::internal {
@@ -34,20 +36,49 @@ std::string Time(const std::optional<double>& seconds) {
   return seconds ? Format(Seconds(*seconds)) : "";
 }
 
+std::string CountersOf(const Entry& entry) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : entry.own_counters())
+    parts.push_back(fmt::format("{} {:.6g}", name, value));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 std::string NewsOf(const Entry& entry, bool with_executable) {
   std::string text = fmt::format("- **{}** {}{}\n", entry.status(), Code(entry.row.label),
                                  with_executable ? " in " + Code(entry.row.id.executable) : "");
   for (const auto* lines : {&entry.messages, &entry.details}) {
     for (const std::string& line : *lines) text += "  - " + Code(line) + "\n";
   }
-  return text;
+  const std::string counters = CountersOf(entry);
+  return counters.empty() ? text : text + "  - Counters: " + Code(counters) + "\n";
 }
 
 std::string LineOf(const Entry& entry) {
   const std::optional<double> change = entry.change_pct();
-  return fmt::format("| {} | {} | {} | {} | {} |\n", Cell(entry.row.label), entry.status(),
+  const std::string counters = CountersOf(entry);
+  return fmt::format("| {} | {} | {} | {} | {} |{}\n", Cell(entry.row.label), entry.status(),
                      Time(entry.old_time()), Time(entry.time()),
-                     change ? fmt::format("{:+.1f}%", std::abs(*change) < 0.05 ? 0 : *change) : "");
+                     change ? fmt::format("{:+.1f}%", std::abs(*change) < 0.05 ? 0 : *change) : "",
+                     counters.empty() ? "" : " " + Cell(counters) + " |");
+}
+
+std::string TableOf(const Ranking& ranking) {
+  std::string text = fmt::format("\n{}\n\n| Variant |",
+                                 Code(fmt::format("{} ({})", ranking.title, kRankingLegend)));
+  std::string rule = "\n|---|";
+  for (const std::string& size : ranking.sizes) {
+    text += fmt::format(" {} |", size.empty() ? "Time" : Cell(size));
+    rule += "---|";
+  }
+  text += rule;
+  for (const Ranking::Variant& variant : ranking.variants) {
+    text += "\n| " + Cell(variant.name) + " |";
+    for (const std::string& size : ranking.sizes) {
+      const auto standing = variant.by_size.find(size);
+      text += standing != variant.by_size.end() ? " " + standing->second.Text() + " |" : " |";
+    }
+  }
+  return text + "\n";
 }
 
 }  // namespace
@@ -67,7 +98,9 @@ std::string MarkdownReport(const Report& report) {
   };
   for (const std::string& error : report.Texts(Notice::Level::kError))
     add("- **invalid** " + Code(error) + "\n", true);
-  const std::vector<Entry> entries = WorstFirst(EntriesOf(report));
+  std::vector<Entry> entries = EntriesOf(report);
+  const std::vector<Ranking> rankings = RankVariants(entries);
+  entries = WorstFirst(std::move(entries));
   const auto is_news = [](const Entry& entry) {
     return entry.verdict != Verdict::kSkipped && !entry.messages.empty();
   };
@@ -85,14 +118,22 @@ std::string MarkdownReport(const Report& report) {
 
   const auto quiet = std::count_if(entries.begin(), entries.end(), std::not_fn(is_news));
   if (quiet > 0) {
+    const bool has_counters = std::any_of(entries.begin(), entries.end(), [](const Entry& entry) {
+      return !entry.own_counters().empty();
+    });
     text += fmt::format(
         "\n<details><summary>{} with nothing to report</summary>\n\n"
-        "| Name | Verdict | Old | New | Change |\n|---|---|--:|--:|--:|\n",
-        CountOf(static_cast<std::uint64_t>(quiet), "row"));
+        "| Name | Verdict | Old | New | Change |{}\n|---|---|--:|--:|--:|{}\n",
+        CountOf(static_cast<std::uint64_t>(quiet), "row"), has_counters ? " Counters |" : "",
+        has_counters ? "---|" : "");
     for (const Entry& entry : entries) {
       if (!is_news(entry)) add(LineOf(entry), false);
     }
     text += "\n</details>\n";
+  }
+  for (const Ranking& ranking : rankings) {
+    if (const std::string table = TableOf(ranking); text.size() + table.size() <= kMostBytes)
+      text += table;
   }
   if (left_out > 0) {
     text += fmt::format(

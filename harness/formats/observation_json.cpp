@@ -114,7 +114,14 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
     Json& line = ours["breakdown"].emplace_back(WorkToJson(work, timed || gpu.partial));
     if (const auto kept = gpu.kernel_calls.find(work.key.name); kept != gpu.kernel_calls.end())
       WriteCalls(kept->second, line);
+    if (const auto read = gpu.kernel_counters.find(work.key.name);
+        read != gpu.kernel_counters.end()) {
+      for (const auto& [name, value] : read->second) line["counters"][name] = Number(value);
+    }
   }
+  for (const Diagnosis& diagnosis : gpu.explanation)
+    ours["explanation"].push_back(DiagnosisToJson(diagnosis));
+  if (gpu.versus) ours["versus"] = {{"name", gpu.versus->name}, {"bias", gpu.versus->bias.count()}};
   for (const auto& [name, time] : gpu.ranges) ours["ranges"][name] = time.count();
   for (const Gap& gap : gpu.gaps) ours["gaps"].push_back(GapToJson(gap));
   if (gpu.bias) {
@@ -145,7 +152,12 @@ GpuDetails ReadDetails(const Parsed& ours) {
   for (const Parsed& line : PartOf(ours, "breakdown")) {
     const Work& work = gpu.breakdown.emplace_back(WorkFromJson(line));
     if (line.contains("calls")) gpu.kernel_calls[work.key.name] = ReadCalls(line);
+    if (line.contains("counters")) line["counters"].get_to(gpu.kernel_counters[work.key.name]);
   }
+  for (const Parsed& diagnosis : PartOf(ours, "explanation"))
+    gpu.explanation.push_back(DiagnosisFromJson(diagnosis));
+  if (const Parsed& versus = PartOf(ours, "versus"); !versus.is_null())
+    gpu.versus = {versus.at("name"), SecondsAt(versus, "bias")};
   for (const auto& [name, time] : PartOf(ours, "ranges").items())
     gpu.ranges[name] = Seconds(time.get<double>());
   for (const Parsed& gap : PartOf(ours, "gaps")) gpu.gaps.push_back(GapFromJson(gap));
@@ -183,6 +195,7 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
   }
   SetUnlessEmpty(ours, "least", seen.least);
   SetUnlessEmpty(ours, "absent", seen.absent);
+  SetUnlessEmpty(ours, "shadowed", seen.shadowed);
   PerCall calls = seen.calls;
   for (auto& [metric, values] : calls) {
     const double unit = StoredUnit(metric, seen);
@@ -276,6 +289,7 @@ Judged JudgedFromJson(const Parsed& entry) {
     seen.values[name] = NumberFrom(value);
   seen.least = ours.value("least", seen.least);
   seen.absent = ours.value("absent", seen.absent);
+  seen.shadowed = ours.value("shadowed", seen.shadowed);
   seen.calls = ReadCalls(ours);
   if (ours.contains("gpu")) RestoreFromBreakdown(seen.gpu.emplace(ReadDetails(ours)), seen);
   for (auto& [metric, value] : seen.values) value *= StoredUnit(metric, seen);

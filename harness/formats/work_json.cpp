@@ -120,14 +120,51 @@ Gap GapFromJson(const Parsed& gap) {
 }
 
 Json GpuToJson(const GpuInfo& gpu) {
-  return {{"name", gpu.name},
-          {"compute_capability", gpu.compute_capability},
-          {"peak_bytes_per_second", gpu.peak_bytes_per_second}};
+  Json entry = {{"name", gpu.name},
+                {"compute_capability", gpu.compute_capability},
+                {"peak_bytes_per_second", gpu.peak_bytes_per_second}};
+  const SmLimits& sm = gpu.sm;
+  if (sm.threads == 0) return entry;
+  entry["multiprocessors"] = gpu.multiprocessors;
+  entry["peak_hertz"] = gpu.peak_hertz;
+  entry["l2_bytes"] = gpu.l2_bytes;
+  entry["sm"] = {sm.threads, sm.blocks, sm.registers, sm.shared_bytes, sm.reserved_shared_bytes};
+  return entry;
 }
 
-GpuInfo GpuFromJson(const Parsed& gpu) {
-  return {gpu.at("name"), gpu.value("compute_capability", ""),
-          gpu.value("peak_bytes_per_second", 0.0), ""};
+GpuInfo GpuFromJson(const Parsed& entry) {
+  GpuInfo gpu{entry.at("name"), entry.value("compute_capability", ""),
+              entry.value("peak_bytes_per_second", 0.0), ""};
+  if (!entry.contains("sm")) return gpu;
+  const auto limit = [&](std::size_t place) { return Whole<int>(entry["sm"].at(place)); };
+  gpu.multiprocessors = Whole<int>(entry.at("multiprocessors"));
+  gpu.peak_hertz = entry.at("peak_hertz");
+  gpu.l2_bytes = Whole<int>(entry.at("l2_bytes"));
+  gpu.sm = {limit(0), limit(1), limit(2), limit(3), limit(4)};
+  return gpu;
+}
+
+Json DiagnosisToJson(const Diagnosis& diagnosis) {
+  Json entry = {{"of", diagnosis.subject},
+                {"bound", NameIn(kBoundNames, diagnosis.bound)},
+                {"summary", diagnosis.summary},
+                {"findings", Json::array()}};
+  for (const Flaw& flaw : diagnosis.flaws) {
+    entry["findings"].push_back({{"kind", NameIn(Flaw::kKindNames, flaw.kind)},
+                                 {"evidence", flaw.evidence},
+                                 {"advice", flaw.advice}});
+  }
+  return entry;
+}
+
+Diagnosis DiagnosisFromJson(const Parsed& entry) {
+  Diagnosis diagnosis{entry.at("of"), ValueIn<Bound>(kBoundNames, entry.at("bound")),
+                      entry.at("summary")};
+  for (const Parsed& flaw : entry.at("findings")) {
+    diagnosis.flaws.push_back({ValueIn<Flaw::Kind>(Flaw::kKindNames, flaw.at("kind")),
+                               flaw.at("evidence"), flaw.at("advice")});
+  }
+  return diagnosis;
 }
 
 }  // namespace kernelgate::internal

@@ -22,6 +22,9 @@ Json GapToJson(const Gap& gap);
 Gap GapFromJson(const Parsed& gap);
 
 Json GpuToJson(const GpuInfo& gpu);
-GpuInfo GpuFromJson(const Parsed& gpu);
+GpuInfo GpuFromJson(const Parsed& entry);
+
+Json DiagnosisToJson(const Diagnosis& diagnosis);
+Diagnosis DiagnosisFromJson(const Parsed& entry);
 
 }  // namespace kernelgate::internal

@@ -25,6 +25,9 @@ void CondenseDetails(GpuDetails& gpu) {
   gpu.bias.reset();
   gpu.corrected.clear();
   gpu.share_by_method_1 = 1;
+  for (auto& [kernel, counters] : gpu.kernel_counters) {
+    for (auto& [name, value] : counters) value = AddsUp(name) ? value : Rounded(value);
+  }
   for (auto& range : gpu.ranges) range.second = Rounded(range.second);
   for (Gap& gap : gpu.gaps) gap.time = Rounded(gap.time);
   for (Work& work : gpu.breakdown) {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "gate/moved_findings.hpp"
 #include "gate/moved_work.hpp"
 #include "result/hardware_counters.hpp"
 
@@ -122,18 +123,6 @@ void AddGaps(const GpuDetails& before, const GpuDetails& after, const Symptoms& 
   }
 }
 
-std::vector<std::string> MovedCounters(const Sides& sides) {
-  constexpr double kBeyondJitter = 0.15;
-  const Values& before = sides.old_run.values;
-  std::vector<std::string> lines;
-  for (const auto& [name, value] : sides.new_run.values) {
-    const auto old = IsHardwareCounter(name) ? before.find(name) : before.end();
-    if (old != before.end() && std::abs(value - old->second) > kBeyondJitter * old->second)
-      lines.push_back(name + " " + DescribeMove({value, UnitOfCounter(name)}, old->second));
-  }
-  return lines;
-}
-
 }  // namespace
 
 std::vector<std::string> FindCauses(const Sides& sides, const std::vector<Finding>& findings) {
@@ -153,9 +142,18 @@ std::vector<std::string> FindCauses(const Sides& sides, const std::vector<Findin
     }
     lines.push_back(cause.second);
   }
-  if (work_moved || symptoms.other) {
-    for (const std::string& line : MovedCounters(sides)) lines.push_back(line);
+  if (!work_moved && !symptoms.other) return lines;
+  const bool is_explained = symptoms.time > 0 && !sides.new_run.gpu->explanation.empty();
+  const std::vector<std::string> findings_moved =
+      is_explained ? FindMovedFindings(*sides.old_run.gpu, *sides.new_run.gpu)
+                   : std::vector<std::string>();
+  lines.insert(lines.end(), findings_moved.begin(), findings_moved.end());
+  Values counters = sides.new_run.values;
+  if (is_explained) {  // The lines above give these for each kernel.
+    for (const std::string& name : CountersIn(NamedCounter::Group::kExplain)) counters.erase(name);
   }
+  for (const std::string& line : FindMovedCounters(sides.old_run.values, counters))
+    lines.push_back(line);
   return lines;
 }
 

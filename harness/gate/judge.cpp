@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "result/peaks.hpp"
 #include "result/selectors.hpp"
 
 namespace kernelgate::internal {
@@ -81,13 +82,15 @@ std::optional<std::string> FindSlip(const Limit& limit, const ObservationData& s
   const auto [value, unit] = limit.bound;
   const bool is_floor =
       limit.comparison == Comparison::kAtLeast || limit.comparison == Comparison::kGreater;
-  const bool is_tiny = (unit == Unit::kPercent && value > 0 && value < 1) ||
-                       (unit == Unit::kBytesPerSecond && value > 1 && value < 1e4);
+  const bool is_rate = unit == Unit::kBytesPerSecond || unit == Unit::kFlopsPerSecond;
+  const bool is_tiny =
+      (unit == Unit::kPercent && value > 0 && value < 1) || (is_rate && value > 1 && value < 1e4);
   if (is_floor && is_tiny && !limit.has_unit) {
     return fmt::format("Without a unit it means {}, which is next to nothing. Write the unit.",
                        Format(limit.bound));
   }
-  return FindPartialMatch(limit.metric, seen);
+  const std::optional<OverPeak> over = FindRateOverPeak(limit.metric.text(), seen);
+  return over && over->is_doubted ? over->text : FindPartialMatch(limit.metric, seen);
 }
 
 Check CheckResult(const Limit& limit, const ValueOrReason& result, const ObservationData& seen) {
@@ -135,7 +138,7 @@ bool Gate::Limits(const std::string& name) const {
 std::set<std::string> Gate::CountersFor(const std::string& name, std::string_view gpu) const {
   std::set<std::string> counters;
   const auto add = [&](const Metric& metric) {
-    if (metric.kind() == Metric::Kind::kHardware) counters.insert(metric.text());
+    if (metric.kind() == Metric::Kind::kHardware) counters.insert(metric.name());
   };
   const auto add_rule = [&](const Rule& rule) {
     if (!MatchesGlob(rule.gpu, gpu)) return;

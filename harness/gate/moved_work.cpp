@@ -10,7 +10,9 @@
 
 #include "base/statistics.hpp"
 #include "gate/shift.hpp"
+#include "result/residency.hpp"
 #include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -35,11 +37,6 @@ std::map<WorkKey, WorkInRuns> LinesOf(const Row& row, const GpuDetails& typical)
     }
   }
   return lines;
-}
-
-std::string_view WithoutArguments(std::string_view kernel) {
-  const std::string_view bare = BareName(kernel);
-  return bare.substr(0, bare.find('<'));
 }
 
 // Both lists without the arguments that they share at their fronts and ends.
@@ -82,7 +79,18 @@ bool MovedBeyondNoise(const WorkInRuns& before, const WorkInRuns& after) {
          std::abs(after.time() - before.time()) > Tolerance().Of(before.time()) / 2;
 }
 
-void AddPair(const WorkInRuns& old_line, const WorkInRuns& new_line,
+// Registers cost time by leaving room for fewer blocks. Without an explanation, that they changed
+// is at least a sign that the code did.
+bool RegistersMayMatter(const Work& before, const Work& after, const GpuDetails& gpu) {
+  Work with_old_registers = after;
+  with_old_registers.resources.registers = before.resources.registers;
+  const std::optional<Residency> was = ResidencyOf(with_old_registers, gpu.device);
+  const std::optional<Residency> is = ResidencyOf(after, gpu.device);
+  return gpu.explanation.empty() || !was || !is || was->blocks_per_sm != is->blocks_per_sm ||
+         before.resources.local_bytes != after.resources.local_bytes;
+}
+
+void AddPair(const WorkInRuns& old_line, const WorkInRuns& new_line, const GpuDetails& gpu,
              std::vector<MovedWork>& moved) {
   const Work& before = *old_line.work;
   const Work& after = *new_line.work;
@@ -103,7 +111,8 @@ void AddPair(const WorkInRuns& old_line, const WorkInRuns& new_line,
   if (before.grid != after.grid || before.block != after.block)
     parts.push_back(fmt::format("launch {}, was {}", LaunchText(after), LaunchText(before)));
   const Resources& was = before.resources;
-  compare("registers", was.registers, after.resources.registers, Unit::kNumber);
+  if (RegistersMayMatter(before, after, gpu))
+    compare("registers", was.registers, after.resources.registers, Unit::kNumber);
   compare("local memory", was.local_bytes, after.resources.local_bytes, Unit::kBytes);
   compare("shared memory", was.shared_bytes, after.resources.shared_bytes, Unit::kBytes);
   if (parts.empty()) return;
@@ -130,7 +139,7 @@ std::vector<MovedWork> FindMovedWork(const Sides& sides) {
   std::vector<WorkInRuns> appeared;
   for (const auto& [key, line] : LinesOf(sides.after, *sides.new_run.gpu)) {
     if (const auto old = old_lines.extract(key)) {
-      AddPair(old.mapped(), line, moved);
+      AddPair(old.mapped(), line, *sides.new_run.gpu, moved);
     } else {
       appeared.push_back(line);
     }
@@ -143,7 +152,7 @@ std::vector<MovedWork> FindMovedWork(const Sides& sides) {
     const auto variant = vanished.lower_bound(WithoutArguments(key.name));
     if (key.kind == ActivityKind::kKernel && variant != vanished.end() &&
         variant->first == WithoutArguments(key.name)) {
-      AddPair(vanished.extract(variant).mapped(), line, moved);
+      AddPair(vanished.extract(variant).mapped(), line, *sides.new_run.gpu, moved);
     } else {
       moved.push_back(OnOneSide(line, "appeared, ", 1));
     }

@@ -61,7 +61,13 @@ GpuInfo CudaDevice::Describe(CUdevice device) const {
           UuidText(uuid),
           mps != 0,
           read(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          1e3 * read(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)};
+          1e3 * read(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+          read(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          {read(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+           read(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+           read(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+           read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+           read(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)}};
 }
 
 DeviceState CudaDevice::Inspect() {

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

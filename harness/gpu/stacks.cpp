@@ -93,8 +93,8 @@ std::string DescribeCaller(const CallStack& stack, std::string_view kernel) {
   for (const std::uintptr_t return_address : stack) {
     if (IsInLibrary(return_address)) continue;
     for (const Frame& frame : FramesAt(return_address - 1)) {
-      const std::string name = DisplayName(Unwrapped(frame.function));
-      if (!IsLibraryCode(name) && name != DisplayName(kernel)) return name + frame.place;
+      const std::string name = OutlineName(Unwrapped(frame.function));
+      if (!IsLibraryCode(name) && name != OutlineName(kernel)) return name + frame.place;
     }
   }
   return "";

@@ -189,6 +189,44 @@ double CorrectWholeCalls(const Evidence& evidence, std::vector<Sample>& samples,
   return bias_pct;
 }
 
+// What has been taken off gpu_time.
+double RemovedFromWork(const Evidence& evidence, const std::vector<Sample>& corrected) {
+  return Typical(evidence.samples, &Sample::gpu_time) - Typical(corrected, &Sample::gpu_time);
+}
+
+// The part of the host's proven slowdown that lies within the span. Where the host works on after
+// the GPU, host_time does not show what tracing adds there, so more is possible.
+Slowdown FindSlowdownOfSpan(const Evidence& evidence, const std::vector<Sample>& samples,
+                            double on_host, const ResidualBias& bias) {
+  const double in_work = RemovedFromWork(evidence, samples);
+  const double gaps =
+      Typical(samples, &Sample::span_time) - Typical(samples, &Sample::gpu_time) - in_work;
+  const double widest_gaps =
+      TypicalOf(samples, [](const Sample& call) { return kWidestGap * call.activities(); }).count();
+  const double proven = std::max(on_host - evidence.calibration.first_launch_delay.count(),
+                                 gaps < widest_gaps ? in_work : 0);
+  const auto host_overrun = [](const Sample& call) {
+    return call.idle.queueing - 0.7 * call.idle.accounted;
+  };
+  if (TypicalOf(samples, host_overrun) <= 0s) return {proven, 0};
+  return {proven,
+          std::max(0.0, in_work + bias.gpu_time.count() + std::min(gaps, widest_gaps) - proven)};
+}
+
+// Slower launches let streams overlap less.
+void DoubtOverlap(const Evidence& evidence, const std::vector<Sample>& samples, double most_delay,
+                  ResidualBias& bias) {
+  const double busy = Typical(samples, &Sample::gpu_time);
+  const double in_work = RemovedFromWork(evidence, samples);
+  const double lost =
+      std::min(most_delay - in_work, busy - Typical(samples, &Sample::busiest_stream) + in_work);
+  const auto on_other_streams = [](const Sample& call) {
+    return call.gpu_time - call.busiest_stream;
+  };
+  if (TypicalOf(evidence.samples, on_other_streams) > 0s && lost > kWorthDoubting * busy)
+    bias.gpu_time = std::min(bias.gpu_time + Seconds(lost), Seconds(busy));
+}
+
 // Brings host_time and span_time down to what the untraced calls took. gpu_time is already
 // corrected.
 void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias) {
@@ -197,24 +235,10 @@ void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, Resi
       FindSlowdown(TimesOf(evidence.compared(), &Sample::host_time), evidence.untraced.host_times,
                    {}, TypicalOf(evidence.compared(), most));
   const double busy = Typical(samples, &Sample::gpu_time);
-  const double in_work = Typical(evidence.samples, &Sample::gpu_time) - busy;
   const double span = Typical(samples, &Sample::span_time);
   const double host = Typical(samples, &Sample::host_time);
-  // Where the host works on after the GPU, host_time does not show what tracing adds to the span.
-  const double gaps = span - busy - in_work;
-  const double widest_gaps =
-      TypicalOf(samples, [](const Sample& call) { return kWidestGap * call.activities(); }).count();
-  const double span_cut =
-      std::max(slowdown.proven - evidence.calibration.first_launch_delay.count(),
-               gaps < widest_gaps ? in_work : 0);
-  const bool host_ends_late = TypicalOf(samples, [](const Sample& call) {
-                                return call.idle.queueing - 0.7 * call.idle.accounted;
-                              }) > 0s;
-  const double unseen_in_span =
-      host_ends_late
-          ? std::max(0.0, in_work + bias.gpu_time.count() + std::min(gaps, widest_gaps) - span_cut)
-          : 0;
-  Shorten(samples, &Sample::span_time, span_cut, &Sample::gpu_time);
+  const Slowdown in_span = FindSlowdownOfSpan(evidence, samples, slowdown.proven, bias);
+  Shorten(samples, &Sample::span_time, in_span.proven, &Sample::gpu_time);
   Shorten(samples, &Sample::host_time, slowdown.proven, &Sample::gpu_time);
   for (Sample& sample : samples) {
     // A lone activity has no gaps, whatever the host's noise says.
@@ -222,15 +246,8 @@ void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, Resi
     sample.span_time = std::min(sample.span_time, sample.host_time);
   }
 
-  // Slower launches also let streams overlap less.
   const double unproven = slowdown.possible + TypicalOf(samples, MostLastingDelay).count();
-  const double overlap_lost = std::min(slowdown.proven + unproven - in_work,
-                                       busy - Typical(samples, &Sample::busiest_stream) + in_work);
-  const bool on_several_streams = TypicalOf(evidence.samples, [](const Sample& call) {
-                                    return call.gpu_time - call.busiest_stream;
-                                  }) > 0s;
-  if (on_several_streams && overlap_lost > kWorthDoubting * busy)
-    bias.gpu_time = std::min(bias.gpu_time + Seconds(overlap_lost), Seconds(busy));
+  DoubtOverlap(evidence, samples, slowdown.proven + unproven, bias);
 
   const double least_busy = busy - bias.gpu_time.count();
   const auto doubt = [&](double traced, Seconds Sample::*time, double unseen) {
@@ -240,7 +257,7 @@ void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, Resi
         std::clamp(unproven + std::max(not_removed, unseen), 0.0, std::max(0.0, now - least_busy)));
   };
   bias.host_time = doubt(host, &Sample::host_time, 0);
-  bias.span_time = doubt(span, &Sample::span_time, unseen_in_span);
+  bias.span_time = doubt(span, &Sample::span_time, in_span.possible);
 }
 
 ResidualBias TheWorst(const std::vector<Sample>& samples) {

@@ -32,12 +32,30 @@ CallRunner::~CallRunner() {
 
 Batch CallRunner::Trace(int unmeasured, int measured) {
   Begin(TraceMode::kConcurrent);
-  for (int call = 0; call < unmeasured + measured; ++call) {
+  const Seconds earlier_checks = time_in_checks();
+  int calls = 0;
+  for (int lead = unmeasured, left = measured; left > 0; ++calls) {
+    const bool is_measured = lead-- <= 0;
     PrepareCall();
-    Call(call < unmeasured ? Purpose::kUnmeasured : Purpose::kSample);
+    Call(is_measured ? Purpose::kSample : Purpose::kUnmeasured);
     queueing_time_ = windows_.back().returned - windows_.back().begin.time;
+    if (!is_measured) continue;
+    --left;
+    if (!checks_samples_ || !schedule_.IsDue()) continue;
+    CheckOutput(AfterCall::kTimed);
+    // A check leaves the caches and the launch path as a change of mode does.
+    lead = plan_.cache == CacheMode::kHot ? 1 : unmeasured;
   }
-  return EndBatch();
+  Batch batch = EndBatch();
+  const Seconds elapsed = batch.windows.back().begin.steady - batch.windows.front().begin.steady;
+  call_time_ = (elapsed - (time_in_checks() - earlier_checks)) / calls;
+  return batch;
+}
+
+void CallRunner::CheckOutput(AfterCall call) {
+  if (plan_.output_checks.empty() || !std::exchange(has_new_output_, false)) return;
+  RunWindow(Purpose::kUnmeasured, [&] { RequireRightOutput(plan_.output_checks, call); });
+  schedule_.AddCost(windows_.back().end.steady - windows_.back().begin.steady);
 }
 
 std::vector<double> CallRunner::TimeOnHost(int unmeasured, int measured) {
@@ -86,7 +104,7 @@ std::vector<double> CallRunner::TimeWholeCalls(TraceMode mode, int unmeasured, i
   for (int call = 0; call < unmeasured + measured; ++call) {
     PrepareCall();
     RunWindow(Purpose::kUnmeasured, [&] {
-      const Seconds time = device_.TimeWholeCall([&] { CallUser(body_, "The body"); }, hold);
+      const Seconds time = device_.TimeWholeCall([&] { CallBody(); }, hold);
       if (call >= unmeasured) times.push_back(time.count());
     });
   }
@@ -124,6 +142,7 @@ void CallRunner::Begin(TraceMode mode) {
 }
 
 void CallRunner::PrepareCall() {
+  has_new_output_ = false;
   if (plan_.on_progress) plan_.on_progress();
   if (plan_.reset) RunWindow(Purpose::kUnmeasured, [&] { CallUser(plan_.reset, "Reset"); });
   if (plan_.cache != CacheMode::kCold) return;
@@ -133,8 +152,13 @@ void CallRunner::PrepareCall() {
   });
 }
 
+void CallRunner::CallBody() {
+  CallUser(body_, plan_.body_name);
+  has_new_output_ = true;
+}
+
 void CallRunner::Call(Purpose purpose) {
-  RunWindow(purpose, [&] { CallUser(body_, "The body"); });
+  RunWindow(purpose, [&] { CallBody(); });
 }
 
 void CallRunner::RunWindow(Purpose purpose, const Body& work) {

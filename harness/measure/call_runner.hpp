@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "measure/gpu.hpp"
+#include "measure/output_checks.hpp"
 #include "measure/plan.hpp"
 
 namespace kernelgate::internal {
@@ -28,6 +29,12 @@ class CallRunner {
   /// Makes `unmeasured` calls and then `measured` ones.
   Batch Trace(int unmeasured, int measured);
 
+  /// From now on, Trace checks the output of some measured calls.
+  void CheckSamples() { checks_samples_ = !plan_.output_checks.empty(); }
+  /// Checks the output of the latest call, unless that is done or Reset has run since.
+  void CheckOutput(AfterCall call);
+  Seconds time_in_checks() const { return schedule_.spent(); }
+
   /// The host_time of each measured call without tracing, in seconds.
   std::vector<double> TimeOnHost(int unmeasured, int measured);
 
@@ -49,12 +56,15 @@ class CallRunner {
   void OpenCall();
   Batch CloseCall();
 
-  /// After the last Trace.
+  // Of the last Trace.
   double sm_clock() const { return sm_clock_; }
+  /// The wall time of one call, with its Reset and flush.
+  Seconds call_time() const { return call_time_; }
 
  private:
   void Begin(TraceMode mode);
   void PrepareCall();
+  void CallBody();
   void Call(Purpose purpose);
   void RunWindow(Purpose purpose, const Body& work);
   void CloseWindow(Purpose purpose, const Mark& begin, Nanoseconds returned);
@@ -67,9 +77,13 @@ class CallRunner {
   Plan plan_;
   Scrutiny scrutiny_ = Scrutiny::kLean;
   bool unpins_ = true;
+  bool checks_samples_ = false;
+  bool has_new_output_ = false;
+  CheckSchedule schedule_;
   std::vector<Window> windows_;
   Mark opened_;
   Seconds queueing_time_{};  // How long the body took to return in its last traced call.
+  Seconds call_time_{};
   double sm_clock_ = 0;
 };
 

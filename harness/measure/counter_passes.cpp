@@ -7,12 +7,25 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "result/metrics.hpp"
+#include "measure/kernel_ranges.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::size_t kMostKernels = 1000;  // That are read one by one.
+constexpr const char* kNotOneByOne =
+    "It is read with one kernel running at a time, so it needs one stream, no graph and at most "
+    "1000 launches. Measure such a part on its own, or use a .sum of the whole call.";
+
+bool CanBeReadOneByOne(const std::vector<Sample>& samples) {
+  return std::all_of(samples.begin(), samples.end(), [](const Sample& call) {
+    return call.sequential && call.activities() <= 1000;
+  });
+}
+
+bool HasKernels(const Sample& call) {
+  return std::any_of(call.work.begin(), call.work.end(),
+                     [](const Work& work) { return work.key.kind == ActivityKind::kKernel; });
+}
 
 bool InAnyCall(const std::vector<Sample>& samples, bool Sample::*property) {
   return std::any_of(samples.begin(), samples.end(),
@@ -49,83 +62,124 @@ std::optional<std::string> WhyUnreadable(const std::string& counter, const Chip&
     if (!seen.why_untimed.empty() && !from_added_code && counter != kInstructions)
       return seen.why_untimed;
   }
-  const auto is_plain = [](const Sample& call) {
-    return call.sequential && call.activities() <= kMostKernels;
-  };
-  if (DependsOnDuration(counter) && !std::all_of(samples.begin(), samples.end(), is_plain)) {
-    return fmt::format(
-        "It is read with one kernel running at a time, so it needs one stream, no graph and at "
-        "most {} launches. Measure such a part on its own, or use a .sum.",
-        kMostKernels);
-  }
+  if (DependsOnDuration(counter) && !CanBeReadOneByOne(samples)) return kNotOneByOne;
   return std::nullopt;
 }
 
-// Around a whole call, the profiler also counts tens of microseconds in which the GPU is idle.
-void ReadEachKernel(const std::set<std::string>& metrics, CounterReader& reader, CallRunner& runner,
-                    const Sample& call, Values& values, ObservationData& seen) {
-  std::set<std::string> wanted = metrics;
-  wanted.insert(kDuration);
-  // The driver may do a copy or memset with several kernels.
-  std::vector<Values> kernels =
-      runner.CountEachKernel(reader, {wanted.begin(), wanted.end()}, 3 * call.activities() + 2);
-  const auto launches =
-      static_cast<std::size_t>(Metric("kernel_count").definition().OfLines(call.work));
-  if (kernels.size() < launches)
-    throw NoCounters("CUPTI left out some kernels. Stop any other profiler, and run again.");
-  // The ranges of our own work come first. A copy or memset may add ranges of the body's.
-  const std::size_t others = kernels.size() - launches;
-  const std::size_t flushes = seen.cache() == CacheMode::kCold ? 1 : 0;
-  const std::size_t ours = launches == call.activities() ? others : std::min(others, flushes);
-  kernels.erase(kernels.begin(), kernels.begin() + static_cast<std::ptrdiff_t>(ours));
-  for (const std::string& metric : metrics) {
-    if (kernels.empty()) {
-      seen.absent[metric] = "It is read for kernels, and none ran.";
-    } else {
-      values[metric] = OverKernels(metric, kernels);
-    }
+// Which counters are read in which way.
+struct Passes {
+  std::set<std::string> of_call;
+  // Around a whole call, the profiler also counts tens of microseconds in which the GPU is idle.
+  std::set<std::string> of_kernels;
+  std::set<std::string> of_each_kernel;  // For a [selector].
+};
+
+std::set<std::string> MetricsBehindAll(const std::set<std::string>& counters) {
+  std::set<std::string> metrics;
+  for (const std::string& counter : counters) {
+    for (const std::string& metric : MetricsBehind(counter)) metrics.insert(metric);
   }
+  return metrics;
 }
 
-void Read(const std::set<std::string>& counters, CounterReader& reader, CallRunner& runner,
-          const std::vector<Sample>& samples, ObservationData& seen) {
-  const Chip& chip = reader.Describe(reader.CurrentChip());
-  std::set<std::string> of_call;
-  std::set<std::string> of_kernels;
-  for (const std::string& counter : counters) {
-    if (seen.gpu && seen.why_untimed.empty() && DependsOnDuration(counter))
+Passes PlanPasses(const CounterRequest& request, const Chip& chip,
+                  const std::vector<Sample>& samples, ObservationData& seen) {
+  const bool one_by_one = CanBeReadOneByOne(samples);
+  const bool has_several = samples.front().work.size() > 1 && HasKernels(samples.front());
+  Passes passes;
+  for (const std::string& counter : request.counters) {
+    if (seen.gpu && seen.why_untimed.empty() && IsRawCounter(counter) && DependsOnDuration(counter))
       seen.gpu->corrected.insert(counter);
     if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, samples, seen)) {
       seen.absent[counter] = *reason;
-    } else {
-      for (const std::string& metric : MetricsBehind(counter))
-        (DependsOnDuration(metric) ? of_kernels : of_call).insert(metric);
+      continue;
     }
+    // An explanation then needs no passes over the whole call.
+    const bool goes_with_kernels = one_by_one && HasKernels(samples.front()) &&
+                                   CountersIn(NamedCounter::Group::kExplain).count(counter) > 0;
+    const bool is_of_kernels = DependsOnDuration(counter) || goes_with_kernels;
+    (is_of_kernels ? passes.of_kernels : passes.of_call).insert(counter);
+    if (is_of_kernels || (has_several && one_by_one)) passes.of_each_kernel.insert(counter);
+    if (has_several && !one_by_one) seen.absent[counter + "[*]"] = kNotOneByOne;
   }
-  if (of_call.empty() && of_kernels.empty()) return;
-  RequireOneKindOfCall(samples, seen);
-  Values values =
-      of_call.empty() ? Values() : runner.Count(reader, {of_call.begin(), of_call.end()});
-  if (!of_kernels.empty())
-    ReadEachKernel(of_kernels, reader, runner, samples.front(), values, seen);
+  return passes;
+}
+
+void AddToRow(const std::set<std::string>& counters, const Values& metrics, ObservationData& seen) {
   for (const std::string& counter : counters) {
     try {
-      if (seen.absent.count(counter) == 0) seen.values[counter] = CounterValue(counter, values);
+      if (metrics.empty()) throw Error("It is read for kernels, and none ran.");
+      seen.values[counter] = CounterValue(counter, metrics);
     } catch (const Error& error) {
       seen.absent[counter] = error.what();
     }
   }
 }
 
+Values CountersOfKernel(const std::set<std::string>& counters, const Values& metrics) {
+  Values values;
+  for (const std::string& counter : counters) {
+    try {
+      if (metrics.count(MetricsBehind(counter).front()) > 0)
+        values[counter] = CounterValue(counter, metrics);
+    } catch (const Error&) {
+      // This kernel does nothing that it counts.
+    }
+  }
+  return values;
+}
+
+CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRunner& runner,
+                    const Evidence& evidence, ObservationData& seen) {
+  const Chip& chip = reader.Describe(reader.CurrentChip());
+  Passes passes = PlanPasses(request, chip, evidence.samples, seen);
+  if (passes.of_call.empty() && passes.of_kernels.empty()) return {};
+  RequireOneKindOfCall(evidence.samples, seen);
+  if (const std::set<std::string> metrics = MetricsBehindAll(passes.of_call); !metrics.empty())
+    AddToRow(passes.of_call, runner.Count(reader, {metrics.begin(), metrics.end()}), seen);
+  if (passes.of_each_kernel.empty()) return {};
+
+  std::set<std::string> metrics = MetricsBehindAll(passes.of_each_kernel);
+  const bool explains = request.explain && passes.of_kernels.count("compute_pct") > 0;
+  if (explains) metrics.merge(MetricsForExplaining(chip));
+  const KernelRanges ranges = ReadKernelRanges(metrics, reader, runner, evidence);
+  AddToRow(passes.of_kernels, Combined(ranges.all), seen);
+  if (ranges.by_kernel.empty()) {
+    for (const std::string& counter : passes.of_each_kernel) {
+      seen.absent[counter + "[*]"] =
+          "The kernels' counters cannot be told apart, as their order or grids vary, or the driver "
+          "runs like kernels for copies. Measure the kernel on its own.";
+    }
+  }
+  // What is read anyway shows later what moved.
+  if (explains) {
+    passes.of_each_kernel.insert(
+        {kInstructions, "dram_bytes", "load_efficiency_pct", "store_efficiency_pct"});
+  }
+  CountsByKernel counts;
+  for (const auto& [kernel, launches] : ranges.by_kernel) {
+    const Values combined = Combined(launches);
+    if (seen.gpu)
+      seen.gpu->kernel_counters[kernel] = CountersOfKernel(passes.of_each_kernel, combined);
+    if (const auto read = explains ? KernelCountsFrom(combined) : std::nullopt)
+      counts[kernel] = *read;
+  }
+  return counts;
+}
+
 }  // namespace
 
-void AddHardwareCounters(const std::set<std::string>& counters, Gpu& gpu, CallRunner& runner,
-                         const std::vector<Sample>& samples, ObservationData& seen) {
+CountsByKernel AddHardwareCounters(CounterRequest request, Gpu& gpu, CallRunner& runner,
+                                   const Evidence& evidence, ObservationData& seen) {
+  std::set<std::string>& counters = request.counters;
+  if (request.explain && HasKernels(evidence.samples.front()))
+    counters.merge(CountersIn(NamedCounter::Group::kExplain));
+  CountsByKernel counts;
   try {
-    Read(counters, gpu.counters(), runner, samples, seen);
+    if (!counters.empty()) counts = Read(request, gpu.counters(), runner, evidence, seen);
   } catch (const NoCounters& obstacle) {
     for (const std::string& counter : counters) {
-      seen.absent[counter] = obstacle.what();
+      seen.absent[seen.values.count(counter) > 0 ? counter + "[*]" : counter] = obstacle.what();
       if (seen.gpu) seen.gpu->corrected.erase(counter);  // No release could have read it.
     }
   }
@@ -137,6 +191,7 @@ void AddHardwareCounters(const std::set<std::string>& counters, Gpu& gpu, CallRu
     if (seen.gpu)
       seen.gpu->warnings.push_back(fmt::format("No {}: {}", fmt::join(names, ", "), reason));
   }
+  return counts;
 }
 
 }  // namespace kernelgate::internal

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 

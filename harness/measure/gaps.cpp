@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/statistics.hpp"
-#include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

@@ -20,6 +20,11 @@ struct Measurement {
   bool Ended(Failure::Kind kind) const { return seen.failure && seen.failure->kind == kind; }
   /// Sets the Time and CPU columns, or the reason why there are none.
   void ChooseTime(const std::string& metric);
+  // These two come after ChooseTime.
+  /// For Options::Flops and Bytes.
+  void AddRates(const Options::Values& options);
+  /// Sets versus_time and speedup, or why there are none.
+  void HoldAgainst(const std::string& name, Measurement rival);
 };
 
 Measurement NotMeasured(const Failure& failure);

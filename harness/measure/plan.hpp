@@ -3,6 +3,8 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "measure/gpu.hpp"
 
@@ -15,6 +17,9 @@ struct Plan {
   std::optional<Seconds> max_time;
   std::optional<int> samples;
   Body reset;
+  std::vector<std::function<bool()>> output_checks;
+  std::optional<Options::Rival> rival;  ///< It is sampled in turns with the body.
+  std::string body_name = "The body";   ///< In messages.
   /// Called before each call of the body, outside its window.
   std::function<void()> on_progress;
 };

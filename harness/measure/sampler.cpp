@@ -1,5 +1,7 @@
 #include "measure/sampler.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -25,14 +27,17 @@ constexpr int kFewestInRound = 3;  // Holds even against the cap.
 constexpr int kMostInRound = 256;
 constexpr int kSizesOfRounds = 11;
 
-constexpr Seconds kLongestToExplain = 100ms;
+constexpr Seconds kLongestToLog = 100ms;
 
 // A warm-up of this length is meant to bring the GPU to its power limit.
 bool IsSustained(const Plan& plan) { return plan.warm_up > 40ms; }
 
 // The GPU rests between rounds. After a long warm-up they are long too, or a GPU at its power limit
 // would recover in those rests.
-Seconds RoundTime(const Plan& plan) { return std::clamp<Seconds>(plan.warm_up / 10, 4ms, 300ms); }
+// Two bodies take short turns, so that whatever drifts weighs on both alike.
+Seconds RoundTime(const Plan& plan, bool takes_turns) {
+  return std::clamp<Seconds>(plan.warm_up / 10, takes_turns ? 1500us : 4ms, 300ms);
+}
 
 Seconds DefaultCap(Seconds call, Seconds round) {
   return std::clamp<Seconds>(std::max(100 * call, 4 * round), 35ms, 1s);
@@ -54,29 +59,56 @@ void Append(const std::vector<Value>& more, std::vector<Value>& values) {
 
 class Sampler {
  public:
-  Sampler(Device& device, Tracer& tracer, const Body& body, const Plan& plan)
-      : device_(device), tracer_(tracer), plan_(plan), runner_(device, tracer, body, plan) {}
+  Sampler(Device& device, Tracer& tracer, const Body& body, const Plan& plan, bool takes_turns)
+      : device_(device),
+        tracer_(tracer),
+        plan_(plan),
+        round_time_(RoundTime(plan, takes_turns)),
+        runner_(device, tracer, body, plan) {}
 
-  Evidence Run() {
+  void Start() {
     evidence_.cache = plan_.cache;
     evidence_.gpu = device_.Prepare(plan_.cache);
     evidence_.has_reset = static_cast<bool>(plan_.reset);
     runner_.set_scrutiny(Scrutiny::kWatchful);
     WarmUp();
     runner_.set_scrutiny(Scrutiny::kLean);
-    start_ = Now();
-    do {
-      SampleRound();
-      CheckRound();
-    } while (!IsDone());
-    Explain();
+    runner_.CheckSamples();
+  }
+
+  // Takes a round, unless the samples or the time are used up.
+  void TakeTurn() {
+    if (IsExhausted()) return;
+    turn_start_ = Now();
+    SampleRound();
+    CheckRound();
+    earlier_turns_ = Elapsed();
+  }
+
+  bool IsDone() const {
+    if (IsExhausted()) return true;
+    if (plan_.samples || NeedsSecondLook() || evidence_.samples.size() < kSampleFloor ||
+        earlier_turns_ < kTimeFloor)
+      return false;
+    return IsPrecise(TimesOf(evidence_.samples)) &&
+           (evidence_.bias_check != BiasCheck::kEachKernel || LaunchesArePrecise());
+  }
+
+  // With `must_call`, the body makes the last call however long that takes.
+  void EndCalls(bool must_call) {
+    if (must_call || call_ <= kLongestToLog) LogOneCall();
+    runner_.CheckOutput(AfterCall::kLast);
+  }
+
+  Evidence Finish() {
     evidence_.Observe(device_, tracer_);
     return std::move(evidence_);
   }
 
  private:
-  Seconds Now() { return tracer_.Now().steady; }
-  Seconds Elapsed() { return Now() - start_; }
+  // This clock stands still while the output is checked.
+  Seconds Now() { return tracer_.Now().steady - runner_.time_in_checks(); }
+  Seconds Elapsed() { return earlier_turns_ + (Now() - turn_start_); }
 
   Seconds Cap() const {
     return plan_.max_time.value_or(plan_.samples ? Seconds::max() : DefaultCap(call_, round_time_));
@@ -90,8 +122,7 @@ class Sampler {
 
   Batch TimedTrace(int unmeasured, int measured) {
     Batch batch = runner_.Trace(unmeasured, measured);
-    const Seconds time = batch.windows.back().begin.steady - batch.windows.front().begin.steady;
-    call_ = std::max<Seconds>(time / (unmeasured + measured), 1us);
+    call_ = std::max<Seconds>(runner_.call_time(), 1us);
     return batch;
   }
 
@@ -113,6 +144,7 @@ class Sampler {
     // The first call loads and compiles, so only its time on the device counts as warming up. Nor
     // does it choose the check, as it may set things up on other streams.
     Seconds warmed = evidence_.first_call = Attribute(TimedTrace(0, 1)).samples.front().gpu_time;
+    runner_.CheckOutput(AfterCall::kFirst);
     for (int most = 1; warmed < plan_.warm_up; most = std::min(most * 4, kMostInRound)) {
       const Seconds begin = Now();
       ChooseCheck(
@@ -145,9 +177,8 @@ class Sampler {
     }
   }
 
-  // Call stacks would distort the times, so a further call takes them, if that is cheap.
-  void Explain() {
-    if (call_ > kLongestToExplain) return;
+  // Call stacks would distort the times, so a further call takes them.
+  void LogOneCall() {
     runner_.set_scrutiny(Scrutiny::kExplaining);
     runner_.LeaveLinesPinned();
     Attribution explained = Attribute(runner_.Trace(0, 1));
@@ -203,30 +234,53 @@ class Sampler {
     return disagree(TimesOf(samples)) || disagree(on_host);
   }
 
-  bool IsDone() {
+  bool IsExhausted() const {
     const std::size_t taken = evidence_.samples.size();
     if (plan_.samples && taken >= static_cast<std::size_t>(*plan_.samples)) return true;
-    if (NeedsSecondLook()) return false;
-    const Seconds elapsed = Elapsed();
+    if (taken == 0 || NeedsSecondLook()) return false;
     const Seconds smallest_round = (kFewestInRound + LeadCalls()) * CostPerSample() * call_;
-    if (elapsed + smallest_round > Cap()) return true;
-    if (plan_.samples || taken < kSampleFloor || elapsed < kTimeFloor) return false;
-    return IsPrecise(TimesOf(evidence_.samples)) &&
-           (evidence_.bias_check != BiasCheck::kEachKernel || LaunchesArePrecise());
+    return earlier_turns_ + smallest_round > Cap();
   }
 
   Device& device_;
   Tracer& tracer_;
   const Plan& plan_;
-  const Seconds round_time_ = RoundTime(plan_);
+  const Seconds round_time_;
   CallRunner runner_;
   Evidence evidence_;
   std::set<std::string_view> at_risk_;
-  Seconds start_{};
+  Seconds turn_start_{};
+  Seconds earlier_turns_{};
   Seconds call_{};  // The wall time of one call, with its Reset and flush.
   int rounds_ = 0;
   int round_size_ = 0;
 };
+
+Contest SampleInTurns(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
+  Sampler own(device, tracer, body, plan, plan.rival.has_value());
+  // The first check comes before the rival can have left the right output in the same place.
+  own.Start();
+  Plan rival_plan = plan;
+  std::optional<Sampler> rival;
+  if (plan.rival) {
+    rival_plan.output_checks.clear();
+    rival_plan.body_name = fmt::format("The body of Versus '{}'", plan.rival->name);
+    rival.emplace(device, tracer, plan.rival->body, rival_plan, true).Start();
+  }
+  do {
+    if (rival) rival->TakeTurn();
+    own.TakeTurn();
+  } while (!own.IsDone() || (rival && !rival->IsDone()));
+  own.EndCalls(rival.has_value());
+  return {own.Finish(), rival ? std::optional(rival->Finish()) : std::nullopt};
+}
+
+void AdoptBiasCheck(Evidence check, Evidence& evidence) {
+  evidence.bias_check = check.bias_check;
+  evidence.checked = std::move(check.samples);
+  evidence.untraced = std::move(check.untraced);
+  evidence.first_call = check.first_call;
+}
 
 }  // namespace
 
@@ -264,25 +318,24 @@ Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan&
   evidence.cache = plan.cache;
   evidence.sampling = Sampling::kOnce;
   evidence.Add(runner.Trace(0, 1));
+  runner.CheckOutput(AfterCall::kFirst);
   evidence.sm_clocks.push_back(runner.sm_clock());
   evidence.Observe(device, tracer);
   return evidence;
 }
 
-Evidence CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
-  if (!IsSustained(plan)) return Sampler(device, tracer, body, plan).Run();
+Contest CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
+  if (!IsSustained(plan)) return SampleInTurns(device, tracer, body, plan);
 
   // At the power limit the clock swings by more than most bias, so that is checked beforehand.
   Plan brief = plan;
   brief.warm_up = Plan().warm_up;
   brief.samples.reset();
-  Evidence check = Sampler(device, tracer, body, brief).Run();
-  Evidence evidence = Sampler(device, tracer, body, plan).Run();
-  evidence.bias_check = check.bias_check;
-  evidence.checked = std::move(check.samples);
-  evidence.untraced = std::move(check.untraced);
-  evidence.first_call = check.first_call;
-  return evidence;
+  Contest check = SampleInTurns(device, tracer, body, brief);
+  Contest contest = SampleInTurns(device, tracer, body, plan);
+  AdoptBiasCheck(std::move(check.own), contest.own);
+  if (check.rival && contest.rival) AdoptBiasCheck(std::move(*check.rival), *contest.rival);
+  return contest;
 }
 
 }  // namespace kernelgate::internal

@@ -12,9 +12,14 @@ Calibration Calibrate(Device& device, Tracer& tracer);
 /// Calls the body once. The device is prepared and idle. Throws GpuFault or Error.
 Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
 
+struct Contest {
+  Evidence own;
+  std::optional<Evidence> rival = {};
+};
+
 /// Warms the body up and samples it until the time is precise or the cap is reached. Rounds of
 /// samples alternate with rounds of the bias check, so that drift is not taken for bias.
 /// The device is prepared and idle. Throws GpuFault or Error.
-Evidence CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
+Contest CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
 
 }  // namespace kernelgate::internal

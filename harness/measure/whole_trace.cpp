@@ -43,7 +43,7 @@ void WholeTrace::Resume(const Measurement& within) {
   Attempt([&] {
     // A fault is not thrown here, as closing the next call finds it again and names the kernels.
     if (within.seen.failure && !within.Ended(Failure::Kind::kFault))
-      throw Error(within.seen.failure->message);
+      throw TypedError(*within.seen.failure);
     Add(within.fullest, within.log);
     runner_.OpenCall();
   });

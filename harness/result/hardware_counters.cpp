@@ -12,7 +12,7 @@
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::array<NamedCounter, 6> kNamed = {{
+constexpr std::array<NamedCounter, 9> kNamed = {{
     {kInstructions, Unit::kNumber, "instructions executed, each counted once for a warp",
      "smsp__inst_executed.sum", "", ""},
     {"dram_bytes", Unit::kBytes, "bytes read from and written to device memory", "dram__bytes.sum",
@@ -29,6 +29,13 @@ constexpr std::array<NamedCounter, 6> kNamed = {{
     {"store_efficiency_pct", Unit::kPercent, "share of the bytes sent that global stores wrote",
      "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", "",
      "No kernel has a plain store to global memory."},
+    {"compute_pct", Unit::kPercent, "the busiest unit of the SMs, as a share of its peak",
+     "sm__throughput.avg.pct_of_peak_sustained_elapsed", "", "", NamedCounter::Group::kExplain},
+    {"memory_pct", Unit::kPercent, "the busiest of L1, L2 and DRAM, as a share of its peak",
+     "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed", "", "",
+     NamedCounter::Group::kExplain},
+    {"bank_conflicts", Unit::kNumber, "turns that accesses to shared memory lost to each other",
+     "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum", "", "", NamedCounter::Group::kExplain},
 }};
 
 const NamedCounter* FindNamed(std::string_view name) {
@@ -47,7 +54,15 @@ const NamedCounter* FindNamed(std::string_view name) {
 
 }  // namespace
 
-const std::array<NamedCounter, 6>& NamedCounters() { return kNamed; }
+const std::array<NamedCounter, 9>& NamedCounters() { return kNamed; }
+
+std::set<std::string> CountersIn(NamedCounter::Group group) {
+  std::set<std::string> names;
+  for (const NamedCounter& named : kNamed) {
+    if (named.group == group) names.emplace(named.name);
+  }
+  return names;
+}
 
 bool IsRawCounter(std::string_view name) {
   return name.find('.', name.find("__")) != std::string_view::npos;
@@ -69,13 +84,18 @@ Unit UnitOfCounter(std::string_view name) {
 }
 
 bool DependsOnDuration(std::string_view name) {
+  if (const NamedCounter* const named = FindNamed(name)) name = named->metric;
   return IsRawCounter(name) &&
          (Has(name, ".per_second") || Has(name, "_elapsed") || StartsWith(name, "gpu__"));
 }
 
+bool AddsUp(std::string_view counter) {
+  return UnitOfCounter(counter) != Unit::kPercent && !Has(counter, ".per_") &&
+         !Has(counter, ".peak_") && !Has(counter, ".ratio");
+}
+
 double OverKernels(const std::string& metric, const std::vector<Values>& kernels) {
-  const bool is_rate =
-      Has(metric, ".per_") || Has(metric, ".pct") || Has(metric, ".peak_") || Has(metric, ".ratio");
+  const bool is_rate = !AddsUp(metric);
   double sum = 0;
   double duration = 0;
   for (const Values& kernel : kernels) {
@@ -90,7 +110,7 @@ std::set<std::string> ExpandCounters(const std::vector<std::string>& names) {
   for (const std::string& written : names) {
     const std::string name(Trim(written));
     if (name == "all") {
-      for (const NamedCounter& named : kNamed) counters.emplace(named.name);
+      counters.merge(CountersIn(NamedCounter::Group::kAll));
     } else if (IsHardwareCounter(name)) {
       counters.insert(name);
     } else if (name != "none") {

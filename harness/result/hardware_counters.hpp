@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,15 +18,20 @@ inline constexpr const char* kInstructions = "instructions";
 
 /// A hardware counter that has the same name on every chip.
 struct NamedCounter {
+  /// What reads it without naming it.
+  enum class Group : std::uint8_t { kAll, kExplain };
+
   std::string_view name;
   Unit unit;
   std::string_view meaning;
   std::string_view metric;  ///< CUPTI's.
   std::string_view rest;    ///< If given, the counter is the metric's share of the two.
   std::string_view none;    ///< If given, a zero is no value, for this reason.
+  Group group = Group::kAll;
 };
 
-const std::array<NamedCounter, 6>& NamedCounters();
+const std::array<NamedCounter, 9>& NamedCounters();
+std::set<std::string> CountersIn(NamedCounter::Group group);
 
 /// Whether it is a named counter, or has the shape of one of CUPTI's: `unit__name.suffix`.
 bool IsHardwareCounter(std::string_view name);
@@ -38,11 +44,15 @@ inline constexpr const char* kDuration = "gpu__time_duration.sum";
 /// Whether idle time around a kernel would change it, as it does rates and `_elapsed` metrics.
 bool DependsOnDuration(std::string_view name);
 
+/// Whether the values of several kernels add up to that of all. Rates and shares do not.
+bool AddsUp(std::string_view counter);
+
 /// Adds up one of CUPTI's metrics; a rate is weighted by kDuration, which each kernel must have
 /// too.
 double OverKernels(const std::string& metric, const std::vector<Values>& kernels);
 
-/// Checks the names, and replaces "all" by the named counters and "none" by nothing. Throws Error.
+/// Checks the names, and replaces "all" by the counters of that group and "none" by nothing. Throws
+/// Error.
 std::set<std::string> ExpandCounters(const std::vector<std::string>& names);
 
 /// The metrics of CUPTI that a counter is drawn from.

@@ -27,7 +27,10 @@ void AdoptUnit(Limit& limit) {
   const bool needs_unit =
       unit == Unit::kSeconds || (unit == Unit::kHertz && value > 0 && value < 1e6);
   if (limit.bound.unit != unit && (limit.has_unit || needs_unit)) {
-    const double example = unit == Unit::kSeconds ? 12e-6 : unit == Unit::kHertz ? 1500e6 : 12;
+    const double example = unit == Unit::kSeconds          ? 12e-6
+                           : unit == Unit::kHertz          ? 1500e6
+                           : unit == Unit::kFlopsPerSecond ? 12e12
+                                                           : 12;
     throw Error(fmt::format("The value has the wrong unit, or none. {} takes one such as {}.",
                             limit.metric.text(), Format({example, unit})));
   }

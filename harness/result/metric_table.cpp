@@ -6,6 +6,7 @@
 #include "base/statistics.hpp"
 #include "result/hardware_counters.hpp"
 #include "result/metrics.hpp"
+#include "result/selectors.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -175,22 +176,63 @@ void AddColumns(Table& table) {
   add_rate("items_per_second", Unit::kPerSecond, Kind::kColumn,
            "The items are not known. Call state.SetItemsProcessed() in the benchmark.");
   add_rate("bytes_per_second", Unit::kBytesPerSecond, Kind::kColumn,
-           "The bytes are not known. Call state.SetBytesProcessed() in the benchmark.");
-  add_rate("bandwidth_pct", Unit::kPercent, Kind::kStatistic,
-           "It needs the bytes, and the GPU's peak bandwidth. Call state.SetBytesProcessed() in "
-           "the benchmark; if the driver gives no peak, limit bytes_per_second instead.");
+           "The bytes are not known. Give Options::Bytes, or call state.SetBytesProcessed() in the "
+           "benchmark.");
+  add_rate("flops_per_second", Unit::kFlopsPerSecond, Kind::kColumn,
+           "The operations are not known. Give Options::Flops.");
+  table.back().yields_to_own_counter = true;
+  add_rate(
+      "bandwidth_pct", Unit::kPercent, Kind::kStatistic,
+      "It needs the bytes, and the GPU's peak bandwidth. Give Options::Bytes, or call "
+      "state.SetBytesProcessed(); if the driver gives no peak, limit bytes_per_second instead.");
   table.back().derive = BandwidthPercent;
+}
+
+// The least share of versus_time that is not the tracer's.
+double VersusFactor(const ObservationData& seen) {
+  const auto time = seen.values.find("versus_time");
+  if (!seen.gpu || !seen.gpu->versus || time == seen.values.end()) return 1;
+  return std::max(0.0, 1 - seen.gpu->versus->bias.count() / time->second);
+}
+
+void AddTuning(Table& table) {
+  const auto add = [&](const char* name, Unit unit, const char* why_absent) {
+    table.push_back({name, unit, Kind::kStatistic});
+    table.back().why_absent = why_absent;
+    table.back().yields_to_own_counter = true;
+  };
+  constexpr const char* kNoVersus = "It needs a second body. Give Options::Versus to Measure.";
+  add("versus_time", Unit::kSeconds, kNoVersus);
+  table.back().truth = [](const ObservationData& seen, double time) {
+    return Interval{time * VersusFactor(seen), time};
+  };
+  add("speedup", Unit::kNumber, kNoVersus);
+  table.back().worse = Definition::Worse::kLess;
+  table.back().truth = [](const ObservationData& seen, double ratio) {
+    return Interval{ratio * VersusFactor(seen), ratio / TimeColumnFactor(seen)};
+  };
+  add("waves", Unit::kNumber,
+      "No kernel ran, or the stored row does not tell what its GPU holds. Measure it again.");
+  table.back().worse = Definition::Worse::kEither;
+  table.back().selector = Definition::Selector::kKernels;
+  table.back().derive = WavesOfRow;
+  table.back().hidden_by = {Trait::kDeviceLaunch};
+}
+
+void AddHardware(Table& table) {
+  for (const NamedCounter& named : NamedCounters()) {
+    table.push_back({std::string(named.name), named.unit, Kind::kHardware});
+    if (named.unit == Unit::kPercent) table.back().worse = Definition::Worse::kLess;
+    table.back().selector = Definition::Selector::kKernels;
+    table.back().yields_to_own_counter = named.group == NamedCounter::Group::kExplain;
+  }
 }
 
 Table MakeTable() {
   Table table;
-  for (const auto add :
-       {AddCallTimes, AddCallCounts, AddFamilies, AddResources, AddStatistics, AddColumns}) {
+  for (const auto add : {AddCallTimes, AddCallCounts, AddFamilies, AddResources, AddStatistics,
+                         AddColumns, AddTuning, AddHardware}) {
     add(table);
-  }
-  for (const NamedCounter& named : NamedCounters()) {
-    table.push_back({std::string(named.name), named.unit, Kind::kHardware});
-    if (named.unit == Unit::kPercent) table.back().worse = Definition::Worse::kLess;
   }
   return table;
 }

@@ -19,6 +19,7 @@ const MetricDefinition& DefinitionOf(std::string_view name) {
   static const auto& raw = *[] {
     auto* const definition = new MetricDefinition{"", Unit::kNumber, Metric::Kind::kHardware};
     definition->worse = MetricDefinition::Worse::kEither;
+    definition->selector = MetricDefinition::Selector::kKernels;
     return definition;
   }();
   for (const MetricDefinition& known : MetricTable()) {
@@ -58,7 +59,7 @@ std::string WhyAbsent(const Metric& metric, const ObservationData& seen) {
     return fmt::format(
         "The counter was not read. Ask for it when measuring, with "
         "Options().Counters({{\"{0}\"}}) or --gpu_counters={0}.",
-        metric.text());
+        metric.name());
   }
   // A benchmark's own counters may be rates, so they go with its time.
   if (kind != Metric::Kind::kCount && !seen.why_untimed.empty()) return seen.why_untimed;
@@ -90,14 +91,15 @@ Metric::Metric(std::string_view text)
     if (definition_->selector != Selector::kRange) return;
     throw Error("range_time needs the name of an NVTX range. Write range_time[name].");
   }
-  const std::string name(Trim(text.substr(0, text.find('['))));
   if (definition_->selector == Selector::kNone) {
-    throw Error(name + " takes no [selector]. Only range_time and the kernel_ metrics do.");
+    throw Error(name() +
+                " takes no [selector]. Only range_time, waves, hardware counters and the kernel_ "
+                "metrics do.");
   }
   const std::string inside = text_.substr(bracket + 1, text_.size() - bracket - 2);
   selector_ = definition_->selector == Selector::kKernels ? Unquoted(inside) : inside;
   if (text_.back() != ']' || selector_->empty()) {
-    throw Error(fmt::format("'{}' has a malformed selector. Write {}[name].", text_, name));
+    throw Error(fmt::format("'{}' has a malformed selector. Write {}[name].", text_, name()));
   }
 }
 
@@ -108,8 +110,12 @@ Metric Metric::Named(const std::string& name) {
   return metric;
 }
 
+std::string Metric::name() const {
+  return std::string(Trim(std::string_view(text_).substr(0, text_.find('['))));
+}
+
 Unit Metric::unit() const {
-  return kind() == Kind::kHardware ? UnitOfCounter(text_) : definition_->unit;
+  return kind() == Kind::kHardware ? UnitOfCounter(name()) : definition_->unit;
 }
 
 ValueOrReason Metric::Read(const ObservationData& seen) const {
@@ -117,7 +123,8 @@ ValueOrReason Metric::Read(const ObservationData& seen) const {
   ValueOrReason result = kept        ? ReadKept(*this, *kept, seen)
                          : selector_ ? ReadSelected(*this, *selector_, seen)
                                      : Absent{WhyAbsent(*this, seen)};
-  if (auto* const reading = std::get_if<Reading>(&result); reading && definition_->truth)
+  auto* const reading = std::get_if<Reading>(&result);
+  if (reading != nullptr && definition_->truth && seen.shadowed.count(text_) == 0)
     reading->truth = definition_->truth(seen, reading->value);
   return result;
 }
@@ -139,11 +146,21 @@ double Metric::ValueIn(const ObservationData& seen) const {
 void DeriveMetrics(ObservationData& seen) {
   for (const MetricDefinition& metric : MetricTable()) {
     const std::optional<double> value = metric.derive ? metric.derive(seen) : std::nullopt;
-    if (value) seen.values[metric.name] = *value;
+    if (value && seen.shadowed.count(metric.name) == 0) seen.values[metric.name] = *value;
   }
 }
 
-bool IsGpuMetric(const std::string& name) { return Metric::Named(name).NeedsGpu(); }
+Values OwnCounters(const ObservationData& seen) {
+  Values own;
+  for (const auto& [name, value] : seen.values) {
+    const MetricDefinition& metric = DefinitionOf(name.substr(0, name.find('[')));
+    const bool is_not_ours = seen.shadowed.count(name) > 0 ||
+                             (metric.yields_to_own_counter && seen.timer != Timer::kCupti);
+    if (metric.kind == Metric::Kind::kOwnCounter || name == "items_per_second" || is_not_ours)
+      own.emplace(name, value);
+  }
+  return own;
+}
 
 std::string ExplainUnknownMetric(std::string_view text, const Values& counters) {
   std::vector<std::string> names;

@@ -66,6 +66,8 @@ struct MetricDefinition {
   std::set<Trait> hidden_by = {};  ///< It has no value for a body with one of these.
   Worse worse = Worse::kMore;
   Held held = Held::kOnRequest;
+  /// Release 0.1 lacked it, so a benchmark may have a counter of that name, which then wins.
+  bool yields_to_own_counter = false;
 
   /// The value for the lines of one call; NaN where it is unknown.
   double OfLines(const std::vector<Work>& lines) const;
@@ -86,6 +88,8 @@ class Metric {
   static Metric Named(const std::string& name);
 
   const std::string& text() const { return text_; }
+  /// The text without its selector.
+  std::string name() const;
   const std::optional<std::string>& selector() const { return selector_; }
   const MetricDefinition& definition() const { return *definition_; }
   Kind kind() const { return definition_->kind; }
@@ -93,7 +97,8 @@ class Metric {
   bool NeedsGpu() const { return kind() != Kind::kColumn && kind() != Kind::kOwnCounter; }
   /// Whether a demand on every row passes over this one: a CPU benchmark has no GPU metrics.
   bool Spares(const ObservationData& seen) const {
-    return NeedsGpu() && seen.timer == Timer::kBenchmark;
+    return NeedsGpu() && seen.timer == Timer::kBenchmark &&
+           !(definition_->yields_to_own_counter && seen.values.count(text_) > 0);
   }
 
   ValueOrReason Read(const ObservationData& seen) const;
@@ -111,6 +116,9 @@ class Metric {
 
 /// Sets the metrics that follow from other values, where they are missing.
 void DeriveMetrics(ObservationData& seen);
+
+/// The values that the benchmark set itself.
+Values OwnCounters(const ObservationData& seen);
 
 /// The message for a name that is neither a metric nor one of the row's `counters`.
 std::string ExplainUnknownMetric(std::string_view text, const Values& counters = {});

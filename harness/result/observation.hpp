@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernelgate/detail/session.hpp"
+#include "result/diagnosis.hpp"
 #include "trace/sample.hpp"
 #include "trace/timeline.hpp"
 
@@ -61,6 +62,12 @@ struct Gap {
   std::vector<std::string> calls = {};  ///< The host's waits and allocations there.
 };
 
+/// The second body of Options::Versus.
+struct Versus {
+  std::string name;
+  Seconds bias{};  ///< How much too long versus_time may still be.
+};
+
 /// Rises whenever the meaning of a metric is corrected. Release 0.1 is method 1.
 inline constexpr int kMethod = 2;
 
@@ -79,6 +86,9 @@ struct GpuDetails {
   std::vector<Work> breakdown;  ///< Per call, the longest first.
   /// By kernel, where a [selector] could not be judged from its line of the breakdown alone.
   std::map<std::string_view, PerCall> kernel_calls;
+  std::map<std::string_view, Values> kernel_counters;  ///< The hardware's, by kernel.
+  std::vector<Diagnosis> explanation;                  ///< The weightiest first.
+  std::optional<Versus> versus;
   std::map<std::string, Seconds> ranges;  ///< The typical time of each NVTX range.
   std::vector<Gap> gaps;                  ///< The longest, and those with calls.
   Timeline timeline;                      ///< Of one call.
@@ -108,6 +118,8 @@ struct ObservationData {
   PerCall calls;  ///< Of gpu_time, of each count that varies, and of what is compared by process.
   bool calls_are_processes = false;           ///< As for a whole program, and in a baseline.
   std::map<std::string, std::string> absent;  ///< Why a metric that was sought has no value.
+  /// Metrics whose value is that of the benchmark's own counter of the same name.
+  std::set<std::string> shadowed;
   std::optional<GpuDetails> gpu;
 
   std::string_view gpu_name() const { return gpu ? std::string_view(gpu->device.name) : ""; }

@@ -12,7 +12,10 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "result/hardware_counters.hpp"
+#include "result/residency.hpp"
 #include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -126,6 +129,59 @@ std::vector<double> InEachCall(const MetricDefinition& metric, const Lines& line
   return calls;
 }
 
+// The sum of the lines' values, or their mean weighted by time. Lines without one are left out.
+template <typename ValueOf>
+std::optional<double> Combine(const Lines& lines, bool adds_up, const ValueOf& value_of) {
+  double sum = 0;
+  double weights = 0;
+  for (const Work* line : lines) {
+    const std::optional<double> value = value_of(*line);
+    if (!value) continue;
+    if (lines.size() == 1) return value;
+    const double weight = adds_up ? 1 : line->time.count();
+    sum += *value * weight;
+    weights += weight;
+  }
+  return weights > 0 ? std::optional(adds_up ? sum : sum / weights) : std::nullopt;
+}
+
+std::optional<double> WavesOf(const Lines& lines, const ObservationData& seen) {
+  if (!seen.gpu || seen.absent.count("waves") > 0 || (lines.size() > 1 && !seen.times))
+    return std::nullopt;
+  return Combine(lines, false, [&](const Work& line) {
+    const std::optional<Residency> fit = ResidencyOf(line, seen.gpu->device);
+    return fit ? std::optional(fit->waves) : std::nullopt;
+  });
+}
+
+ValueOrReason ReadWaves(const Metric& metric, const Lines& lines, const ObservationData& seen) {
+  if (const std::optional<double> waves = WavesOf(lines, seen))
+    return Reading{*waves, *waves, {*waves, *waves}, {}};
+  const auto known = seen.absent.find(metric.name());
+  if (known != seen.absent.end()) return Absent{known->second};
+  return Absent{seen.times ? metric.definition().why_absent : seen.why_untimed};
+}
+
+ValueOrReason ReadCounter(const std::string& counter, const Lines& lines, const GpuDetails& gpu,
+                          const ObservationData& seen) {
+  ValueOrReason whole = Metric(counter).Read(seen);
+  const bool has_whole = std::holds_alternative<Reading>(whole);
+  if (has_whole && lines.size() == gpu.breakdown.size()) return whole;
+  const std::optional<double> value = Combine(lines, AddsUp(counter), [&](const Work& line) {
+    const auto read = gpu.kernel_counters.find(line.key.name);
+    const bool has_it = read != gpu.kernel_counters.end() && read->second.count(counter) > 0;
+    return has_it ? std::optional(read->second.at(counter)) : std::nullopt;
+  });
+  if (value) return Reading{*value, *value, {*value, *value}, {}};
+  if (!has_whole) return whole;
+  if (const auto known = seen.absent.find(counter + "[*]"); known != seen.absent.end())
+    return Absent{known->second};
+  if (!gpu.kernel_counters.empty())
+    return Absent{"These kernels do nothing that it counts. Choose others with the glob."};
+  return Absent{"The stored row has it only for the whole call. Set the limit when measuring.",
+                true};
+}
+
 ValueOrReason ReadKernels(const Metric& metric, const std::string& glob, const Reading& launches,
                           const GpuDetails& gpu, const ObservationData& seen) {
   const MetricDefinition& definition = metric.definition();
@@ -142,6 +198,9 @@ ValueOrReason ReadKernels(const Metric& metric, const std::string& glob, const R
                   true};
   }
   if (chosen.empty()) return ReadWithoutMatch(metric, glob, all);
+  if (metric.kind() == Metric::Kind::kHardware)
+    return ReadCounter(metric.name(), chosen, gpu, seen);
+  if (!definition.of_work) return ReadWaves(metric, chosen, seen);
   if (chosen.size() == all.size()) return Metric(definition.name).Read(seen);
 
   const auto is_unknown = [&](const Work* line) { return std::isnan(definition.of_work(*line)); };
@@ -188,7 +247,8 @@ std::string Unquoted(std::string_view glob) {
 
 bool SelectsKernel(const std::string& glob, std::string_view kernel) {
   return MatchesGlob(glob, kernel) || MatchesGlob(glob, BareName(kernel)) ||
-         MatchesGlob(glob, DisplayName(kernel));
+         MatchesGlob(glob, OutlineName(kernel)) ||
+         (Has(glob, "#") && MatchesGlob(glob, DisplayName(kernel)));
 }
 
 ValueOrReason ReadSelected(const Metric& metric, const std::string& selector,
@@ -211,6 +271,11 @@ ValueOrReason ReadSelected(const Metric& metric, const std::string& selector,
   if (is_time && reading != nullptr && reading->value <= 0)
     return NoSuchKernel(selector, KernelsIn(*seen.gpu, "*"));
   return result;
+}
+
+std::optional<double> WavesOfRow(const ObservationData& seen) {
+  const bool is_whole = seen.gpu && !seen.gpu->partial && seen.timer == Timer::kCupti;
+  return is_whole ? WavesOf(KernelsIn(*seen.gpu, "*"), seen) : std::nullopt;
 }
 
 std::optional<std::string> FindPartialMatch(const Metric& metric, const ObservationData& seen) {

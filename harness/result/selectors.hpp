@@ -18,6 +18,9 @@ bool SelectsKernel(const std::string& glob, std::string_view kernel);
 ValueOrReason ReadSelected(const Metric& metric, const std::string& selector,
                            const ObservationData& seen);
 
+/// The waves of all its kernels, weighted by their times.
+std::optional<double> WavesOfRow(const ObservationData& seen);
+
 /// For a glob that matches no kernel but is part of one's name: a sentence that says so.
 std::optional<std::string> FindPartialMatch(const Metric& metric, const ObservationData& seen);
 

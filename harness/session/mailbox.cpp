@@ -122,15 +122,21 @@ void Mailbox::Send(const Orders& orders) const {
                        {"leave_out", orders.leave_out},
                        {"whole_timeline", orders.whole_timeline},
                        {"quiet", orders.quiet},
-                       {"unjudged", orders.unjudged}});
+                       {"unjudged", orders.unjudged},
+                       {"explain", orders.explain ? Parsed(*orders.explain) : Parsed()}});
   WriteAtomically(folder_ / "orders", std::string(bytes.begin(), bytes.end()));
 }
 
 Orders Mailbox::ReadOrders() const {
   return ParseFile(folder_ / "orders", [](const std::string& bytes) {
     const Parsed file = Parsed::from_cbor(bytes);
-    return Orders{file.at("flags"), file.at("leave_out"), file.at("whole_timeline"),
-                  file.at("quiet"), file.value("unjudged", std::vector<std::string>())};
+    const Parsed explain = file.value("explain", Parsed());
+    return Orders{file.at("flags"),
+                  file.at("leave_out"),
+                  file.at("whole_timeline"),
+                  file.at("quiet"),
+                  file.value("unjudged", std::vector<std::string>()),
+                  explain.is_null() ? std::nullopt : std::optional(explain.get<bool>())};
   });
 }
 

@@ -17,6 +17,8 @@ struct Orders {
   bool whole_timeline = false;
   bool quiet = false;  ///< The rows have been shown once, so nothing is printed or written.
   std::vector<std::string> unjudged;  ///< Flags of limits that only ask for hardware counters.
+  /// No flag, as a program of an earlier release would refuse one that it does not know.
+  std::optional<bool> explain;
 };
 
 /// What one such process has told so far.

@@ -3,63 +3,19 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <utility>
 
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
 #include "measure/counter_passes.hpp"
+#include "measure/explanation.hpp"
 #include "measure/faults.hpp"
-#include "measure/sampler.hpp"
 #include "measure/warnings.hpp"
-#include "result/metrics.hpp"
+#include "session/planning.hpp"
 #include "session/progress.hpp"
 
 namespace kernelgate::internal {
 namespace {
-
-void Validate(const Body& body, const Options::Values& options, Sampling sampling) {
-  if (!body) throw Error("The body is an empty function. Pass one that launches the work.");
-  ParseLimits(options.limits);
-  if (!ExpandCounters(options.counters).empty() && sampling == Sampling::kOnce) {
-    throw Error(
-        "Options::Counters needs further calls of the body. Use Measure in place of Trace.");
-  }
-  const Metric time_metric(options.time_metric);
-  if (time_metric.kind() == Metric::Kind::kOwnCounter)
-    throw Error(ExplainUnknownMetric(options.time_metric));
-  if (time_metric.unit() != Unit::kSeconds) {
-    throw Error(
-        fmt::format("Options::Time was given {}, which is no time. Choose one such as "
-                    "span_time.",
-                    options.time_metric));
-  }
-  if (options.samples.value_or(1) < 1) throw Error("Options::Samples needs 1 or more.");
-  for (const std::optional<Seconds>& time : {options.warm_up, options.max_time}) {
-    if (time && !(std::isfinite(time->count()) && time->count() >= 0)) {
-      throw Error("Options::WarmUp and MaxTime need a finite duration that is not negative.");
-    }
-  }
-}
-
-Plan MakePlan(const Options::Values& options, const Settings& settings) {
-  Plan plan;
-  plan.cache = settings.cache.value_or(options.hot_cache ? CacheMode::kHot : CacheMode::kCold);
-  plan.warm_up = settings.warm_up.value_or(options.warm_up.value_or(plan.warm_up));
-  plan.max_time = settings.max_time ? settings.max_time : options.max_time;
-  plan.samples = settings.samples ? settings.samples : options.samples;
-  plan.reset = options.reset;
-  return plan;
-}
-
-std::set<std::string> WantedCounters(const Options::Values& options, const Settings& settings,
-                                     const std::string& name, const GpuInfo& gpu) {
-  std::set<std::string> counters = settings.counters.value_or(ExpandCounters(options.counters));
-  const Gate own{ParseLimits(options.limits)};
-  for (const Gate* gate : {&own, &settings.gate, &settings.unjudged})
-    counters.merge(gate->CountersFor(name, gpu.name));
-  return counters;
-}
 
 void WaitForEarlierWork(Device& device) {
   try {
@@ -140,7 +96,7 @@ Measurement Meter::EndWhole() {
     Measurement measurement = Guarded([&] {
       if (!whole_ || !whole_watch_) return whole_obstacle_;
       Evidence evidence = whole_->Finish();
-      AddDevicesUsed(*whole_watch_, evidence);
+      AddDevicesUsed(whole_watch_->Finish(), evidence);
       return Conclude(evidence, settings_.idle);
     });
     if (std::optional<GpuDetails>& details = measurement.seen.gpu)
@@ -148,6 +104,7 @@ Measurement Meter::EndWhole() {
     whole_.reset();
     whole_watch_.reset();
     measurement.ChooseTime("gpu_time");
+    if (settings_.explain.value_or(false)) AddExplanation({}, measurement.seen);
     return measurement;
   });
 }
@@ -162,31 +119,20 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   Plan plan = MakePlan(options, settings_);
   plan.on_progress = [&] { progress.OnCall(); };
 
-  Tracer& tracer = gpu_.tracer();
-  Device& device = gpu_.device();
-  WaitForEarlierWork(device);
-  const GpuInfo home = device.Prepare(plan.cache);
-  const bool repeats = sampling == Sampling::kRepeated;
-  NeighbourWatch watch(gpu_);
-  if (repeats) watch.Look();
-  if (repeats && calibrations_.count(home.name) == 0)
-    calibrations_[home.name] = Calibrate(device, tracer);
-  Evidence evidence = (repeats ? CollectEvidence : TraceOnce)(device, tracer, body, plan);
-  evidence.gpu = home;
-  // Under method 1, lines that an earlier row had pinned made later ones quicker too.
-  if (evidence.pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, evidence.pinned_share);
-  if (plan.cache == CacheMode::kCold)
-    evidence.pinned_share = std::min(evidence.pinned_share, pinned_share_);
-  if (repeats) evidence.calibration = calibrations_.at(home.name);
-  AddDevicesUsed(watch, evidence);
-
+  const Contest contest = Gather(body, plan, sampling);
+  const Evidence& evidence = contest.own;
   Measurement measurement = Conclude(evidence, settings_.idle);
-  const std::set<std::string> counters = WantedCounters(options, settings_, name, evidence.gpu);
-  if (repeats && !counters.empty() && measurement.HasCounts()) {
-    CallRunner runner(device, tracer, body, plan);
-    AddHardwareCounters(counters, gpu_, runner, evidence.samples, measurement.seen);
+
+  const bool repeats = sampling == Sampling::kRepeated;
+  const CounterRequest wanted = {WantedCounters(options, settings_, name, evidence.gpu),
+                                 settings_.explain.value_or(options.explain)};
+  CountsByKernel counts;
+  if (repeats && measurement.HasCounts() && (wanted.explain || !wanted.counters.empty())) {
+    CallRunner runner(gpu_.device(), gpu_.tracer(), body, plan);
+    counts = AddHardwareCounters(wanted, gpu_, runner, evidence, measurement.seen);
+    runner.CheckOutput(AfterCall::kLast);
   }
-  if (repeats || plan.cache == CacheMode::kCold) device.UnpinCache();
+  if (repeats || plan.cache == CacheMode::kCold) gpu_.device().UnpinCache();
   if (std::optional<GpuDetails>& details = measurement.seen.gpu) {
     // Rows within the first test are as early as that test.
     if (!repeats) details->host.ran_first = !past_first_row_;
@@ -196,17 +142,48 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   }
   measurement.limits = ParseLimits(options.limits);
   measurement.ChooseTime(options.time_metric);
+  measurement.AddRates(options);
+  if (plan.rival && contest.rival)
+    measurement.HoldAgainst(plan.rival->name, Conclude(*contest.rival, settings_.idle));
+  if (wanted.explain) AddExplanation(counts, measurement.seen);
   return measurement;
 }
 
+Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
+  Tracer& tracer = gpu_.tracer();
+  Device& device = gpu_.device();
+  WaitForEarlierWork(device);
+  const GpuInfo home = device.Prepare(plan.cache);
+  const bool repeats = sampling == Sampling::kRepeated;
+  NeighbourWatch watch(gpu_);
+  if (repeats) watch.Look();
+  if (repeats && calibrations_.count(home.name) == 0)
+    calibrations_[home.name] = Calibrate(device, tracer);
+  Contest contest = repeats ? CollectEvidence(device, tracer, body, plan)
+                            : Contest{TraceOnce(device, tracer, body, plan)};
+  // Under method 1, lines that an earlier row had pinned made later ones quicker too.
+  double& pinned_share = contest.own.pinned_share;
+  if (pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, pinned_share);
+  if (plan.cache == CacheMode::kCold) pinned_share = std::min(pinned_share, pinned_share_);
+
+  const std::map<std::string, Tenants> tenants = watch.Finish();
+  const auto complete = [&](Evidence& evidence) {
+    evidence.gpu = home;
+    if (repeats) evidence.calibration = calibrations_.at(home.name);
+    AddDevicesUsed(tenants, evidence);
+  };
+  complete(contest.own);
+  if (contest.rival) complete(*contest.rival);
+  return contest;
+}
+
 // The work may have run on other devices than the current one.
-void Meter::AddDevicesUsed(NeighbourWatch& watch, Evidence& evidence) {
+void Meter::AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence) {
   std::set<std::uint16_t> ordinals;
   for (const Sample& sample : evidence.samples)
     ordinals.insert(sample.devices.begin(), sample.devices.end());
   const std::vector<GpuInfo> used =
       ordinals.empty() ? std::vector{evidence.gpu} : DevicesAt(ordinals, gpu_);
-  std::map<std::string, Tenants> tenants = watch.Finish();
   for (const GpuInfo& gpu : used)
     AddNeighbours(tenants[gpu.uuid], gpu, {static_cast<unsigned>(getpid())}, evidence.conditions);
   evidence.gpu = Combined(used);
@@ -219,6 +196,7 @@ Measurement Meter::RunUntraced(const Body& body, const Options::Values& options)
   device.Synchronize();
   CallUser(body, "The body");
   device.Synchronize();
+  RequireRightOutput(options.output_checks, AfterCall::kFirst);
   return NotMeasured(
       Skip("The body ran once, unmeasured. To check its limits, run without --gpu_trace=off"));
 }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "measure/neighbours.hpp"
+#include "measure/sampler.hpp"
 #include "measure/whole_trace.hpp"
 #include "session/settings.hpp"
 
@@ -35,7 +36,8 @@ class Meter {
   Measurement Run(const Body& body, const Options::Values& options, const std::string& name,
                   Sampling sampling);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
-  void AddDevicesUsed(NeighbourWatch& watch, Evidence& evidence);
+  Contest Gather(const Body& body, const Plan& plan, Sampling sampling);
+  void AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence);
 
   Gpu& gpu_;
   const Settings& settings_;

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <utility>
 
-#include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "session/judging.hpp"
 
 namespace kernelgate {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "session/ctest_gpu.hpp"
 #include "session/judging.hpp"
 #include "session/keeper.hpp"
@@ -29,6 +30,7 @@ ShownRow Show(const Judged& judged, const Gate& gate) {
                gate.Limits(seen.name),
                seen.times,
                seen.values,
+               OwnCounters(seen),
                "",
                "",
                {}};
@@ -156,6 +158,7 @@ class CoreSession final : public Session {
     if (mailbox_) orders_ = mailbox_->ReadOrders();
     flags.insert(flags.end(), orders_.flags.begin(), orders_.flags.end());
     settings_ = ParseSettings(flags);
+    if (orders_.explain) settings_.explain = orders_.explain;
     if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
     if (!meter_) meter_.emplace(ProcessGpu(), settings_);
   }

@@ -75,6 +75,8 @@ class Parser {
              [this](Text text) { settings_.device = ParseAtLeast(0, text); });
     AddValue("trace", "on|off", "off: run each body once, for Nsight or compute-sanitizer",
              [this](Text text) { settings_.trace = IsFirstOf("on", "off", text); });
+    app_.add_flag("--gpu_explain", settings_.explain,
+                  "say what bounds each kernel, and what to try");
     app_.add_flag("--gpu_required", settings_.required, "exit with 2 instead of skipping");
     app_.add_flag("--gpu_strict", settings_.strict, "fail what is only unsure");
     app_.add_flag("--gpu_allow_idle_processes", allow_idle_,

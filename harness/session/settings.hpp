@@ -23,6 +23,7 @@ struct Settings {
   std::optional<Seconds> max_time;
   std::optional<int> samples;
   std::optional<int> device;
+  std::optional<bool> explain;
   bool required = false;
   bool strict = false;
   bool trace = true;

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
 #include "trace/idle_time.hpp"
-#include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

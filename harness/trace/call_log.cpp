@@ -4,8 +4,8 @@
 #include <ostream>
 
 #include "base/units.hpp"
-#include "trace/kernel_names.hpp"
 #include "trace/sample.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate {
 

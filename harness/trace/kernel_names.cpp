@@ -125,16 +125,26 @@ std::string_view BareName(std::string_view demangled) {
   return end > start ? demangled.substr(start, end - start) : demangled;
 }
 
-std::string DisplayName(std::string_view demangled) {
-  constexpr std::size_t kLongestName = 60;
+std::string PlainKernelName(std::string_view demangled) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   std::string name(BareName(demangled));
-  for (auto at = name.find(kAnonymous); at != std::string::npos; at = name.find(kAnonymous)) {
+  for (auto at = name.find(kAnonymous); at != std::string::npos; at = name.find(kAnonymous, at)) {
     name.erase(at, kAnonymous.size());
   }
+  return name;
+}
+
+std::string OutlineName(std::string_view demangled) {
+  constexpr std::size_t kLongestName = 60;
+  std::string name = PlainKernelName(demangled);
   const std::size_t arguments = name.find('<');
   if (name.size() <= kLongestName || arguments == std::string::npos) return name;
   return name.substr(0, arguments) + "<...>";
+}
+
+std::string_view WithoutArguments(std::string_view demangled) {
+  const std::string_view bare = BareName(demangled);
+  return bare.substr(0, bare.find('<'));
 }
 
 }  // namespace kernelgate::internal

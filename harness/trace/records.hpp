@@ -15,6 +15,15 @@ namespace kernelgate::internal {
 
 using Nanoseconds = std::chrono::nanoseconds;
 
+/// What one multiprocessor holds at once. All zero where a stored row does not tell.
+struct SmLimits {
+  int threads = 0;
+  int blocks = 0;
+  int registers = 0;
+  int shared_bytes = 0;
+  int reserved_shared_bytes = 0;  ///< That the driver takes for each block.
+};
+
 struct GpuInfo {
   std::string name;
   std::string compute_capability;
@@ -23,6 +32,8 @@ struct GpuInfo {
   bool under_mps = false;
   int multiprocessors = 1;
   double peak_hertz = 0;  ///< Of the SM clock.
+  int l2_bytes = 0;
+  SmLimits sm = {};
 };
 
 /// The ids of the processes that hold a GPU, this one included.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "formats/console_row.hpp"
 #include "formats/result_file.hpp"
 #include "tests/support/fake_meter.hpp"
 

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "formats/chrome_trace.hpp"
 #include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "formats/json_text.hpp"
 #include "tests/support/fake_meter.hpp"
 

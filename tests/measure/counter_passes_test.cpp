@@ -1,7 +1,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "formats/limits_file.hpp"
 #include "tests/support/fake_meter.hpp"
 

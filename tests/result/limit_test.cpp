@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "tests/support/matchers.hpp"
 #include "trace/kernel_names.hpp"
+#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {

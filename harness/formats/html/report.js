@@ -9,6 +9,16 @@ const hasSeveral = key => report.rows.some(row => row[key] && row[key] !== repor
 const places = ['executable', 'gpu'].filter(hasSeveral);
 const percent = value => value === null ? '' : `${value > 0 ? '+' : ''}${value.toFixed(1)}%`;
 
+// Each counter is a column. Its key keeps a user's name apart from the row's own properties.
+const counterNames = new Set();
+for (const row of report.rows) {
+  for (const [name, value, text] of row.counters ?? []) {
+    counterNames.add(name);
+    row[`counter ${name}`] = value;
+    row[`text ${name}`] = text;
+  }
+}
+
 const columns = [
   {title: 'Verdict', key: 'rank', cell: row => html('span', {class: `status ${row.status}`}, row.status)},
   {title: 'Name', key: 'name', cell: row => [html('span', {class: 'name'}, row.name),
@@ -18,6 +28,8 @@ const columns = [
   hasOld && {title: 'Change', key: 'change', number: true, cell: row => percent(row.change)},
   hasOld && {title: 'Runs: \u25CB old, \u25CF new', cell: runsChart},
   {title: 'Where the time goes', cell: workChart},
+  ...[...counterNames].sort().map(name =>
+    ({title: name, key: `counter ${name}`, number: true, cell: row => row[`text ${name}`] ?? ''})),
 ].filter(Boolean);
 
 const filter = html('input', {id: 'filter', type: 'search', placeholder: 'Filter by name', 'aria-label': 'Filter by name'});
@@ -53,7 +65,8 @@ function linesOf(row) {
                     row.details.map(text => html('p', {class: 'faint'}, text))));
   }
   if (isOpen) {
-    lines.push(wide('charts', (row.notes ?? []).map(text => html('p', {class: 'faint'}, text)),
+    lines.push(wide('charts', (row.explanation ?? []).map(text => html('p', {class: 'explanation'}, text)),
+      (row.notes ?? []).map(text => html('p', {class: 'faint'}, text)),
       html('div', {class: 'figures'}, samplesChart(row), timelineChart(row),
            familyCharts(row, report.rows), historyChart(row), breakdownTable(row))));
   }
@@ -62,7 +75,7 @@ function linesOf(row) {
 
 const collator = new Intl.Collator('en', {numeric: true});
 function compare(a, b) {
-  const [x, y] = [a[view.key], b[view.key]];
+  const [x, y] = [a[view.key] ?? null, b[view.key] ?? null];
   if (x === null || y === null) return (x === null) - (y === null);
   return view.sign * (typeof x === 'string' ? collator.compare(x, y) : x - y);
 }
@@ -105,5 +118,6 @@ document.body.append(
   ...report.notices.map(text => html('p', {class: 'unsure'}, text)),
   html('div', {class: 'controls'}, filter, verdicts, count, html('span', {class: 'legend faint'},
     ['kernel', 'copy', 'memset', 'idle'].flatMap(kind => [html('i', {class: kind}), kind]))),
-  html('table', {}, html('thead', {}, html('tr', {}, headers)), body), more);
+  html('table', {}, html('thead', {}, html('tr', {}, headers)), body), more,
+  ...report.rankings.map(rankingSection), rooflines(report.rows));
 render();

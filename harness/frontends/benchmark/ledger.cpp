@@ -3,9 +3,12 @@
 namespace kernelgate::internal {
 
 constexpr std::string_view kTicketPrefix = "kernelgate#";
+// It changes nothing on one thread, and is lost when the benchmark assigns to the counter.
+constexpr ::benchmark::Counter::Flags kEchoFlag = ::benchmark::Counter::kAvgThreads;
 
 void Ledger::Enter(const Measured& measured, ::benchmark::UserCounters& counters) {
-  for (const auto& [name, value] : measured.metrics) counters[name] = value;
+  for (const auto& [name, value] : measured.metrics)
+    counters.emplace(name, ::benchmark::Counter(value, kEchoFlag));
   const std::string ticket = std::string(kTicketPrefix) + std::to_string(++tickets_given_);
   counters[ticket] = 1;
   entries_.emplace(ticket, measured);
@@ -17,6 +20,16 @@ CaseOutcome* Ledger::Find(const ::benchmark::UserCounters& counters) {
     if (found != entries_.end()) return &found->second;
   }
   return nullptr;
+}
+
+Values SetByBenchmark(const ::benchmark::UserCounters& counters, const CaseOutcome& outcome) {
+  const auto* const measured = std::get_if<Measured>(&outcome);
+  Values own;
+  for (const auto& [name, counter] : counters) {
+    if (measured == nullptr || counter.flags != kEchoFlag || measured->metrics.count(name) == 0)
+      own[name] = counter.value;
+  }
+  return own;
 }
 
 std::vector<std::string> TakeTickets(::benchmark::UserCounters& counters) {

@@ -31,6 +31,9 @@ class Ledger {
   std::map<std::string, CaseOutcome> entries_;
 };
 
+/// The counters without those that only echo a metric.
+Values SetByBenchmark(const ::benchmark::UserCounters& counters, const CaseOutcome& outcome);
+
 /// Removes the tickets from the counters, and returns their names.
 std::vector<std::string> TakeTickets(::benchmark::UserCounters& counters);
 

@@ -89,13 +89,16 @@ class ConsoleOutput final : public Output {
     for (std::size_t i = 0; with_singles && i < shown.rows.size(); ++i) {
       const ShownRow& row = shown.rows[i];
       if (row.verdict == Verdict::kSkipped) continue;  // The summary says why, once.
-      Run run = Readable(shown.runs.singles[i], last);
-      if (!row.times) Skip::Set(run, true, "invalid; see the end");
+      Run run = Readable(shown.runs.singles[i], row, last);
+      if (row.failure)
+        Skip::Set(
+            run, true,
+            row.verdict == Verdict::kFail ? "wrong output; see the end" : "invalid; see the end");
       Write({run});
       reporter().GetOutputStream() << row.headline;
     }
     if (with_singles) PrintAllDetails(shown.rows);
-    for (const Run& run : shown.runs.aggregates) Write({Readable(run, last)});
+    for (const Run& run : shown.runs.aggregates) Write({Readable(run, last, last)});
     if (!with_singles) PrintAllDetails(shown.rows);
   }
 
@@ -107,16 +110,25 @@ class ConsoleOutput final : public Output {
         (colour ? Console::OO_Color : 0) | (tabular ? Console::OO_Tabular : 0)));
   }
 
-  // Keeps the benchmark's own counters, and picks a unit where none was chosen.
-  static Run Readable(Run run, const ShownRow& like) {
-    for (const auto& value : like.values) {
-      if (IsGpuMetric(value.first)) run.counters.erase(value.first);
+  // Keeps the benchmark's own counters, shows the samples as its iterations, and picks a unit where
+  // none was chosen.
+  static Run Readable(Run run, const ShownRow& like, const ShownRow& last) {
+    const bool is_single = run.run_type == Run::RT_Iteration;
+    for (const auto& [name, value] : like.values) {
+      if (like.own_counters.count(name) == 0 && (is_single || name != "bytes_per_second"))
+        run.counters.erase(name);
     }
-    if (run.run_type == Run::RT_Iteration) run.counters.erase("bytes_per_second");
+    // The library divides the times by the iterations.
+    if (const auto samples = like.values.find("samples");
+        is_single && samples != like.values.end()) {
+      run.iterations = static_cast<::benchmark::IterationCount>(samples->second);
+      run.real_accumulated_time *= samples->second;
+      run.cpu_accumulated_time *= samples->second;
+    }
     const bool has_default_unit =
         run.time_unit == ::benchmark::kNanosecond && ::benchmark::FLAGS_benchmark_time_unit.empty();
-    if (like.times && has_default_unit && !run.report_big_o && !run.report_rms) {
-      const bool is_long = like.times->real >= std::chrono::milliseconds(10);
+    if (last.times && has_default_unit && !run.report_big_o && !run.report_rms) {
+      const bool is_long = last.times->real >= std::chrono::milliseconds(10);
       run.time_unit = is_long ? ::benchmark::kMillisecond : ::benchmark::kMicrosecond;
     }
     return run;

@@ -165,14 +165,19 @@ void Runner::Measure(::benchmark::State& state, const std::function<void()>& bod
     state.SkipWithError("An earlier repetition stopped with an error.");
   }
   if (library_warm_up_) options.warm_up = library_warm_up_;
-  const std::function<void()> watched_body = [&] {
-    const Override in_body(refuses_pauses, true);
-    body();
-    if (Skip::Stopped(state)) throw Error("skipped");  // The library reports the user's message.
+  const auto watched = [&state](std::function<void()> code) -> std::function<void()> {
+    if (!code) return code;
+    return [&state, code = std::move(code)] {
+      const Override in_body(refuses_pauses, true);
+      code();
+      if (Skip::Stopped(state)) throw Error("skipped");  // The library reports the user's message.
+    };
   };
+  for (Options::Rival& rival : options.rivals) rival.body = watched(std::move(rival.body));
   for ([[maybe_unused]] auto iteration : state) {
     const std::string name = interleaved_ || pending_.empty() ? "" : pending_[0].name;
-    const Measured measured = session_.MeasureCase(name, body ? watched_body : body, options);
+    const Measured measured =
+        session_.MeasureCase(name, body ? watched([&body] { body(); }) : body, options);
     if (measured.failure && measured.failure->kind == Failure::Kind::kFault)
       ExitAfterFault(*measured.failure, name);
     if (Skip::Stopped(state)) break;

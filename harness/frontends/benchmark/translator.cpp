@@ -86,9 +86,8 @@ ShownRow Translator::RecordSingle(const Registered& registered, const CaseOutcom
     ShortenName(run);
     run.iterations = 1;
   }
-  Case which{registered.name, run.repetition_index, run.repetitions, run.iterations,
-             run.report_label};
-  for (const auto& [name, counter] : run.counters) which.counters[name] = counter.value;
+  const Case which{registered.name, run.repetition_index, run.repetitions,
+                   run.iterations,  run.report_label,     SetByBenchmark(run.counters, outcome)};
   ShownRow row = session_.RecordCase(which, registered.on_gpu, outcome);
 
   if (row.failure) {  // A row without a valid time must not show one in any output.

@@ -31,6 +31,7 @@ struct Arguments {
   bool strict = false;
   bool required = false;
   bool allow_idle = false;
+  std::optional<bool> explain;
   std::optional<int> runs;
   std::optional<std::string> timeout;
   std::optional<std::string> baseline;

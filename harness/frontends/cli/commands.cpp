@@ -13,6 +13,7 @@
 #include "command/stored_results.hpp"
 #include "formats/chrome_trace.hpp"
 #include "formats/console.hpp"
+#include "formats/console_row.hpp"
 #include "formats/json_text.hpp"
 #include "formats/reports.hpp"
 #include "formats/result_file.hpp"
@@ -50,6 +51,7 @@ Settings SettingsOf(const Arguments& arguments) {
   for (const std::string& flag : OtherFlags(arguments)) flags.push_back(flag);
   if (arguments.out) flags.push_back("--gpu_out=" + *arguments.out);
   if (arguments.timeline) flags.push_back("--gpu_timeline=" + *arguments.timeline);
+  if (arguments.explain) flags.push_back(*arguments.explain ? "--gpu_explain" : "--gpu_explain=0");
   if (arguments.device) flags.push_back("--gpu_device=" + *arguments.device);
   return ParseSettings(flags, "--");
 }
@@ -94,7 +96,8 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
                arguments.runs,
                arguments.baseline,
                arguments.update_baseline,
-               arguments.against};
+               arguments.against,
+               settings.explain.value_or(true)};
   run.request.name = arguments.name;
   if (arguments.leave_out) run.request.leave_out = ReadNames(*arguments.leave_out);
   if (arguments.timeout) run.request.timeout = ParseDuration(*arguments.timeout);

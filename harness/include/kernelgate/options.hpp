@@ -16,6 +16,11 @@ using Seconds = std::chrono::duration<double>;
 /// except limits, which add up. A bad value makes the result invalid and says why.
 class Options {
  public:
+  struct Rival {
+    std::string name;
+    std::function<void()> body;
+  };
+
   struct Values {
     std::vector<std::string> limits;
     std::function<void()> reset;
@@ -26,6 +31,11 @@ class Options {
     std::vector<std::string> counters;
     std::string name;
     std::string time_metric = "gpu_time";
+    std::vector<std::function<bool()>> output_checks;
+    std::vector<Rival> rivals;
+    std::optional<double> flops;
+    std::optional<double> bytes;
+    bool explain = false;
   };
 
   /// Adds a limit such as "gpu_time <= 400us" or "memcpy_count == 0".
@@ -84,6 +94,39 @@ class Options {
   /// Chooses what the Time column shows, such as "span_time" or "kernel_time[*gemm*]".
   Options& Time(std::string metric) {
     values_.time_metric = std::move(metric);
+    return *this;
+  }
+
+  /// Checks the body's output, outside the timing: after the first call, the last, and some of the
+  /// timed ones. False or an exception fails the row. Several checks add up.
+  Options& Verify(std::function<bool()> output_is_right) {
+    values_.output_checks.push_back(std::move(output_is_right));
+    return *this;
+  }
+
+  /// Measures a second body in turns with the first, for versus_time and speedup. It gets the same
+  /// Reset and cache, and appears in no other metric.
+  Options& Versus(std::string name, std::function<void()> body) {
+    values_.rivals.push_back({std::move(name), std::move(body)});
+    return *this;
+  }
+
+  /// The floating-point operations of one call, for flops_per_second.
+  Options& Flops(double count) {
+    values_.flops = count;
+    return *this;
+  }
+
+  /// The bytes that one call must read and write, for bytes_per_second and bandwidth_pct.
+  Options& Bytes(double count) {
+    values_.bytes = count;
+    return *this;
+  }
+
+  /// Says what bounds each kernel that matters, and what to try first. It reads hardware counters,
+  /// in further calls that are not timed.
+  Options& Explain() {
+    values_.explain = true;
     return *this;
   }
 

@@ -71,6 +71,7 @@ struct ShownRow {
   bool limited;                       ///< Whether a limit from outside the code may apply to it.
   std::optional<Times> times;
   Values values;
+  Values own_counters;  ///< Those of the values that the benchmark set itself.
   // Whole lines of text.
   std::string headline;
   std::string breakdown;
@@ -146,8 +147,5 @@ std::string FlagHelp();
 
 /// Whether a command line or the environment asks for limits or for a file.
 bool AsksForAnything(const std::vector<std::string>& arguments);
-
-/// Whether kernelgate measures this, as opposed to a counter that a benchmark sets.
-bool IsGpuMetric(const std::string& name);
 
 }  // namespace kernelgate::internal

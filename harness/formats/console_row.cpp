@@ -1,0 +1,176 @@
+#include "formats/console_row.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "base/units.hpp"
+#include "formats/terminal.hpp"
+#include "result/hardware_counters.hpp"
+#include "result/metrics.hpp"
+#include "result/peaks.hpp"
+#include "trace/short_names.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& out) {
+  constexpr std::size_t kMostLines = 20;
+  constexpr std::size_t kRoomForName = 45;
+  const auto print = [&](const std::string& name, const auto&... cells) {
+    const char* const before_name = name.size() <= kRoomForName ? "  " : "\n            ";
+    PrintWrapped(
+        fmt::format("  {:>7} {:>8} {:>7} {:>8} {:>8} {:>8}", cells...) + before_name + name, out);
+  };
+  const auto time = [&](Seconds value) { return timed ? Format(value) : "-"; };
+  Seconds total{};
+  for (const Work& work : breakdown) total += work.time;
+
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(breakdown.size(), kMostLines));
+  const std::vector<Work> lines(breakdown.begin(), breakdown.begin() + shown);
+  const std::map<std::string, std::string> names = DisplayNames(lines);
+  print("Name", "Time(%)", "Time", "Calls", "Avg", "Min", "Max");
+  for (const Work& work : lines) {
+    std::string name = names.at(Label(work.key));
+    if (work.bytes > 0) name += " " + Format({static_cast<double>(work.bytes), Unit::kBytes});
+    print(name,
+          timed && total > Seconds() ? fmt::format("{:.1f}%", 100 * (work.time / total)) : "-",
+          time(work.time), work.count, time(work.time / work.count), time(work.shortest),
+          time(work.longest));
+  }
+  if (breakdown.size() > kMostLines) {
+    out << fmt::format("  and {} more, which the result file keeps\n",
+                       breakdown.size() - kMostLines);
+  }
+}
+
+std::string SizeText(const Dim3& size) {
+  if (size.z > 1) return fmt::format("{}x{}x{}", size.x, size.y, size.z);
+  return size.y > 1 ? fmt::format("{}x{}", size.x, size.y) : fmt::to_string(size.x);
+}
+
+std::optional<double> OurValue(const char* metric, const ObservationData& seen) {
+  const auto found = seen.values.find(metric);
+  if (found == seen.values.end() || seen.shadowed.count(metric) > 0) return std::nullopt;
+  return found->second;
+}
+
+// In the place of a table that would only repeat the row's time.
+void PrintLaunch(const Work& kernel, const ObservationData& seen, std::ostream& out) {
+  const Resources& uses = kernel.resources;
+  std::string shape = fmt::format("grid {}, block {}, {}, {} shared", SizeText(kernel.grid),
+                                  SizeText(kernel.block), CountOf(uses.registers, "register"),
+                                  Format({1.0 * uses.shared_bytes, Unit::kBytes}));
+  if (uses.local_bytes > 0 && uses.local_bytes != Resources::kUnknown)
+    shape += fmt::format(", {} local", Format({1.0 * uses.local_bytes, Unit::kBytes}));
+  if (const std::optional<double> waves = OurValue("waves", seen))
+    shape += fmt::format(", {} waves", Format({*waves}, 2));
+  const std::string name = "  " + DisplayName(kernel.key.name) + ":";
+  PrintWrapped(name + (name.size() + shape.size() < 100 ? " " : "\n    ") + shape, out);
+}
+
+bool IsOneKernel(const ObservationData& seen, const std::vector<Work>& breakdown) {
+  return seen.times && breakdown.size() == 1 && breakdown[0].key.kind == ActivityKind::kKernel &&
+         breakdown[0].resources.registers > 0;
+}
+
+// The peak is given for the rate that is nearer to its own.
+std::string Rates(const ObservationData& seen) {
+  const std::optional<double> flops = OurValue("flops_per_second", seen);
+  const std::optional<double> bytes = OurValue("bytes_per_second", seen);
+  const double peak = seen.gpu ? PeakFlopsPerSecond(seen.gpu->device) : 0;
+  const double flops_pct = flops && peak > 0 ? 100 * *flops / peak : 0;
+  const double bytes_pct = OurValue("bandwidth_pct", seen).value_or(0);
+  const auto share = [](double pct, double other, const char* of) {
+    return pct > other ? fmt::format(" ({} of {}), ", Format({pct, Unit::kPercent}, 2), of) : ", ";
+  };
+  std::string text;
+  if (flops)
+    text += Format({*flops, Unit::kFlopsPerSecond}) + share(flops_pct, bytes_pct, "fp32 peak");
+  if (bytes) text += Format({*bytes, Unit::kBytesPerSecond}) + share(bytes_pct, flops_pct, "peak");
+  return text;
+}
+
+std::string Headline(const ObservationData& seen) {
+  std::string text = (seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "") + Rates(seen);
+  const auto samples = static_cast<std::uint64_t>(seen.values.at("samples"));
+  if (seen.sampling() != Sampling::kRepeated) {
+    text += CountOf(samples, seen.sampling() == Sampling::kProgram ? "run" : "call");
+    if (const std::optional<double> noise = OurValue("noise_pct", seen))
+      text += ", noise " + Format({*noise, Unit::kPercent}, 2);
+    return text + ", with any bias of the tracer in the times";
+  }
+  text += fmt::format("noise {:.1f}%, {}, {}", seen.values.at("noise_pct"),
+                      CountOf(samples, "sample"), Name(seen.cache()));
+  const std::optional<double> speedup = OurValue("speedup", seen);
+  if (!speedup || !seen.gpu || !seen.gpu->versus) return text;
+  return text + fmt::format("\n  speedup {:.3g} over {}, which takes {}", *speedup,
+                            seen.gpu->versus->name, Format(Seconds(seen.values.at("versus_time"))));
+}
+
+// An explanation gives its own counters for each kernel.
+std::string DescribeCounters(const ObservationData& seen, const GpuDetails& gpu) {
+  Values counters = seen.values;
+  for (const std::string& name : seen.shadowed) counters.erase(name);
+  if (!gpu.explanation.empty()) {
+    for (const std::string& name : CountersIn(NamedCounter::Group::kExplain)) counters.erase(name);
+  }
+  return DescribeHardwareCounters(counters);
+}
+
+}  // namespace
+
+void PrintHeadline(const ObservationData& seen, std::ostream& out) {
+  PrintWrapped("  " + Headline(seen), out);
+}
+
+std::vector<std::string> ExplanationLines(const GpuDetails& gpu) {
+  if (gpu.explanation.empty()) return {};
+  const std::map<std::string, std::string> names = DisplayNames(gpu.breakdown);
+  std::vector<std::string> lines;
+  for (const Diagnosis& diagnosis : gpu.explanation) {
+    const auto name = names.find(diagnosis.subject);
+    const std::string subject = name != names.end() ? name->second : diagnosis.subject;
+    lines.push_back((gpu.breakdown.size() > 1 ? subject + ": " : "") + diagnosis.summary);
+    for (std::size_t i = 0; i < diagnosis.flaws.size(); ++i)
+      lines.push_back(fmt::format("  {}. {}", i + 1, diagnosis.flaws[i].Text()));
+  }
+  return lines;
+}
+
+void PrintBreakdown(const ObservationData& seen, std::ostream& out) {
+  if (!seen.gpu) return;
+  const GpuDetails& gpu = *seen.gpu;
+  const bool is_one_kernel = IsOneKernel(seen, gpu.breakdown);
+  const bool repeats_time =
+      is_one_kernel && gpu.breakdown[0].count == 1 && seen.time_metric == "gpu_time";
+  if (!gpu.breakdown.empty() && !repeats_time)
+    PrintTable(gpu.breakdown, seen.times || gpu.partial, out);
+  if (is_one_kernel) PrintLaunch(gpu.breakdown[0], seen, out);
+  if (const std::string counters = DescribeCounters(seen, gpu); !counters.empty())
+    PrintWrapped("  counters: " + counters, out);
+  for (const std::string& line : ExplanationLines(gpu)) PrintWrapped("  " + line, out);
+  for (const std::string& note : gpu.notes) PrintWrapped("  note: " + note, out);
+}
+
+void PrintWarning(const std::string& warning, std::ostream& out) {
+  PrintWrapped("  warning: " + warning, out);
+}
+
+void PrintRow(const Judged& judged, std::ostream& out) {
+  const ObservationData& seen = *judged.observation;
+  const bool is_partial = seen.gpu && seen.gpu->partial;
+  PrintWrapped(seen.times && seen.gpu
+                   ? fmt::format("{}: {} (host {}), {}", seen.name, Format(seen.times->real),
+                                 Format(seen.times->cpu), Headline(seen))
+                   : fmt::format("{}: {}{}", seen.name, Name(judged.verdict()),
+                                 is_partial ? "; the profile so far" : ""),
+               out);
+  PrintBreakdown(seen, out);
+  if (!seen.gpu) return;
+  for (const std::string& warning : seen.gpu->warnings) PrintWarning(warning, out);
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,114 @@
+#include "formats/ranking.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/statistics.hpp"
+#include "base/units.hpp"
+#include "formats/variants.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// What a further measurement of the row might read.
+Interval RangeOf(const Entry& entry, double time) {
+  const std::optional<Reading> reading = Metric("real_time").TryRead(*entry.typical);
+  const double error = 0.01 * entry.ValueOf("noise_pct").value_or(0) /
+                       std::sqrt(entry.ValueOf("samples").value_or(1));
+  const double noise = std::max(2 * error * time, InterquartileRange(entry.runs) / 2);
+  return {time - noise - (reading ? reading->value - reading->truth.low : 0), time + noise};
+}
+
+// Returns the standings in the order of the rows.
+std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows) {
+  // Where memory happens to lie moves a time by about this much.
+  constexpr double kTiedShare = 0.02;
+  constexpr double kTiedTime = 150e-9;
+  // A row may have a time from one run, and have failed in another.
+  const auto time_of = [](const Contestant* row) {
+    return row->entry->row.failure() == nullptr ? row->entry->time().value_or(HUGE_VAL) : HUGE_VAL;
+  };
+  const Contestant* const winner = *std::min_element(
+      rows.begin(), rows.end(), [&](auto* a, auto* b) { return time_of(a) < time_of(b); });
+  const double best = time_of(winner);
+  std::vector<Standing> standings;
+  for (const Contestant* row : rows) {
+    const double time = time_of(row);
+    if (time == HUGE_VAL) {
+      const Failure* const failure = row->entry->row.failure();
+      const bool is_wrong = failure != nullptr && failure->kind == Failure::Kind::kFailed;
+      standings.push_back({is_wrong ? Standing::Kind::kWrong : Standing::Kind::kInvalid});
+      continue;
+    }
+    const bool is_tied = time - best <= std::max(kTiedShare * best, kTiedTime) ||
+                         RangeOf(*row->entry, time).low <= RangeOf(*winner->entry, best).high;
+    standings.push_back({row == winner ? Standing::Kind::kWinner
+                         : is_tied     ? Standing::Kind::kTied
+                                       : Standing::Kind::kBehind,
+                         Seconds(time), time / best});
+  }
+  return standings;
+}
+
+// Variants with a row that failed come last; the rest by the geometric mean of their ratios.
+std::pair<bool, double> PlaceOf(const Ranking::Variant& variant) {
+  bool failed = false;
+  double logs = 0;
+  for (const auto& [size, standing] : variant.by_size) {
+    failed = failed || standing.ratio == 0;
+    logs += standing.ratio > 0 ? std::log(standing.ratio) : 0;
+  }
+  return {failed, logs / static_cast<double>(variant.by_size.size())};
+}
+
+Ranking Rank(const std::vector<Contestant>& rows) {
+  Ranking ranking;
+  std::vector<std::string> sizes;
+  std::map<std::string, std::vector<const Contestant*>> by_size;
+  for (const Contestant& row : rows) {
+    if (by_size[row.size].empty()) sizes.push_back(row.size);
+    by_size[row.size].push_back(&row);
+    if (const ObservationData& seen = *row.entry->typical;
+        seen.times && seen.gpu && ranking.title.empty()) {
+      ranking.title = fmt::format("Ranking by {} on {}, {} cache", seen.time_metric,
+                                  seen.gpu_name(), Name(seen.cache()));
+    }
+  }
+  std::map<std::string, std::map<std::string, Standing>> by_variant;
+  for (const std::string& size : sizes) {
+    const std::vector<const Contestant*>& rivals = by_size[size];
+    if (rivals.size() < 2) continue;
+    ranking.sizes.push_back(size);
+    const std::vector<Standing> standings = RankAtOneSize(rivals);
+    for (std::size_t i = 0; i < rivals.size(); ++i)
+      by_variant[rivals[i]->variant].emplace(size, standings[i]);
+  }
+  for (auto& [name, standings] : by_variant)
+    ranking.variants.push_back({name, std::move(standings)});
+  std::stable_sort(ranking.variants.begin(), ranking.variants.end(),
+                   [](const auto& a, const auto& b) { return PlaceOf(a) < PlaceOf(b); });
+  return ranking;
+}
+
+}  // namespace
+
+std::string Standing::Text() const {
+  if (kind == Kind::kWrong) return "wrong";
+  if (kind == Kind::kInvalid) return "invalid";
+  if (kind == Kind::kBehind) return fmt::format("{} {}x", Format(time), Format({ratio}));
+  return Format(time) + (kind == Kind::kWinner ? " *" : " =");
+}
+
+std::vector<Ranking> RankVariants(const std::vector<Entry>& entries) {
+  std::vector<Ranking> rankings;
+  for (const std::vector<Contestant>& group : FindVariants(entries)) {
+    Ranking ranking = Rank(group);
+    if (!ranking.title.empty() && ranking.variants.size() > 1)
+      rankings.push_back(std::move(ranking));
+  }
+  return rankings;
+}
+
+}  // namespace kernelgate::internal

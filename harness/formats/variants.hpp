@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/entries.hpp"
+
+namespace kernelgate::internal {
+
+/// A row as one way to do a job, at one size of that job.
+struct Contestant {
+  const Entry* entry;
+  std::string variant;
+  std::string size;  ///< Its arguments; empty where it has none.
+};
+
+/// The groups of GPU rows that look like several ways to do one job, by the rules in
+/// docs/tuning.md.
+std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entries);
+
+}  // namespace kernelgate::internal

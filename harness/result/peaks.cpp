@@ -1,0 +1,77 @@
+#include "result/peaks.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr const char* kCheckTheWork =
+    "Check the amount that was given for one call, and use Options::Verify to see that the body "
+    "does all of its work.";
+
+std::optional<OverPeak> CheckBytes(double rate, Seconds time, const GpuDetails& gpu) {
+  constexpr double kL2BytesPerCycle = 64;  // That one multiprocessor can fetch.
+  const GpuInfo& device = gpu.device;
+  const double peak = device.peak_bytes_per_second;
+  if (peak <= 0 || device.l2_bytes <= 0 || rate <= peak) return std::nullopt;
+  const std::string over =
+      fmt::format("{} is over the memory's peak of {}", Format({rate, Unit::kBytesPerSecond}),
+                  Format({peak, Unit::kBytesPerSecond}));
+
+  // Each launch may find L2 full of its data, or leave it so.
+  double room = 0;
+  for (const Work& work : gpu.breakdown) room += static_cast<double>(work.count) * device.l2_bytes;
+  if ((rate - peak) * time.count() > room ||
+      rate > kL2BytesPerCycle * device.multiprocessors * device.peak_hertz)
+    return OverPeak{true, fmt::format("{}, by more than L2 can explain. {}", over, kCheckTheWork)};
+  return OverPeak{
+      false, fmt::format(
+                 "{}, as {} in the L2 cache of {}.", over,
+                 gpu.cache == CacheMode::kHot ? "data can stay" : "writes and reused data can stay",
+                 Format({1.0 * device.l2_bytes, Unit::kBytes}))};
+}
+
+// The quickest that tensor cores can be, on sparse data of their narrowest type, over fp32.
+double MostTensorGain(const std::string& capability) {
+  if (StartsWith(capability, "7.")) return 32;
+  if (StartsWith(capability, "9.")) return 64;
+  return StartsWith(capability, "8.") ? 128 : 256;
+}
+
+std::optional<OverPeak> CheckFlops(double rate, const GpuInfo& device) {
+  const double peak = PeakFlopsPerSecond(device);
+  if (peak <= 0 || rate <= peak) return std::nullopt;
+  const std::string over =
+      fmt::format("{} is over the fp32 peak of {}", Format({rate, Unit::kFlopsPerSecond}),
+                  Format({peak, Unit::kFlopsPerSecond}));
+  if (rate > MostTensorGain(device.compute_capability) * peak) {
+    return OverPeak{
+        true, fmt::format("{}, by more than tensor cores can explain. {}", over, kCheckTheWork)};
+  }
+  return OverPeak{false, over +
+                             ". That takes tensor cores or half precision; if the body uses "
+                             "neither, check Options::Flops."};
+}
+
+}  // namespace
+
+double PeakFlopsPerSecond(const GpuInfo& gpu) {
+  const bool is_narrow =
+      StartsWith(gpu.compute_capability, "7.") || gpu.compute_capability == "8.0";
+  const double multiply_adds_per_cycle = is_narrow ? 64 : 128;
+  return 2 * multiply_adds_per_cycle * gpu.multiprocessors * gpu.peak_hertz;
+}
+
+std::optional<OverPeak> FindRateOverPeak(const std::string& metric, const ObservationData& seen) {
+  const bool of_bytes = metric == "bytes_per_second" || metric == "bandwidth_pct";
+  if (!seen.gpu || !seen.times || (!of_bytes && metric != "flops_per_second")) return std::nullopt;
+  const auto rate = seen.values.find(of_bytes ? "bytes_per_second" : metric);
+  if (rate == seen.values.end() || seen.shadowed.count(metric) > 0) return std::nullopt;
+  return of_bytes ? CheckBytes(rate->second, seen.times->real, *seen.gpu)
+                  : CheckFlops(rate->second, seen.gpu->device);
+}
+
+}  // namespace kernelgate::internal
