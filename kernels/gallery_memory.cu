@@ -78,19 +78,26 @@ __global__ void count_eighths(const float* in, float* out) {
   for (unsigned bin = 0; bin < 8; ++bin) out[bin * kThreads + thread] = counts[bin];
 }
 
-// Adds up the first million values: each thread by itself, or each block at once.
+// Adds up the first million values: each by an atomic of its own, or each block's at once.
+constexpr unsigned kAddends = 1U << 20U;
+
 template <bool kByBlock>
 __global__ void add_up(const float* in, float* total) {
   __shared__ float of_block;
-  float value = in[blockIdx.x * blockDim.x + threadIdx.x];
-  if (!kByBlock) {
-    atomicAdd(total, value);
-    return;
+  float sum = 0;
+  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < kAddends;
+       i += gridDim.x * blockDim.x) {
+    if (kByBlock) {
+      sum += in[i];
+    } else {
+      atomicAdd(total, in[i]);
+    }
   }
+  if (!kByBlock) return;
   if (threadIdx.x == 0) of_block = 0;
-  for (unsigned step = 16; step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
+  for (unsigned step = 16; step > 0; step /= 2) sum += __shfl_down_sync(~0U, sum, step);
   __syncthreads();
-  if (threadIdx.x % 32 == 0) atomicAdd(&of_block, value);
+  if (threadIdx.x % 32 == 0) atomicAdd(&of_block, sum);
   __syncthreads();
   if (threadIdx.x == 0) atomicAdd(total, of_block);
 }
@@ -126,7 +133,7 @@ void CountEighths(const float* in, float* out) {
 
 template <bool kByBlock>
 void AddUp(const float* in, float* out) {
-  add_up<kByBlock><<<(1U << 20U) / kBlock, kBlock>>>(in, out);
+  add_up<kByBlock><<<256, 1024>>>(in, out);
 }
 
 }  // namespace memory

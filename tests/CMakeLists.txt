@@ -78,9 +78,10 @@ add_executable(host_tests
   measure/neighbours_test.cpp measure/sampler_test.cpp measure/trace_test.cpp
   trace/attribution_test.cpp result/limit_test.cpp trace/profile_test.cpp
   result/properties_test.cpp base/statistics_test.cpp
-  formats/reports_test.cpp)
+  formats/ranking_test.cpp formats/reports_test.cpp
+  measure/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp)
 target_link_libraries(host_tests
-  PRIVATE test_support kernelgate_commands recording GTest::gmock_main ${CMAKE_DL_LIBS})
+  PRIVATE test_support kernelgate_commands gallery_kernels recording GTest::gmock_main ${CMAKE_DL_LIBS})
 runs_programs(host_tests fake_cases fake_command fake_program fake_tests kernelgate_cli
   lacking_library needs_library own_main replay standalone stock_main)
 function(add_cubin name source)
@@ -104,8 +105,9 @@ find_program(NSIGHT_COMPUTE ncu HINTS "${CUDAToolkit_BIN_DIR}")
 find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
 add_executable(device_tests
   device/known_answers_test.cpp device/processes_test.cpp device/stray_work_test.cpp
-  device/command_test.cpp device/counters_test.cpp device/workloads_test.cpp support/main.cpp)
-target_link_libraries(device_tests PRIVATE test_support test_kernels CUDA::cublas GTest::gmock)
+  device/command_test.cpp device/counters_test.cpp device/tuning_test.cpp
+  device/workloads_test.cpp support/main.cpp)
+target_link_libraries(device_tests PRIVATE test_support gallery_kernels test_kernels CUDA::cublas GTest::gmock)
 target_compile_definitions(device_tests PRIVATE
   "NSIGHT_COMPUTE=\"${NSIGHT_COMPUTE}\"" "COMPUTE_SANITIZER=\"${COMPUTE_SANITIZER}\"")
 runs_programs(device_tests device_cases device_program device_suite kernelgate_cli samples yardstick)

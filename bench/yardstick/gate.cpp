@@ -43,7 +43,8 @@ void RunAgainst(const char* old_program, const char* program, std::map<char, Kin
   const ScratchFile result("result");
   const bool is_unchanged = program == std::string_view(old_program);
   const std::string output = OutputOf(
-      {KERNELGATE_CLI, "run", "--out", result.path(), "--against", old_program, "--", program,
+      {KERNELGATE_CLI, "run", "--no-explain", "--out", result.path(), "--against", old_program,
+       "--", program,
        is_unchanged ? "--benchmark_filter=-Counted|Hesitant" : "--benchmark_filter=-Counted"});
   const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
   if (!ours.contains("changes") || ours.at("verdict") == "invalid")

@@ -32,7 +32,6 @@ void PrintRanking(const Ranking& ranking, std::ostream& out) {
   for (const std::string& size : ranking.sizes) cell_width = std::max(cell_width, size.size() + 2);
   const std::size_t columns = std::max<std::size_t>(1, (kWidth - name_width) / cell_width);
 
-  PrintWrapped(fmt::format("{} ({})", ranking.title, kRankingLegend), out);
   for (std::size_t first = 0; first < ranking.sizes.size(); first += columns) {
     const auto print = [&](std::string name, const auto& text_at) {
       if (name.size() > name_width) PrintWrapped("  " + std::exchange(name, ""), out);
@@ -41,7 +40,8 @@ void PrintRanking(const Ranking& ranking, std::ostream& out) {
         line += fmt::format("  {:<{}}", text_at(ranking.sizes[i]), cell_width - 2);
       PrintWrapped(line.erase(line.find_last_not_of(' ') + 1), out);
     };
-    print("", [](const std::string& size) { return size; });
+    if (ranking.sizes != std::vector<std::string>(1))
+      print("", [](const std::string& size) { return size; });
     for (std::size_t i = 0; i < shown; ++i) {
       const Ranking::Variant& variant = ranking.variants[i];
       print(variant.name, [&](const std::string& size) {
@@ -53,6 +53,15 @@ void PrintRanking(const Ranking& ranking, std::ostream& out) {
     out << fmt::format("  and {} more, which the HTML report has\n",
                        ranking.variants.size() - shown);
   out << '\n';
+}
+
+void PrintRankings(const std::vector<Entry>& entries, std::ostream& out) {
+  std::string title;
+  for (const Ranking& ranking : RankVariants(entries)) {
+    if (std::exchange(title, ranking.title) != ranking.title)
+      PrintWrapped(fmt::format("{} ({})", title, kRankingLegend), out);
+    PrintRanking(ranking, out);
+  }
 }
 
 // One cause, such as a missing GPU, often hits every row.
@@ -154,7 +163,7 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
 void PrintSummary(const Report& report, std::ostream& out) {
   out << '\n';
   const std::vector<Entry> entries = EntriesOf(report);
-  for (const Ranking& ranking : RankVariants(entries)) PrintRanking(ranking, out);
+  PrintRankings(entries, out);
   const auto print_notices = [&](Notice::Level level, std::string_view tag, Verdict colour) {
     for (const std::string& text : report.Texts(level)) PrintTagged(tag, colour, text, out);
   };

@@ -81,7 +81,8 @@ std::string Rates(const ObservationData& seen) {
   const std::optional<double> flops = OurValue("flops_per_second", seen);
   const std::optional<double> bytes = OurValue("bytes_per_second", seen);
   const double peak = seen.gpu ? PeakFlopsPerSecond(seen.gpu->device) : 0;
-  const double flops_pct = flops && peak > 0 ? 100 * *flops / peak : 0;
+  // Over that peak, a note speaks of tensor cores.
+  const double flops_pct = flops && *flops <= peak ? 100 * *flops / peak : 0;
   const double bytes_pct = OurValue("bandwidth_pct", seen).value_or(0);
   const auto share = [](double pct, double other, const char* of) {
     return pct > other ? fmt::format(" ({} of {}), ", Format({pct, Unit::kPercent}, 2), of) : ", ";

@@ -17,7 +17,11 @@ constexpr double kShareThatMatters = 0.1;
 constexpr std::size_t kMostDiagnoses = 5;
 
 // Much of such a time is the start and end of the launch, whatever the work is.
-bool IsShort(const Work& work) { return work.time / work.count < (work.count < 10 ? 3us : 5us); }
+bool IsShort(const Suspect& suspect) {
+  const Work& work = suspect.work;
+  if (work.count >= 10) return work.time / work.count < 5us;
+  return work.time / work.count < 3us && suspect.Busiest() < kBusyEnough;
+}
 
 Diagnosis DiagnoseShortWork(const std::vector<const Work*>& lines) {
   Work all;
@@ -25,7 +29,7 @@ Diagnosis DiagnoseShortWork(const std::vector<const Work*>& lines) {
   const std::string launches = fmt::format("{} launch{}", all.count, all.count == 1 ? "" : "es");
   const Flaw flaw = {
       Flaw::Kind::kLaunchCost,
-      fmt::format("{} of {}, of which about 1 us would be left without any work", launches,
+      fmt::format("{} of {}, where an empty kernel takes up to 1 us", launches,
                   Format(all.time / all.count)),
       all.count == 1
           ? "Give it more work, or fuse it with the work before or after it."
@@ -69,8 +73,9 @@ Load Busiest(const std::array<Load, Size>& loads) {
 }
 
 void FindBound(const Suspect& kernel, const KernelCounts& counts, Diagnosis& diagnosis) {
-  const Load level =
-      Busiest<3>({{{counts.dram, "DRAM"}, {counts.l2, "L2"}, {counts.l1, "L1 and shared memory"}}});
+  const Load level = Busiest<3>({{{counts.dram, "DRAM"},
+                                  {std::min(counts.l2, counts.memory), "L2"},
+                                  {counts.l1, "L1 and shared memory"}}});
   const Load pipe =
       Busiest<6>({{{counts.fp32, "the fp32 pipe"},
                    {counts.integer, "the integer pipe"},
@@ -79,8 +84,9 @@ void FindBound(const Suspect& kernel, const KernelCounts& counts, Diagnosis& dia
                    {counts.special, "the special-function pipe"},
                    {0.8 * counts.issue, "issuing instructions"}}});  // Any busy pipe needs it.
   // The SMs' own figure includes the unit that sends loads and stores.
-  const bool is_memory =
-      counts.memory >= counts.compute || counts.load_store > std::max(pipe.share, counts.issue);
+  const bool is_memory = counts.memory >= counts.compute ||
+                         (counts.compute < kBusyEnough && counts.l2 > counts.compute) ||
+                         counts.load_store > std::max(pipe.share, counts.issue);
   diagnosis.bound = kernel.Busiest() < kBusyEnough ? Bound::kLatency
                     : is_memory                    ? Bound::kMemory
                                                    : Bound::kArithmetic;
@@ -91,10 +97,8 @@ void FindBound(const Suspect& kernel, const KernelCounts& counts, Diagnosis& dia
                                   Share(counts.memory), Share(counts.compute));
 }
 
-Diagnosis DiagnoseKernel(const Work& work, const CountsByKernel& counts, const GpuDetails& gpu) {
-  const auto found = counts.find(work.key.name);
-  const Suspect kernel = {work, gpu, found != counts.end() ? &found->second : nullptr};
-  Diagnosis diagnosis = {Label(work.key), Bound::kUnknown,
+Diagnosis DiagnoseKernel(const Suspect& kernel) {
+  Diagnosis diagnosis = {Label(kernel.work.key), Bound::kUnknown,
                          "no hardware counters, so only the shape of its launch is judged"};
   if (kernel.counts != nullptr) FindBound(kernel, *kernel.counts, diagnosis);
   diagnosis.flaws = FindFlaws(kernel, diagnosis.bound);
@@ -112,12 +116,14 @@ void AddExplanation(const CountsByKernel& counts, ObservationData& seen) {
   Seconds total{};
   for (const Work& work : gpu.breakdown) {
     total += work.time;
-    if (IsShort(work)) {
+    const auto found = counts.find(work.key.name);
+    const Suspect suspect = {work, gpu, found != counts.end() ? &found->second : nullptr};
+    if (IsShort(suspect)) {
       short_lines.push_back(&work);
       in_short_lines += work.time;
     } else if (by_time.size() < kMostDiagnoses) {
       by_time.emplace(work.time, work.key.kind == ActivityKind::kKernel
-                                     ? DiagnoseKernel(work, counts, gpu)
+                                     ? DiagnoseKernel(suspect)
                                      : DiagnoseTransfer(work, gpu.device));
     }
   }

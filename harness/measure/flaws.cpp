@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -144,13 +145,16 @@ void CheckAtomics(const KernelCounts& counts, ByCost& flaws) {
                      "Combine a block's values first, and let one thread add the result."});
 }
 
-void CheckDivergence(const KernelCounts& counts, ByCost& flaws) {
+void CheckDivergence(const Work& work, const KernelCounts& counts, ByCost& flaws) {
+  const double in_block = 1.0 * work.block.x * work.block.y * work.block.z;
+  const double in_warp = in_block / std::ceil(in_block / 32);
   const double threads = counts.threads_per_instruction;
-  if (threads <= 0 || threads > 24) return;  // Any code has some predicates.
-  flaws.emplace((1 - threads / 32) * Weight(counts.issue, counts),
-                Flaw{Flaw::Kind::kDivergence,
-                     fmt::format("an instruction serves {:.1f} of a warp's 32 threads", threads),
-                     "Arrange the work so that whole warps take the same branch."});
+  if (threads <= 0 || !(threads <= 0.75 * in_warp)) return;  // Any code has some predicates.
+  flaws.emplace(
+      (1 - threads / in_warp) * Weight(counts.issue, counts),
+      Flaw{Flaw::Kind::kDivergence,
+           fmt::format("an instruction serves {:.1f} of a warp's {:.0f} threads", threads, in_warp),
+           "Arrange the work so that whole warps take the same branch."});
 }
 
 void CheckSpills(const Suspect& kernel, ByCost& flaws) {
@@ -238,7 +242,8 @@ Flaw DescribeWaiting(const KernelCounts& counts) {
   const Wait& longest = *std::max_element(
       waits.begin(), waits.end(), [](const Wait& a, const Wait& b) { return a.share < b.share; });
   return {Flaw::Kind::kLatency,
-          fmt::format("warps wait {} in {} of their time", longest.where, Share(longest.share)),
+          fmt::format("warps wait {} in {} of their time", longest.where,
+                      Share(std::min(1.0, longest.share))),
           longest.advice};
 }
 
@@ -249,7 +254,7 @@ double Suspect::Busiest() const {
   if (counts == nullptr) return 0;
   const double running =
       std::max(0.5, 1 - Ratio(kStartAndEnd * static_cast<double>(work.count), counts->seconds));
-  return std::min(1.0, std::max(counts->compute, counts->memory) / running);
+  return std::min(1.0, std::max({counts->compute, counts->memory, counts->l2}) / running);
 }
 
 std::vector<Flaw> FindFlaws(const Suspect& kernel, Bound bound) {
@@ -261,14 +266,17 @@ std::vector<Flaw> FindFlaws(const Suspect& kernel, Bound bound) {
   }
   CheckSpills(kernel, by_cost);
   if (const KernelCounts* const counts = kernel.counts) {
-    for (const auto check : {CheckCoalescing, CheckSharedMemory, CheckAtomics, CheckDivergence})
+    for (const auto check : {CheckCoalescing, CheckSharedMemory, CheckAtomics})
       check(*counts, by_cost);
+    CheckDivergence(kernel.work, *counts, by_cost);
     CheckPipes(kernel, *counts, bound, by_cost);
     CheckReloads(kernel, *counts, bound, by_cost);
   }
   std::vector<Flaw> flaws;
+  std::set<Flaw::Kind> kinds;
   for (const auto& [cost, flaw] : by_cost) {
-    if (cost >= kLeastCost && flaws.size() < kMostFlaws) flaws.push_back(flaw);
+    if (cost >= kLeastCost && flaws.size() < kMostFlaws && kinds.insert(flaw.kind).second)
+      flaws.push_back(flaw);
   }
   if (flaws.empty() && bound == Bound::kLatency && kernel.counts != nullptr)
     flaws.push_back(DescribeWaiting(*kernel.counts));

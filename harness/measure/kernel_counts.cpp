@@ -11,7 +11,7 @@ struct Source {
   const char* metric;
 };
 
-constexpr std::array<Source, 36> kSources = {{
+constexpr std::array<Source, 37> kSources = {{
     {&KernelCounts::seconds, "gpu__time_duration.sum"},
     {&KernelCounts::sm_cycles, "sm__cycles_elapsed.sum"},
     {&KernelCounts::compute, "sm__throughput.avg.pct_of_peak_sustained_elapsed"},
@@ -39,6 +39,7 @@ constexpr std::array<Source, 36> kSources = {{
      "smsp__warp_issue_stalled_short_scoreboard_per_warp_active.pct"},
     {&KernelCounts::waiting_for_results, "smsp__warp_issue_stalled_wait_per_warp_active.pct"},
     {&KernelCounts::instructions, "smsp__inst_executed.sum"},
+    {&KernelCounts::threads_on_path, "smsp__thread_inst_executed_per_inst_executed.ratio"},
     {&KernelCounts::threads_per_instruction,
      "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"},
     {&KernelCounts::dram_bytes, "dram__bytes.sum"},

@@ -20,7 +20,7 @@ struct KernelCounts {
   double compute = 0;  ///< The busiest of the SMs' units.
   double memory = 0;   ///< The busiest of the next three.
   double dram = 0;
-  double l2 = 0;
+  double l2 = 0;  ///< With the link between its halves, which `memory` leaves out.
   double l1 = 0;
   double issue = 0;
   double fp32 = 0;
@@ -41,7 +41,8 @@ struct KernelCounts {
   double waiting_for_results = 0;  ///< Of arithmetic.
 
   double instructions = 0;
-  double threads_per_instruction = 0;
+  double threads_on_path = 0;          ///< Of a warp, in the branch of the average instruction.
+  double threads_per_instruction = 0;  ///< Those of them that no predicate switched off.
   double dram_bytes = 0;
 
   // Global and local memory move in sectors of 32 bytes. A request is one warp's instruction.

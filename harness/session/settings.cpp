@@ -75,8 +75,11 @@ class Parser {
              [this](Text text) { settings_.device = ParseAtLeast(0, text); });
     AddValue("trace", "on|off", "off: run each body once, for Nsight or compute-sanitizer",
              [this](Text text) { settings_.trace = IsFirstOf("on", "off", text); });
-    app_.add_flag("--gpu_explain", settings_.explain,
-                  "say what bounds each kernel, and what to try");
+    // As a flag, CLI11 would set it to false where it is not given.
+    app_.add_option_function<bool>(
+            "--gpu_explain", [this](bool on) { settings_.explain = on; },
+            "say what bounds each kernel, and what to try")
+        ->expected(0);
     app_.add_flag("--gpu_required", settings_.required, "exit with 2 instead of skipping");
     app_.add_flag("--gpu_strict", settings_.strict, "fail what is only unsure");
     app_.add_flag("--gpu_allow_idle_processes", allow_idle_,

@@ -62,6 +62,41 @@ TEST_F(Gating, RerunsOnlyTheSuspectsAgainstAnOldProgram) {
   EXPECT_THAT(Run({"--against", "false"}), ExitsWith(2, "old program"));
 }
 
+TEST_F(Gating, ExplainsAConfirmedRegression) {
+  const Words worse = {"FAKE_TUNED_US=150", "FAKE_CONFLICTS=1"};
+  const std::string old = Wrapped("old", "unset FAKE_TUNED_US FAKE_CONFLICTS;");
+  const auto shows_what_moved =
+      ExitsWith(1, "tuned now has bank conflicts: 90%", "It was bound by arithmetic",
+                "bank_conflicts 810000, was 0");
+  EXPECT_THAT(Run({"--against", old, "--out", result}, "Tuned", worse), shows_what_moved);
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", result}), shows_what_moved);
+  EXPECT_THAT(Run({"--against", old, "--no-explain"}, "Tuned", worse).all(),
+              Not(HasSubstr("bank")));
+
+  ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
+  EXPECT_THAT(Run(compare, "Tuned", worse), ExitsWith(1, "tuned has bank conflicts", "--explain"));
+  update.emplace_back("--explain");
+  ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
+  EXPECT_THAT(Run(compare, "Tuned", worse), shows_what_moved);
+  EXPECT_THAT(Run(compare, "Tuned"), ExitsWith(0, "1 same"));
+}
+
+TEST_F(Gating, LeavesExplainingToTheCodeUnlessAFlagSpeaksOfIt) {
+  EXPECT_THAT(Run({}, "Explained"), ExitsWith(0, "bound by arithmetic"));
+  EXPECT_THAT(Run({"--no-explain"}, "Explained").all(), Not(HasSubstr("bound by")));
+  EXPECT_THAT(Run({"--explain"}, "Tuned"), ExitsWith(0, "bound by arithmetic"));
+}
+
+TEST_F(Gating, TakesAWrongOutputNeitherAsBetterNorAsABaseline) {
+  ASSERT_THAT(Run(update, "^Variant"), ExitsWith(0));
+  const std::string text = ReadFile(stored);
+  const Exited compared = Run(compare, "^Variant", {"FAKE_WRONG=1"});
+  EXPECT_THAT(compared, ExitsWith(1, "FAIL    Variant/quick/1: The output is wrong"));
+  EXPECT_THAT(compared.all(), Not(HasSubstr("BETTER")));
+  EXPECT_NE(Run(update, "^Variant", {"FAKE_WRONG=1"}).code, 0);
+  EXPECT_EQ(ReadFile(stored), text);
+}
+
 TEST_F(Gating, ClearsASuspectThatWasSlowOnce) {
   const std::string mark = folder / "ran";
   const std::string once_fast =

@@ -17,16 +17,8 @@ namespace {
 
 using samples::DeviceFloats;
 
-class RealCounters : public OnDevice {
+class RealCounters : public WithCounters {
  protected:
-  // In another process, so that this one holds no context while those of a test run.
-  void SetUp() override {
-    OnDevice::SetUp();
-    if (IsSkipped() || HasFailure()) return;
-    static const Exited doctor = RunProgram({KERNELGATE_CLI, "doctor"});
-    if (doctor.out.find("warn counters") != std::string::npos) GTEST_SKIP() << doctor.out;
-  }
-
   static void Add(const DeviceFloats& data, cudaStream_t stream = nullptr) {
     samples::VectorAdd(data.data(), data.data(), data.data(), data.size(), stream);
   }

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "tests/support/matchers.hpp"
 #include "trace/kernel_names.hpp"
-#include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -78,11 +77,6 @@ TEST(KernelName, IsDemangledUnlessItIsPlainC) {
   EXPECT_EQ(InternKernelName("f"), "f");
 }
 
-TEST(KernelName, IsShortenedForDisplay) {
-  EXPECT_EQ(DisplayName("void (anonymous namespace)::scan<4>(int (*)(int))"), "scan<4>");
-  EXPECT_EQ(DisplayName("void cub::Sort<" + std::string(80, 'x') + ">(int*)"), "cub::Sort<...>");
-}
-
 TEST(Glob, MatchesWholeNamesAndTakesBracketsAsText) {
   EXPECT_TRUE(MatchesGlob("Add/*", "Add/4/8"));
   EXPECT_TRUE(MatchesGlob("Add[1]/?", "Add[1]/4"));
@@ -105,7 +99,7 @@ TEST(KernelName, IsTheSameInEveryBuild) {
 
 TEST(KernelName, IsReadableEvenWhereItIsTooLongToDemangle) {
   const std::string symbol = "_ZN7cutlass6KernelIJ" + std::string(2000, 'i') + "EEEvv";
-  EXPECT_EQ(DisplayName(InternKernelName(symbol)), "cutlass::Kernel<...>");
+  EXPECT_EQ(OutlineName(InternKernelName(symbol)), "cutlass::Kernel<...>");
 }
 
 }  // namespace

@@ -27,6 +27,13 @@ TEST_F(Flags, AreTakenOutOfTheCommandLine) {
   EXPECT_EQ(argv[2], nullptr);
 }
 
+TEST_F(Flags, LeaveExplainingToTheCodeUnlessTheySpeakOfIt) {
+  EXPECT_EQ(ParseSettings({"--gpu_required"}).explain, std::nullopt);
+  EXPECT_EQ(ParseSettings({"--gpu_explain", "--gpu_required"}).explain, true);
+  EXPECT_EQ(ParseSettings({"--gpu_explain", "--gpu_explain=0"}).explain, false);
+  EXPECT_THAT(ErrorOf([] { ParseSettings({"--gpu_explain=maybe"}); }), Says("Give 1 or 0"));
+}
+
 TEST_F(Flags, SetEverything) {
   const Settings settings = ParseSettings(
       {"--gpu_limit=kernel_count == 1", "--gpu_limits=" + limits, "--gpu_out=" + folder / "r.json",

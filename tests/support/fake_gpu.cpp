@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "trace/kernel_names.hpp"
@@ -111,6 +112,17 @@ void FakeGpu::SetTenants(int device, const Tenants& tenants) {
   tenants_[std::to_string(device)] = tenants;
 }
 
+void FakeGpu::SetPeaks() {
+  devices[0].peak_hertz = 1.98e9;
+  devices[0].l2_bytes = 50 << 20;
+  devices[0].sm = {2048, 32, 65536, 233472, 1024};
+}
+
+void FakeGpu::PlantConflicts(const std::string& kernel) {
+  kernel_metrics[kernel] = {
+      {kCompute, 10}, {kMemory, 90}, {kSharedTurns, 9e5}, {kConflicts, 8.1e5}};
+}
+
 void FakeGpu::Share(int device, unsigned other) {
   SetTenants(device, {{static_cast<unsigned>(getpid()), other}});
 }
@@ -171,16 +183,21 @@ std::vector<Work> FakeGpu::TimeLaunches(const std::set<std::string_view>& kernel
   return lines;
 }
 
-// Each kernel moves the same bytes.
-std::vector<Values> FakeGpu::ReadEachKernel(const std::vector<std::string>& /*wanted*/,
+std::vector<Values> FakeGpu::ReadEachKernel(const std::vector<std::string>& wanted,
                                             std::size_t /*most_kernels*/, const Body& prepare,
                                             const Body& call) {
+  if (no_counters) throw NoCounters(*no_counters);
   prepare();
   std::vector<Values> kernels;
   for (const Work& launch : LaunchesOf(call)) {
-    kernels.push_back(
-        {{"gpu__time_duration.sum", 1e9 * launch.time.count()},
-         {"dram__bytes.sum.per_second", metrics.at("dram__bytes.sum") / launch.time.count()}});
+    Values all = kernel_metrics[std::string(launch.key.name)];
+    all.insert(metrics.begin(), metrics.end());
+    all["sm__ctas_launched.sum"] = launch.blocks;
+    all["gpu__time_duration.sum"] = 1e9 * launch.time.count();
+    all["smsp__inst_executed.sum"] += std::round(1e9 * launch.time.count());
+    all["dram__bytes.sum.per_second"] = all["dram__bytes.sum"] / launch.time.count();
+    Values& read = kernels.emplace_back();
+    for (const std::string& metric : wanted) read[metric] = all.at(metric);
   }
   return kernels;
 }

@@ -29,6 +29,11 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   static constexpr Nanoseconds kLaunchCost = 4us;
   static constexpr Nanoseconds kWaitCost = 5us;
   static constexpr Nanoseconds kEventOverhead = 2300ns;
+  static constexpr const char* kCompute = "sm__throughput.avg.pct_of_peak_sustained_elapsed";
+  static constexpr const char* kMemory =
+      "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed";
+  static constexpr const char* kConflicts = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum";
+  static constexpr const char* kSharedTurns = "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum";
 
   void Launch(const char* name, Nanoseconds length, How how = {});
   void Copy(Direction direction, std::uint64_t bytes, Nanoseconds length,
@@ -75,6 +80,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
 
   /// Sets who holds a device.
   void SetTenants(int device, const Tenants& tenants);
+  /// Gives the first device the clock, L2 and limits of an H100, which are otherwise unknown.
+  void SetPeaks();
+  /// Lets a kernel spend its time on bank conflicts.
+  void PlantConflicts(const std::string& kernel);
   /// This process and another.
   void Share(int device, unsigned other);
 
@@ -83,11 +92,19 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
                     {"dram__bytes.sum", 4096},
                     {"dram__bytes.sum.per_second", 0},
                     {"gpu__time_duration.sum", 0},
+                    {kCompute, 80},
+                    {kMemory, 20},
+                    {kConflicts, 0},
+                    {kSharedTurns, 0},
+                    {"sm__cycles_elapsed.sum", 1e6},
                     {"lts__t_sectors_lookup_hit.sum", 30},
                     {"lts__t_sectors_lookup_miss.sum", 10},
                     {"sm__warps_active.avg.pct_of_peak_sustained_active", 50},
+                    {"sm__warps_active.avg.pct_of_peak_sustained_elapsed", 50},
                     {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct", 100},
                     {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", 12.5}};
+  /// What single kernels read in the place of those, by name.
+  std::map<std::string, Values> kernel_metrics;
 
   // What the harness did.
   int flushes = 0;

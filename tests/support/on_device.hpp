@@ -18,4 +18,16 @@ class OnDevice : public testing::Test {
   }
 };
 
+/// Also skips where the machine gives no hardware counters.
+class WithCounters : public OnDevice {
+ protected:
+  // In another process, so that this one holds no context while those of a test run.
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    static const Exited doctor = RunProgram({KERNELGATE_CLI, "doctor"});
+    if (doctor.out.find("warn counters") != std::string::npos) GTEST_SKIP() << doctor.out;
+  }
+};
+
 }  // namespace kernelgate::internal

@@ -58,8 +58,14 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                  "End it, or one of its benchmarks, after a time such as 30s")
       ->type_name("TIME");
   run.add_option("--timeline", arguments.timeline, "Write Chrome trace JSON")->type_name("FILE");
-  run.add_flag("--explain,!--no-explain", arguments.explain,
-               "Explain every row, or none; by default, those that got slower");
+  run.add_flag_callback(
+         "--explain", [&arguments] { arguments.explain = true; },
+         "Explain every row; by default, those that got slower")
+      ->disable_flag_override();
+  run.add_flag_callback(
+         "--no-explain", [&arguments] { arguments.explain = false; }, "Explain no row")
+      ->disable_flag_override()
+      ->excludes("--explain");
   run.add_option("--name", arguments.name, "The name of its row, in the place of the file's");
   CLI::Option* const baseline = run.add_option("--baseline", arguments.baseline,
                                                "Compare with a stored result, or a folder of them")

@@ -55,6 +55,23 @@ void Spanned(State& state) {
 }
 BENCHMARK(Spanned)->Apply(OnGpu);
 
+// Two ways to do one job. The quicker one may skip some of it.
+void Variant(State& state, int micros) {
+  const bool is_right = micros > 10 || std::getenv("FAKE_WRONG") == nullptr;
+  const std::chrono::microseconds length(state.range(0) * micros / (is_right ? 1 : 2));
+  Measure(
+      state, [&] { gpu->Launch("variant", length); },
+      Options().Flops(1e8 * static_cast<double>(state.range(0))).Verify([&] { return is_right; }));
+}
+BENCHMARK_CAPTURE(Variant, slow, 30)->Arg(1)->Arg(2)->Apply(OnGpu);
+BENCHMARK_CAPTURE(Variant, quick, 10)->Arg(1)->Arg(2)->Apply(OnGpu);
+
+void Explained(State& state) {
+  Measure(
+      state, [] { gpu->Launch("tuned", 50us); }, Options().Explain());
+}
+BENCHMARK(Explained)->Apply(OnGpu);
+
 class Fixture : public benchmark::Fixture {};
 BENCHMARK_DEFINE_F(Fixture, Method)(State& state) { Plain(state); }
 BENCHMARK_REGISTER_F(Fixture, Method)->Apply(OnGpu);
@@ -193,6 +210,7 @@ int main(int argc, char** argv) {
     gpu->metrics["smsp__inst_executed.sum"] = std::stod(more);
   if (const char* const bytes = std::getenv("FAKE_DRAM_BYTES"))
     gpu->metrics["dram__bytes.sum"] = std::stod(bytes);
+  if (std::getenv("FAKE_CONFLICTS") != nullptr) gpu->PlantConflicts("tuned");
   kernelgate::internal::UseGpu(std::move(fake));
   if (const char* const name = std::getenv("FAKE_LOCALE")) std::locale::global(std::locale(name));
   RegisterTuned();
