@@ -149,9 +149,13 @@ void CheckDivergence(const Work& work, const KernelCounts& counts, ByCost& flaws
   const double in_block = 1.0 * work.block.x * work.block.y * work.block.z;
   const double in_warp = in_block / std::ceil(in_block / 32);
   const double threads = counts.threads_per_instruction;
-  if (threads <= 0 || !(threads <= 0.75 * in_warp)) return;  // Any code has some predicates.
+  const bool branches_apart =
+      counts.threads_on_path > 0 && counts.threads_on_path <= 0.75 * in_warp;
+  // Short branches become predicates, but code that does not diverge has many of those too.
+  if (threads <= 0 || !(branches_apart || threads <= 0.6 * in_warp)) return;
+  const double weight = std::min(Weight(counts.issue, counts), std::pow(counts.issue / 0.3, 2));
   flaws.emplace(
-      (1 - threads / in_warp) * Weight(counts.issue, counts),
+      (1 - threads / in_warp) * weight,
       Flaw{Flaw::Kind::kDivergence,
            fmt::format("an instruction serves {:.1f} of a warp's {:.0f} threads", threads, in_warp),
            "Arrange the work so that whole warps take the same branch."});
