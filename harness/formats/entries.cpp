@@ -34,7 +34,12 @@ Entry EntryOfRow(const Row& row) {
 
 }  // namespace
 
-std::optional<double> Entry::time() const { return Median(runs); }
+std::optional<double> Entry::time() const {
+  const Failure* const failure = row.failure();
+  const bool is_wrong = failure != nullptr && failure != row.parent_failure &&
+                        failure->kind == Failure::Kind::kFailed;
+  return is_wrong ? std::nullopt : Median(runs);
+}
 
 std::optional<double> Entry::old_time() const {
   return change != nullptr ? Median(change->old_runs) : std::nullopt;

@@ -80,7 +80,7 @@ Json CountersOf(const ObservationData& seen) {
       continue;
     counters.push_back(
         {name, value,
-         is_own ? fmt::format("{:.6g}", value) : Format({value, Metric(name).unit()})});
+         is_own ? fmt::format("{:.6g}", value) : Format({value, Metric::Named(name).unit()})});
   }
   return counters;
 }

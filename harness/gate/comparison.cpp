@@ -81,8 +81,11 @@ class Comparer {
       const ObservationData& old_run = old->Typical();
       const bool same_cache = !old_run.gpu || !run.gpu || old->id.cache == row.id.cache;
       const bool had_no_gpu = baseline_.gpu_skipped && HasFailure(*old, Verdict::kSkipped);
-      if (same_cache &&
-          (old->failure() == nullptr || HasFailure(*old, Verdict::kInvalid) || had_no_gpu))
+      // One that always failed has no time to lose, and the change may be its cure.
+      const bool failed_at_times = HasFailure(*old, Verdict::kFail) &&
+                                   old->failure() != old->parent_failure && old_run.times;
+      if (same_cache && (old->failure() == nullptr || HasFailure(*old, Verdict::kInvalid) ||
+                         had_no_gpu || failed_at_times))
         ranked[{old->failure() == nullptr, old_run.timer == run.timer}] = old;
     }
     return ranked.empty() ? nullptr : ranked.rbegin()->second;

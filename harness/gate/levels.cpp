@@ -110,7 +110,8 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
   std::vector<double> before = sides.before.PerProcess(metric);
   std::vector<double> after = sides.after.PerProcess(metric);
   // FindShift takes up as worse, so a metric for which down is worse is mirrored.
-  const Worse worse = metric.definition().worse;
+  const bool is_own = IsOwnCounter(metric.text(), sides.new_run);
+  const Worse worse = is_own ? Worse::kMore : metric.definition().worse;
   const bool mirror = worse == Worse::kLess ||
                       (worse == Worse::kEither && Quantile(after, 0.5) < Quantile(before, 0.5));
   const double sign = mirror ? -1 : 1;
@@ -138,7 +139,7 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
   const std::string runs =
       fmt::format("{} against {}", CountOf(after.size(), "run"), before.size());
   const bool is_down = shift.kind == Shift::Kind::kDown;
-  if (is_down && metric.kind() == Metric::Kind::kOwnCounter)
+  if (is_down && is_own)
     return finding(Change::Kind::kUnsure, move + ", and only you know whether less is better");
   if (shift.kind == Shift::Kind::kUpWithinNoise)
     return finding(Change::Kind::kUnsure, move + ", but the " + runs + " overlap");
@@ -216,6 +217,15 @@ Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
 }
 
 Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance tolerance) {
+  const auto rival = [](const ObservationData& run) {
+    return run.gpu && run.gpu->versus ? run.gpu->versus->name : "";
+  };
+  if ((metric.text() == "speedup" || metric.text() == "versus_time") &&
+      rival(sides.old_run) != rival(sides.new_run)) {
+    return {Change::Kind::kIncomparable,
+            fmt::format("{} is now against '{}', and was against '{}'. Update the baseline.",
+                        metric.text(), rival(sides.new_run), rival(sides.old_run))};
+  }
   if (metric.unit() != Unit::kSeconds) {
     return Compare(metric.text(), metric, sides,
                    {tolerance.share > 0 ? tolerance.share : Tolerance().share, 0}, {});

@@ -65,7 +65,11 @@ KernelRanges ReadKernelRanges(std::set<std::string> metrics, CounterReader& read
   const std::size_t ours = launches == call.activities() ? others : std::min(others, flushes);
   all.erase(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(ours));
   if (!has_one_line) {
-    SortByKernel(evidence.log, ranges);
+    const auto is_alike = [&](const Sample& other) {
+      return other.kernel_order == call.kernel_order;
+    };
+    if (std::all_of(evidence.samples.begin(), evidence.samples.end(), is_alike))
+      SortByKernel(evidence.log, ranges);
   } else if (launches > 0) {
     ranges.by_kernel[call.work.front().key.name] = all;
   }

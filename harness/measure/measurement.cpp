@@ -55,10 +55,13 @@ void Measurement::HoldAgainst(const std::string& name, Measurement rival) {
     seen.failure = Invalid(fmt::format("Versus '{}': {}", name, rival.seen.failure->message));
     return;
   }
-  // A glob is written for the first body's kernels.
-  const Metric own(seen.time_metric);
-  const bool has_glob = own.definition().selector == MetricDefinition::Selector::kKernels;
-  rival.ChooseTime(has_glob ? own.name() : own.text());
+  rival.ChooseTime(seen.time_metric);
+  if (const std::optional<GpuDetails>& other = rival.seen.gpu) {
+    for (const std::string& warning : other->warnings)
+      seen.gpu->warnings.push_back(fmt::format("Versus '{}': {}", name, warning));
+    if (other->device.name != seen.gpu->device.name)
+      seen.gpu->warnings.push_back(fmt::format("Versus '{}' ran on {}.", name, other->device.name));
+  }
   const std::optional<Reading> time = Metric("real_time").TryRead(rival.seen);
   seen.gpu->versus = {name, Seconds(time ? time->value - time->truth.low : 0)};
   if (time) {

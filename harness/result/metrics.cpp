@@ -150,14 +150,21 @@ void DeriveMetrics(ObservationData& seen) {
   }
 }
 
+bool IsOwnCounter(const std::string& name, const ObservationData& seen) {
+  const std::string base = name.substr(0, name.find('['));
+  const MetricDefinition& metric = DefinitionOf(base);
+  // Only a baseline keeps a metric of ours with its [selector].
+  const bool is_odd =
+      base != name && seen.values.count(name) > 0 &&
+      (metric.selector == MetricDefinition::Selector::kNone || !seen.calls_are_processes);
+  return metric.kind == Metric::Kind::kOwnCounter || is_odd || seen.shadowed.count(name) > 0 ||
+         (metric.yields_to_own_counter && seen.timer != Timer::kCupti);
+}
+
 Values OwnCounters(const ObservationData& seen) {
   Values own;
   for (const auto& [name, value] : seen.values) {
-    const MetricDefinition& metric = DefinitionOf(name.substr(0, name.find('[')));
-    const bool is_not_ours = seen.shadowed.count(name) > 0 ||
-                             (metric.yields_to_own_counter && seen.timer != Timer::kCupti);
-    if (metric.kind == Metric::Kind::kOwnCounter || name == "items_per_second" || is_not_ours)
-      own.emplace(name, value);
+    if (IsOwnCounter(name, seen) || name == "items_per_second") own.emplace(name, value);
   }
   return own;
 }

@@ -119,6 +119,7 @@ void DeriveMetrics(ObservationData& seen);
 
 /// The values that the benchmark set itself.
 Values OwnCounters(const ObservationData& seen);
+bool IsOwnCounter(const std::string& name, const ObservationData& seen);
 
 /// The message for a name that is neither a metric nor one of the row's `counters`.
 std::string ExplainUnknownMetric(std::string_view text, const Values& counters = {});

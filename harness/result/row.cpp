@@ -23,6 +23,19 @@ void LabelRows(std::vector<Row>& rows, const std::map<NameKey, const Observation
   }
 }
 
+void NoteFailedParents(std::vector<Row>& rows) {
+  std::map<NameKey, const Failure*> failed;
+  for (const Row& row : rows) {
+    const Failure* const failure = row.failure();
+    if (failure != nullptr && failure->kind == Failure::Kind::kFailed)
+      failed[{row.id.name, row.id.executable}] = failure;
+  }
+  for (Row& row : rows) {
+    const auto parent = failed.find({row.id.parent, row.id.executable});
+    if (parent != failed.end()) row.parent_failure = parent->second;
+  }
+}
+
 }  // namespace
 
 const ObservationData& Row::Typical() const {
@@ -46,7 +59,7 @@ const Failure* Row::failure() const {
     const std::optional<Failure>& failure = (*one)->failure;
     if (failure && (worst == nullptr || failure->verdict() > worst->verdict())) worst = &*failure;
   }
-  return worst;
+  return worst != nullptr ? worst : parent_failure;
 }
 
 std::vector<double> Row::PerProcess(const Metric& metric) const {
@@ -125,6 +138,7 @@ std::vector<Row> GroupIntoRows(const std::vector<Judged>& observations) {
     rows[place->second].observations.push_back(&one);
   }
   LabelRows(rows, names);
+  NoteFailedParents(rows);
   return rows;
 }
 

@@ -30,13 +30,15 @@ struct Row {
   RowId id;
   std::string label;  ///< The name, made unique among namesakes: "Add#2".
   std::vector<const Judged*> observations;
+  /// Of its test, where that failed: it may have found the output of this row wrong.
+  const Failure* parent_failure = nullptr;
 
   /// The observation whose time lies in the middle; the first where none has a time.
   const ObservationData& Typical() const;
   /// The first observation with the worst verdict. Reruns repeat a failure with slightly other
   /// figures, so this one speaks for all.
   const Judged& Worst() const;
-  /// The worst failure of any observation, or null.
+  /// The worst failure of any observation; or else that of its test, or null.
   const Failure* failure() const;
 
   /// One value for each process: the median of its repetitions. Observations without the metric

@@ -166,7 +166,8 @@ ValueOrReason ReadCounter(const std::string& counter, const Lines& lines, const 
                           const ObservationData& seen) {
   ValueOrReason whole = Metric(counter).Read(seen);
   const bool has_whole = std::holds_alternative<Reading>(whole);
-  if (has_whole && lines.size() == gpu.breakdown.size()) return whole;
+  if (has_whole && lines.size() == gpu.breakdown.size() && seen.shadowed.count(counter) == 0)
+    return whole;
   const std::optional<double> value = Combine(lines, AddsUp(counter), [&](const Work& line) {
     const auto read = gpu.kernel_counters.find(line.key.name);
     const bool has_it = read != gpu.kernel_counters.end() && read->second.count(counter) > 0;

@@ -207,6 +207,9 @@ Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_conte
     sample.busiest_stream = std::max<Seconds>(sample.busiest_stream, stream.total());
     AddTraits(*activity, home_context, sample);
     AddTo(sample.work, WorkOf(*activity));
+    // Names are interned, so their addresses stand for them.
+    sample.kernel_order =
+        sample.kernel_order * 1'000'003 + std::hash<const char*>()(activity->name.data());
     const Origin& origin = index.Claim(*activity);
     if (origin.ranges) AddToRanges(*activity, *origin.ranges, busy_in_range, sample);
     if (log != nullptr) AddItem(Step{*activity, origin}, log->steps, *log);

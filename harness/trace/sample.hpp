@@ -91,6 +91,7 @@ struct Sample {
   std::set<Trait> traits;
   std::string_view launcher;        ///< A kernel that has Trait::kDeviceLaunch.
   std::vector<Work> work;           ///< Sorted by key.
+  std::uint64_t kernel_order = 0;   ///< A hash of their names, in the order of their starts.
   std::set<std::uint16_t> devices;  ///< On which the work ran.
   std::uint64_t waits = 0;
   std::uint64_t allocations = 0;

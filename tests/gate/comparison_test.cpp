@@ -61,6 +61,23 @@ TEST_F(Comparing, SaysWhichKernelGrewAndWhatChangedInIt) {
           "grown: 55 us, was 50 us (+10%); registers 64, was 32; local memory 16 B, was 0 B"));
 }
 
+TEST_F(Comparing, IsNotSettledByAnOldSideThatWasWrongOnce) {
+  const Report wrong = Result(Kernel(100us), "A", Options().Verify([] { return false; }));
+  const Report other = Result(Kernel(5us), "B");
+  const auto kind = [&](const Report& old) {
+    return Compare(Both(old, other), Both(Result(Kernel(200us)), other)).changes.at(0).kind;
+  };
+  EXPECT_EQ(kind(Both(Result(Kernel(100us)), wrong)), Kind::kIncomparable);
+  EXPECT_EQ(kind(wrong), Kind::kNew);
+}
+
+TEST_F(Comparing, CallsNoRowOfAFailedTestBetter) {
+  Report now = Both(Result(Kernel(10us), "T/measure"),
+                    Result(Kernel(1us), "T", Options().Verify([] { return false; })));
+  now.judged[0] = Altered(now.judged[0], [](ObservationData& seen) { seen.parent = "T"; });
+  EXPECT_THAT(Compare(Result(Kernel(200us), "T/measure"), now).changes, IsEmpty());
+}
+
 TEST_F(Comparing, FailsOneMoreCopyAndPointsOutALostKernel) {
   const Body with_copy = [&] {
     gpu.Launch("kernel", 500us);

@@ -103,6 +103,32 @@ TEST_F(Tuning, OnlyTheFirstBodyIsInTheOtherMetrics) {
   EXPECT_EQ(Under(Take(Kernel(5us)), "speedup >= 0.7").verdict(), Verdict::kInvalid);
 }
 
+TEST_F(Tuning, TheRivalIsTimedAndDoubtedLikeTheBody) {
+  const auto two = [&] {
+    gpu.Launch("big", 90us);
+    gpu.Launch("small", 10us);
+  };
+  const Options of_small = Options().Time("kernel_time[small]");
+  EXPECT_NEAR(Value(Take(two, Options(of_small).Versus("itself", two)), "speedup"), 1, kExact);
+  EXPECT_EQ(
+      Under(Take(two, Options(of_small).Versus("other", Kernel(50us))), "speedup > 1").verdict(),
+      Verdict::kInvalid);
+  const auto uneven = [&] { gpu.Launch("kernel", ++calls % 2 == 0 ? 20us : 400us); };
+  EXPECT_THAT(Details(Take(two, Options().Versus("it", uneven))).warnings,
+              Contains(Says("Versus 'it'", "two modes")));
+}
+
+TEST_F(Tuning, KernelsThatSwapPlacesGetNoCountersOfTheirOwn) {
+  const auto body = [&] {
+    const bool swaps = ++calls % 4 == 0;
+    gpu.Launch(swaps ? "small" : "big", swaps ? 10us : 90us);
+    gpu.Launch(swaps ? "big" : "small", swaps ? 90us : 10us);
+  };
+  EXPECT_THAT(
+      Under(Take(body, Options().Counters({"instructions"})), "instructions[big] < 20k").Problems(),
+      ElementsAre(Says("cannot be told apart")));
+}
+
 TEST_F(Tuning, TakingTurnsCancelsADrift) {
   const auto slowing = [&] { gpu.Launch("kernel", 50us + gpu.elapsed() / 20'000); };
   EXPECT_NEAR(Value(Take(slowing, Options().Versus("itself", slowing)), "speedup"), 1, 0.01);
@@ -151,6 +177,16 @@ TEST_F(Tuning, ABenchmarksOwnCounterKeepsTheNameOfANewMetric) {
   const Judged row = Under(Take(Kernel(5us)), "speedup == 3", {{"speedup", 3}, {"waves", 9}});
   EXPECT_EQ(row.verdict(), Verdict::kPass);
   EXPECT_EQ(row->values.at("waves"), 9);
+  EXPECT_EQ(
+      OwnCounters(*Under(Take(Kernel(5us)), "samples > 0", {{"speedup[fp16]", 2}, {"waves[x]", 1}})
+                       .observation)
+          .size(),
+      2);
+  gpu.PlantConflicts("kernel");
+  EXPECT_EQ(Under(Take(Kernel(50us), Options().Explain()), "bank_conflicts[kernel] == 0",
+                  {{"bank_conflicts", 0}})
+                .verdict(),
+            Verdict::kFail);
 }
 
 TEST_F(Tuning, OneKernelShowsItsLaunchInThePlaceOfATable) {
