@@ -19,6 +19,35 @@ function(_kernelgate_add_adapter root name framework)
   add_library(kernelgate::${name}_main ALIAS ${adapter}_main)
 endfunction()
 
+# frontends/attach/wraps.cpp takes the program's calls of these.
+function(_kernelgate_add_attach root)
+  set(folder "${root}/frontends/attach")
+  add_library(kernelgate_attach STATIC EXCLUDE_FROM_ALL
+    "${folder}/passes.cpp" "${folder}/program.cpp" "${folder}/wraps.cpp")
+  add_library(kernelgate::attach ALIAS kernelgate_attach)
+  target_link_libraries(kernelgate_attach PUBLIC kernelgate_benchmark PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(kernelgate_attach BEFORE PRIVATE "${root}")
+  target_compile_options(kernelgate_attach PRIVATE -fno-access-control)
+  set_target_properties(kernelgate_attach PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+  set(state _ZN9benchmark5State)
+  set(run _ZN9benchmark22RunSpecifiedBenchmarksE)
+  set(reporter PNS_17BenchmarkReporterE)
+  set(string NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
+  set(register _ZN9benchmark8internal25RegisterBenchmarkInternalE)
+  set(wrapped main _ZN9benchmark25ClearRegisteredBenchmarksEv
+    ${state}16StartKeepRunningEv ${state}17FinishKeepRunningEv ${state}12ResumeTimingEv
+    ${state}16SetIterationTimeEd
+    ${run}v ${run}${string} ${run}${reporter} ${run}${reporter}${string} ${run}${reporter}S1_
+    ${run}${reporter}S1_${string}
+    ${register}PNS0_9BenchmarkE ${register}St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE
+    ${register}St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE)
+  list(TRANSFORM wrapped PREPEND "LINKER:--wrap=")
+  # Either main may be in an archive that comes before the first use of it.
+  target_link_options(kernelgate_attach INTERFACE
+    ${wrapped} "LINKER:--undefined=main" "LINKER:--undefined=__wrap_main")
+endfunction()
+
 function(_kernelgate_add_adapters root)
   _kernelgate_add_adapter("${root}" benchmark benchmark::benchmark
     api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp pauses.cpp registry.cpp
@@ -29,6 +58,7 @@ function(_kernelgate_add_adapters root)
   target_link_options(kernelgate_benchmark INTERFACE
     "LINKER:--wrap=_ZN9benchmark5State11PauseTimingEv"
     "LINKER:--undefined=__wrap__ZN9benchmark5State11PauseTimingEv")
+  _kernelgate_add_attach("${root}")
   _kernelgate_add_adapter("${root}" gtest GTest::gtest api.cpp listener.cpp)
   # Many projects build GoogleTest without gMock, and another copy's would not fit it.
   target_link_libraries(kernelgate_gtest PUBLIC "$<TARGET_NAME_IF_EXISTS:GTest::gmock>")

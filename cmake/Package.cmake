@@ -14,7 +14,7 @@ install(TARGETS kernelgate kernelgate_cli EXPORT kernelgate
 install(TARGETS kernelgate_inject LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 install(DIRECTORY harness/include/kernelgate TYPE INCLUDE)
 
-install(DIRECTORY harness/frontends/benchmark harness/frontends/gtest
+install(DIRECTORY harness/frontends/attach harness/frontends/benchmark harness/frontends/gtest
   DESTINATION "${adapter_folder}/frontends")
 install(FILES harness/frontends/exit.hpp DESTINATION "${adapter_folder}/frontends")
 

@@ -27,8 +27,18 @@ endfunction()
 # It is empty where they cannot be listed.
 
 function(_kernelgate_list_benchmarks)
+  string(RANDOM LENGTH 12 unique)
+  set(file "${folder}/listing-${unique}.txt")
+  file(MAKE_DIRECTORY "${folder}")
+  # A program that is linked to kernelgate lists them in the file, apart from its own output.
+  set(ENV{KERNELGATE_LIST_FILE} "${file}")
   execute_process(COMMAND "${executable}" ${ARGN} ${list_flag}
     OUTPUT_VARIABLE output ERROR_QUIET RESULT_VARIABLE status TIMEOUT 60)
+  unset(ENV{KERNELGATE_LIST_FILE})
+  if(EXISTS "${file}")
+    file(READ "${file}" output)
+    file(REMOVE "${file}")
+  endif()
   set(rows "")
   if(status EQUAL 0)
     _kernelgate_protect_text("${output}" output)

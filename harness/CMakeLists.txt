@@ -23,17 +23,19 @@ add_library(kernelgate SHARED
   base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/statistics.cpp
   base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
-  trace/kernel_names.cpp trace/long_symbols.cpp
-  trace/launch_index.cpp trace/profile.cpp trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
+  trace/iterations.cpp trace/kernel_names.cpp trace/long_symbols.cpp
+  trace/launch_index.cpp trace/profile.cpp trace/range_samples.cpp
+  trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
-  gpu/decoder.cpp gpu/driver.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
-  gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp
+  gpu/decoder.cpp gpu/driver.cpp gpu/event_timers.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
+  gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/watched_ranges.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
   measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
   measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
   measure/explanation.cpp measure/flaws.cpp measure/kernel_counts.cpp measure/kernel_ranges.cpp
+  measure/loop_pass.cpp measure/loop_sampler.cpp
   measure/output_checks.cpp measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
@@ -47,7 +49,7 @@ add_library(kernelgate SHARED
   formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
   session/ctest_gpu.cpp session/judging.cpp session/keeper.cpp session/mailbox.cpp session/meter.cpp
   session/planning.cpp session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
-  session/session.cpp session/settings.cpp
+  session/range_json.cpp session/session.cpp session/settings.cpp session/sudden_exit.cpp
   frontends/standalone/api.cpp)
 add_library(kernelgate::kernelgate ALIAS kernelgate)
 # The adapters compile against detail/, so no two releases share their binary interface.
@@ -95,7 +97,8 @@ target_compile_definitions(kernelgate_inject PRIVATE "KERNELGATE_CORE=\"$<TARGET
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
   command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
-  command/gated_run.cpp command/launcher.cpp command/program.cpp command/run.cpp
+  command/gated_run.cpp command/launcher.cpp command/program.cpp command/program_kinds.cpp
+  command/run.cpp
   command/stored_results.cpp command/supervisor.cpp command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
   formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)

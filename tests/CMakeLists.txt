@@ -27,6 +27,12 @@ add_program(command/fake_program.cpp)
 add_program(device/device_cases.cpp kernelgate::benchmark test_kernels)
 add_program(frontends/benchmark/fake_cases.cpp kernelgate::benchmark)
 add_program(frontends/benchmark/stock_main.cpp kernelgate::benchmark)
+add_library(fake_suite_code OBJECT frontends/attach/fake_suite.cpp)
+target_link_libraries(fake_suite_code PUBLIC test_support kernelgate::attach)
+add_executable(fake_suite)
+target_link_libraries(fake_suite PRIVATE benchmark::benchmark_main fake_suite_code)
+add_program(frontends/attach/own_suite_main.cpp fake_suite_code)
+add_program(device/device_loops.cpp benchmark::benchmark_main kernelgate::attach test_kernels)
 add_program(frontends/gtest/fake_tests.cpp kernelgate::gtest)
 add_program(frontends/gtest/own_main.cpp kernelgate::gtest_main)
 add_program(device/device_suite.cpp kernelgate::gtest_main test_kernels)
@@ -65,7 +71,7 @@ add_executable(host_tests
   bench/recording_test.cpp
   ci/gate_script_test.cpp
   command/doctor_test.cpp command/exhaustion_test.cpp command/gate_test.cpp command/run_test.cpp
-  ctest/discover_test.cpp
+  command/ranges_test.cpp ctest/discover_test.cpp frontends/attach/attach_test.cpp
   docs/manual_test.cpp
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/promise_test.cpp gate/shift_test.cpp
@@ -82,8 +88,8 @@ add_executable(host_tests
   measure/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp)
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands gallery_kernels recording GTest::gmock_main ${CMAKE_DL_LIBS})
-runs_programs(host_tests fake_cases fake_command fake_program fake_tests kernelgate_cli
-  lacking_library needs_library own_main replay standalone stock_main)
+runs_programs(host_tests fake_cases fake_command fake_program fake_suite fake_tests kernelgate_cli
+  lacking_library needs_library own_main own_suite_main replay standalone stock_main)
 function(add_cubin name source)
   set(cubin "${CMAKE_CURRENT_BINARY_DIR}/${name}.cubin")
   add_custom_command(OUTPUT "${cubin}" DEPENDS ${source} VERBATIM
@@ -106,11 +112,11 @@ find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
 add_executable(device_tests
   device/known_answers_test.cpp device/processes_test.cpp device/stray_work_test.cpp
   device/command_test.cpp device/counters_test.cpp device/tuning_test.cpp
-  device/workloads_test.cpp support/main.cpp)
+  device/unchanged_code_test.cpp  device/workloads_test.cpp support/main.cpp)
 target_link_libraries(device_tests PRIVATE test_support gallery_kernels test_kernels CUDA::cublas GTest::gmock)
 target_compile_definitions(device_tests PRIVATE
   "NSIGHT_COMPUTE=\"${NSIGHT_COMPUTE}\"" "COMPUTE_SANITIZER=\"${COMPUTE_SANITIZER}\"")
-runs_programs(device_tests device_cases device_program device_suite kernelgate_cli samples yardstick)
+runs_programs(device_tests device_cases device_loops device_program device_suite kernelgate_cli samples yardstick)
 kernelgate_discover_tests(device_tests)
 
 add_executable(kernel_tests kernels/kernels_test.cpp)

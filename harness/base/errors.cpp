@@ -1,11 +1,10 @@
-#include "base/errors.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
 #include <new>
 
 #include "base/text.hpp"
+#include "kernelgate/detail/failure.hpp"
 
 namespace kernelgate {
 

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "base/errors.hpp"
+#include "kernelgate/detail/failure.hpp"
 
 namespace kernelgate::internal {
 namespace {

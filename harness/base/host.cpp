@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+#include <ctime>
 #include <fstream>
+#include <memory>
 #include <set>
 #include <thread>
 
@@ -33,6 +36,22 @@ std::string Describe() {
 const std::string& KindOfHost() {
   static const auto& kind = *new std::string(Describe());  // Leaked: it is used during exit.
   return kind;
+}
+
+std::chrono::nanoseconds RawClock() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+std::thread StartDeafThread(std::function<void()> run) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restorer(
+      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+  return std::thread(std::move(run));
 }
 
 }  // namespace kernelgate::internal

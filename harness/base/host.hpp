@@ -1,10 +1,19 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <string>
+#include <thread>
 
 namespace kernelgate::internal {
 
 /// This machine's model of CPU, and how many it has. Machines of one kind give the same text.
 const std::string& KindOfHost();
+
+/// Unlike the steady clock, it is not slewed along with the clock of the records.
+std::chrono::nanoseconds RawClock();
+
+/// A thread that takes none of the program's signals.
+std::thread StartDeafThread(std::function<void()> run);
 
 }  // namespace kernelgate::internal

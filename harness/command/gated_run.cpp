@@ -161,7 +161,7 @@ Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   Settings ungated = settings;
   ungated.gate = {};
   RunRequest old = run.request;
-  if (old.name.empty()) old.name = std::filesystem::path(old.command[0]).filename();
+  old.name = program.RowName();
   old.command[0] = *run.against;
   old.is_reference = true;
   ProgramRuns old_program(old, gpu, ungated);

@@ -2,11 +2,13 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
+#include "gpu/watched_ranges.hpp"
 #include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
@@ -62,6 +64,7 @@ Aftermath LaunchTraced(Launch launch, const Orders& orders) {
   mailbox.Send(orders);
   launch.variables = {{kInjection, InjectedLibrary()},
                       {Mailbox::kVariable, folder.path()},
+                      {kRangesVariable, fmt::to_string(fmt::join(orders.ranges, "\n"))},
                       {"KERNELGATE_OUT", ""},
                       {"KERNELGATE_TIMELINE", ""}};
   const Ending ending = Supervise(launch, mailbox);

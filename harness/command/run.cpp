@@ -1,10 +1,13 @@
 #include "command/run.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "command/account.hpp"
 #include "command/program.hpp"
+#include "command/program_kinds.hpp"
 #include "gate/unused_rules.hpp"
 #include "result/row.hpp"
 #include "session/judging.hpp"
@@ -32,6 +35,7 @@ ProgramRuns::ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings)
     : request_(std::move(request)),
       settings_(settings),
       file_(FindProgram(request_.command.at(0))),
+      script_(ScriptOf(request_.command)),
       whole_(file_, gpu, settings) {
   linked_.executable = request_.command[0];
 }
@@ -42,6 +46,7 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   std::vector<std::string>& limits = request_.is_reference ? orders.unjudged : orders.flags;
   limits.insert(limits.end(), request_.limit_flags.begin(), request_.limit_flags.end());
   orders.explain = settings_.explain;
+  orders.ranges = request_.ranges;
   orders.quiet = runs_ > 0 || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;
   // A program of release 0.1 does not read an empty executable as any, so both forms are given.
@@ -74,6 +79,7 @@ bool ProgramRuns::RunOnce(const std::optional<std::set<std::string>>& only) {
   ++runs_;
   Aftermath start = Start(orders);
   AddUnlinkedProcesses(start);
+  if (runs_ == 1) lacks_attach_ = start.journals.empty() && UsesGoogleBenchmark(file_);
 
   Report run;
   for (const Journal& journal : start.journals) {
@@ -117,16 +123,63 @@ void ProgramRuns::Explain(const std::set<std::string>& cases) {
   }
 }
 
+std::string ProgramRuns::RowName() const {
+  if (!request_.name.empty()) return request_.name;
+  std::string file = file_.filename();
+  if (!script_) return file;
+  // A rule that was written for the interpreter's name must still find the row.
+  const std::vector<const Rule*> by_file = settings_.gate.rules.Naming(file);
+  const std::vector<const Rule*> by_script = settings_.gate.rules.Naming(*script_);
+  const bool loses_rule = std::any_of(by_file.begin(), by_file.end(), [&](const Rule* rule) {
+    return std::count(by_script.begin(), by_script.end(), rule) == 0;
+  });
+  return loses_rule ? file : *script_;
+}
+
+void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int run,
+                         Report& report) const {
+  const std::string file = file_.filename();
+  measurement.seen.executable = script_.value_or(file);
+  if (script_) measurement.seen.interpreter = file;
+  report.judged.emplace_back(JudgeMeasurement(measurement, {name}, settings_.gate)).process = run;
+  report.gpu_skipped = report.gpu_skipped || measurement.Ended(Failure::Kind::kNotTraced);
+}
+
+void ProgramRuns::AddRanges(Report& report) const {
+  try {
+    int run = 0;
+    for (auto& ranges : whole_.ConcludeRanges()) {
+      for (auto& [name, measurement] : ranges) AddRow(std::move(measurement), name, run, report);
+      ++run;
+    }
+  } catch (const Error&) {
+    report.AddError(CaughtFailure());
+  }
+}
+
 Report ProgramRuns::Gather() const {
   Report report = linked_;
+  const bool by_ranges = !request_.ranges.empty();
+  if (by_ranges && !whole_.ran()) {
+    report.AddError(Invalid(
+        "--ranges has no effect on a program that is linked to kernelgate. Leave it out, and limit "
+        "range_time[name] or use Trace."));
+  }
   if (!whole_.ran()) return report;
-  const Measurement measurement = whole_.Conclude();
-  report.judged.push_back(JudgeMeasurement(
-      measurement, {request_.name.empty() ? file_.filename().string() : request_.name},
-      settings_.gate));
-  report.gpu_skipped = report.gpu_skipped || measurement.Ended(Failure::Kind::kNotTraced);
+  if (by_ranges && !whole_.failed()) {
+    AddRanges(report);
+  } else {
+    AddRow(whole_.Conclude(), RowName(), 0, report);
+  }
+  if (lacks_attach_ && !by_ranges) {
+    report.Warn(fmt::format(
+        "{0} uses Google Benchmark but is not attached, so its one row mixes all benchmarks and "
+        "varies from run to run. For a row each, add this line to its CMakeLists.txt: "
+        "target_link_libraries({0} PRIVATE kernelgate::attach)",
+        file_.filename().string()));
+  }
   if (report.versions.driver.empty()) report.versions = whole_.versions();
-  if (linked_.judged.empty())
+  if (linked_.judged.empty() && !(by_ranges && whole_.failed()))
     ReportUnusedRules(settings_.gate, {Catalogue::Of::kProgram, true}, report);
   return report;
 }

@@ -20,7 +20,10 @@ struct RunRequest {
   std::set<std::string> leave_out = {};
 
   std::optional<Seconds> timeout = {};
-  std::string name = {};      ///< Of the row of a program that is not; its file's name by default.
+  std::string name =
+      {};  ///< Of the row of a program that is not; its file's or script's by default.
+  std::vector<std::string> ranges =
+      {};                     ///< Globs for the NVTX ranges that are the rows in its place.
   bool is_reference = false;  ///< It is only compared with: its rows are neither shown nor gated.
 };
 
@@ -38,18 +41,25 @@ class ProgramRuns {
   /// run is kept, so it changes no verdict.
   void Explain(const std::set<std::string>& cases);
 
+  /// Of the row of a program that is not linked to the harness.
+  std::string RowName() const;
+
   /// The judged rows of all runs so far.
   Report Gather() const;
 
  private:
   Orders MakeOrders(const std::optional<std::set<std::string>>& only) const;
   Aftermath Start(const Orders& orders) const;
+  void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
+  void AddRanges(Report& report) const;
   void AddUnlinkedProcesses(const Aftermath& first);
 
   RunRequest request_;
   const Settings& settings_;
   std::filesystem::path file_;
+  std::optional<std::string> script_;  // Where the program is only its interpreter.
   WholeProgram whole_;
+  bool lacks_attach_ = false;
   Report linked_;  // The rows of the processes that are linked to the harness.
   int runs_ = 0;
 };

@@ -37,8 +37,9 @@ std::optional<std::string> WhyUntrusted(const Ending& ending,
     sentences.emplace_back(
         ending.kind != Ending::Kind::kExited
             ? "The profile is incomplete."
-            : "The profile is incomplete: a process that used CUDA ended by _exit, exec or a "
-              "signal. Let it return from main or call exit.");
+            : "The profile is incomplete: a process that used CUDA ended by exec or a "
+              "signal, or could not finish its records in time. Let it return from main or call "
+              "exit.");
   }
   if (sentences.empty()) return std::nullopt;
   return fmt::to_string(fmt::join(sentences, " "));
@@ -70,6 +71,7 @@ WholeProgram::WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings&
 
 void WholeProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
   AddWork(ending, profiles);
+  AddRanges(profiles);
   AddGpus(profiles);
   left_running_ = std::max(left_running_, ending.left_running);
   if (!failure_) failure_ = FindFailure(ending, profiles);
@@ -94,6 +96,28 @@ void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& pro
   // Processes on different GPUs run side by side.
   run.gpu_time = std::min(run.gpu_time, run.span_time);
   run.host_time = ending.wall;
+}
+
+void WholeProgram::AddRanges(const std::vector<Profile>& profiles) {
+  SamplesByRange& run = ranges_.emplace_back();
+  for (const Profile& profile : profiles) {
+    for (const auto& [name, more] : profile.ranges) {
+      RangeSamples& range = run[name];
+      const auto fullness = [](const CallLog& log) {
+        return std::pair(log.waits.size() + log.allocations.size(), log.items);
+      };
+      if (fullness(more.log) > fullness(range.log)) {
+        range.fullest = range.samples.size() + more.fullest;
+        range.log = more.log;
+      }
+      range.samples.insert(range.samples.end(), more.samples.begin(), more.samples.end());
+    }
+  }
+  // These spoil the times of everything in the run.
+  for (const Trait trait : {Trait::kTurnsOnGpu, Trait::kUnsteadyClock}) {
+    if (evidence_.samples.back().traits.count(trait) == 0) continue;
+    for (auto& [name, range] : run) range.samples.front().traits.insert(trait);
+  }
 }
 
 void WholeProgram::AddGpus(const std::vector<Profile>& profiles) {
@@ -154,21 +178,56 @@ std::optional<Failure> WholeProgram::FindFailure(const Ending& ending,
 Measurement WholeProgram::Conclude() const {
   Measurement measurement =
       failure_ ? NotMeasured(*failure_) : internal::Conclude(evidence_, settings_.idle);
-  measurement.seen.executable = file_.filename();
   GpuDetails gpu = measurement.seen.gpu.value_or(evidence_.Details());
   gpu.timeline = timeline_;
   if (failure_) {
     gpu.breakdown = Breakdown({evidence_.samples.back()});
     gpu.partial = true;
-    if (gpu.breakdown.empty()) return measurement;
-  } else if (left_running_ > 0) {
-    gpu.warnings.push_back(fmt::format(
+  }
+  if (!failure_ || !gpu.breakdown.empty()) measurement.seen.gpu = std::move(gpu);
+  return Finished(std::move(measurement));
+}
+
+std::vector<std::map<std::string, Measurement>> WholeProgram::ConcludeRanges() const {
+  constexpr std::size_t kMostNames = 10;
+  std::vector<std::map<std::string, Measurement>> runs;
+  for (const SamplesByRange& ranges : ranges_) {
+    if (std::none_of(ranges.begin(), ranges.end(),
+                     [](const auto& range) { return DidWork(range.second.samples); })) {
+      std::vector<std::string> names;
+      for (const auto& range : evidence_.samples[runs.size()].ranges) {
+        if (names.size() < kMostNames) names.push_back("'" + range.first + "'");
+      }
+      throw Error(fmt::format("No NVTX range that --ranges matches holds any GPU work. {}",
+                              names.empty()
+                                  ? "Nor does any other: push one around the work, and leave "
+                                    "NVTX_INJECTION64_PATH unset."
+                                  : fmt::format("A glob must match a whole name, such as {}.",
+                                                fmt::join(names, ", "))));
+    }
+    std::map<std::string, Measurement>& run = runs.emplace_back();
+    for (const auto& [name, range] : ranges) {
+      Evidence evidence = evidence_;
+      evidence.sampling = Sampling::kOnce;
+      evidence.samples = range.samples;
+      evidence.fullest = range.fullest;
+      evidence.log = range.log;
+      run[name] = Finished(internal::Conclude(evidence, settings_.idle));
+    }
+  }
+  return runs;
+}
+
+Measurement WholeProgram::Finished(Measurement measurement) const {
+  std::optional<GpuDetails>& gpu = measurement.seen.gpu;
+  if (!gpu) return measurement;
+  if (left_running_ > 0 && !failure_) {
+    gpu->warnings.push_back(fmt::format(
         "The program left processes running ({}). Any GPU work that they start is missed; have "
         "it wait for them.",
         left_running_));
   }
-  for (const std::string& warning : SetUpWarnings(versions_)) gpu.warnings.push_back(warning);
-  measurement.seen.gpu = std::move(gpu);
+  for (const std::string& warning : SetUpWarnings(versions_)) gpu->warnings.push_back(warning);
   measurement.ChooseTime("gpu_time");
   if (settings_.explain.value_or(false)) AddExplanation({}, measurement.seen);
   return measurement;

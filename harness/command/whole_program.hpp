@@ -24,9 +24,14 @@ class WholeProgram {
   const Versions& versions() const { return versions_; }
 
   Measurement Conclude() const;
+  /// For each run, a measurement of each range that was asked for, by its name. Throws an Error
+  /// where they hold no GPU work. No run has failed.
+  std::vector<std::map<std::string, Measurement>> ConcludeRanges() const;
 
  private:
   void AddWork(const Ending& ending, const std::vector<Profile>& profiles);
+  void AddRanges(const std::vector<Profile>& profiles);
+  Measurement Finished(Measurement measurement) const;
   void AddGpus(const std::vector<Profile>& profiles);
   std::optional<Failure> FindFailure(const Ending& ending, const std::vector<Profile>& profiles);
 
@@ -34,7 +39,8 @@ class WholeProgram {
   Gpu& gpu_;
   const Settings& settings_;
   Evidence evidence_;
-  Timeline timeline_;  // Of the first run.
+  std::vector<SamplesByRange> ranges_;  // Of each run.
+  Timeline timeline_;                   // Of the first run.
   std::optional<Failure> failure_;
   Versions versions_;
   std::size_t left_running_ = 0;

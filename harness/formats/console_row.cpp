@@ -95,6 +95,11 @@ std::string Rates(const ObservationData& seen) {
 }
 
 std::string Headline(const ObservationData& seen) {
+  if (seen.gpu && seen.gpu->is_attached && seen.times) {
+    return fmt::format("gpu_time {}, noise {:.1f}%, {}, cache as the suite leaves it",
+                       Format(seen.times->real), seen.values.at("noise_pct"),
+                       CountOf(static_cast<std::uint64_t>(seen.values.at("samples")), "sample"));
+  }
   std::string text = (seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "") + Rates(seen);
   const auto samples = static_cast<std::uint64_t>(seen.values.at("samples"));
   if (seen.sampling() != Sampling::kRepeated) {

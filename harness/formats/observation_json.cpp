@@ -108,6 +108,7 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   SetUnlessEmpty(ours, "corrected", gpu.corrected);
   if (gpu.share_by_method_1 < 1) ours["share_by_method_1"] = gpu.share_by_method_1;
   SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
+  SetUnlessEmpty(ours, "attached", gpu.is_attached);
   SetUnlessEmpty(ours, "of_program", gpu.sampling == Sampling::kProgram);
   SetUnlessEmpty(ours, "partial", gpu.partial);
   for (const Work& work : gpu.breakdown) {
@@ -143,6 +144,7 @@ GpuDetails ReadDetails(const Parsed& ours) {
   if (const Parsed& host = PartOf(ours, "host"); !host.is_null())
     gpu.host = {host.at("kind"), SecondsAt(host, "launch_cost"), host.value("ran_first", false)};
   gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
+  gpu.is_attached = ours.value("attached", false);
   if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
   if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
   gpu.method = WholeAt(ours, "method", 1);
@@ -178,6 +180,7 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
   Json ours = {{"verdict", Name(judged.verdict())},
                {"executable", seen.executable},
                {"timer", NameIn(kTimers, seen.timer)}};
+  SetUnlessEmpty(ours, "interpreter", seen.interpreter);
   SetUnlessEmpty(ours, "parent", seen.parent);
   SetUnlessEmpty(ours, "namesake", seen.namesake);
   SetUnlessEmpty(ours, "process", judged.process);
@@ -265,6 +268,7 @@ Judged JudgedFromJson(const Parsed& entry) {
   ObservationData seen;
   seen.executable = ours.value("executable", "");
   seen.name = entry.at("name");
+  seen.interpreter = ours.value("interpreter", "");
   seen.parent = ours.value("parent", "");
   seen.namesake = WholeAt(ours, "namesake", 0);
   seen.label = entry.value("label", "");

@@ -72,8 +72,9 @@ Ranking Rank(const std::vector<Contestant>& rows) {
     by_size[row.size].push_back(&row);
     if (const ObservationData& seen = *row.entry->typical;
         seen.times && seen.gpu && ranking.title.empty()) {
-      ranking.title = fmt::format("Ranking by {} on {}, {} cache", seen.time_metric,
-                                  seen.gpu_name(), Name(seen.cache()));
+      ranking.title =
+          fmt::format("Ranking by {} on {}, {} cache", seen.time_metric, seen.gpu_name(),
+                      seen.gpu->is_attached ? "the suite's own" : Name(seen.cache()));
     }
   }
   std::map<std::string, std::map<std::string, Standing>> by_variant;

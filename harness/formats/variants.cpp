@@ -33,6 +33,8 @@ bool IsArgument(std::string_view part) {
 }
 
 std::optional<double> DeclaredWork(const Entry& entry) {
+  // Its rates are over a time of its own.
+  if (entry.typical->gpu && entry.typical->gpu->is_attached) return std::nullopt;
   for (const char* rate : {"flops_per_second", "bytes_per_second", "items_per_second"}) {
     if (const std::optional<double> value = entry.ValueOf(rate); value && entry.typical->times)
       return *value * entry.typical->times->real.count();

@@ -6,8 +6,32 @@
 
 namespace kernelgate::internal {
 
+namespace {
+
+// Release 0.1 named a script's row after its interpreter. Once the script has a row of its own,
+// such a row is another script's.
+void MigrateScript(const Row& script, std::vector<Row>& baseline) {
+  const std::string& interpreter = script.Typical().interpreter;
+  if (interpreter.empty() || script.Typical().sampling() != Sampling::kProgram) return;
+  for (Row& row : baseline) {
+    const auto is_own = [&](const Row& other) {
+      return other.id.executable == script.id.executable && other.id.name == script.id.name &&
+             other.id.gpu == row.id.gpu;
+    };
+    if (row.id.executable != interpreter ||
+        (row.id.name != interpreter && row.id.name != script.id.name) ||
+        std::any_of(baseline.begin(), baseline.end(), is_own))
+      continue;
+    row.id.executable = script.id.executable;
+    row.id.name = script.id.name;
+  }
+}
+
+}  // namespace
+
 void MigrateNames(const std::vector<Row>& current, const RowNames& left_out,
                   std::vector<Row>& baseline) {
+  for (const Row& row : current) MigrateScript(row, baseline);
   std::set<std::string_view> names;
   for (const Row& row : current) names.insert(row.id.name);
   for (const auto& name : left_out) names.insert(name.second);

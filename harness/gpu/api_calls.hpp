@@ -9,6 +9,9 @@
 
 namespace kernelgate::internal {
 
+/// More than the id that CUPTI gives any function.
+inline constexpr unsigned kBeyondAnyCallback = 2048;
+
 /// What a function of the driver or the runtime does, by its name; nothing for most.
 std::optional<CallKind> Classify(std::string_view function);
 

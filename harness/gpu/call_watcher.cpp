@@ -7,6 +7,7 @@
 #include "gpu/api_calls.hpp"
 #include "gpu/nvtx.hpp"
 #include "gpu/stacks.hpp"
+#include "gpu/watched_ranges.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -30,12 +31,11 @@ CallWatcher::CallWatcher(const Driver& driver, const Cupti& cupti,
 
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
 CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
-  constexpr CUpti_CallbackId kBeyondAnyId = 2048;
   // Watching a launch in both the runtime and the driver slows it. From CUDA 13 the driver alone
   // sees nearly every failed launch, so timed calls are watched only there.
   const bool spare_launches = domain == CUPTI_CB_DOMAIN_RUNTIME_API && cupti_.Version() >= 130000;
-  Functions functions(kBeyondAnyId);
-  for (CUpti_CallbackId id = 1; id < kBeyondAnyId; ++id) {
+  Functions functions(kBeyondAnyCallback);
+  for (CUpti_CallbackId id = 1; id < kBeyondAnyCallback; ++id) {
     const char* name = nullptr;
     if (cupti_.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr) {
       // What <<<>>> calls has a name that users never write.
@@ -87,7 +87,7 @@ void CallWatcher::OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   } else if (keeps_calls_ && of_driver) {
     LearnDefaultStream(call);
     Note(function, call);
-  } else if (keeps_calls_ && explaining_) {
+  } else if (keeps_calls_ && (explaining_ || WatchesRanges())) {
     Rename(function, call.correlationId);
   }
 }
@@ -107,8 +107,10 @@ void CallWatcher::LearnDefaultStream(const CUpti_CallbackData& call) {
 void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call) {
   constexpr int kMostStacks = 1000;  // Of each kind. A stack takes some microseconds.
   const CallKind kind = function.kind.value();
-  HostCall noted{kind, call.correlationId, 0, {function.name, OpenRanges(), nullptr}};
-  if (explaining_ && stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
+  HostCall noted{
+      kind, call.correlationId, 0, {function.name, OpenRanges(), nullptr, OpenEntries()}};
+  if ((explaining_ || noted.origin.entries) &&
+      stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
     noted.origin.stack = std::make_shared<CallStack>(CaptureStack());
   }
   if (function.is_timed) {
@@ -130,7 +132,8 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
     if (kind != CallKind::kMemset) return;  // A record of the copy must not count as a second wait.
   }
   const bool record_says_all = kind == CallKind::kLaunch || kind == CallKind::kMemset;
-  if (record_says_all && !noted.origin.ranges && !noted.origin.stack) return;
+  if (record_says_all && !noted.origin.ranges && !noted.origin.stack && !noted.origin.entries)
+    return;
   const bool may_wait = kind == CallKind::kWait || kind == CallKind::kHiddenWait;
   if (may_wait && SkipsItsWait(function.name, call.functionParams)) return;
   if (kind == CallKind::kAllocation)
@@ -167,6 +170,7 @@ void CallWatcher::Rename(const Function& function, std::uint32_t correlation) {
 void CallWatcher::Complete(Records& records) {
   const std::lock_guard lock(mutex_);
   records.calls = std::exchange(calls_, {});
+  for (std::atomic<int>& taken : stacks_taken_) taken = 0;
   for (DeviceRecord& record : records.activities) {
     const auto found = default_streams_.find(record.context);
     // Where CUPTI would not say, the work counts, so that no limit passes on a guess.

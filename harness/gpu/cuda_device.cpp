@@ -170,16 +170,9 @@ Seconds CudaDevice::TimeWholeCall(const Body& body, Seconds hold) {
   });
 }
 
-std::vector<Work> CudaDevice::TimeLaunches(const std::set<std::string_view>& kernels,
-                                           const Body& call) {
-  {
-    const ContextScope scope = EnterHome();
-    launch_timer_.Start(home_, WorkIn(home_), kernels);
-  }
-  const std::unique_ptr<LaunchTimer, void (*)(LaunchTimer*)> stopper(
-      &launch_timer_, [](LaunchTimer* timer) { timer->Stop(); });
-  call();
-  return launch_timer_.Read();
+void CudaDevice::StartTimingLaunches(const std::set<std::string_view>& kernels) {
+  const ContextScope scope = EnterHome();
+  launch_timer_.Start(home_, WorkIn(home_), kernels);
 }
 
 std::vector<std::string> CudaDevice::Throttling() {

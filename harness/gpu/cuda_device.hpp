@@ -38,8 +38,9 @@ class CudaDevice final : public Device {
   double ReadSmClock() override;
   Seconds LongestPause() override;
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
-  std::vector<Work> TimeLaunches(const std::set<std::string_view>& kernels,
-                                 const Body& call) override;
+  void StartTimingLaunches(const std::set<std::string_view>& kernels) override;
+  void StopTimingLaunches() override { launch_timer_.Stop(); }
+  std::vector<Work> TimedLaunches() override { return launch_timer_.Read(); }
   std::vector<std::string> Throttling() override;
 
  private:

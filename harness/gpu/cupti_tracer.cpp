@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <ctime>
 #include <utility>
 
+#include "base/host.hpp"
+#include "gpu/watched_ranges.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
@@ -61,13 +62,6 @@ const char* SymbolOf(const KernelFacts& facts, const CUpti_CallbackData& call) {
                                                                              : call.symbolName;
 }
 
-// Unlike CLOCK_MONOTONIC, it is not slewed along with the clock of the records.
-Nanoseconds RawClock() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-  return std::chrono::seconds(now.tv_sec) + Nanoseconds(now.tv_nsec);
-}
-
 }  // namespace
 
 CuptiTracer& CuptiTracer::Start(const Driver& driver, Contexts& contexts,
@@ -84,6 +78,7 @@ CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& 
 void CuptiTracer::Subscribe() {
   CUpti_SubscriberHandle subscriber = cupti_.Subscribe(OnCallback, this);
   watcher_ = std::make_unique<CallWatcher>(driver_, cupti_, subscriber, failed_calls_);
+  events_ = std::make_unique<EventTimers>(cupti_, subscriber);
   const auto listen = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "enable a callback");
   };
@@ -136,6 +131,7 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (of_driver && !OwnCalls::active()) launch_timer_.After();
     watcher_->OnExit(domain, id, call);
     if (!of_driver || !Succeeded(call)) return;
+    if (!OwnCalls::active()) events_->OnExit(id, call);
     if (loaded_code_.names_mislead() && mode_ == TraceMode::kConcurrent) IdentifyLaunch(call);
     if (IsInstantiation(id)) {
       const auto& made = *static_cast<const Instantiation*>(call.functionParams);
@@ -233,6 +229,16 @@ Records CuptiTracer::Collect() {
   cupti_.Check(fatal_error_, "keep running");
   cupti_.cuptiActivityFlushAll(0);
   return TakeRecords();
+}
+
+std::vector<RangeEntry> CuptiTracer::TakeRangeEntries(bool at_end) {
+  std::vector<RangeEntry> entries = TakeEndedEntries(at_end);
+  const Mark now = ReadClocks();
+  for (RangeEntry& entry : entries) {
+    entry.begin += now.time - now.steady;
+    entry.end += now.time - now.steady;
+  }
+  return entries;
 }
 
 bool CuptiTracer::StillReceives() {

@@ -8,6 +8,7 @@
 #include "gpu/contexts.hpp"
 #include "gpu/cupti.hpp"
 #include "gpu/driver.hpp"
+#include "gpu/event_timers.hpp"
 #include "gpu/failed_calls.hpp"
 #include "gpu/launch_timer.hpp"
 #include "gpu/record_buffers.hpp"
@@ -29,6 +30,9 @@ class CuptiTracer final : public Tracer {
   Records Drain() override;
   void Discard() override;
   Records Collect() override;
+  void FollowEvents(bool on) override { events_->Follow(on); }
+  std::vector<EventSpan> TakeEventSpans() override { return events_->Take(); }
+  std::vector<RangeEntry> TakeRangeEntries(bool at_end) override;
   bool StillReceives() override;
   std::optional<std::string> Fault() override { return failed_calls_.Fault(); }
   std::optional<std::string> TakeFailedCall() override;
@@ -57,6 +61,7 @@ class CuptiTracer final : public Tracer {
   RecordBuffers buffers_{cupti_, loaded_code_};
   FailedCalls failed_calls_{driver_};
   std::unique_ptr<CallWatcher> watcher_;
+  std::unique_ptr<EventTimers> events_;
   std::optional<UntracedGraphs> untraced_graphs_;  // Only where CUPTI needs it.
   std::atomic<TraceMode> mode_ = TraceMode::kOff;
   std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;

@@ -1,7 +1,6 @@
 #include "gpu/launch_timer.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "gpu/call_watcher.hpp"
@@ -69,16 +68,12 @@ void LaunchTimer::After() {
 }
 
 std::vector<Work> LaunchTimer::Read() {
-  std::map<std::string_view, Work> by_kernel;
+  std::vector<Work> lines;
+  lines.reserve(timed_.size());
   for (Timed& timed : timed_) {
     timed.launch.end = std::chrono::round<Nanoseconds>(work_->Between(timed.events));
-    const Work launch = WorkOf(timed.launch);
-    const auto [entry, is_new] = by_kernel.try_emplace(launch.key.name, launch);
-    if (!is_new) entry->second.Add(launch);
+    lines.push_back(WorkOf(timed.launch));
   }
-  std::vector<Work> lines;
-  lines.reserve(by_kernel.size());
-  for (const auto& entry : by_kernel) lines.push_back(entry.second);
   return lines;
 }
 

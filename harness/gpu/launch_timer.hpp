@@ -23,7 +23,7 @@ class LaunchTimer {
   /// `work` belongs to `context`. It and the names must last until Stop.
   void Start(CUcontext context, OwnWork& work, const std::set<std::string_view>& kernels);
   void Stop();
-  /// By kernel, once the device is idle.
+  /// Each launch, once the device is idle.
   std::vector<Work> Read();
 
   // Called from CUPTI's callback, on the launching thread.

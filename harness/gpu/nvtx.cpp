@@ -18,13 +18,25 @@
 #include <set>
 #include <utility>
 
+#include "gpu/watched_ranges.hpp"
+
 namespace kernelgate::internal {
 namespace {
+
+struct OpenRange {
+  std::string name;
+  std::uint64_t entry;
+};
+
+OpenRange Open(std::string name, RangeScope scope) {
+  const std::uint64_t entry = BeginEntry(name, scope);
+  return {std::move(name), entry};
+}
 
 // Nothing here has a destructor that runs at exit, as programs close ranges in their own.
 struct Shared {
   std::mutex mutex;
-  std::map<nvtxRangeId_t, std::string> started;
+  std::map<nvtxRangeId_t, OpenRange> started;
   nvtxRangeId_t last_id = 0;
   std::set<std::string> registered;
 };
@@ -37,7 +49,7 @@ Shared& SharedState() {
 std::atomic<std::uint64_t> started_version = 0;
 
 struct PerThread {
-  std::vector<std::pair<nvtxDomainHandle_t, std::string>> pushed;
+  std::vector<std::pair<nvtxDomainHandle_t, OpenRange>> pushed;
   Ranges snapshot;
   std::optional<std::uint64_t> snapshot_version;
 };
@@ -91,7 +103,7 @@ int Depth(nvtxDomainHandle_t domain) {
 
 template <typename Text>
 int Push(nvtxDomainHandle_t domain, Text text) {
-  ThreadState().pushed.emplace_back(domain, NameOf(text));
+  ThreadState().pushed.emplace_back(domain, Open(NameOf(text), RangeScope::kThread));
   ThreadState().snapshot_version.reset();
   return Depth(domain) - 1;
 }
@@ -101,6 +113,7 @@ int Pop(nvtxDomainHandle_t domain) {
   const auto last = std::find_if(pushed.rbegin(), pushed.rend(),
                                  [&](const auto& range) { return range.first == domain; });
   if (last == pushed.rend()) return -1;
+  EndEntry(last->second.entry);
   pushed.erase(std::next(last).base());
   ThreadState().snapshot_version.reset();
   return Depth(domain);
@@ -110,14 +123,14 @@ template <typename Text>
 nvtxRangeId_t Start(Text text) {
   Shared& shared = SharedState();
   const std::lock_guard lock(shared.mutex);
-  shared.started[++shared.last_id] = NameOf(text);
+  shared.started[++shared.last_id] = Open(NameOf(text), RangeScope::kProcess);
   ++started_version;
   return shared.last_id;
 }
 
 void End(nvtxRangeId_t id) {
   const std::lock_guard lock(SharedState().mutex);
-  SharedState().started.erase(id);
+  if (const auto range = SharedState().started.extract(id)) EndEntry(range.mapped().entry);
   ++started_version;
 }
 
@@ -188,9 +201,9 @@ Ranges OpenRanges() {
   if (thread.snapshot_version != version) {
     std::vector<std::string> names;
     std::unique_lock lock(SharedState().mutex);
-    for (const auto& range : SharedState().started) names.push_back(range.second);
+    for (const auto& range : SharedState().started) names.push_back(range.second.name);
     lock.unlock();
-    for (const auto& range : thread.pushed) names.push_back(range.second);
+    for (const auto& range : thread.pushed) names.push_back(range.second.name);
     thread.snapshot = names.empty() ? nullptr : std::make_shared<decltype(names)>(std::move(names));
     thread.snapshot_version = version;
   }

@@ -282,6 +282,19 @@ std::set<std::string_view> KernelsAtRisk(const Sample& call, const GpuInfo& gpu)
   return names;
 }
 
+BiasCheck ChooseCheck(const std::vector<Sample>& samples, const GpuInfo& gpu,
+                      std::set<std::string_view>& at_risk) {
+  bool overlaps = false;
+  for (const Sample& sample : samples) {
+    at_risk.merge(KernelsAtRisk(sample, gpu));
+    for (const Work& work : sample.work)
+      overlaps = overlaps || (work.key.kind == ActivityKind::kKernel && !sample.sequential);
+  }
+  return overlaps          ? BiasCheck::kWholeCall
+         : at_risk.empty() ? BiasCheck::kNotNeeded
+                           : BiasCheck::kEachKernel;
+}
+
 double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
   if (evidence.sampling != Sampling::kRepeated) {
     gpu.bias = TheWorst(samples);

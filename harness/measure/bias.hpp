@@ -15,4 +15,8 @@ std::set<std::string_view> KernelsAtRisk(const Sample& call, const GpuInfo& gpu)
 /// zero without a jump, so no threshold can make two runs differ by more than their readings do.
 double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu);
 
+/// The check that these calls need. Adds the kernels that tracing may slow to `at_risk`.
+BiasCheck ChooseCheck(const std::vector<Sample>& samples, const GpuInfo& gpu,
+                      std::set<std::string_view>& at_risk);
+
 }  // namespace kernelgate::internal

@@ -23,6 +23,7 @@ CallRunner::CallRunner(Device& device, Tracer& tracer, Body body, Plan plan)
     : device_(device), tracer_(tracer), body_(std::move(body)), plan_(std::move(plan)) {}
 
 CallRunner::~CallRunner() {
+  device_.StopTimingLaunches();
   try {
     tracer_.SetMode(TraceMode::kOff, Scrutiny::kLean);
   } catch (const Error&) {
@@ -77,18 +78,27 @@ std::vector<std::vector<Work>> CallRunner::TimeLaunches(const std::set<std::stri
   std::vector<std::vector<Work>> timed;
   for (int call = 0; call < calls; ++call) {
     PrepareCall();
-    timed.push_back(device_.TimeLaunches(kernels, [&] { Call(Purpose::kUnmeasured); }));
+    device_.StartTimingLaunches(kernels);
+    Call(Purpose::kUnmeasured);
+    device_.StopTimingLaunches();
+    std::vector<Work>& by_kernel = timed.emplace_back();
+    for (const Work& launch : device_.TimedLaunches()) AddTo(by_kernel, launch);
   }
   return timed;
 }
 
-void CallRunner::OpenCall() {
-  Begin(TraceMode::kConcurrent);
+void CallRunner::OpenCall(TraceMode mode) {
+  Begin(mode);
   opened_ = tracer_.Now();
 }
 
+void CallRunner::CutCall(Purpose purpose) {
+  CloseWindow(purpose, opened_, tracer_.ReadClocks().time);
+  opened_ = windows_.back().end;
+}
+
 Batch CallRunner::CloseCall() {
-  CloseWindow(Purpose::kSample, opened_, tracer_.ReadClocks().time);
+  CutCall(Purpose::kSample);
   return EndBatch();
 }
 

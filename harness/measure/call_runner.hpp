@@ -53,7 +53,9 @@ class CallRunner {
                                       std::size_t most_kernels);
 
   /// Trace whatever the process does in between as one call, in the place of the body.
-  void OpenCall();
+  void OpenCall(TraceMode mode = TraceMode::kConcurrent);
+  /// Ends a window of that call, which had this purpose, and begins the next.
+  void CutCall(Purpose purpose);
   Batch CloseCall();
 
   // Of the last Trace.

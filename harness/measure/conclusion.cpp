@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::optional<std::string> WhyNothingCouldBeTimed(const Evidence& evidence, IdleProcesses idle) {
-  if (evidence.sampling != Sampling::kRepeated && evidence.samples.front().work.empty()) {
+  if (evidence.sampling != Sampling::kRepeated && !DidWork(evidence.samples)) {
     return "No kernel, copy or memset ran, so there is no time. Limit a count instead.";
   }
   const std::set<unsigned>& others = evidence.conditions.other_processes;
@@ -74,8 +74,7 @@ void DoubtEmptiedPool(const std::vector<Sample>& samples, GpuDetails& gpu) {
 
 Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
   const bool is_repeated = evidence.sampling == Sampling::kRepeated;
-  const bool did_work = std::any_of(evidence.samples.begin(), evidence.samples.end(),
-                                    [](const Sample& sample) { return !sample.work.empty(); });
+  const bool did_work = DidWork(evidence.samples);
   if (is_repeated && !did_work) {
     return NotMeasured(Invalid(
         "The body did no GPU work: no kernel, copy or memset ran in any measured call. Launch the "

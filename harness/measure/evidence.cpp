@@ -14,6 +14,7 @@ GpuDetails Evidence::Details() const {
   details.host = {KindOfHost(), launch_cost};
   details.cache = cache;
   details.sampling = sampling;
+  details.is_attached = is_attached;
   return details;
 }
 

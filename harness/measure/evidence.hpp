@@ -19,7 +19,7 @@ struct Calibration {
 /// The calls that no tracer slowed, against which the samples are checked. Times are in seconds.
 struct Untraced {
   std::vector<double> host_times;
-  std::vector<std::vector<Work>> launches;  ///< Of each call, by Device::TimeLaunches.
+  std::vector<std::vector<Work>> launches;  ///< Of each call, by kernel.
   std::vector<double> whole_calls;          ///< By Device::TimeWholeCall.
   std::vector<double> traced_whole_calls;   ///< The same with tracing, to compare with.
 };
@@ -38,6 +38,7 @@ struct Evidence {
   std::vector<Sample> checked;  ///< Taken in turns with the untraced, where the samples were not.
   Seconds first_call{};         ///< Its gpu_time.
   bool has_reset = false;
+  bool is_attached = false;  ///< The samples are iterations of a benchmark's own loop.
   /// The time of a call that finds earlier calls' lines still pinned in L2, over that of a cold
   /// one.
   double pinned_share = 1;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/errors.hpp"
+#include "kernelgate/detail/failure.hpp"
 #include "result/hardware_counters.hpp"
 #include "result/report.hpp"
 #include "trace/records.hpp"
@@ -67,6 +67,11 @@ class Tracer {
   virtual void Discard() = 0;
   /// Hands over the records that are ready, while work goes on.
   virtual Records Collect() = 0;
+  /// Whether the times that the program reads from its events are noted. Forgets those so far.
+  virtual void FollowEvents(bool on) = 0;
+  virtual std::vector<EventSpan> TakeEventSpans() = 0;
+  /// The entries that have ended since the last time of asking. `at_end` ends those that are open.
+  virtual std::vector<RangeEntry> TakeRangeEntries(bool at_end) = 0;
   /// False where another client of CUPTI has taken the records over. Needs no context.
   virtual bool StillReceives() = 0;
   /// The fault that one of the program's own calls has reported, if any.
@@ -99,10 +104,13 @@ class Device {
   /// An upper bound on the body's span that needs no tracer. The device is kept busy for `hold`
   /// first, so that the host can queue the work; a body that synchronises only waits that long.
   virtual Seconds TimeWholeCall(const Body& body, Seconds hold) = 0;
-  /// Times each launch of these kernels in `call` between two events, and sums them up by kernel.
-  /// The tracer is in TraceMode::kCallsOnly, and `call` ends with the device idle.
-  virtual std::vector<Work> TimeLaunches(const std::set<std::string_view>& kernels,
-                                         const Body& call) = 0;
+  /// From now on, times each launch of these kernels between two events. The tracer is in
+  /// TraceMode::kCallsOnly.
+  virtual void StartTimingLaunches(const std::set<std::string_view>& kernels) = 0;
+  /// Throws nothing.
+  virtual void StopTimingLaunches() = 0;
+  /// One line for each launch since the start, in order. The device is idle.
+  virtual std::vector<Work> TimedLaunches() = 0;
   /// What slows its clock just now.
   virtual std::vector<std::string> Throttling() = 0;
 };

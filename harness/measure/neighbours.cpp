@@ -4,10 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <csignal>
 #include <iterator>
 #include <set>
 #include <utility>
+
+#include "base/host.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -35,13 +36,7 @@ ProcessIds Without(ProcessIds listed, const std::vector<unsigned>& own) {
 }  // namespace
 
 Ticker::Ticker(Seconds interval, Body tick) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
-      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
-  thread_ = std::thread([this, interval, tick = std::move(tick)] {
+  thread_ = StartDeafThread([this, interval, tick = std::move(tick)] {
     std::unique_lock lock(mutex_);
     while (!wake_.wait_for(lock, interval, [&] { return stopping_; })) tick();
   });

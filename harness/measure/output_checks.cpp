@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/errors.hpp"
 #include "base/text.hpp"
+#include "kernelgate/detail/failure.hpp"
 
 namespace kernelgate::internal {
 

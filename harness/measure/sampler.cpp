@@ -9,6 +9,7 @@
 #include "measure/bias.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/hidden_work.hpp"
+#include "measure/precision.hpp"
 #include "measure/slowdown.hpp"
 #include "trace/attribution.hpp"
 
@@ -16,12 +17,6 @@ namespace kernelgate::internal {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr double kRelativePrecision = 0.002;
-constexpr Seconds kAbsolutePrecision = 10ns;
-constexpr std::size_t kSampleFloor = 20;  // Precision is not trusted on fewer.
-// The tracer's own overhead moves between levels every few hundred launches.
-constexpr Seconds kTimeFloor = 15ms;
 
 constexpr int kFewestInRound = 3;  // Holds even against the cap.
 constexpr int kMostInRound = 256;
@@ -41,11 +36,6 @@ Seconds RoundTime(const Plan& plan, bool takes_turns) {
 
 Seconds DefaultCap(Seconds call, Seconds round) {
   return std::clamp<Seconds>(std::max(100 * call, 4 * round), 35ms, 1s);
-}
-
-bool IsPrecise(const std::vector<double>& times) {
-  return StandardError(times) <=
-         std::max(kRelativePrecision * MiddleMean(times), kAbsolutePrecision.count());
 }
 
 int CallsIn(Seconds time, Seconds call, int fewest) {
@@ -127,17 +117,10 @@ class Sampler {
   }
 
   // The check only ever moves on to a more general one, and then starts afresh.
-  void ChooseCheck(const std::vector<Sample>& samples) {
+  void WidenCheck(const std::vector<Sample>& samples) {
     if (IsSustained(plan_)) return;
-    for (const Sample& sample : samples) {
-      const bool has_kernels =
-          std::any_of(sample.work.begin(), sample.work.end(),
-                      [](const Work& work) { return work.key.kind == ActivityKind::kKernel; });
-      at_risk_.merge(KernelsAtRisk(sample, evidence_.gpu));
-      if (!at_risk_.empty())
-        evidence_.bias_check = std::max(evidence_.bias_check, BiasCheck::kEachKernel);
-      if (has_kernels && !sample.sequential) evidence_.bias_check = BiasCheck::kWholeCall;
-    }
+    evidence_.bias_check =
+        std::max(evidence_.bias_check, ChooseCheck(samples, evidence_.gpu, at_risk_));
   }
 
   void WarmUp() {
@@ -147,9 +130,8 @@ class Sampler {
     runner_.CheckOutput(AfterCall::kFirst);
     for (int most = 1; warmed < plan_.warm_up; most = std::min(most * 4, kMostInRound)) {
       const Seconds begin = Now();
-      ChooseCheck(
-          Attribute(TimedTrace(0, std::min(most, CallsIn(plan_.warm_up - warmed, call_, 1))))
-              .samples);
+      WidenCheck(Attribute(TimedTrace(0, std::min(most, CallsIn(plan_.warm_up - warmed, call_, 1))))
+                     .samples);
       warmed += Now() - begin;
     }
   }
@@ -168,13 +150,9 @@ class Sampler {
     }
     InBatches(round_size_, [&](int calls) { return TimedTrace(LeadCalls(), calls); });
     evidence_.sm_clocks.push_back(runner_.sm_clock());
-    ChooseCheck(evidence_.samples);
+    WidenCheck(evidence_.samples);
     // Counts that vary may mean a refused launch, so watch every call from here on.
-    const Sample& fullest = evidence_.samples[evidence_.fullest];
-    if (!std::all_of(evidence_.samples.begin(), evidence_.samples.end(),
-                     [&](const Sample& sample) { return sample.CountsEqual(fullest); })) {
-      runner_.set_scrutiny(Scrutiny::kWatchful);
-    }
+    if (!AllCountsEqual(evidence_.samples)) runner_.set_scrutiny(Scrutiny::kWatchful);
   }
 
   // Call stacks would distort the times, so a further call takes them.

@@ -211,6 +211,8 @@ void AddTuning(Table& table) {
   table.back().truth = [](const ObservationData& seen, double ratio) {
     return Interval{ratio * VersusFactor(seen), ratio / TimeColumnFactor(seen)};
   };
+  add("suite_time", Unit::kSeconds,
+      "Only a benchmark under kernelgate::attach has a time of its own.");
   add("waves", Unit::kNumber,
       "No kernel ran, or the stored row does not tell what its GPU holds. Measure it again.");
   table.back().worse = Definition::Worse::kEither;

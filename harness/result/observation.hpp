@@ -77,6 +77,7 @@ struct GpuDetails {
   Host host;
   CacheMode cache = CacheMode::kCold;
   Sampling sampling = Sampling::kRepeated;
+  bool is_attached = false;  ///< A call is an iteration of its own loop, which sets the cache.
   int method = kMethod;
   std::set<std::string>
       corrected;                 ///< Metrics that method 1 may have read otherwise for this work.
@@ -98,7 +99,8 @@ struct GpuDetails {
 
 /// The contents of an Observation, while they are put together. A result file holds all of them.
 struct ObservationData {
-  std::string executable;  ///< The name of its file.
+  std::string executable;   ///< The name of its file.
+  std::string interpreter;  ///< Where that is a script, the file that ran it.
   std::string name;
   std::string parent;  ///< The test in which Trace or Measure made this row, if any.
   int namesake = 0;    ///< Its place among rows of the same name; 0 where their order tells that.

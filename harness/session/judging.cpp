@@ -22,6 +22,7 @@ class Lines {
       what += fmt::format("{}{}", what.empty() ? "" : ", by ", origin.function);
     }
     if (origin.ranges) what += fmt::format(", in range '{}'", fmt::join(*origin.ranges, " > "));
+    if (origin.caller) what += ", from " + *origin.caller;
     if (origin.stack) {
       const auto [caller, is_new] = callers_.try_emplace(*origin.stack);
       if (is_new) caller->second = DescribeCaller(*origin.stack, kernel);

@@ -16,7 +16,11 @@ namespace kernelgate::internal {
 
 std::set<std::string> Keeper::Plan(const Suite& suite) {
   const std::string executable = program_invocation_short_name;
-  suite_ = suite;
+  const std::optional<Suite> earlier = std::exchange(suite_, suite);
+  if (earlier) {
+    suite_->all.insert(suite_->all.end(), earlier->all.begin(), earlier->all.end());
+    suite_->any_on_gpu = suite.any_on_gpu || earlier->any_on_gpu;
+  }
   std::set<std::string> left_out(suite.all.begin(), suite.all.end());
   std::vector<std::string> wanted;
   for (const std::string& name : suite.chosen) {
@@ -84,6 +88,13 @@ void Keeper::Account(const Suite& suite) {
   const bool of_tests = suite.of == Suite::Of::kTests;
   Catalogue catalogue{of_tests ? Catalogue::Of::kTests : Catalogue::Of::kBenchmarks,
                       suite.any_on_gpu, suite.all};
+  if (suite.is_attached) {
+    std::set<std::string> may_use_gpu(suite.all.begin(), suite.all.end());
+    for (const Judged& one : report_.judged) {
+      if (one->timer != Timer::kCupti && !one->failure) may_use_gpu.erase(one->name);
+    }
+    catalogue.any_on_gpu = catalogue.any_on_gpu || !may_use_gpu.empty();
+  }
   if (of_tests) {
     std::set<std::string> unfinished(suite.all.begin(), suite.all.end());
     for (const Judged& one : report_.judged) {

@@ -8,10 +8,11 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/errors.hpp"
 #include "base/files.hpp"
 #include "formats/observation_json.hpp"
 #include "formats/work_json.hpp"
+#include "kernelgate/detail/failure.hpp"
+#include "session/range_json.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
@@ -87,6 +88,7 @@ Profile ParseProfile(const std::string& text) {
   for (const Parsed& range : file.at("ranges")) {
     total.ranges[range.at(0)].busy = Seconds(range.at(1).get<double>());
   }
+  if (file.contains("entries")) profile.ranges = RangesFromJson(file["entries"]);
   return profile;
 }
 
@@ -208,6 +210,7 @@ void Mailbox::Post(const Profile& profile) const {
                {"timeline", TimelineToJson(profile.timeline, total.work, SIZE_MAX)},
                {"traits", total.traits},
                {"launcher", total.launcher},
+               {"entries", RangesToJson(profile.ranges)},
                {"busy", Json::array()},
                {"gpus", Json::array()},
                {"work", Json::array()},

@@ -19,6 +19,7 @@ struct Orders {
   std::vector<std::string> unjudged;  ///< Flags of limits that only ask for hardware counters.
   /// No flag, as a program of an earlier release would refuse one that it does not know.
   std::optional<bool> explain;
+  std::vector<std::string> ranges = {};  ///< Globs. They go by a variable, not by the mailbox.
 };
 
 /// What one such process has told so far.

@@ -10,6 +10,7 @@
 #include "measure/counter_passes.hpp"
 #include "measure/explanation.hpp"
 #include "measure/faults.hpp"
+#include "measure/loop_sampler.hpp"
 #include "measure/warnings.hpp"
 #include "session/planning.hpp"
 #include "session/progress.hpp"
@@ -76,6 +77,10 @@ Measurement Meter::Take(const Body& body, const Options::Values& options, const 
     if (whole_) whole_->Resume(measurement);
     return measurement;
   });
+}
+
+Measurement Meter::TakeLoop(const Loop& loop, const std::string& name) {
+  return Exclusively([&] { return RunLoop(loop, name); });
 }
 
 void Meter::BeginWhole() {
@@ -149,6 +154,45 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   return measurement;
 }
 
+Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
+  if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
+  if (!settings_.trace) return NotMeasured(Skip("Nothing was traced. Run without --gpu_trace=off"));
+  Tracer& tracer = gpu_.tracer();
+  gpu_.device().Synchronize();  // A fault is that of the framework's own run.
+  NeighbourWatch watch(gpu_);
+  watch.Look();
+  std::optional<LoopEvidence> found =
+      CollectLoopEvidence(gpu_.device(), tracer, loop, MakePlan({}, settings_));
+  if (!found) return {};
+  Evidence& evidence = found->evidence;
+  evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot));
+  evidence.calibration.whole_call_overhead = {};  // No timer of ours is around an iteration.
+  AddDevicesUsed(watch.Finish(), evidence);
+
+  Measurement measurement = Conclude(evidence, settings_.idle);
+  ObservationData& seen = measurement.seen;
+  if (!seen.gpu) return measurement;
+  seen.gpu->notes.insert(seen.gpu->notes.begin(), found->notes.begin(), found->notes.end());
+  for (const std::string& warning : SetUpWarnings(gpu_.versions()))
+    seen.gpu->warnings.push_back(warning);
+  for (const std::string& counter : WantedCounters({}, settings_, name, evidence.gpu)) {
+    seen.absent[counter] =
+        "A loop cannot be stopped between its iterations to read counters. Move this benchmark to "
+        "Measure.";
+    seen.gpu->warnings.push_back(fmt::format("No {}: {}", counter, seen.absent[counter]));
+  }
+  measurement.ChooseTime("gpu_time");
+  if (seen.times) seen.values["suite_time"] = loop.time.count();
+  if (settings_.explain.value_or(false)) AddExplanation({}, seen);
+  return measurement;
+}
+
+const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
+  if (calibrations_.count(current.name) == 0)
+    calibrations_[current.name] = Calibrate(gpu_.device(), gpu_.tracer());
+  return calibrations_.at(current.name);
+}
+
 Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
@@ -157,8 +201,7 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   const bool repeats = sampling == Sampling::kRepeated;
   NeighbourWatch watch(gpu_);
   if (repeats) watch.Look();
-  if (repeats && calibrations_.count(home.name) == 0)
-    calibrations_[home.name] = Calibrate(device, tracer);
+  const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();
   Contest contest = repeats ? CollectEvidence(device, tracer, body, plan)
                             : Contest{TraceOnce(device, tracer, body, plan)};
   // Under method 1, lines that an earlier row had pinned made later ones quicker too.
@@ -169,7 +212,7 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   const std::map<std::string, Tenants> tenants = watch.Finish();
   const auto complete = [&](Evidence& evidence) {
     evidence.gpu = home;
-    if (repeats) evidence.calibration = calibrations_.at(home.name);
+    evidence.calibration = calibration;
     AddDevicesUsed(tenants, evidence);
   };
   complete(contest.own);

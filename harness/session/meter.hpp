@@ -26,6 +26,9 @@ class Meter {
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
                    Sampling sampling = Sampling::kRepeated);
 
+  /// One iteration of the loop. It has neither a GPU nor a failure where the loop does no GPU work.
+  Measurement TakeLoop(const Loop& loop, const std::string& name);
+
   /// Trace all that the process does in between. Take may be used meanwhile, and adds one call.
   void BeginWhole();
   Measurement EndWhole();
@@ -36,6 +39,8 @@ class Meter {
   Measurement Run(const Body& body, const Options::Values& options, const std::string& name,
                   Sampling sampling);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
+  Measurement RunLoop(const Loop& loop, const std::string& name);
+  const Calibration& CalibrationOf(const GpuInfo& current);
   Contest Gather(const Body& body, const Plan& plan, Sampling sampling);
   void AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence);
 

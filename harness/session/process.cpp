@@ -6,6 +6,7 @@
 
 #include "gpu/cuda_gpu.hpp"
 #include "session/program_tracer.hpp"
+#include "session/sudden_exit.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -28,7 +29,9 @@ void kernelgate_trace_program() {
   const std::optional<Mailbox> mailbox = Mailbox::FromEnvironment();
   if (!mailbox || tracer_is_taken.exchange(true)) return;
   program_tracer = new ProgramTracer(ProcessGpu(), *mailbox);
-  std::atexit([] { program_tracer->Finish(); });
+  const auto finish = [] { program_tracer->Finish(); };
+  std::atexit(finish);
+  FinishBeforeSuddenExit(finish);
 }
 
 void StopTracingProgram() {

@@ -5,10 +5,29 @@
 #include <iostream>
 #include <utility>
 
+#include "gpu/stacks.hpp"
 #include "measure/faults.hpp"
 #include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
+
+namespace {
+
+// Only this process can read its own call stacks.
+void NameCallers(CallLog& log) {
+  std::map<CallStack, std::shared_ptr<const std::string>> callers;
+  const auto name = [&](Origin& origin, std::string_view kernel) {
+    if (!origin.stack) return;
+    std::shared_ptr<const std::string>& caller = callers[*origin.stack];
+    if (!caller) caller = std::make_shared<std::string>(DescribeCaller(*origin.stack, kernel));
+    origin.caller = caller;
+  };
+  for (Step& step : log.steps) name(step.origin, step.record.name);
+  for (HostCall& call : log.waits) name(call.origin, "");
+  for (HostCall& call : log.allocations) name(call.origin, "");
+}
+
+}  // namespace
 
 ProgramTracer::ProgramTracer(Gpu& gpu, Mailbox mailbox) : gpu_(gpu), mailbox_(std::move(mailbox)) {
   const std::lock_guard lock(mutex_);
@@ -19,6 +38,7 @@ ProgramTracer::ProgramTracer(Gpu& gpu, Mailbox mailbox) : gpu_(gpu), mailbox_(st
     tracer.SetMode(TraceMode::kConcurrent, Scrutiny::kWatchful);
     tracer_ = &tracer;
     clocks_ = tracer.ReadClocks();
+    tracer.TakeRangeEntries(false);  // They ended before CUDA started, perhaps in a parent.
     watch_ = std::make_unique<NeighbourWatch>(gpu_);
     ticker_ = std::make_unique<Ticker>(std::chrono::milliseconds(100),
                                        [this] { Attempt([&] { PostNews(); }); });
@@ -42,6 +62,7 @@ void ProgramTracer::PostNews() {
     had_news_ = true;
   }
   CheckClock();
+  builder_.ranges().AddEnded(tracer_->TakeRangeEntries(false));
   Records records = tracer_->Collect();
   const bool has_news = !records.activities.empty() || !records.calls.empty();
   // The builder counts records at the next Add, so Add is called once more after the last ones.
@@ -96,8 +117,11 @@ bool ProgramTracer::Stop() {
 }
 
 void ProgramTracer::Finish() {
-  if (getpid() != profile_.pid || !Stop()) return;
+  if (getpid() != profile_.pid) return;
+  const std::lock_guard lock(finishing_);
+  if (!Stop()) return;
   if (watch_) {
+    builder_.ranges().AddEnded(tracer_->TakeRangeEntries(true));
     Complete();
     Attempt([&] {
       profile_.tenants = watch_->Finish();
@@ -105,6 +129,8 @@ void ProgramTracer::Finish() {
       if (const std::optional<std::string> failure = tracer_->TakeFailedCall())
         throw Error(*failure);
       builder_.RequireComplete();
+      profile_.ranges = builder_.ranges().Finish();
+      for (auto& [name, range] : profile_.ranges) NameCallers(range.log);
     });
     profile_.versions = gpu_.versions();
   }

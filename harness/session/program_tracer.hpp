@@ -40,6 +40,7 @@ class ProgramTracer {
   bool had_news_ = false;
   std::atomic<bool> stopped_ = false;
   std::mutex mutex_;
+  std::mutex finishing_;  // A second way of ending must wait for the first.
   std::unique_ptr<NeighbourWatch> watch_;
   std::unique_ptr<Ticker> ticker_;
 };

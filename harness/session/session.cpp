@@ -42,23 +42,24 @@ ShownRow Show(const Judged& judged, const Gate& gate) {
   return row;
 }
 
+Measured Unrecorded(Measurement measurement) {
+  auto taken = std::make_shared<Measurement>(std::move(measurement));
+  const ObservationData& seen = taken->seen;
+  return {taken, seen.failure, seen.times ? std::optional(seen.times->real) : std::nullopt,
+          seen.values};
+}
+
 class CoreSession final : public Session {
  public:
   void AddFramework(FlagParser parser) override { frameworks_.push_back(parser); }
 
   std::optional<Failure> Start(int* argc, char** argv) override {
-    if (std::exchange(started_, true)) return std::nullopt;  // A second call would find no flags.
-    try {
-      const std::vector<std::string> flags = TakeGpuFlags(argc, argv);
-      for (const FlagParser parse : frameworks_) parse(argc, argv);
-      Configure(flags);
-    } catch (const std::exception&) {
-      return CaughtFailure();
-    }
-    if (settings_.trace) ProcessGpu().Attach();
-    // The program's own set-up must already be on the chosen device.
-    if (settings_.device) CheckGpu();
-    return std::nullopt;
+    // A second call would find no flags.
+    return StartWith(std::exchange(frameworks_, {}), argc, argv);
+  }
+
+  std::optional<Failure> StartAlone(int* argc, char** argv) override {
+    return StartWith({}, argc, argv);
   }
 
   bool started() const override { return started_; }
@@ -110,11 +111,13 @@ class CoreSession final : public Session {
 
   Measured MeasureCase(const std::string& name, const Body& body,
                        const Options::Values& options) override {
-    auto taken = std::make_shared<Measurement>(
-        WithMeter([&](Meter& meter) { return meter.Take(body, options, name); }));
-    const ObservationData& seen = taken->seen;
-    return {taken, seen.failure, seen.times ? std::optional(seen.times->real) : std::nullopt,
-            seen.values};
+    return Unrecorded(WithMeter([&](Meter& meter) { return meter.Take(body, options, name); }));
+  }
+
+  std::optional<Measured> MeasureLoop(const std::string& name, const Loop& loop) override {
+    Measurement taken = WithMeter([&](Meter& meter) { return meter.TakeLoop(loop, name); });
+    if (!taken.seen.gpu && !taken.seen.failure) return std::nullopt;
+    return Unrecorded(std::move(taken));
   }
 
   ShownRow RecordCase(const Case& which, bool on_gpu, const CaseOutcome& outcome) override {
@@ -151,6 +154,23 @@ class CoreSession final : public Session {
   }
 
  private:
+  std::optional<Failure> StartWith(const std::vector<FlagParser>& frameworks, int* argc,
+                                   char** argv) {
+    try {
+      const std::vector<std::string> flags = TakeGpuFlags(argc, argv);
+      for (const FlagParser parse : frameworks) parse(argc, argv);
+      if (std::exchange(started_, true)) return std::nullopt;
+      Configure(flags);
+    } catch (const std::exception&) {
+      started_ = true;
+      return CaughtFailure();
+    }
+    if (settings_.trace) ProcessGpu().Attach();
+    // The program's own set-up must already be on the chosen device.
+    if (settings_.device) CheckGpu();
+    return std::nullopt;
+  }
+
   // Throws Error.
   void Configure(std::vector<std::string> flags) {
     StopTracingProgram();

@@ -106,7 +106,7 @@ void RequireComplete(const Records& records) {
   }
 }
 
-Attribution Attribute(const Batch& batch) {
+std::vector<Launched> SortIntoWindows(const Batch& batch) {
   RequireComplete(batch.records);
 
   const WindowFinder finder(batch);
@@ -133,6 +133,14 @@ Attribution Attribute(const Batch& batch) {
     throw Error(std::string(kRecordsTaken) + " To leave CUPTI to it, run with --gpu_trace=off.");
   }
 
+  return launched;
+}
+
+Attribution Attribute(const Batch& batch) {
+  std::vector<Launched> launched = SortIntoWindows(batch);
+  const auto of = [&](const Window* window) -> Launched& {
+    return launched[static_cast<std::size_t>(window - batch.windows.data())];
+  };
   const auto length = [](const Window& window) { return window.end.steady - window.begin.steady; };
   const DeviceRecord& probe = *launched.back().activities.front();
   Attribution attribution;

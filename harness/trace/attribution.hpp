@@ -31,6 +31,9 @@ struct Attribution {
 
 /// Gives each record to the window that launched it. The batch ends with a Purpose::kProbe window.
 /// Throws Error where records are lost, unfinished or belong to no window.
+std::vector<Launched> SortIntoWindows(const Batch& batch);
+
+/// The same, and sums up each sample.
 Attribution Attribute(const Batch& batch);
 
 /// The distinct kernels launched since `mark`, in the order of launch. Needs no timestamps.

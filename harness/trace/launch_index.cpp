@@ -25,7 +25,10 @@ bool Blocks(CallKind call, const DeviceRecord& record) {
          record.direction != Direction::kPeerToPeer;
 }
 
-bool SameRanges(const Ranges& a, const Ranges& b) { return a && b ? *a == *b : a == b; }
+bool SameRanges(const Origin& one, const Origin& other) {
+  const auto same = [](const auto& a, const auto& b) { return a && b ? *a == *b : a == b; };
+  return same(one.ranges, other.ranges) && same(one.entries, other.entries);
+}
 
 }  // namespace
 
@@ -36,8 +39,7 @@ LaunchIndex::LaunchIndex(std::vector<const HostCall*> calls) : calls_(std::move(
     if (call->kind != CallKind::kGraphLaunch && call->kind != CallKind::kBatchedCopy) continue;
     Suspects& suspects = call->kind == CallKind::kGraphLaunch ? graphs_ : batches_;
     if (suspects.first == nullptr) suspects.first = call;
-    if (!SameRanges(suspects.first->origin.ranges, call->origin.ranges))
-      suspects.same_ranges = false;
+    if (!SameRanges(suspects.first->origin, call->origin)) suspects.same_ranges = false;
   }
 }
 

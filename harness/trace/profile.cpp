@@ -37,6 +37,7 @@ void ProfileBuilder::Count(std::deque<DeviceRecord> activities,
   if (!activities.empty()) {
     for (const HostCall& call : launches_) launched.calls.push_back(&call);
   }
+  ranges_.Add(launched);
   CallLog log;
   const std::size_t room = CallLog::kMostItems - timeline_.size();
   total_.Append(MakeSample(std::move(launched), {}, 0, room > 0 ? &log : nullptr));

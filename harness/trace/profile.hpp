@@ -9,6 +9,7 @@
 
 #include "result/report.hpp"
 #include "trace/busy_time.hpp"
+#include "trace/range_samples.hpp"
 
 namespace kernelgate::internal {
 
@@ -27,6 +28,7 @@ struct Profile {
   Nanoseconds posted{};                    ///< When it last wrote this.
   std::string problem;                     ///< Why it cannot be trusted, if so.
   Versions versions;
+  SamplesByRange ranges;  ///< Those that the command asked for. Set once it is complete.
 };
 
 /// Sums up records as they arrive, in memory that does not grow with their number.
@@ -34,6 +36,7 @@ class ProfileBuilder {
  public:
   /// Activities count from the next call on, as the host call behind one may still be returning.
   void Add(Records records);
+  RangeSampler& ranges() { return ranges_; }
   void Note(Trait trait) { total_.traits.insert(trait); }
 
   /// Sets the profile's work and times, and up to so many spans of its timeline.
@@ -50,6 +53,7 @@ class ProfileBuilder {
 
   Sample total_;
   BusyTime busy_;
+  RangeSampler ranges_;
   Timeline timeline_;
   std::deque<DeviceRecord> waiting_;
   std::deque<HostCall> launches_;  // The latest calls that may yet get a record.

@@ -86,6 +86,17 @@ struct DeviceRecord {
 /// The names of the open NVTX ranges, the innermost last. Null where none is open.
 using Ranges = std::shared_ptr<const std::vector<std::string>>;
 
+/// One time that the program was in an NVTX range that `kernelgate run --ranges` asks for.
+struct RangeEntry {
+  std::uint64_t id = 0;  ///< In the order of their beginnings.
+  std::string name;
+  Nanoseconds begin{};  ///< On the clock of the records.
+  Nanoseconds end{};
+};
+
+/// The ids of the entries that a call belongs to. Null where there is none.
+using EntryIds = std::shared_ptr<const std::vector<std::uint64_t>>;
+
 /// Return addresses, the innermost first.
 using CallStack = std::vector<std::uintptr_t>;
 
@@ -94,6 +105,9 @@ struct Origin {
   std::string_view function;  ///< Of CUDA's API.
   Ranges ranges;
   std::shared_ptr<const CallStack> stack;
+  EntryIds entries = nullptr;
+  std::shared_ptr<const std::string> caller =
+      nullptr;  ///< What the stack tells, for another process.
 };
 
 enum class CallKind : std::uint8_t {
@@ -137,6 +151,14 @@ struct Records {
   std::deque<HostCall> calls;
   std::uint64_t dropped = 0;
   std::uint64_t unreadable_buffers = 0;
+};
+
+/// A time that the program measured between two events of its own.
+struct EventSpan {
+  // The correlation ids of the calls that recorded them.
+  std::uint32_t start = 0;
+  std::uint32_t stop = 0;
+  std::chrono::duration<double> elapsed{};
 };
 
 /// How closely the host's calls are followed. Each level costs the host more than the one before.

@@ -35,16 +35,6 @@ auto ShapeOf(const Work& work) {
   return std::tuple(threads, grid.x, grid.y, block.x, block.y, block.z);
 }
 
-void AddTo(std::vector<Work>& sorted, const Work& more) {
-  const auto at = std::partition_point(sorted.begin(), sorted.end(),
-                                       [&](const Work& work) { return work.key < more.key; });
-  if (at == sorted.end() || more.key < at->key) {
-    sorted.insert(at, more);
-  } else {
-    at->Add(more);
-  }
-}
-
 bool IsSequential(const std::vector<const DeviceRecord*>& activities) {
   Nanoseconds kernels_until{};
   for (const DeviceRecord* activity : activities) {
@@ -150,10 +140,30 @@ void Work::Add(const Work& more) {
   }
 }
 
+void AddTo(std::vector<Work>& sorted, const Work& more) {
+  const auto at = std::partition_point(sorted.begin(), sorted.end(),
+                                       [&](const Work& work) { return work.key < more.key; });
+  if (at == sorted.end() || more.key < at->key) {
+    sorted.insert(at, more);
+  } else {
+    at->Add(more);
+  }
+}
+
 std::uint64_t Sample::activities() const {
   std::uint64_t count = 0;
   for (const Work& line : work) count += line.count;
   return count;
+}
+
+bool DidWork(const std::vector<Sample>& samples) {
+  return std::any_of(samples.begin(), samples.end(),
+                     [](const Sample& sample) { return !sample.work.empty(); });
+}
+
+bool AllCountsEqual(const std::vector<Sample>& samples) {
+  return std::all_of(samples.begin(), samples.end(),
+                     [&](const Sample& sample) { return sample.CountsEqual(samples.front()); });
 }
 
 bool AnyHas(const std::vector<Sample>& samples, Trait trait) {

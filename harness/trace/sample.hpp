@@ -49,6 +49,8 @@ struct Work {
 };
 
 Work WorkOf(const DeviceRecord& record);
+/// Adds to the line of the same key, among lines that are sorted by key.
+void AddTo(std::vector<Work>& sorted, const Work& more);
 
 /// The work that was launched inside one NVTX range.
 struct RangeWork {
@@ -114,6 +116,9 @@ struct Sample {
   bool CountsEqual(const Sample& other) const;
 };
 
+/// Whether any has a kernel, copy or memset.
+bool DidWork(const std::vector<Sample>& samples);
+bool AllCountsEqual(const std::vector<Sample>& samples);
 bool AnyHas(const std::vector<Sample>& samples, Trait trait);
 
 /// What belongs to one window.

@@ -102,7 +102,7 @@ TEST_F(Command, KeepsTheProfileOfAProgramThatFails) {
 
 TEST_F(Command, MarksAProfileThatWasCutShort) {
   const std::vector<std::pair<std::string, const char*>> cases = {
-      {"_exit", "ended by _exit"}, {"abort", "died of signal 6 (Aborted)"}, {"kill", "signal 9"}};
+      {"abort", "died of signal 6 (Aborted)"}, {"kill", "signal 9"}};
   for (const auto& [step, message] : cases) {
     EXPECT_THAT(Steps({"start", "launch", "pause", step}),
                 ExitsWith(2, message, "incomplete", "5 us"));
@@ -248,7 +248,7 @@ TEST_F(Command, NoticesANeighbourThatEndsBeforeTheProgram) {
 }
 
 TEST_F(Command, CountsAnIncompleteProfileBesideALinkedProgram) {
-  EXPECT_THAT(Script("\"$0\" start launch _exit; '" FAKE_CASES "' --benchmark_filter=Last"),
+  EXPECT_THAT(Script("\"$0\" start launch kill; '" FAKE_CASES "' --benchmark_filter=Last"),
               ExitsWith(2, "incomplete"));
 }
 

@@ -43,6 +43,19 @@ void TakeTheRecords() {
       +[](void*, std::uint32_t, void* data) { std::free(data); });
 }
 
+// The first step waits in any case, and so does the code between steps.
+void RunSteps(bool seventh_waits) {
+  for (int step = 1; step <= 10; ++step) {
+    nvtxRangePushA("forward");
+    samples::Spin(10us);
+    std::thread([] { samples::Empty(); }).join();
+    if (step == 1 || (step == 7 && seventh_waits)) cudaStreamSynchronize(nullptr);
+    nvtxRangePop();
+    samples::Empty();
+    cudaDeviceSynchronize();
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -55,6 +68,9 @@ int main(int argc, char** argv) {
       {"pipeline", [] { samples::Pipeline(1000).Run(); }},
       {"thread", [] { std::thread([] { samples::Empty(); }).join(); }},
       {"range", [] { nvtxRangePushA("step"); }},
+      {"steps", [] { RunSteps(false); }},
+      {"steps-that-wait", [] { RunSteps(true); }},
+      {"_exit", [] { _exit(0); }},
       {"sync", [] { cudaDeviceSynchronize(); }},
       {"reset", [] { cudaDeviceReset(); }},
       {"fault", test_kernels::Fault},

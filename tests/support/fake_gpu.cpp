@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gpu/watched_ranges.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
@@ -13,10 +14,35 @@ namespace kernelgate::internal {
 using std::chrono::round;
 
 void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes) {
-  HostCall call{kind, ++correlation_, bytes, {function, nullptr, nullptr}};
+  HostCall call{kind, ++correlation_, bytes, {function, nullptr, nullptr, OpenEntries()}};
   if (!ranges.empty()) call.origin.ranges = std::make_shared<std::vector<std::string>>(ranges);
   const std::lock_guard lock(mutex_);
   if (mode == TraceMode::kConcurrent) records_.calls.push_back(call);
+}
+
+void FakeGpu::Enter(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  ranges.push_back(name);
+  open_entries_.push_back(BeginEntry(name, RangeScope::kThread));
+  entry_times_[open_entries_.back()] = {now_, now_};
+}
+
+void FakeGpu::Leave() {
+  const std::lock_guard lock(mutex_);
+  entry_times_[open_entries_.back()].end = now_;
+  EndEntry(open_entries_.back());
+  open_entries_.pop_back();
+  ranges.pop_back();
+}
+
+std::vector<RangeEntry> FakeGpu::TakeRangeEntries(bool at_end) {
+  const std::lock_guard lock(mutex_);
+  std::vector<RangeEntry> entries = TakeEndedEntries(at_end);
+  for (RangeEntry& entry : entries) {
+    entry.begin = entry_times_[entry.id].start;
+    entry.end = entry_times_[entry.id].end;
+  }
+  return entries;
 }
 
 void FakeGpu::Wait() {
@@ -169,18 +195,25 @@ std::vector<Work> FakeGpu::LaunchesOf(const Body& call) {
   return launched_;
 }
 
-std::vector<Work> FakeGpu::TimeLaunches(const std::set<std::string_view>& kernels,
-                                        const Body& call) {
+void FakeGpu::StartTimingLaunches(const std::set<std::string_view>& kernels) {
+  timed_kernels_ = kernels;
+  launched_.clear();
+  lists_launches_ = true;
+}
+
+std::vector<Work> FakeGpu::TimedLaunches() {
   std::vector<Work> lines;
-  for (Work& launch : LaunchesOf(call)) {
-    if (kernels.count(launch.key.name) == 0) continue;
+  for (Work launch : launched_) {
     launch.time += kEventOverhead;
-    const auto line = std::find_if(lines.begin(), lines.end(), [&](const Work& one) {
-      return one.key.name == launch.key.name;
-    });
-    line != lines.end() ? line->Add(launch) : lines.push_back(launch);
+    if (timed_kernels_.count(launch.key.name) > 0) lines.push_back(launch);
   }
   return lines;
+}
+
+Seconds FakeGpu::Between(Event start, Event stop) {
+  Wait();
+  spans_.push_back({start.correlation, stop.correlation, stop.time - start.time});
+  return spans_.back().elapsed;
 }
 
 std::vector<Values> FakeGpu::ReadEachKernel(const std::vector<std::string>& wanted,

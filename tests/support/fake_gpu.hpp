@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "measure/gpu.hpp"
 
@@ -49,6 +50,16 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   void Call(CallKind kind, std::string_view function, std::uint64_t bytes = 0);
   /// Queues a record as it is.
   void Queue(DeviceRecord activity, Nanoseconds length);
+  struct Event {
+    std::uint32_t correlation;
+    Nanoseconds time;
+  };
+  Event RecordEvent() { return {++correlation_, std::max(now_, idle_at_)}; }
+  /// Waits for the second.
+  Seconds Between(Event start, Event stop);
+  /// Push and pop an NVTX range.
+  void Enter(const std::string& name);
+  void Leave();
   void Sleep(Nanoseconds length) { now_ += length; }
 
   Nanoseconds elapsed() const { return now_ - kEpoch; }
@@ -145,8 +156,9 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double ReadSmClock() override;
   Seconds LongestPause() override { return pause; }
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
-  std::vector<Work> TimeLaunches(const std::set<std::string_view>& kernels,
-                                 const Body& call) override;
+  void StartTimingLaunches(const std::set<std::string_view>& kernels) override;
+  void StopTimingLaunches() override { lists_launches_ = false; }
+  std::vector<Work> TimedLaunches() override;
   std::vector<std::string> Throttling() override { return throttling; }
 
   void SetMode(TraceMode wanted, Scrutiny how_closely) override {
@@ -158,6 +170,9 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   Records Drain() override;
   void Discard() override { Drain(); }
   Records Collect() override { return Drain(); }
+  void FollowEvents(bool /*on*/) override { spans_.clear(); }
+  std::vector<EventSpan> TakeEventSpans() override { return std::exchange(spans_, {}); }
+  std::vector<RangeEntry> TakeRangeEntries(bool at_end) override;
   bool StillReceives() override { return !records_taken; }
   std::optional<std::string> Fault() override { return std::nullopt; }
   std::optional<std::string> TakeFailedCall() override;
@@ -177,6 +192,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::map<std::string, Tenants> tenants_;
   Records records_;
   std::vector<Work> launched_;  // Since it was last cleared.
+  std::set<std::string_view> timed_kernels_;
+  std::vector<EventSpan> spans_;
+  std::vector<std::uint64_t> open_entries_;
+  std::map<std::uint64_t, Period> entry_times_;
   bool lists_launches_ = false;
   Nanoseconds executed_{};
   Chip chip_;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <clocale>
+#include <fstream>
 #include <iostream>
 
+#include "frontends/benchmark/attachment.hpp"
 #include "frontends/benchmark/runner.hpp"
 #include "frontends/exit.hpp"
 #include "kernelgate/benchmark.hpp"
@@ -41,12 +43,22 @@ std::vector<std::string> NamesOf(const std::vector<Registered>& benchmarks) {
   return names;
 }
 
-Verdict Refuse(const Failure& failure, Session& session) {
-  session.AddFailure(failure);
-  return session.Finish(std::cerr);
+// CTest reads the names from a file, as a program may print more than they.
+void List(const std::vector<Registered>& chosen) {
+  std::ofstream file;
+  if (const char* const path = std::getenv(kListVariable)) file.open(path, std::ios::app);
+  for (const Registered& registered : chosen)
+    (file.is_open() ? file : std::cout) << registered.name << '\n';
+  FlushStandardOutput();
 }
 
-Verdict ListOrRun(Session& session) {
+}  // namespace
+
+std::size_t ListOrRun(Session& session, const std::string& filter, const OwnReporters& reporters) {
+  const Override driving(drives_library, true);
+  SurviveFileSizeLimit();
+  // From version 1.8 the library reads its own default of "0.5s" by the C locale, and would abort.
+  std::setlocale(LC_NUMERIC, "C");
   if (!session.started()) {
     throw Error("The flags were not read. Call kernelgate::Initialize before RunBenchmarks.");
   }
@@ -56,31 +68,32 @@ Verdict ListOrRun(Session& session) {
         "No benchmark is registered. Put the files with BENCHMARK() in the executable itself, or "
         "in an object library: the linker drops them from a static one.");
   }
-  const std::string filter = ::benchmark::GetBenchmarkFilter();
-  std::vector<Registered> chosen = Filter(all, filter);
-  if (::benchmark::FLAGS_benchmark_list_tests && !chosen.empty()) {
-    for (const Registered& registered : chosen) std::cout << registered.name << '\n';
-    FlushStandardOutput();
-    return Verdict::kPass;
+  std::vector<Registered> chosen =
+      Filter(all, filter, IsAttached() ? Names::kEither : Names::kShort);
+  const std::size_t matched = chosen.size();
+  if (::benchmark::FLAGS_benchmark_list_tests && matched > 0) {
+    List(chosen);
+    benchmarks_stage = std::max(benchmarks_stage, Stage::kListed);
+    return matched;
   }
 
+  benchmarks_stage = Stage::kRun;
   const bool any_on_gpu =
       std::any_of(all.begin(), all.end(), [](const Registered& one) { return one.on_gpu; });
-  const std::set<std::string> wanted =
-      session.Plan({Suite::Of::kBenchmarks, NamesOf(all), NamesOf(chosen), any_on_gpu});
+  const std::set<std::string> wanted = session.Plan(
+      {Suite::Of::kBenchmarks, NamesOf(all), NamesOf(chosen), any_on_gpu, IsAttached()});
   if (chosen.empty()) {
-    return Refuse(
-        {Failure::Kind::kEmptyFilter, "The filter '" + filter + "' matches no benchmark." +
-                                          DidYouMean(filter, NamesOf(all)) +
-                                          " --benchmark_list_tests shows the names."},
-        session);
+    throw TypedError({Failure::Kind::kEmptyFilter, "The filter '" + filter +
+                                                       "' matches no benchmark." +
+                                                       DidYouMean(filter, NamesOf(all)) +
+                                                       " --benchmark_list_tests shows the names."});
   }
   const auto is_unwanted = [&](const Registered& one) { return wanted.count(one.name) == 0; };
   chosen.erase(std::remove_if(chosen.begin(), chosen.end(), is_unwanted), chosen.end());
-  return Runner(session, chosen, all.size()).RunAll();
+  Runner(session, chosen, all.size(), reporters).RunAll();
+  return matched;
 }
 
-}  // namespace
 }  // namespace internal
 
 void Measure(::benchmark::State& state, const std::function<void()>& body, const Options& options) {
@@ -90,15 +103,18 @@ void Measure(::benchmark::State& state, const std::function<void()>& body, const
 }
 
 int RunBenchmarks() {
+  using internal::Stage;
   internal::Session& session = internal::Session::Get();
-  internal::SurviveFileSizeLimit();
-  // From version 1.8 the library reads its own default of "0.5s" by the C locale, and would abort.
-  std::setlocale(LC_NUMERIC, "C");
+  std::ostream* summary = &std::cerr;
   try {
-    return ExitCode(internal::ListOrRun(session));
+    internal::ListOrRun(session, ::benchmark::GetBenchmarkFilter(), {});
+    if (internal::benchmarks_stage == Stage::kListed) return ExitCode(Verdict::kPass);
+    summary = &internal::Outputs::SummaryStream();
   } catch (const std::exception&) {
-    return ExitCode(internal::Refuse(internal::CaughtFailure(), session));
+    session.AddFailure(internal::CaughtFailure());
   }
+  internal::benchmarks_stage = Stage::kFinished;
+  return ExitCode(session.Finish(*summary));
 }
 
 }  // namespace kernelgate

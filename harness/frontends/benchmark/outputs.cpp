@@ -16,7 +16,7 @@ using Reporter = ::benchmark::BenchmarkReporter;
 /// One format on one stream.
 class Output {
  public:
-  explicit Output(std::unique_ptr<Reporter> reporter) : reporter_(std::move(reporter)) {}
+  explicit Output(std::shared_ptr<Reporter> reporter) : reporter_(std::move(reporter)) {}
   virtual ~Output() = default;
 
   virtual void Add(const Shown& shown, bool with_singles) {
@@ -34,7 +34,7 @@ class Output {
   }
 
  private:
-  std::unique_ptr<Reporter> reporter_;
+  std::shared_ptr<Reporter> reporter_;
 };
 
 namespace {
@@ -61,10 +61,7 @@ class ClassicLocale {
 // The reporter fixes its columns by the first rows that it is given, so it gets all at once.
 class CsvOutput final : public Output {
  public:
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-  CsvOutput() : Output(std::make_unique<::benchmark::CSVReporter>()) {}
-#pragma GCC diagnostic pop
+  using Output::Output;
 
   void Close() override {
     Output::Write(runs_);
@@ -81,9 +78,10 @@ class CsvOutput final : public Output {
 
 class ConsoleOutput final : public Output {
  public:
-  explicit ConsoleOutput(bool colour) : Output(MakeReporter(colour)) {}
+  using Output::Output;
 
   void Add(const Shown& shown, bool with_singles) override {
+    if (shown.untouched) return AddAttached(shown.rows, *shown.untouched, with_singles);
     if (!shown.on_gpu) return Output::Add(shown, with_singles);
     const ShownRow& last = shown.rows.back();
     for (std::size_t i = 0; with_singles && i < shown.rows.size(); ++i) {
@@ -103,11 +101,14 @@ class ConsoleOutput final : public Output {
   }
 
  private:
-  static std::unique_ptr<Reporter> MakeReporter(bool colour) {
-    using Console = ::benchmark::ConsoleReporter;
-    const bool tabular = ::benchmark::FLAGS_benchmark_counters_tabular;
-    return std::make_unique<Console>(static_cast<Console::OutputOptions>(
-        (colour ? Console::OO_Color : 0) | (tabular ? Console::OO_Tabular : 0)));
+  void AddAttached(const std::vector<ShownRow>& rows, const Finished& runs, bool with_singles) {
+    for (std::size_t i = 0; with_singles && i < rows.size(); ++i) {
+      Write({runs.singles[i]});
+      reporter().GetOutputStream() << rows[i].headline;
+    }
+    Write(runs.aggregates);
+    if (!with_singles) reporter().GetOutputStream() << rows.back().headline;
+    PrintAllDetails(rows);
   }
 
   // Keeps the benchmark's own counters, shows the samples as its iterations, and picks a unit where
@@ -143,11 +144,30 @@ class ConsoleOutput final : public Output {
   }
 };
 
-std::unique_ptr<Output> MakeOutput(const std::string& format, bool colour) {
-  if (format == "csv") return std::make_unique<CsvOutput>();
-  if (format == "json")
-    return std::make_unique<Output>(std::make_unique<::benchmark::JSONReporter>());
-  return std::make_unique<ConsoleOutput>(colour);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+using CsvReporter = ::benchmark::CSVReporter;
+#pragma GCC diagnostic pop
+
+std::shared_ptr<Reporter> MakeReporter(const std::string& format, bool colour) {
+  using Console = ::benchmark::ConsoleReporter;
+  if (format == "csv") return std::make_shared<CsvReporter>();
+  if (format == "json") return std::make_shared<::benchmark::JSONReporter>();
+  const bool tabular = ::benchmark::FLAGS_benchmark_counters_tabular;
+  return std::make_shared<Console>(static_cast<Console::OutputOptions>(
+      (colour ? Console::OO_Color : 0) | (tabular ? Console::OO_Tabular : 0)));
+}
+
+// `own` stays the program's.
+std::unique_ptr<Output> MakeOutput(Reporter* own, const std::string& format, bool colour) {
+  const std::shared_ptr<Reporter> reporter = own != nullptr
+                                                 ? std::shared_ptr<Reporter>(own, [](Reporter*) {})
+                                                 : MakeReporter(format, colour);
+  if (dynamic_cast<CsvReporter*>(reporter.get()) != nullptr)
+    return std::make_unique<CsvOutput>(reporter);
+  if (dynamic_cast<::benchmark::ConsoleReporter*>(reporter.get()) != nullptr)
+    return std::make_unique<ConsoleOutput>(reporter);
+  return std::make_unique<Output>(reporter);
 }
 
 bool ColourIsOn() {
@@ -163,12 +183,12 @@ bool ColourIsOn() {
 
 }  // namespace
 
-Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet)
+Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet, const OwnReporters& own)
     : path_(::benchmark::FLAGS_benchmark_out) {
   if (quiet) return;
   const ClassicLocale classic;
   stream_.imbue(std::locale::classic());
-  display_ = MakeOutput(::benchmark::FLAGS_benchmark_format, ColourIsOn());
+  display_ = MakeOutput(own.display, ::benchmark::FLAGS_benchmark_format, ColourIsOn());
   Reporter::Context context;
   context.name_field_width = std::string_view("Benchmark").size();
   for (const Registered& registered : benchmarks) {
@@ -181,7 +201,7 @@ Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet)
   if (!path_.empty()) {
     stream_.open(path_);
     if (!stream_) CannotWrite(path_);
-    file_ = MakeOutput(::benchmark::FLAGS_benchmark_out_format, false);
+    file_ = MakeOutput(own.file, ::benchmark::FLAGS_benchmark_out_format, false);
     file_->reporter().SetOutputStream(&stream_);
     file_->reporter().SetErrorStream(&stream_);
     file_->reporter().ReportContext(context);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "frontends/benchmark/attachment.hpp"
 #include "frontends/benchmark/translator.hpp"
 
 namespace kernelgate::internal {
@@ -16,7 +17,7 @@ class Output;
 class Outputs {
  public:
   /// Opens the file and prints the context; if `quiet`, nothing is ever written. Throws Error.
-  Outputs(const std::vector<Registered>& benchmarks, bool quiet);
+  Outputs(const std::vector<Registered>& benchmarks, bool quiet, const OwnReporters& own);
   Outputs(const Outputs&) = delete;
   Outputs& operator=(const Outputs&) = delete;
   ~Outputs();

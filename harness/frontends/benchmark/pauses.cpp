@@ -2,6 +2,7 @@
 
 #include "frontends/benchmark/pauses.hpp"
 
+#include "frontends/benchmark/attachment.hpp"
 #include "kernelgate/error.hpp"
 
 extern "C" void __real__ZN9benchmark5State11PauseTimingEv(void* state);
@@ -13,5 +14,6 @@ extern "C" void __wrap__ZN9benchmark5State11PauseTimingEv(void* state) {
         "work "
         "to Options::Reset, and remove PauseTiming and ResumeTiming.");
   }
+  if (auto* const listener = kernelgate::internal::loop_listener) listener->Pause();
   __real__ZN9benchmark5State11PauseTimingEv(state);
 }

@@ -44,21 +44,6 @@ void WatchForMisuse() {
   };
 }
 
-std::vector<std::string> FullNames() {
-  const Override listing(::benchmark::FLAGS_benchmark_list_tests, true);
-  const Override no_file(::benchmark::FLAGS_benchmark_out, "");
-  std::stringstream lines;
-  std::ostringstream complaints;
-  SilentReporter reporter;
-  reporter.SetOutputStream(&lines);
-  reporter.SetErrorStream(&complaints);
-  const std::size_t count = ::benchmark::RunSpecifiedBenchmarks(&reporter, nullptr, "all");
-  std::vector<std::string> names;
-  for (std::string line; std::getline(lines, line);) names.push_back(line);
-  if (names.size() != count) throw Error("A benchmark's name holds a line break. Remove it.");
-  return names;
-}
-
 std::string FindMisuse(const std::string& full_name, std::size_t iterations_at) {
   const std::string tail = full_name.substr(iterations_at) + "/";
   if (!StartsWith(tail, "/iterations:1/")) {
@@ -78,6 +63,21 @@ std::string FindMisuse(const std::string& full_name, std::size_t iterations_at) 
 
 }  // namespace
 
+std::vector<std::string> FullNames() {
+  const Override listing(::benchmark::FLAGS_benchmark_list_tests, true);
+  const Override no_file(::benchmark::FLAGS_benchmark_out, "");
+  std::stringstream lines;
+  std::ostringstream complaints;
+  SilentReporter reporter;
+  reporter.SetOutputStream(&lines);
+  reporter.SetErrorStream(&complaints);
+  const std::size_t count = ::benchmark::RunSpecifiedBenchmarks(&reporter, nullptr, "all");
+  std::vector<std::string> names;
+  for (std::string line; std::getline(lines, line);) names.push_back(line);
+  if (names.size() != count) throw Error("A benchmark's name holds a line break. Remove it.");
+  return names;
+}
+
 std::vector<Registered> ListBenchmarks() {
   // A registration does not tell its names, so ours are listed again with a mark in them.
   constexpr int kMark = 987654321;
@@ -90,13 +90,14 @@ std::vector<Registered> ListBenchmarks() {
   std::vector<Registered> all;
   for (std::size_t i = 0; i < names.size(); ++i) {
     Registered& registered = all.emplace_back(
-        Registered{names[i], ShortBenchmarkName(names[i]), names[i] != marked[i], ""});
+        Registered{names[i], ShortBenchmarkName(names[i]), names[i] != marked[i], "", i});
     if (registered.on_gpu) registered.misuse = FindMisuse(names[i], marked[i].rfind(mark));
   }
   return all;
 }
 
-std::vector<Registered> Filter(const std::vector<Registered>& all, const std::string& filter) {
+std::vector<Registered> Filter(const std::vector<Registered>& all, const std::string& filter,
+                               Names names) {
   if (filter.empty() || filter == "all") return all;
   const bool negated = filter.front() == '-';
   // std::regex refuses a list of some thousand names.
@@ -108,8 +109,12 @@ std::vector<Registered> Filter(const std::vector<Registered>& all, const std::st
   const std::unique_ptr<regex_t, void (*)(regex_t*)> owner(&pattern, regfree);
   std::vector<Registered> chosen;
   for (const Registered& registered : all) {
-    if ((regexec(&pattern, registered.name.c_str(), 0, nullptr, 0) == 0) != negated)
-      chosen.push_back(registered);
+    const auto matches = [&](const std::string& name) {
+      return regexec(&pattern, name.c_str(), 0, nullptr, 0) == 0;
+    };
+    const bool is_named = (names != Names::kFull && matches(registered.name)) ||
+                          (names != Names::kShort && matches(registered.full_name));
+    if (is_named != negated) chosen.push_back(registered);
   }
   return chosen;
 }

@@ -15,11 +15,12 @@ struct LibraryRefused {};
 
 }  // namespace
 
-Runner::Runner(Session& session, const std::vector<Registered>& chosen, std::size_t registered)
+Runner::Runner(Session& session, const std::vector<Registered>& chosen, std::size_t registered,
+               const OwnReporters& reporters)
     : session_(session),
       pending_(chosen.begin(), chosen.end()),
       registered_(registered),
-      outputs_(chosen, session.quiet()) {
+      outputs_(chosen, session.quiet(), reporters) {
   // The command must be able to tell which benchmark a crash belongs to.
   if (session.supervised())
     interleaved_ = ::benchmark::FLAGS_benchmark_enable_random_interleaving = false;
@@ -33,7 +34,7 @@ Runner::~Runner() { active_runner = nullptr; }
 
 Runner* Runner::Active() { return active_runner; }
 
-Verdict Runner::RunAll() {
+void Runner::RunAll() {
   SetAsideUnrunnable();
   const Override on_abort(::benchmark::internal::GetAbortHandler(), [] { throw LibraryRefused(); });
   while (!pending_.empty()) {
@@ -50,19 +51,18 @@ Verdict Runner::RunAll() {
       BlameCurrent(CaughtFromUser("The benchmark"));
     }
   }
-  return Finish();
+  CloseOutputs();
 }
 
 // Without a GPU their set-up would fail, so they are not started at all.
 void Runner::SetAsideUnrunnable() {
-  const bool needs_gpu =
-      std::any_of(pending_.begin(), pending_.end(),
-                  [](const Registered& registered) { return registered.on_gpu; });
-  const std::optional<Failure> obstacle = needs_gpu ? session_.CheckGpu() : std::nullopt;
+  const auto needs_gpu = [](const Registered& one) { return one.on_gpu || IsAttached(); };
+  const std::optional<Failure> obstacle =
+      std::any_of(pending_.begin(), pending_.end(), needs_gpu) ? session_.CheckGpu() : std::nullopt;
   for (Registered& registered : std::exchange(pending_, {})) {
     if (!registered.misuse.empty()) {
       outputs_.Add(translator_.RecordNotRun(registered, Invalid(registered.misuse)));
-    } else if (registered.on_gpu && obstacle) {
+    } else if (needs_gpu(registered) && obstacle) {
       outputs_.Add(translator_.RecordNotRun(registered, *obstacle));
     } else {
       pending_.push_back(std::move(registered));
@@ -102,7 +102,11 @@ void Runner::OnFinished(Finished runs) {
   const Registered registered = std::move(*found);
   pending_.erase(found);
   try {
-    outputs_.Add(translator_.Record(registered, std::move(runs)));
+    const Shown shown = translator_.Record(registered, std::move(runs));
+    outputs_.Add(shown);
+    for (const ShownRow& row : shown.rows) {
+      if (row.failure && row.failure->kind == Failure::Kind::kFault) AbandonProcess(row.name);
+    }
   } catch (const std::exception&) {
     session_.AddFailure(CaughtFailure());  // It is ours, so no benchmark is blamed.
   }
@@ -134,21 +138,25 @@ void Runner::GiveUp(const std::string& cause) {
 // The benchmark's own clean-up would fail on the dead context, and might abort.
 void Runner::ExitAfterFault(const Failure& fault, const std::string& name) {
   BlameCurrent(fault);
+  AbandonProcess(name.empty() ? "a benchmark" : name);
+}
+
+void Runner::AbandonProcess(const std::string& faulty) {
   if (session_.supervised()) {
     session_.AskForRestart();
   } else {
-    GiveUp((name.empty() ? "a benchmark" : name) + " left CUDA unusable");
+    GiveUp(faulty + " left CUDA unusable");
   }
-  ExitNow(Finish());
+  CloseOutputs();
+  ExitNow(session_.Finish(Outputs::SummaryStream()));
 }
 
-Verdict Runner::Finish() {
+void Runner::CloseOutputs() {
   try {
     outputs_.Close();
   } catch (const Error&) {
     session_.AddFailure(CaughtFailure());
   }
-  return session_.Finish(Outputs::SummaryStream());
 }
 
 void Runner::Measure(::benchmark::State& state, const std::function<void()>& body,

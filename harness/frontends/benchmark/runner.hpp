@@ -13,7 +13,8 @@ namespace kernelgate::internal {
 class Runner {
  public:
   /// `registered` is the number of all benchmarks. Throws Error where an output cannot be opened.
-  Runner(Session& session, const std::vector<Registered>& chosen, std::size_t registered);
+  Runner(Session& session, const std::vector<Registered>& chosen, std::size_t registered,
+         const OwnReporters& reporters);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
@@ -21,7 +22,7 @@ class Runner {
   /// Null outside RunBenchmarks.
   static Runner* Active();
 
-  Verdict RunAll();
+  void RunAll();
 
   void Measure(::benchmark::State& state, const std::function<void()>& body,
                Options::Values options);
@@ -33,7 +34,8 @@ class Runner {
   void BlameCurrent(const Failure& failure);
   void GiveUp(const std::string& cause);
   [[noreturn]] void ExitAfterFault(const Failure& fault, const std::string& name);
-  Verdict Finish();
+  [[noreturn]] void AbandonProcess(const std::string& faulty);
+  void CloseOutputs();
 
   Session& session_;
   std::deque<Registered> pending_;  // Unless repetitions are interleaved, the first is running.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "frontends/benchmark/attachment.hpp"
 #include "frontends/benchmark/complexity.hpp"
 
 namespace kernelgate::internal {
@@ -59,6 +61,23 @@ void CorrectStatistic(const ShownRow& first, Run& run) {
   }
 }
 
+// The library made its aggregates before our metrics were there.
+void AddMetrics(const std::vector<ShownRow>& rows, Run& aggregate) {
+  const bool is_mean = aggregate.aggregate_name == "mean";
+  if (!is_mean && aggregate.aggregate_name != "median") return;
+  std::map<std::string, std::vector<double>> by_metric;
+  for (const ShownRow& row : rows) {
+    for (const auto& [name, value] : row.values) by_metric[name].push_back(value);
+  }
+  for (auto& [name, values] : by_metric) {
+    const std::size_t count = values.size();
+    std::sort(values.begin(), values.end());
+    aggregate.counters.emplace(name, is_mean ? std::accumulate(values.begin(), values.end(), 0.0) /
+                                                   static_cast<double>(count)
+                                             : (values[(count - 1) / 2] + values[count / 2]) / 2);
+  }
+}
+
 }  // namespace
 
 CaseOutcome Translator::OutcomeOf(const Registered& registered, const Run& run, bool hidden) {
@@ -102,6 +121,16 @@ ShownRow Translator::RecordSingle(const Registered& registered, const CaseOutcom
   return row;
 }
 
+// The run's own time and counters stay, whatever became of ours.
+ShownRow Translator::RecordOwnLoop(const Registered& registered, const CaseOutcome& outcome,
+                                   Run& run) {
+  Case which{registered.name, run.repetition_index, run.repetitions, 1, run.report_label};
+  for (const auto& [name, counter] : run.counters) which.counters[name] = counter.value;
+  ShownRow row = session_.RecordCase(which, true, outcome);
+  for (const auto& [name, value] : row.values) run.counters.emplace(name, value);
+  return row;
+}
+
 void Translator::CorrectAggregates(bool all_timed, Shown& shown) {
   std::vector<Run>& family = families_[shown.runs.singles.front().run_name.function_name];
   for (const Run& run : shown.runs.singles) {
@@ -128,10 +157,20 @@ Shown Translator::Record(const Registered& registered, Finished runs) {
   if (!registered.on_gpu && ledger_.Find(shown.runs.singles.front().counters) != nullptr)
     shown.runs.aggregates.clear();
 
+  const Finished untouched = IsAttached() ? shown.runs : Finished();
   bool all_timed = true;
   for (Run& run : shown.runs.singles) {
-    shown.rows.push_back(RecordSingle(registered, OutcomeOf(registered, run, hidden), run));
-    all_timed = all_timed && !shown.rows.back().failure;
+    const CaseOutcome outcome = OutcomeOf(registered, run, hidden);
+    const std::optional<CaseOutcome> of_loop =
+        IsAttached() && std::holds_alternative<Times>(outcome) ? measure_own_loop(registered, run)
+                                                               : std::nullopt;
+    if (of_loop) shown.untouched = untouched;
+    shown.rows.push_back(of_loop ? RecordOwnLoop(registered, *of_loop, run)
+                                 : RecordSingle(registered, outcome, run));
+    all_timed = all_timed && (of_loop || !shown.rows.back().failure);
+  }
+  if (shown.untouched) {
+    for (Run& aggregate : shown.runs.aggregates) AddMetrics(shown.rows, aggregate);
   }
   if (registered.on_gpu) CorrectAggregates(all_timed, shown);
   if (!all_timed || shown.runs.aggregates.empty())

@@ -21,6 +21,8 @@ struct Shown {
   std::vector<ShownRow> rows;  ///< One for each of `runs.singles`.
   Finished runs;
   bool on_gpu;
+  /// Of an attached benchmark that used the GPU: its runs without our metrics.
+  std::optional<Finished> untouched = std::nullopt;
 };
 
 /// Records Google Benchmark's runs as the session's rows, and corrects the runs by those rows.
@@ -35,6 +37,7 @@ class Translator {
  private:
   CaseOutcome OutcomeOf(const Registered& registered, const Run& run, bool hidden);
   ShownRow RecordSingle(const Registered& registered, const CaseOutcome& outcome, Run& run);
+  ShownRow RecordOwnLoop(const Registered& registered, const CaseOutcome& outcome, Run& run);
   void CorrectAggregates(bool all_timed, Shown& shown);
 
   Session& session_;

@@ -66,6 +66,10 @@ void AddRun(CLI::App& app, Arguments& arguments) {
          "--no-explain", [&arguments] { arguments.explain = false; }, "Explain no row")
       ->disable_flag_override()
       ->excludes("--explain");
+  run.add_option("--ranges", arguments.ranges,
+                 "Make a row of each NVTX range whose name matches; repeatable")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
   run.add_option("--name", arguments.name, "The name of its row, in the place of the file's");
   CLI::Option* const baseline = run.add_option("--baseline", arguments.baseline,
                                                "Compare with a stored result, or a folder of them")

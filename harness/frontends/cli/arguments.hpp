@@ -32,6 +32,7 @@ struct Arguments {
   bool required = false;
   bool allow_idle = false;
   std::optional<bool> explain;
+  std::vector<std::string> ranges;
   std::optional<int> runs;
   std::optional<std::string> timeout;
   std::optional<std::string> baseline;

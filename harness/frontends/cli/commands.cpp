@@ -99,6 +99,11 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
                arguments.against,
                settings.explain.value_or(true)};
   run.request.name = arguments.name;
+  run.request.ranges = arguments.ranges;
+  for (const std::string& glob : arguments.ranges) {
+    if (glob.empty() || Has(glob, "\n"))
+      throw Error("--ranges needs a glob on one line, such as 'forward*'.");
+  }
   if (arguments.leave_out) run.request.leave_out = ReadNames(*arguments.leave_out);
   if (arguments.timeout) run.request.timeout = ParseDuration(*arguments.timeout);
   if (arguments.against) RefuseSource(*arguments.against);
@@ -107,7 +112,8 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   Report report = RunGated(run, ProcessGpu(), settings);
   // A program that is linked to the harness has shown its own rows.
   for (const Judged& one : report.judged) {
-    if (one->sampling() != Sampling::kProgram) continue;
+    const bool is_range = !arguments.ranges.empty() && one.process == 0;
+    if (one->sampling() != Sampling::kProgram && !is_range) continue;
     PrintRow(one, std::cerr);
     PrintMeasurementsForCDash(*one.observation, std::cerr);
   }

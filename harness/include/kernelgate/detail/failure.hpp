@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "kernelgate/error.hpp"
 #include "kernelgate/verdict.hpp"
 
 namespace kernelgate::internal {
@@ -37,5 +38,15 @@ inline Failure Invalid(std::string message) {
 Failure CaughtFailure();
 /// For one from the user's code. The message starts with `who`, such as "The body".
 Failure CaughtFromUser(const std::string& who);
+
+/// Carries a Failure through the core. A plain Error stands for Failure::Kind::kInvalid.
+class TypedError : public Error {
+ public:
+  explicit TypedError(const Failure& failure) : Error(failure.message), kind_(failure.kind) {}
+  Failure failure() const { return {kind_, what()}; }
+
+ private:
+  Failure::Kind kind_;
+};
 
 }  // namespace kernelgate::internal

@@ -36,6 +36,7 @@ struct Suite {
   std::vector<std::string> all;
   std::vector<std::string> chosen;
   bool any_on_gpu;
+  bool is_attached = false;  ///< Any case may turn out to use the GPU.
 };
 
 /// One repetition of a benchmark or test.
@@ -57,6 +58,29 @@ struct Measured {
   std::optional<Failure> failure;
   std::optional<Seconds> time;  ///< For the Time column; absent where there is no valid one.
   Values metrics;
+};
+
+/// Is told what a benchmark does with its framework's timer. No function throws.
+class LoopListener {
+ public:
+  virtual void Begin() = 0;
+  virtual void Pause() = 0;
+  virtual void Resume() = 0;
+  /// The benchmark gives the time of an iteration itself.
+  virtual void Report(Seconds time) = 0;
+  virtual void End() = 0;
+
+ protected:
+  ~LoopListener() = default;
+};
+
+/// A benchmark that has a loop of its own, and has just been timed by its framework.
+struct Loop {
+  /// Runs it once more, set-up included, with at least so many iterations. Returns how many it
+  /// made. Throws Error.
+  std::function<std::int64_t(std::int64_t iterations, LoopListener& listener)> run;
+  std::int64_t iterations;  ///< That the framework ran. More may be too many for its data.
+  Seconds time;             ///< Of one of those.
 };
 
 /// What came of a case: it was measured on the GPU, timed by its framework, or neither.
@@ -94,6 +118,8 @@ class Session {
   virtual void AddFramework(FlagParser parser) = 0;
   /// Reads the flags and starts to listen to CUDA. Without it, the environment alone is read.
   [[nodiscard]] virtual std::optional<Failure> Start(int* argc, char** argv) = 0;
+  /// The same, but leaves the frameworks' flags to the program, or to a later Start.
+  [[nodiscard]] virtual std::optional<Failure> StartAlone(int* argc, char** argv) = 0;
   virtual bool started() const = 0;
   /// Whether `kernelgate run` takes the rows. It goes on after a crash, and prints the summary.
   virtual bool supervised() const = 0;
@@ -104,7 +130,8 @@ class Session {
   /// Whether limits from outside the code, a file or the command need a row for every case.
   virtual bool wants_every_case() const = 0;
 
-  /// Returns the chosen cases that should run. Each must be ended or recorded before Finish.
+  /// Returns the chosen cases that should run. Each must be ended or recorded before Finish,
+  /// or before a further Plan.
   virtual std::set<std::string> Plan(const Suite& suite) = 0;
   /// Why nothing can be measured here, if so. Starts CUDA.
   virtual std::optional<Failure> CheckGpu() = 0;
@@ -124,6 +151,8 @@ class Session {
   /// `name` is the case's, for the rules that ask for hardware counters; empty if it is unknown.
   virtual Measured MeasureCase(const std::string& name, const std::function<void()>& body,
                                const Options::Values& options) = 0;
+  /// Measures one iteration. Nothing where the loop does no GPU work.
+  virtual std::optional<Measured> MeasureLoop(const std::string& name, const Loop& loop) = 0;
   virtual ShownRow RecordCase(const Case& which, bool on_gpu, const CaseOutcome& outcome) = 0;
 
   /// Makes the run invalid, for a cause that belongs to no case.

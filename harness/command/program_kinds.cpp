@@ -1,0 +1,55 @@
+#include "command/program_kinds.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <fstream>
+
+#include "base/text.hpp"
+
+namespace kernelgate::internal {
+
+std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
+  constexpr std::array kInterpreters = {"python", "pypy", "sh",   "bash", "dash",    "zsh",
+                                        "julia",  "node", "perl", "ruby", "Rscript", "lua"};
+  std::string program = std::filesystem::path(command.at(0)).filename();
+  program.erase(program.find_last_not_of("0123456789.") + 1);
+  if (std::count(kInterpreters.begin(), kInterpreters.end(), program) == 0) return std::nullopt;
+
+  const bool is_python = StartsWith(program, "py");
+  for (auto word = command.begin() + 1; word != command.end(); ++word) {
+    const bool has_next = word + 1 != command.end();
+    if (is_python && StartsWith(*word, "-m"))
+      return word->size() > 2 ? word->substr(2) : has_next ? word[1] : *word;
+    // What follows is code, or comes from the input.
+    if (*word == "-" || (StartsWith(*word, "-") && !StartsWith(*word, "--") && word->back() == 'c'))
+      break;
+    std::error_code ignored;
+    if (!StartsWith(*word, "-") && std::filesystem::is_regular_file(*word, ignored))
+      return std::filesystem::path(*word).filename();
+  }
+  return std::nullopt;
+}
+
+// The names of symbols and libraries come early in a file, and the texts of a static copy soon
+// after.
+bool UsesGoogleBenchmark(const std::filesystem::path& program) {
+  constexpr std::array<std::string_view, 3> kSigns = {"libbenchmark.so", "libbenchmark_main.so",
+                                                      "[--benchmark_list_tests"};
+  constexpr std::streamsize kOverlap = 32;
+  constexpr int kMostChunks = 64;
+  std::ifstream file(program, std::ios::binary);
+  std::string chunk(1 << 20, '\0');
+  for (int i = 0; i < kMostChunks && file; ++i) {
+    file.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
+    for (const std::string_view sign : kSigns) {
+      if (memmem(chunk.data(), static_cast<std::size_t>(file.gcount()), sign.data(), sign.size()) !=
+          nullptr)
+        return true;
+    }
+    file.seekg(-kOverlap, std::ios::cur);
+  }
+  return false;
+}
+
+}  // namespace kernelgate::internal

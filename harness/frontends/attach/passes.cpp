@@ -1,0 +1,137 @@
+// A registration cannot be told to run briefly and then as before, so this file sets three of its
+// private members. It is compiled without access control; they are alike from 1.7 to 1.9.
+
+#include "frontends/attach/passes.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <vector>
+
+namespace kernelgate::internal {
+namespace {
+
+constexpr const char* kIterations = "/iterations:";
+
+// For a scope, a registration runs one repetition of so many iterations.
+class Brief {
+ public:
+  Brief(Registration& registration, std::int64_t iterations)
+      : iterations_(registration.iterations_, iterations),
+        repetitions_(registration.repetitions_, 1),
+        warm_up_(registration.min_warmup_time_, 0) {}
+
+ private:
+  Override<decltype(Registration::iterations_)> iterations_;
+  Override<int> repetitions_;
+  Override<double> warm_up_;
+};
+
+// One benchmark with one set of arguments. Its name under Brief has the iterations in the middle.
+struct Instance {
+  Registration* registration = nullptr;
+  std::string name_before;
+  std::string name_after;
+};
+
+struct Registry {
+  std::vector<Registration*> registrations;
+  std::vector<Instance> instances;  // In the order of FullNames; empty until they are needed.
+};
+
+// Benchmarks register before main, in any order.
+Registry& TheRegistry() {
+  static auto& registry = *new Registry;
+  return registry;
+}
+
+// A name does not tell its registration, so all are listed with their number as their iterations.
+std::vector<Instance> FindInstances(const std::vector<Registration*>& registrations) {
+  constexpr std::int64_t kFirstMark = 987'000'000'000;
+  std::deque<Brief> marks;
+  for (Registration* registration : registrations)
+    marks.emplace_back(*registration, kFirstMark + static_cast<std::int64_t>(marks.size()));
+  std::vector<Instance> instances;
+  for (const std::string& name : FullNames()) {
+    Instance& instance = instances.emplace_back();
+    const std::size_t at = name.rfind(kIterations);
+    if (at == std::string::npos) continue;
+    char* rest = nullptr;
+    const auto place = static_cast<std::size_t>(
+        std::strtoll(&name[at + std::strlen(kIterations)], &rest, 10) - kFirstMark);
+    if (place < registrations.size()) instance = {registrations[place], name.substr(0, at), rest};
+  }
+  return instances;
+}
+
+class LastRun final : public SilentReporter {
+ public:
+  void ReportRuns(const std::vector<Run>& runs) override {
+    if (!runs.empty() && runs.front().run_type == Run::RT_Iteration) run = runs.front();
+  }
+
+  std::optional<Run> run;
+};
+
+std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopListener& listener) {
+  const Brief brief(*instance.registration, iterations);
+  const Override no_file(::benchmark::FLAGS_benchmark_out, "");
+  const Override no_warm_up(::benchmark::FLAGS_benchmark_min_warmup_time, 0);
+  const Override listening(loop_listener, &listener);
+  const std::string name =
+      instance.name_before + kIterations + std::to_string(iterations) + instance.name_after;
+  LastRun reporter;
+  try {
+    ::benchmark::RunSpecifiedBenchmarks(&reporter, nullptr, "^" + EscapeForFilter(name) + "$");
+  } catch (...) {
+    throw TypedError(CaughtFromUser("Run again to be traced, the benchmark"));
+  }
+  if (!reporter.run || Skip::Stopped(*reporter.run)) {
+    throw Error("Run again with " + std::to_string(iterations) +
+                " iterations to be traced, it stopped: " +
+                (reporter.run ? Skip::Message(*reporter.run) : "it was not found") +
+                ". Let it run with any number, or move it to Measure.");
+  }
+  return reporter.run->iterations / reporter.run->threads;
+}
+
+}  // namespace
+
+void NoteRegistration(Registration* registration) {
+  TheRegistry().registrations.push_back(registration);
+}
+
+void ForgetRegistrations() { TheRegistry() = {}; }
+void ForgetInstances() { TheRegistry().instances.clear(); }
+
+std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Run& run) {
+  Registry& registry = TheRegistry();
+  if (registry.instances.empty()) registry.instances = FindInstances(registry.registrations);
+  const Instance& instance = registry.instances.at(registered.place);
+  if (instance.registration == nullptr) {
+    return Invalid(
+        "Attaching did not take: the benchmark was registered unseen. Link kernelgate::attach to "
+        "the "
+        "executable that holds the benchmark's code; a shared library cannot be attached to.");
+  }
+  const Loop loop = {[&](std::int64_t iterations, LoopListener& listener) {
+                       return RunBriefly(instance, iterations, listener);
+                     },
+                     std::max<std::int64_t>(1, run.iterations / run.threads),
+                     Seconds(run.real_accumulated_time / static_cast<double>(run.iterations))};
+  std::optional<Measured> measured = Session::Get().MeasureLoop(registered.name, loop);
+  if (!measured) return std::nullopt;
+  const bool is_refusable =
+      !measured->failure || measured->failure->kind == Failure::Kind::kInvalid;
+  if (run.threads > 1 && is_refusable) {
+    return Invalid(
+        "With Threads(), several loops use the GPU at once, and their iterations cannot be told "
+        "apart. Leave it out with --benchmark_filter=-threads, or move it to Measure and start the "
+        "threads in the body.");
+  }
+  return std::move(*measured);
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,109 @@
+// The linker sends the program's calls of these functions here; see cmake/Adapters.cmake.
+
+#include "frontends/attach/passes.hpp"
+#include "frontends/attach/program.hpp"
+
+#define WRAP(symbol) asm("__wrap_" symbol)
+#define REAL(symbol) asm("__real_" symbol)
+
+#define STATE "_ZN9benchmark5State"
+#define RUN "_ZN9benchmark22RunSpecifiedBenchmarksE"
+#define REPORTER "PNS_17BenchmarkReporterE"
+#define STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#define REGISTER "_ZN9benchmark8internal25RegisterBenchmarkInternalE"
+#define CLEAR "_ZN9benchmark25ClearRegisteredBenchmarksEv"
+
+namespace kernelgate::internal::wraps {
+
+using ::benchmark::State;
+using Reporter = ::benchmark::BenchmarkReporter;
+
+int RealMain(int argc, char** argv, char** environment) REAL("main");
+int Main(int argc, char** argv, char** environment) WRAP("main");
+int Main(int argc, char** argv, char** environment) {
+  return RunAttached(RealMain, argc, argv, environment);
+}
+
+// The loop's edges. PauseTiming is in frontends/benchmark/pauses.cpp.
+
+void RealStart(State* state) REAL(STATE "16StartKeepRunningEv");
+void Start(State* state) WRAP(STATE "16StartKeepRunningEv");
+void Start(State* state) {
+  if (loop_listener != nullptr) loop_listener->Begin();
+  RealStart(state);
+}
+
+void RealFinish(State* state) REAL(STATE "17FinishKeepRunningEv");
+void Finish(State* state) WRAP(STATE "17FinishKeepRunningEv");
+void Finish(State* state) {
+  if (loop_listener != nullptr) loop_listener->End();
+  RealFinish(state);
+}
+
+void RealResume(State* state) REAL(STATE "12ResumeTimingEv");
+void Resume(State* state) WRAP(STATE "12ResumeTimingEv");
+void Resume(State* state) {
+  RealResume(state);
+  if (loop_listener != nullptr) loop_listener->Resume();
+}
+
+void RealSetTime(State* state, double seconds) REAL(STATE "16SetIterationTimeEd");
+void SetTime(State* state, double seconds) WRAP(STATE "16SetIterationTimeEd");
+void SetTime(State* state, double seconds) {
+  if (loop_listener != nullptr) loop_listener->Report(Seconds(seconds));
+  RealSetTime(state, seconds);
+}
+
+// The six overloads of RunSpecifiedBenchmarks. Strings come by value, as the library takes them.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
+std::size_t RealRun(Reporter* display, Reporter* file, std::string filter)
+    REAL(RUN REPORTER "S1_" STRING);
+std::size_t Run(Reporter* display, Reporter* file, std::string filter)
+    WRAP(RUN REPORTER "S1_" STRING);
+std::size_t Run(Reporter* display, Reporter* file, std::string filter) {
+  return drives_library ? RealRun(display, file, filter) : RunSpecified({display, file}, filter);
+}
+
+std::size_t Run(Reporter* display, Reporter* file) WRAP(RUN REPORTER "S1_");
+std::size_t Run(Reporter* display, Reporter* file) {
+  return Run(display, file, ::benchmark::GetBenchmarkFilter());
+}
+
+std::size_t Run(Reporter* display, std::string filter) WRAP(RUN REPORTER STRING);
+std::size_t Run(Reporter* display, std::string filter) { return Run(display, nullptr, filter); }
+
+std::size_t Run(Reporter* display) WRAP(RUN REPORTER);
+std::size_t Run(Reporter* display) { return Run(display, nullptr); }
+
+std::size_t Run(std::string filter) WRAP(RUN STRING);
+std::size_t Run(std::string filter) { return Run(nullptr, nullptr, filter); }
+
+std::size_t Run() WRAP(RUN "v");
+std::size_t Run() { return Run(nullptr, nullptr); }
+
+// NOLINTEND(performance-unnecessary-value-param)
+
+// Each version has one of these three. Whether the argument is a pointer or a unique_ptr, it is
+// passed as one address.
+#define WRAP_REGISTER(name, parameter)                                         \
+  [[gnu::weak]] Registration* Real##name(void* made) REAL(REGISTER parameter); \
+  Registration* name(void* made) WRAP(REGISTER parameter);                     \
+  Registration* name(void* made) {                                             \
+    Registration* const registration = Real##name(made);                       \
+    NoteRegistration(registration);                                            \
+    return registration;                                                       \
+  }
+
+WRAP_REGISTER(RegisterPointer, "PNS0_9BenchmarkE")
+WRAP_REGISTER(RegisterOwned, "St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE")
+WRAP_REGISTER(RegisterOwnedPublic, "St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE")
+
+void RealClear() REAL(CLEAR);
+void Clear() WRAP(CLEAR);
+void Clear() {
+  ForgetRegistrations();
+  RealClear();
+}
+
+}  // namespace kernelgate::internal::wraps

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "kernelgate/detail/session.hpp"
+#include "measure/gpu.hpp"
+#include "trace/iterations.hpp"
+
+namespace kernelgate::internal {
+
+struct PassPlan {
+  std::int64_t iterations;
+  TraceMode mode;
+  Scrutiny scrutiny = Scrutiny::kLean;
+  std::set<std::string_view> timed_kernels = {};  ///< Each of their launches is timed by events.
+};
+
+struct WatchedPass : Pass {
+  std::vector<Work> timed_launches;
+  double sm_clock = 0;
+
+  /// The loop's wall time, with its pauses.
+  Seconds length() const;
+};
+
+/// Runs a benchmark once, and watches only its loop. Throws GpuFault or Error.
+WatchedPass WatchPass(Device& device, Tracer& tracer, const Loop& loop, const PassPlan& plan);
+
+}  // namespace kernelgate::internal

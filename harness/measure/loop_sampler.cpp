@@ -1,0 +1,196 @@
+#include "measure/loop_sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "measure/bias.hpp"
+#include "measure/loop_pass.hpp"
+#include "measure/precision.hpp"
+#include "measure/slowdown.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using namespace std::chrono_literals;
+
+class LoopSampler {
+ public:
+  LoopSampler(Device& device, Tracer& tracer, const Loop& loop, const Plan& plan)
+      : device_(device), tracer_(tracer), loop_(loop), plan_(plan) {
+    evidence_.cache = CacheMode::kHot;
+    evidence_.is_attached = true;
+    evidence_.has_reset = true;  // So that no warning advises one.
+  }
+
+  std::optional<LoopEvidence> Run() {
+    start_ = Now();
+    first_ = SplitIntoIterations(Watch({1, TraceMode::kConcurrent, Scrutiny::kExplaining}), {});
+    if (first_.means.back().work.empty() && !HasRareWork()) return std::nullopt;
+    evidence_.gpu = device_.Prepare(evidence_.cache);
+    // The framework's own run has just ended, and was warm-up enough for most.
+    while (plan_.warm_up > Plan().warm_up && in_loops_ < plan_.warm_up) {
+      Watch({PassLength(), TraceMode::kCallsOnly});
+      start_ = Now();
+    }
+    do {
+      round_start_ = Now();
+      TakeRound();
+    } while (!IsDone());
+    return Finish();
+  }
+
+ private:
+  Seconds Now() { return tracer_.ReadClocks().steady; }
+
+  WatchedPass Watch(const PassPlan& plan) {
+    const Seconds begin = Now();
+    WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
+    in_loops_ += pass.length();
+    set_up_ = Now() - begin - pass.length();
+    if (plan.timed_kernels.empty()) iteration_ = pass.length() / pass.iterations;
+    is_timed_by_events_ = !pass.spans.empty();
+    return pass;
+  }
+
+  bool HasRareWork() {
+    const double fit = std::clamp(10ms / loop_.time, 1.0, 1000.0);
+    const std::int64_t iterations = std::min(loop_.iterations, static_cast<std::int64_t>(fit));
+    if (iterations <= first_.size.iterations) return false;
+    return !SplitIntoIterations(Watch({iterations, TraceMode::kConcurrent, Scrutiny::kWatchful}),
+                                {})
+                .means.back()
+                .work.empty();
+  }
+
+  // Long enough to be worth its set-up. Lengths vary, so that no cycle fits every pass.
+  std::int64_t PassLength() const {
+    const double fewest = iteration_ < 20ms ? kEnoughCalls : 3;
+    const double fit = std::max<Seconds>(4ms, set_up_) / (iteration_ * first_.size.iterations);
+    const auto samples = static_cast<std::int64_t>(std::clamp(fit, fewest, 256.0)) + rounds_ % 3;
+    const std::int64_t length =
+        std::min(loop_.iterations, (samples + Pass::kLeadIterations) * first_.size.iterations);
+    return length > Pass::kLeadIterations ? length : 1;
+  }
+
+  void TakeRound() {
+    const std::int64_t length = PassLength();
+    ++rounds_;
+    const WatchedPass traced = Watch({length, TraceMode::kConcurrent, scrutiny_});
+    Add(SplitIntoIterations(traced, first_.size));
+    evidence_.sm_clocks.push_back(traced.sm_clock);
+    const Window& probe = traced.batch.windows.back();
+    evidence_.probe_delays.push_back(Seconds(probe.end.steady - probe.begin.steady).count());
+
+    for (const double time : HostTimesOf(Watch({length, TraceMode::kCallsOnly, scrutiny_})))
+      evidence_.untraced.host_times.push_back(time);
+    if (evidence_.bias_check == BiasCheck::kEachKernel)
+      AddLaunches(Watch({length, TraceMode::kCallsOnly, Scrutiny::kLean, at_risk_}).timed_launches);
+  }
+
+  void Add(Iterations pass) {
+    std::vector<Sample>& samples = evidence_.samples;
+    means_.insert(means_.end(), pass.means.begin(), pass.means.end());
+    if (pass.samples.empty() || is_averaged_) {
+      is_averaged_ = true;
+      samples = means_;
+      evidence_.fullest = samples.size() - 1;
+      if (pass.samples.empty()) evidence_.log = std::move(pass.log);
+    } else {
+      if (pass.log.items > evidence_.log.items) {
+        evidence_.fullest = samples.size() + pass.fullest;
+        evidence_.log = std::move(pass.log);
+      }
+      samples.insert(samples.end(), pass.samples.begin(), pass.samples.end());
+    }
+    // A mean has no launches to compare one by one.
+    evidence_.bias_check =
+        is_averaged_ ? BiasCheck::kWholeCall : ChooseCheck(samples, evidence_.gpu, at_risk_);
+    // Counts that vary may mean a refused launch.
+    if (!AllCountsEqual(samples)) scrutiny_ = Scrutiny::kWatchful;
+  }
+
+  // As many launches of a kernel as an iteration has stand for one iteration.
+  void AddLaunches(const std::vector<Work>& launches) {
+    for (const Work& kernel : evidence_.samples[evidence_.fullest].work) {
+      std::vector<Work> iteration;
+      for (const Work& launch : launches) {
+        if (launch.key.Tie() != kernel.key.Tie()) continue;
+        AddTo(iteration, launch);
+        if (iteration.front().count == kernel.count)
+          evidence_.untraced.launches.push_back(std::exchange(iteration, {}));
+      }
+    }
+  }
+
+  bool IsDone() {
+    constexpr int kMostRoundsOverCap = 4;
+    const std::size_t taken = evidence_.samples.size();
+    const Seconds next_end = Now() - start_ + (Now() - round_start_);
+    if (plan_.samples && taken >= static_cast<std::size_t>(*plan_.samples)) return true;
+    if (taken < 3) return false;
+    if (plan_.max_time) return next_end > *plan_.max_time;
+    if (plan_.samples) return false;
+    const Seconds cap = std::clamp<Seconds>(60 * iteration_, 60ms, 1s);
+    // A slow set-up must not leave too few samples.
+    if (taken < kSampleFloor && in_loops_ < cap / 2 && rounds_ < kMostRoundsOverCap) return false;
+    return next_end > cap || (taken >= kSampleFloor && rounds_ > 1 && in_loops_ >= kTimeFloor &&
+                              IsPrecise(TimesOf(evidence_.samples)));
+  }
+
+  LoopEvidence Finish() {
+    std::vector<Sample>& samples = evidence_.samples;
+    if (plan_.samples && !is_averaged_ &&
+        samples.size() > static_cast<std::size_t>(*plan_.samples)) {
+      const auto last = static_cast<std::size_t>(*plan_.samples) - 1;
+      if (evidence_.fullest > last) samples[last] = samples[std::exchange(evidence_.fullest, last)];
+      samples.resize(last + 1);
+    }
+    // Only the first pass took call stacks.
+    if (!first_.samples.empty() && first_.samples.front().CountsEqual(samples[evidence_.fullest]))
+      evidence_.log = std::move(first_.log);
+    if (evidence_.bias_check == BiasCheck::kWholeCall) {
+      evidence_.untraced.traced_whole_calls = TimesOf(samples, &Sample::host_time);
+      evidence_.untraced.whole_calls = evidence_.untraced.host_times;
+    }
+    evidence_.Observe(device_, tracer_);
+
+    std::vector<std::string> notes;
+    if (is_timed_by_events_)
+      notes.emplace_back("Only the work between the benchmark's events is counted.");
+    if (is_averaged_) {
+      notes.emplace_back(
+          "Its iterations differ or overlap, and cannot be told apart. Times are their mean, and "
+          "counts the mean rounded each way, so a single iteration may do more.");
+    }
+    return {std::move(evidence_), std::move(notes)};
+  }
+
+  Device& device_;
+  Tracer& tracer_;
+  const Loop& loop_;
+  const Plan& plan_;
+  Evidence evidence_;
+  Iterations first_;  // Of the shortest pass that the loop allows.
+  std::vector<Sample> means_;
+  std::set<std::string_view> at_risk_;
+  Scrutiny scrutiny_ = Scrutiny::kLean;
+  bool is_averaged_ = false;
+  bool is_timed_by_events_ = false;
+  int rounds_ = 0;
+  Seconds start_{};
+  Seconds round_start_{};
+  Seconds in_loops_{};
+  // Wall times in the latest pass.
+  Seconds iteration_{};
+  Seconds set_up_{};
+};
+
+}  // namespace
+
+std::optional<LoopEvidence> CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
+                                                const Plan& plan) {
+  return LoopSampler(device, tracer, loop, plan).Run();
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernelgate/detail/session.hpp"
+#include "measure/evidence.hpp"
+#include "measure/plan.hpp"
+
+namespace kernelgate::internal {
+
+struct LoopEvidence {
+  Evidence evidence;
+  std::vector<std::string> notes;  ///< On what was taken for an iteration.
+};
+
+/// Samples the iterations of a benchmark's own loop, in traced passes that take turns with untraced
+/// ones. Nothing where the loop does no GPU work. Throws GpuFault or Error.
+std::optional<LoopEvidence> CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
+                                                const Plan& plan);
+
+}  // namespace kernelgate::internal

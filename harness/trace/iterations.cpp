@@ -1,0 +1,268 @@
+#include "trace/iterations.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "trace/attribution.hpp"
+#include "trace/idle_time.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// The windows from `first` up to `end`.
+struct Stretch {
+  std::size_t first;
+  std::size_t end;
+};
+
+// What counts in one window.
+struct Piece {
+  Window window;
+  Launched launched;
+  IdleTime idle;
+};
+
+// By the id of each call, counted from the beginning of its window since ids wrap.
+using ByCall = std::map<std::uint32_t, Launched>;
+
+bool IsBetween(std::uint32_t id, std::uint32_t first, std::uint32_t last) {
+  return id - first <= last - first;
+}
+
+bool Holds(const Window& window, std::uint32_t id) {
+  return IsBetween(id, window.begin.correlation, window.end.correlation);
+}
+
+void Gather(const Launched& more, Launched& all) {
+  all.activities.insert(all.activities.end(), more.activities.begin(), more.activities.end());
+  all.calls.insert(all.calls.end(), more.calls.begin(), more.calls.end());
+}
+
+Period BusyPeriod(const Launched& launched) {
+  if (launched.activities.empty()) return {};
+  Period period = {Nanoseconds::max(), {}};
+  for (const DeviceRecord* activity : launched.activities)
+    period = {std::min(period.start, activity->start), std::max(period.end, activity->end)};
+  return period;
+}
+
+// A record without a usable id goes with the one that ran before it, or else with the first.
+ByCall SortByCall(const Window& window, Launched launched) {
+  std::sort(launched.activities.begin(), launched.activities.end(),
+            [](const DeviceRecord* a, const DeviceRecord* b) { return a->start < b->start; });
+  const std::uint32_t origin = window.begin.correlation;
+  const auto has_id = [&](const DeviceRecord* record) {
+    return Holds(window, record->correlation);
+  };
+  const auto first = std::find_if(launched.activities.begin(), launched.activities.end(), has_id);
+  std::uint32_t id = first != launched.activities.end() ? (*first)->correlation : origin;
+  ByCall by_call;
+  for (const DeviceRecord* activity : launched.activities) {
+    if (has_id(activity)) id = activity->correlation;
+    by_call[id - origin].activities.push_back(activity);
+  }
+  for (const HostCall* call : launched.calls)
+    by_call[call->correlation - origin].calls.push_back(call);
+  return by_call;
+}
+
+// For work whose beginning and end on the host are unknown.
+Window WindowOver(Period period, Window window) {
+  window.begin.time = window.begin.steady = period.start;
+  window.end.time = window.end.steady = window.returned = period.end;
+  return window;
+}
+
+Piece PieceOf(const Window& window, const Launched& launched, const std::vector<EventSpan>& spans) {
+  Piece piece = {window, launched, FindIdleTime(window, launched)};
+  if (spans.empty()) return piece;
+  piece.launched = {};
+  for (const auto& [offset, caused] : SortByCall(window, launched)) {
+    const std::uint32_t id = window.begin.correlation + offset;
+    // Where it is not known which call launched it, the work counts.
+    if (offset == 0 || std::any_of(spans.begin(), spans.end(), [&](const EventSpan& span) {
+          return IsBetween(id, span.start, span.stop);
+        }))
+      Gather(caused, piece.launched);
+  }
+  piece.window = WindowOver(BusyPeriod(piece.launched), window);
+  return piece;
+}
+
+Sample SampleOf(const std::vector<Piece>& pieces, Seconds host_time, std::uint32_t context,
+                CallLog& log) {
+  Launched all;
+  for (const Piece& piece : pieces) Gather(piece.launched, all);
+  Sample sample = MakeSample(std::move(all), host_time, context, &log);
+  sample.span_time = {};
+  for (const Piece& piece : pieces) {
+    const Period busy = BusyPeriod(piece.launched);
+    sample.span_time += busy.end - busy.start;
+    for (const auto& [place, time] : FindGaps(piece.window, piece.launched))
+      sample.gaps[place] += time;
+    for (const auto part :
+         {&IdleTime::queueing, &IdleTime::accounted, &IdleTime::tail, &IdleTime::stalled})
+      sample.idle.*part += piece.idle.*part;
+  }
+  sample.host_time = std::max(host_time, sample.gpu_time);
+  return sample;
+}
+
+Stretch WholeOf(const Pass& pass) { return {0, pass.batch.windows.size() - 1}; }
+
+// From one pause or report to the same one in the next iteration is as good as an iteration.
+std::vector<Stretch> MarkedIterations(const Pass& pass) {
+  const auto iterations = static_cast<std::size_t>(pass.iterations);
+  if (iterations == 1) return {WholeOf(pass)};
+  for (const std::vector<std::size_t>* marks : {&pass.reports, &pass.pauses}) {
+    if (marks->empty() || marks->size() % iterations != 0) continue;
+    const std::size_t each = marks->size() / iterations;
+    std::vector<Stretch> stretches;
+    for (std::size_t done = Pass::kLeadIterations; done < iterations; ++done)
+      stretches.push_back({(*marks)[done * each - 1], (*marks)[(done + 1) * each - 1]});
+    return stretches;
+  }
+  return {};
+}
+
+Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
+  Seconds time{};
+  for (std::size_t i = stretch.first; i < stretch.end; ++i) {
+    const Window& window = pass.batch.windows[i];
+    if (pass.spans.empty() && window.purpose == Purpose::kSample)
+      time += window.end.steady - window.begin.steady;
+    for (const EventSpan& span : pass.spans)
+      time += Holds(window, span.stop) ? span.elapsed : Seconds();
+  }
+  return time;
+}
+
+Sample MeanOf(Sample total, std::int64_t iterations, double (*round)(double)) {
+  const auto parts = static_cast<double>(iterations);
+  const auto divide = [&](std::uint64_t& count) {
+    count = static_cast<std::uint64_t>(round(static_cast<double>(count) / parts));
+  };
+  for (Seconds* time :
+       {&total.gpu_time, &total.span_time, &total.host_time, &total.busiest_stream,
+        &total.idle.queueing, &total.idle.accounted, &total.idle.tail, &total.idle.stalled})
+    *time /= parts;
+  for (std::uint64_t* count : {&total.waits, &total.allocations, &total.allocated_bytes})
+    divide(*count);
+  for (auto& gap : total.gaps) gap.second /= parts;
+  for (auto& [name, range] : total.ranges) range = {range.busy / parts, {}};
+  for (Work& work : total.work) {
+    for (std::uint64_t* count : {&work.count, &work.bytes, &work.on_default_stream}) divide(*count);
+    work.time /= parts;
+    work.blocks /= parts;
+  }
+  return total;
+}
+
+class Splitter {
+ public:
+  explicit Splitter(const Pass& pass) : pass_(pass) {
+    const std::vector<Launched> launched = SortIntoWindows(pass.batch);
+    context_ = launched.back().activities.front()->context;
+    for (std::size_t i = 0; i < WholeOf(pass).end; ++i) {
+      const Window& window = pass.batch.windows[i];
+      if (window.purpose != Purpose::kSample) continue;
+      const Piece& piece =
+          pieces_.emplace(i, PieceOf(window, launched[i], pass.spans)).first->second;
+      for (auto& [offset, caused] : SortByCall(window, piece.launched)) {
+        if (Counts(caused)) calls_.push_back(std::move(caused));
+      }
+    }
+  }
+
+  Iterations Split(const std::optional<PassSize>& shortest) {
+    const Stretch whole = WholeOf(pass_);
+    CallLog whole_log;
+    const Sample total = SampleOf(PiecesOf(whole), HostTimeOf(whole, pass_), context_, whole_log);
+    found_.size = {pass_.iterations, calls_.size()};
+    found_.means = {MeanOf(total, pass_.iterations, std::floor),
+                    MeanOf(total, pass_.iterations, std::ceil)};
+    for (const Stretch stretch : MarkedIterations(pass_))
+      Add(PiecesOf(stretch), HostTimeOf(stretch, pass_));
+    if (found_.samples.empty() && shortest && whole.end == 1 && !AddRepeats(*shortest))
+      found_.samples.clear();
+    if (found_.samples.empty()) found_.log = std::move(whole_log);
+
+    if (!IsSteady(pass_.batch.windows.front().begin, pass_.batch.windows.back().end)) {
+      for (std::vector<Sample>* samples : {&found_.samples, &found_.means}) {
+        for (Sample& sample : *samples) sample.traits.insert(Trait::kUnsteadyClock);
+      }
+    }
+    return std::move(found_);
+  }
+
+ private:
+  // Some calls are kept only for their call stack, which only some passes take.
+  static bool Counts(const Launched& caused) {
+    return !caused.activities.empty() ||
+           std::any_of(caused.calls.begin(), caused.calls.end(),
+                       [](const HostCall* call) { return !StartsWork(call->kind); });
+  }
+
+  std::vector<Piece> PiecesOf(Stretch stretch) const {
+    std::vector<Piece> pieces;
+    for (auto at = pieces_.lower_bound(stretch.first); at != pieces_.lower_bound(stretch.end); ++at)
+      pieces.push_back(at->second);
+    return pieces;
+  }
+
+  void Add(const std::vector<Piece>& pieces, Seconds host_time) {
+    CallLog log;
+    found_.samples.push_back(SampleOf(pieces, host_time, context_, log));
+    if (log.items <= found_.log.items) return;
+    found_.log = std::move(log);
+    found_.fullest = found_.samples.size() - 1;
+  }
+
+  // Returns false unless the iterations all do the same, one after the other.
+  bool AddRepeats(PassSize shortest) {
+    if (pass_.iterations <= shortest.iterations || calls_.size() <= shortest.calls) return false;
+    const auto repeats = static_cast<std::size_t>(pass_.iterations - shortest.iterations);
+    const std::size_t each = (calls_.size() - shortest.calls) / repeats;
+    if (shortest.calls + each * repeats != calls_.size()) return false;
+
+    const Window& whole = pass_.batch.windows.front();
+    Nanoseconds before{};  // When the iteration before ended on the device.
+    for (std::size_t first = shortest.calls; first < calls_.size(); first += each) {
+      Launched launched;
+      for (std::size_t call = first; call < first + each; ++call) Gather(calls_[call], launched);
+      const Period busy = BusyPeriod(launched);
+      // Where many blocks end at once, their records may overlap the next by a hair.
+      if (launched.activities.empty() || before - busy.start > (busy.end - busy.start) / 100)
+        return false;
+      const Window window = WindowOver({before, busy.end}, whole);
+      if (first > shortest.calls)
+        Add({{window, launched, FindIdleTime(window, launched)}}, busy.end - before);
+      before = busy.end;
+    }
+    return AllCountsEqual(found_.samples);
+  }
+
+  const Pass& pass_;
+  std::uint32_t context_ = 0;            // Of our own kernels.
+  std::map<std::size_t, Piece> pieces_;  // By the place of their window.
+  std::vector<Launched> calls_;          // What each call that counts caused, in their order.
+  Iterations found_;
+};
+
+}  // namespace
+
+Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& shortest) {
+  return Splitter(pass).Split(shortest);
+}
+
+std::vector<double> HostTimesOf(const Pass& pass) {
+  std::vector<double> times;
+  for (const Stretch stretch : MarkedIterations(pass))
+    times.push_back(HostTimeOf(stretch, pass).count());
+  if (times.empty())
+    times.push_back(HostTimeOf(WholeOf(pass), pass).count() / static_cast<double>(pass.iterations));
+  return times;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,113 @@
+#include "command/program_kinds.hpp"
+#include "tests/support/matchers.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// `steps` is a line of the shell, in which $0 is the fake program.
+Exited RunSteps(std::vector<std::string> flags, const std::string& steps) {
+  flags.insert(flags.begin(), {FAKE_COMMAND, "run"});
+  flags.insert(flags.end(), {"--", "sh", "-c", steps, FAKE_PROGRAM});
+  return RunProgram(flags);
+}
+
+constexpr const char* kWarmUp = "$0 start copy enter copy launch launch launch leave ";
+
+TEST(Ranges, AreRowsWithASampleForEachEntryButTheFirst) {
+  const TempFolder folder;
+  const std::string steps =
+      std::string(kWarmUp) + "copy enter launch leave enter launch inner launch leave leave";
+  EXPECT_THAT(RunSteps({"--ranges", "for*", "--ranges", "inner", "--limit", "sync_count == 0",
+                        "--out", folder / "r.json"},
+                       steps),
+              ExitsWith(0, "forward: 7.5 us", "2 calls", "inner: 5 us", "kernel_count from 1 to 2",
+                        "2 limits checked"));
+  EXPECT_THAT(
+      RunProgram({KERNELGATE_CLI, "check", folder / "r.json", "--limit", "kernel_count <= 1"}),
+      ExitsWith(1, "FAIL    forward", "1 pass, 1 fail"));
+}
+
+TEST(Ranges, HoldALimitInEveryEntryAndNameTheOffender) {
+  const std::vector<std::string> flags = {"--ranges", "forward", "--limit", "sync_count == 0"};
+  const auto names_it =
+      ExitsWith(1, "FAIL    forward: sync_count 1", "1 x cudaMemcpyAsync, in range 'forward'");
+  EXPECT_THAT(
+      RunSteps(flags, std::string(kWarmUp) +
+                          "enter launch launch leave enter copy pause leave enter launch leave"),
+      names_it);
+  EXPECT_THAT(RunSteps(flags, "$0 start enter copy leave"), names_it);
+  EXPECT_THAT(RunSteps(flags, "$0 start enter launch leave enter copy"), names_it);
+  EXPECT_THAT(RunSteps(flags, "$0 start enter launch leave; $0 start enter helper leave _exit"),
+              ExitsWith(1, "sync_count 1"));
+}
+
+TEST(Ranges, NeverPassWhereNothingWasSeen) {
+  EXPECT_THAT(RunSteps({"--ranges", "forw"}, kWarmUp),
+              ExitsWith(2, "No NVTX range", "such as 'forward'"));
+  EXPECT_THAT(RunSteps({"--ranges", "*"}, "$0 start launch enter leave"),
+              ExitsWith(2, "holds any GPU work"));
+  EXPECT_THAT(RunSteps({"--ranges", "*"}, std::string(kWarmUp) + "fail"),
+              ExitsWith(2, "exited with code 3"));
+  EXPECT_THAT(
+      RunSteps({"--ranges", "*", "--limit", "gpu_time < 1s"}, "$0 start share enter launch leave"),
+      ExitsWith(2, "pid 77"));
+  EXPECT_THAT(RunSteps({"--ranges", ""}, kWarmUp), ExitsWith(2, "needs a glob"));
+  EXPECT_THAT(RunSteps({"--ranges", "*"}, FAKE_CASES " --benchmark_filter=Last"),
+              ExitsWith(2, "no effect"));
+}
+
+TEST(Ranges, AreHeldToABaseline) {
+  const TempFolder folder;
+  std::vector<std::string> flags = {"--ranges", "forward", "--baseline", folder / "base",
+                                    "--update-baseline"};
+  ASSERT_THAT(RunSteps(flags, std::string(kWarmUp) + "enter launch leave"), ExitsWith(0));
+  flags.pop_back();
+  EXPECT_THAT(RunSteps(flags, "$0 start enter leave launch enter launch leave"),
+              ExitsWith(0, "1 same"));
+  EXPECT_THAT(RunSteps(flags, "$0 start enter launch launch leave"),
+              ExitsWith(1, "gpu_time 10 us, was 5 us"));
+}
+
+TEST(Workers, GiveACompleteProfileHoweverAPoolEndsThem) {
+  for (const std::string end : {"_exit", "quick_exit", "terminate"}) {
+    EXPECT_THAT(
+        RunSteps({"--limit", "kernel_count == 2"}, "$0 start launch launch " + end + "; true"),
+        ExitsWith(0, "1 limit checked"))
+        << end;
+  }
+  EXPECT_THAT(RunSteps({}, "$0 start launch kill; true"), ExitsWith(2, "incomplete"));
+}
+
+TEST(Scripts, AreFoundAmongTheirInterpretersArguments) {
+  const TempFolder folder;
+  const std::string script = folder.Write("train.py", "");
+  EXPECT_EQ(ScriptOf({"/usr/bin/python3.12", "-u", "-X", "dev", script, "-m", script}), "train.py");
+  EXPECT_EQ(ScriptOf({"python", "-m", "my.tool", script}), "my.tool");
+  EXPECT_EQ(ScriptOf({"python3", "-uc", "pass", script}), std::nullopt);
+  EXPECT_EQ(ScriptOf({"./app", script}), std::nullopt);
+}
+
+TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
+  const TempFolder folder;
+  const std::string base = folder / "base";
+  const auto run = [&](std::vector<std::string> flags, const char* name, const std::string& steps) {
+    flags.insert(flags.begin(), {FAKE_COMMAND, "run"});
+    flags.insert(flags.end(), {"--", "sh", folder.Write(name, FAKE_PROGRAM " start " + steps)});
+    return RunProgram(flags);
+  };
+  // As release 0.1 stored any script: under the name of its interpreter.
+  ASSERT_THAT(RunSteps({"--baseline", base, "--update-baseline"}, "$0 start launch"),
+              ExitsWith(0, "sh.json"));
+  EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch"), ExitsWith(0, "a.sh: 5 us", "1 same"));
+  EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch launch"), ExitsWith(1, "FAIL    a.sh"));
+  ASSERT_THAT(run({"--baseline", base, "--update-baseline"}, "b.sh", "launch launch"),
+              ExitsWith(0, "b.sh.json"));
+  EXPECT_THAT(run({"--baseline", base}, "b.sh", "launch launch"), ExitsWith(0, "1 same"));
+  const std::string rules =
+      folder.Write("l.yaml", "rules: [{match: sh, limits: [kernel_count == 0]}]");
+  EXPECT_THAT(run({"--limits", rules}, "a.sh", "launch"),
+              ExitsWith(1, "FAIL    sh: kernel_count 1"));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal

@@ -1,0 +1,50 @@
+#include <map>
+
+#include "formats/result_reader.hpp"
+#include "tests/support/on_device.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+using UnchangedCode = OnDevice;
+
+TEST_F(UnchangedCode, AttachedLoopsReadLikeTheSameWorkUnderMeasure) {
+  const TempFolder folder;
+  ASSERT_THAT(RunProgram({DEVICE_LOOPS, "--gpu_out=" + folder / "r.json"}), ExitsWith(0));
+  std::map<char, Values> twins;
+  const Report report = ReadResults({folder / "r.json"});
+  ASSERT_EQ(report.judged.size(), 16);
+  for (const Judged& row : report.judged) {
+    SCOPED_TRACE(row->name);
+    if (StartsWith(row->name, "Graph")) {
+      EXPECT_EQ(row->values.at("kernel_count"), 2);
+      continue;
+    }
+    const Values& twin =
+        twins.try_emplace(row->name.at(row->name.find('/') + 1), row->values).first->second;
+    for (const char* count : {"kernel_count", "memcpy_count", "memset_count", "alloc_count"})
+      EXPECT_EQ(row->values.at(count), twin.at(count)) << count;
+    EXPECT_EQ(row->values.at("sync_count"), StartsWith(row->name, "Synced") ? 1 : 0);
+    EXPECT_THAT(row->least, IsEmpty());
+    EXPECT_NEAR(row->values.at("gpu_time"), twin.at("gpu_time"),
+                std::max(0.3e-6, 0.02 * twin.at("gpu_time")));
+  }
+}
+
+TEST_F(UnchangedCode, ARangeIsGatedApartFromItsSetUpAndWarmUp) {
+  const auto run = [](const char* step) {
+    return RunProgram({KERNELGATE_CLI, "run", "--ranges", "forward", "--limit", "sync_count == 0",
+                       "--limit", "kernel_count == 2", "--", DEVICE_PROGRAM, step});
+  };
+  EXPECT_THAT(run("steps"), ExitsWith(0, "forward:", "9 calls"));
+  EXPECT_THAT(run("steps-that-wait"), ExitsWith(1, "sync_count 1", "cudaStreamSynchronize"));
+}
+
+TEST_F(UnchangedCode, AProgramThatEndsByExitHasACompleteProfile) {
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "run", "--limit", "kernel_count == 1", "--",
+                          DEVICE_PROGRAM, "spin", "_exit"}),
+              ExitsWith(0, "1 limit checked"));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal

@@ -1,0 +1,145 @@
+#include "base/files.hpp"
+#include "formats/json_text.hpp"
+#include "tests/support/matchers.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+class Attached : public testing::Test {
+ protected:
+  using Words = std::vector<std::string>;
+
+  static Exited Run(const std::string& filter, Words flags = {}, const Words& variables = {},
+                    const char* program = FAKE_SUITE) {
+    flags.insert(flags.begin(), {program, "--benchmark_filter=" + filter});
+    return RunProgram(flags, variables);
+  }
+
+  // As Google Benchmark's own file has it.
+  Parsed RowOf(const std::string& filter, std::size_t place = 0) const {
+    const Exited exited = Run(filter, {"--benchmark_out=" + file});
+    EXPECT_THAT(exited, ExitsWith(0));
+    return ParseJson(ReadFile(file)).at("benchmarks").at(place);
+  }
+
+  // gpu_time in microseconds, and the counts of kernels, memsets, waits and allocations.
+  std::vector<double> Figures(const std::string& filter) const {
+    const Parsed row = RowOf(filter);
+    return {std::round(1e7 * row.at("gpu_time").get<double>()) / 10, row.at("kernel_count"),
+            row.at("memset_count"), row.at("sync_count"), row.at("alloc_count")};
+  }
+
+  TempFolder folder;
+  std::string file = folder / "r.json";
+};
+
+TEST_F(Attached, CountsOneIterationOfAnyKindOfLoop) {
+  for (const char* name : {"^Synced", "^Once", "^Fixture"})
+    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 1, 0)) << name;
+  EXPECT_THAT(Figures("^Queued"), ElementsAre(40, 2, 0, 0, 0));
+  EXPECT_THAT(Figures("^Batched"), ElementsAre(20, 1, 0, 0, 0));
+  EXPECT_THAT(Figures("^Paused"), ElementsAre(25, 1, 1, 0, 0));
+}
+
+TEST_F(Attached, LeavesOutWhatIsOutsideTheEventsOnlyIfTheyGaveTheTime) {
+  EXPECT_THAT(Figures("^Events/0"), ElementsAre(20, 1, 0, 0, 0));
+  EXPECT_THAT(Figures("^Events/1"), ElementsAre(50, 1, 1, 1, 0));
+}
+
+TEST_F(Attached, KeepsTheSuitesOwnNameTimeAndCounters) {
+  const Parsed row = RowOf("^Events/1.*/manual_time$");
+  EXPECT_EQ(row.at("name"), "Events/1/iterations:500/manual_time");
+  EXPECT_EQ(row.at("iterations"), 500);
+  EXPECT_NEAR(row.at("real_time"), 1e6, 1);
+  EXPECT_THAT(Run("^Synced"),
+              ExitsWith(0, "500 own=7\n  gpu_time 20 us", "cache as the suite leaves it"));
+  EXPECT_FALSE(RowOf("^OnCpu").contains("gpu_time"));
+  EXPECT_EQ(RowOf("^Repeated", 4).at("kernel_count"), 1);  // Their median.
+  EXPECT_THAT(Run("^OnCpu|^Synced", {"--benchmark_format=csv"}).out,
+              Says("\"gpu_time\"", "\"own\""));
+}
+
+TEST_F(Attached, IsCorrectedForTheTracersBias) {
+  const Parsed row = RowOf("^Slowed");
+  EXPECT_NEAR(row.at("gpu_time"), 100e-6, 0.2e-6);
+  EXPECT_NEAR(row.at("trace_bias_pct"), 30, 1);
+}
+
+TEST_F(Attached, ReportsCountsThatDoNotDivideAsVarying) {
+  EXPECT_THAT(Run("^Uneven"), ExitsWith(0, "kernel_count from 0 to 1", "cannot be told apart"));
+  EXPECT_NEAR(RowOf("^Uneven").at("gpu_time"), 5e-6, 0.2e-6);
+  EXPECT_THAT(Run("^Uneven", {"--gpu_limit=kernel_count == 0"}), ExitsWith(1));
+}
+
+TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
+  for (const char* program : {FAKE_SUITE, OWN_SUITE_MAIN}) {
+    EXPECT_THAT(
+        Run("^Synced|^OnCpu", {"--gpu_limit=sync_count == 0"}, {}, program),
+        ExitsWith(1, "FAIL    Synced/iterations:500: sync_count 1", "by cudaDeviceSynchronize"));
+    EXPECT_THAT(Run("^Synced", {"--gpu_limit=gpu_time < 21us", "--gpu_samples=5"}, {}, program),
+                ExitsWith(0, "5 samples", "1 limit checked on Fake H100"));
+    EXPECT_THAT(Run("^None", {}, {}, program), ExitsWith(2, "matches no benchmark"));
+  }
+  EXPECT_THAT(Run("^Synced", {"--gpu_limit=instructions < 1G"}),
+              ExitsWith(2, "Move this benchmark to Measure"));
+  EXPECT_THAT(
+      Run("^Synced", {"--gpu_limit=kernel_count == 1"}, {"FAKE_TWO_RUNS=1"}, OWN_SUITE_MAIN),
+      ExitsWith(1, "\"kernel_count\": 2", "A footer", "1 pass, 1 fail"));
+}
+
+TEST_F(Attached, WorksBesideMeasure) {
+  EXPECT_THAT(Run("^Moved|^Synced", {"--gpu_limit=kernel_count == 1"}, {"FAKE_MOVED=1"}),
+              ExitsWith(0, "samples, cold", "as the suite leaves it", "2 limits checked"));
+}
+
+TEST_F(Attached, RefusesByNameWhatItCannotMeasure) {
+  EXPECT_THAT(Run("^BadThreads"), ExitsWith(2, "With Threads()"));
+  EXPECT_THAT(Run("^BadFault|^Last"),
+              ExitsWith(2, "ILLEGAL_ADDRESS", "Last/iterations:50: Not run"));
+  EXPECT_THAT(Run("^BadExit"), ExitsWith(2, "did not run to the end"));
+  EXPECT_THAT(Run("^Synced", {}, {"FAKE_NO_RUN=1"}, OWN_SUITE_MAIN),
+              ExitsWith(2, "Attaching did not take"));
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--", FAKE_SUITE,
+                          "--benchmark_filter=^BadFault|^BadExit|^Last"}),
+              ExitsWith(2, "1 pass, 2 invalid"));
+}
+
+TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {
+  const Words none = {"FAKE_NO_GPU=1"};
+  for (const char* filter : {"^Events/0", "^Events/0/iterations:500$"}) {
+    const Exited plain = Run(filter, {}, none);
+    EXPECT_THAT(plain, ExitsWith(0, "Events/0/iterations:500/manual_time"));
+    EXPECT_THAT(plain.out, Not(HasSubstr("kernelgate")));
+  }
+  EXPECT_EQ(Run("^Events/0", {"--benchmark_list_tests"}, none).out,
+            "Events/0/iterations:500/manual_time\n");
+  EXPECT_THAT(Run("^Synced", {"--gpu_limit=kernel_count == 1"}, none), ExitsWith(77, "no GPU"));
+  EXPECT_THAT(Run("^Synced", {"--gpu_required"}, none), ExitsWith(2, "no GPU"));
+}
+
+TEST_F(Attached, ListsForCTestApartFromItsOwnOutput) {
+  EXPECT_THAT(Run("^Events/0", {"--benchmark_list_tests"}, {"KERNELGATE_LIST_FILE=" + file},
+                  OWN_SUITE_MAIN),
+              ExitsWith(0));
+  EXPECT_EQ(ReadFile(file), "Events/0/iterations:500\n");
+}
+
+TEST_F(Attached, IsHeldToABaselineByItsGpuTime) {
+  const auto run = [&](const char* flag, const Words& variables) {
+    return RunProgram({FAKE_COMMAND, "run", flag, "--baseline", folder / "base", "--", FAKE_SUITE,
+                       "--benchmark_filter=^Synced|^Events|^Paused|^Uneven"},
+                      variables);
+  };
+  ASSERT_THAT(run("--update-baseline", {}), ExitsWith(0, "Fake-H100/fake_suite.json"));
+  EXPECT_THAT(run("--strict", {}), ExitsWith(0, "5 same"));
+  EXPECT_THAT(run("--strict", {"FAKE_EXTRA_COPY=1"}),
+              ExitsWith(1, "5 regressed", "gpu_time 21 us, was 20 us"));
+}
+
+TEST_F(Attached, IsAdvisedToASuiteThatLacksIt) {
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--", STOCK_MAIN, "--benchmark_filter=None"}).all(),
+              Says("target_link_libraries(stock_main PRIVATE kernelgate::attach)"));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal

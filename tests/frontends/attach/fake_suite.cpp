@@ -1,0 +1,139 @@
+// An ordinary Google Benchmark suite, but on a fake GPU. It is linked with kernelgate::attach.
+
+#include <benchmark/benchmark.h>
+
+#include <cstdlib>
+#include <kernelgate/benchmark.hpp>
+
+#include "session/process.hpp"
+#include "tests/support/fake_gpu.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using benchmark::State;
+using kernelgate::internal::FakeGpu;
+
+FakeGpu* const gpu = [] {
+  auto fake = std::make_unique<FakeGpu>();
+  FakeGpu* const kept = fake.get();
+  if (std::getenv("FAKE_NO_GPU") != nullptr) fake->absent = "no driver";
+  kernelgate::internal::UseGpu(std::move(fake));
+  return kept;
+}();
+
+void Work() {
+  gpu->Launch("work", 20us);
+  if (std::getenv("FAKE_EXTRA_COPY") != nullptr)
+    gpu->Copy(kernelgate::Direction::kDeviceToDevice, 4, 1us);
+}
+
+void SetUp() {
+  gpu->Allocate(64);
+  gpu->Launch("set_up", 500us);
+}
+
+void Synced(State& state) {
+  SetUp();
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    gpu->Wait();
+  }
+  SetUp();
+  state.counters["own"] = 7;
+}
+BENCHMARK(Synced)->Iterations(500);
+BENCHMARK(Synced)->Name("Once")->Iterations(1);
+BENCHMARK(Synced)->Name("Repeated")->Iterations(50)->Repetitions(3);
+
+void Queued(State& state) {
+  bool is_first = true;
+  while (state.KeepRunning()) {
+    if (std::exchange(is_first, false)) SetUp();
+    Work();
+    Work();
+  }
+}
+BENCHMARK(Queued)->Iterations(500);
+
+void Batched(State& state) {
+  while (state.KeepRunningBatch(10)) {
+    for (int i = 0; i < 10; ++i) Work();
+  }
+}
+BENCHMARK(Batched)->Iterations(500);
+
+void Paused(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    state.PauseTiming();
+    SetUp();
+    state.ResumeTiming();
+    gpu->Memset(8, 5us);
+  }
+}
+BENCHMARK(Paused)->Iterations(500);
+
+// With an argument of 1, the time that it reports is not that of its events.
+void Events(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    gpu->Memset(1 << 20, 30us);
+    const FakeGpu::Event start = gpu->RecordEvent();
+    Work();
+    const double time = gpu->Between(start, gpu->RecordEvent()).count();
+    state.SetIterationTime(state.range(0) == 0 ? time : 1e-3);
+  }
+}
+BENCHMARK(Events)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+
+void Slowed(State& state) {
+  for ([[maybe_unused]] auto iteration : state) gpu->Launch("many_blocks", 100us, {0.3});
+}
+BENCHMARK(Slowed)->Iterations(500);
+
+void Uneven(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    if (++done % 4 == 0) Work();
+  }
+}
+BENCHMARK(Uneven)->Iterations(500);
+
+class Fixture : public benchmark::Fixture {
+  void SetUp(State& /*state*/) override { ::SetUp(); }
+  using benchmark::Fixture::SetUp;
+};
+BENCHMARK_DEFINE_F(Fixture, Method)(State& state) { Synced(state); }
+BENCHMARK_REGISTER_F(Fixture, Method)->MinTime(0.001);
+
+void OnCpu(State& state) {
+  SetUp();
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(state.iterations());
+}
+BENCHMARK(OnCpu)->Iterations(500);
+
+// The fake is for one thread.
+void BadThreads(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    if (state.thread_index() == 0) Work();
+  }
+}
+BENCHMARK(BadThreads)->Threads(2)->Iterations(50);
+
+void BadFault(State& state) {
+  Synced(state);
+  gpu->faulted = true;
+}
+BENCHMARK(BadFault)->Iterations(1);
+
+void BadExit(State& /*state*/) { std::exit(0); }
+BENCHMARK(BadExit);
+
+const bool kHasMoved =
+    std::getenv("FAKE_MOVED") != nullptr && benchmark::RegisterBenchmark("Moved", [](State& state) {
+                                              kernelgate::Measure(state, Work);
+                                            })->Apply(kernelgate::OnGpu) != nullptr;
+
+BENCHMARK(Synced)->Name("Last")->Iterations(50);
+
+}  // namespace
