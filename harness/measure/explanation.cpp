@@ -95,6 +95,9 @@ void FindBound(const Suspect& kernel, const KernelCounts& counts, Diagnosis& dia
                                        : fmt::format("arithmetic ({})", pipe.unit);
   diagnosis.summary = fmt::format("bound by {}; memory at {} of its peak, compute at {}", what,
                                   Share(counts.memory), Share(counts.compute));
+  if (diagnosis.bound == Bound::kMemory && counts.memory < kBusyEnough &&
+      counts.l2 > counts.memory + 0.05)
+    diagnosis.summary += ", L2's links at " + Share(counts.l2);
 }
 
 Diagnosis DiagnoseKernel(const Suspect& kernel) {

@@ -156,13 +156,13 @@ class CoreSession final : public Session {
  private:
   std::optional<Failure> StartWith(const std::vector<FlagParser>& frameworks, int* argc,
                                    char** argv) {
+    const bool is_first = !std::exchange(started_, true);
     try {
       const std::vector<std::string> flags = TakeGpuFlags(argc, argv);
       for (const FlagParser parse : frameworks) parse(argc, argv);
-      if (std::exchange(started_, true)) return std::nullopt;
+      if (!is_first) return std::nullopt;
       Configure(flags);
     } catch (const std::exception&) {
-      started_ = true;
       return CaughtFailure();
     }
     if (settings_.trace) ProcessGpu().Attach();

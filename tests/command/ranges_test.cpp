@@ -101,7 +101,7 @@ TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
   EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch"), ExitsWith(0, "a.sh: 5 us", "1 same"));
   EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch launch"), ExitsWith(1, "FAIL    a.sh"));
   ASSERT_THAT(run({"--baseline", base, "--update-baseline"}, "b.sh", "launch launch"),
-              ExitsWith(0, "b.sh.json"));
+              ExitsWith(0, "b-sh.json"));
   EXPECT_THAT(run({"--baseline", base}, "b.sh", "launch launch"), ExitsWith(0, "1 same"));
   const std::string rules =
       folder.Write("l.yaml", "rules: [{match: sh, limits: [kernel_count == 0]}]");

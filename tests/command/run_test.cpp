@@ -119,7 +119,7 @@ TEST_F(Command, EndsAHangWithAllItsChildren) {
   const std::string pid = folder / "pid";
   EXPECT_THAT(Script("(trap '' TERM; sleep 60 & echo $! >'" + pid + "'); \"$0\" start launch hang",
                      {"--timeout", "1s"}),
-              ExitsWith(2, "--timeout ended the program", "hangs", "incomplete", "5 us"));
+              ExitsWith(2, "--timeout ended the program", "hangs", "the profile so far", "5 us"));
   EXPECT_EQ(kill(std::stoi(ReadFile(pid)), 0), -1);
 }
 

@@ -61,7 +61,7 @@ TEST_F(RealCommand, NamesAFaultHoweverTheProgramEnds) {
 TEST_F(RealCommand, KeepsThePartialProfile) {
   EXPECT_THAT(Steps({"spin", "fail"}), ExitsWith(2, "code 3", "samples::spin"));
   EXPECT_THAT(Steps({"spin", "sync", "hang"}, {}, {"--timeout=3s"}),
-              ExitsWith(2, "incomplete", "samples::spin"));
+              ExitsWith(2, "the profile so far", "samples::spin"));
 }
 
 TEST_F(RealCommand, TellsNoCudaFromNoWork) {

@@ -75,7 +75,7 @@ TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
   for (const char* program : {FAKE_SUITE, OWN_SUITE_MAIN}) {
     EXPECT_THAT(
         Run("^Synced|^OnCpu", {"--gpu_limit=sync_count == 0"}, {}, program),
-        ExitsWith(1, "FAIL    Synced/iterations:500: sync_count 1", "by cudaDeviceSynchronize"));
+        ExitsWith(1, "FAIL    Synced/iterations:500: sync_count 1", "1 x cudaDeviceSynchronize"));
     EXPECT_THAT(Run("^Synced", {"--gpu_limit=gpu_time < 21us", "--gpu_samples=5"}, {}, program),
                 ExitsWith(0, "5 samples", "1 limit checked on Fake H100"));
     EXPECT_THAT(Run("^None", {}, {}, program), ExitsWith(2, "matches no benchmark"));
