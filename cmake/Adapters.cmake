@@ -22,20 +22,27 @@ endfunction()
 # frontends/attach/wraps.cpp takes the program's calls of these.
 function(_kernelgate_add_attach root)
   set(folder "${root}/frontends/attach")
-  add_library(kernelgate_attach STATIC EXCLUDE_FROM_ALL
+  add_library(kernelgate_attach_code OBJECT EXCLUDE_FROM_ALL
     "${folder}/passes.cpp" "${folder}/program.cpp" "${folder}/wraps.cpp")
+  target_link_libraries(kernelgate_attach_code PRIVATE kernelgate_benchmark)
+  target_include_directories(kernelgate_attach_code BEFORE PRIVATE "${root}")
+  target_compile_options(kernelgate_attach_code PRIVATE -fno-access-control)
+  set_target_properties(kernelgate_attach_code PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+  # Objects come before every library, so main is found in whichever has it.
+  add_library(kernelgate_attach INTERFACE)
   add_library(kernelgate::attach ALIAS kernelgate_attach)
-  target_link_libraries(kernelgate_attach PUBLIC kernelgate_benchmark PRIVATE ${CMAKE_DL_LIBS})
-  target_include_directories(kernelgate_attach BEFORE PRIVATE "${root}")
-  target_compile_options(kernelgate_attach PRIVATE -fno-access-control)
-  set_target_properties(kernelgate_attach PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  add_dependencies(kernelgate_attach kernelgate_attach_code)
+  target_link_libraries(kernelgate_attach INTERFACE
+    "$<TARGET_OBJECTS:kernelgate_attach_code>" kernelgate_benchmark ${CMAKE_DL_LIBS})
 
   set(state _ZN9benchmark5State)
   set(run _ZN9benchmark22RunSpecifiedBenchmarksE)
   set(reporter PNS_17BenchmarkReporterE)
   set(string NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
   set(register _ZN9benchmark8internal25RegisterBenchmarkInternalE)
-  set(wrapped main _ZN9benchmark25ClearRegisteredBenchmarksEv
+  set(wrapped main _exit _Exit quick_exit
+    _ZN9benchmark23MaybeReenterWithoutASLREiPPc _ZN9benchmark25ClearRegisteredBenchmarksEv
     ${state}16StartKeepRunningEv ${state}17FinishKeepRunningEv ${state}12ResumeTimingEv
     ${state}16SetIterationTimeEd
     ${run}v ${run}${string} ${run}${reporter} ${run}${reporter}${string} ${run}${reporter}S1_
@@ -43,9 +50,7 @@ function(_kernelgate_add_attach root)
     ${register}PNS0_9BenchmarkE ${register}St10unique_ptrINS0_9BenchmarkESt14default_deleteIS2_EE
     ${register}St10unique_ptrINS_9BenchmarkESt14default_deleteIS2_EE)
   list(TRANSFORM wrapped PREPEND "LINKER:--wrap=")
-  # Either main may be in an archive that comes before the first use of it.
-  target_link_options(kernelgate_attach INTERFACE
-    ${wrapped} "LINKER:--undefined=main" "LINKER:--undefined=__wrap_main")
+  target_link_options(kernelgate_attach INTERFACE ${wrapped})
 endfunction()
 
 function(_kernelgate_add_adapters root)

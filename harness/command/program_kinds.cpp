@@ -9,13 +9,16 @@
 
 namespace kernelgate::internal {
 
-std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
+bool IsInterpreter(std::string file_name) {
   constexpr std::array kInterpreters = {"python", "pypy", "sh",   "bash", "dash",    "zsh",
                                         "julia",  "node", "perl", "ruby", "Rscript", "lua"};
-  std::string program = std::filesystem::path(command.at(0)).filename();
-  program.erase(program.find_last_not_of("0123456789.") + 1);
-  if (std::count(kInterpreters.begin(), kInterpreters.end(), program) == 0) return std::nullopt;
+  file_name.erase(file_name.find_last_not_of("0123456789.") + 1);
+  return std::count(kInterpreters.begin(), kInterpreters.end(), file_name) > 0;
+}
 
+std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
+  const std::string program = std::filesystem::path(command.at(0)).filename();
+  if (!IsInterpreter(program)) return std::nullopt;
   const bool is_python = StartsWith(program, "py");
   for (auto word = command.begin() + 1; word != command.end(); ++word) {
     const bool has_next = word + 1 != command.end();

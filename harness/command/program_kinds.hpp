@@ -7,6 +7,8 @@
 
 namespace kernelgate::internal {
 
+bool IsInterpreter(std::string file_name);
+
 /// The name of the script or module that a command line gives to an interpreter, if it does.
 std::optional<std::string> ScriptOf(const std::vector<std::string>& command);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "command/account.hpp"
 #include "command/program.hpp"
 #include "command/program_kinds.hpp"
@@ -109,13 +110,13 @@ void ProgramRuns::Explain(const std::set<std::string>& cases) {
     const auto row = std::find_if(rows.begin(), rows.end(), [&](const Row& one) {
       return one.id.Key() == explained.id.Key();
     });
-    const std::optional<GpuDetails>& found = explained.Typical().gpu;
-    if (row == rows.end() || !found || found->explanation.empty()) continue;
+    const GpuDetails found = explained.Typical().gpu.value_or(GpuDetails());
+    if (row == rows.end() || found.explanation.empty()) continue;
     for (const Judged* one : row->observations) {
       ObservationData seen = *one->observation;
       if (!seen.gpu) continue;
-      seen.gpu->explanation = found->explanation;
-      for (const auto& [kernel, counters] : found->kernel_counters)
+      seen.gpu->explanation = found.explanation;
+      for (const auto& [kernel, counters] : found.kernel_counters)
         seen.gpu->kernel_counters[kernel].insert(counters.begin(), counters.end());
       linked_.judged[static_cast<std::size_t>(one - linked_.judged.data())].observation =
           Observation(std::move(seen));
@@ -140,7 +141,7 @@ void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int r
                          Report& report) const {
   const std::string file = file_.filename();
   measurement.seen.executable = script_.value_or(file);
-  if (script_) measurement.seen.interpreter = file;
+  if (IsInterpreter(file)) measurement.seen.interpreter = file;
   report.judged.emplace_back(JudgeMeasurement(measurement, {name}, settings_.gate)).process = run;
   report.gpu_skipped = report.gpu_skipped || measurement.Ended(Failure::Kind::kNotTraced);
 }
@@ -151,6 +152,12 @@ void ProgramRuns::AddRanges(Report& report) const {
     for (auto& ranges : whole_.ConcludeRanges()) {
       for (auto& [name, measurement] : ranges) AddRow(std::move(measurement), name, run, report);
       ++run;
+    }
+    for (const std::string& glob : request_.ranges) {
+      if (std::none_of(report.judged.begin(), report.judged.end(),
+                       [&](const Judged& row) { return MatchesGlob(glob, row->name); }))
+        throw Error(fmt::format(
+            "--ranges '{}' matches no range that was entered. Check its spelling.", glob));
     }
   } catch (const Error&) {
     report.AddError(CaughtFailure());

@@ -27,12 +27,20 @@ bool HasFailure(const Row& row, Verdict verdict) {
   return row.failure() != nullptr && row.failure()->verdict() == verdict;
 }
 
+bool IsNamedAfterScript(const Row& row) {
+  return !row.Typical().interpreter.empty() && row.id.name == row.id.executable;
+}
+
 class Comparer {
  public:
   Comparer(const Report& baseline, const Policy& policy, const Scope& scope, Report& report)
       : baseline_(baseline), policy_(policy), scope_(scope), report_(report) {
     for (const Row& row : after_) ran_.insert(row.id.case_name());
     MigrateNames(after_, report.left_out, before_);
+    // Two files that are given side by side may hold two versions of a script.
+    if (scope.of == Scope::Of::kAllExecutables && before_.size() == 1 && after_.size() == 1 &&
+        IsNamedAfterScript(before_[0]) && IsNamedAfterScript(after_[0]))
+      before_[0].id.name = after_[0].id.name;
     for (const Row& row : before_) {
       by_name_.emplace(std::pair(row.id.name, row.id.namesake), &row);
       if (!row.id.gpu.empty()) old_gpus_[ExecutableOf(row.id)].insert(row.id.gpu);

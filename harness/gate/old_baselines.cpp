@@ -18,7 +18,8 @@ void MigrateScript(const Row& script, std::vector<Row>& baseline) {
       return other.id.executable == script.id.executable && other.id.name == script.id.name &&
              other.id.gpu == row.id.gpu;
     };
-    if (row.id.executable != interpreter ||
+    const bool is_old = row.id.executable == interpreter && row.Typical().interpreter.empty();
+    if ((!is_old && row.id.executable != script.id.executable) ||
         (row.id.name != interpreter && row.id.name != script.id.name) ||
         std::any_of(baseline.begin(), baseline.end(), is_own))
       continue;

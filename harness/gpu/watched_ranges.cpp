@@ -59,6 +59,12 @@ std::uint64_t BeginEntry(const std::string& name, RangeScope scope) {
                    [&](const std::string& glob) { return MatchesGlob(glob, name); }))
     return 0;
   const std::lock_guard lock(book.mutex);
+  for (const auto& [id, open] : book.open) {
+    // A range inside itself is part of the outer entry.
+    if (scope == RangeScope::kThread && open.scope == scope &&
+        open.thread == std::this_thread::get_id() && open.entry.name == name)
+      return 0;
+  }
   const std::uint64_t id = ++book.last_id;
   book.open.emplace(id, OpenEntry{{id, name, RawClock()}, scope, std::this_thread::get_id()});
   book.entered.emplace(std::this_thread::get_id(), name);

@@ -10,8 +10,8 @@ constexpr const char* kBlocksLaunched = "sm__ctas_launched.sum";
 
 // For each launch, the first range after that of the one before which has as many blocks.
 template <typename Launches, typename Ranges>
-std::optional<std::vector<const Values*>> Align(Launches launch, Launches end, Ranges range,
-                                                Ranges no_range) {
+std::optional<std::vector<const Values*>> Align(Launches launch, const Launches& end, Ranges range,
+                                                const Ranges& no_range) {
   std::vector<const Values*> found;
   for (; launch != end; ++launch, ++range) {
     const double blocks = WorkOf(**launch).blocks;

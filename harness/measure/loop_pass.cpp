@@ -17,13 +17,19 @@ bool IsReadFrom(Seconds reported, Seconds elapsed) {
   return is_near(std::round(ratio)) || is_near(1e-3);
 }
 
-// The one span, or else all of them, that a reported time was read from.
+// The spans whose sum a reported time was read from.
 std::vector<EventSpan> SpansBehind(Seconds reported, const std::vector<EventSpan>& spans) {
-  Seconds sum{};
-  for (const EventSpan& span : spans) sum += span.elapsed;
-  if (IsReadFrom(reported, sum)) return spans;
-  for (const EventSpan& span : spans) {
-    if (IsReadFrom(reported, span.elapsed)) return {span};
+  constexpr std::size_t kMostToChooseFrom = 6;
+  const unsigned choices = spans.size() <= kMostToChooseFrom ? 1U << spans.size() : 2;
+  for (unsigned left_out = 0; left_out + 1 < choices; ++left_out) {  // A bit for each span.
+    std::vector<EventSpan> chosen;
+    Seconds sum{};
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+      if (i < kMostToChooseFrom && (left_out >> i & 1U) != 0) continue;
+      chosen.push_back(spans[i]);
+      sum += spans[i].elapsed;
+    }
+    if (IsReadFrom(reported, sum)) return chosen;
   }
   return {};
 }

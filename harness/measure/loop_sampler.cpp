@@ -23,10 +23,14 @@ class LoopSampler {
     evidence_.has_reset = true;  // So that no warning advises one.
   }
 
-  std::optional<LoopEvidence> Run() {
+  LoopEvidence Run() {
     start_ = Now();
     first_ = SplitIntoIterations(Watch({1, TraceMode::kConcurrent, Scrutiny::kExplaining}), {});
-    if (first_.means.back().work.empty() && !HasRareWork()) return std::nullopt;
+    if (!DidWork(first_.means)) {
+      evidence_.samples = MeansOfManyIterations();
+      if (!DidWork(evidence_.samples)) return {std::move(evidence_), {}};
+      evidence_.samples.clear();
+    }
     evidence_.gpu = device_.Prepare(evidence_.cache);
     // The framework's own run has just ended, and was warm-up enough for most.
     while (plan_.warm_up > Plan().warm_up && in_loops_ < plan_.warm_up) {
@@ -46,6 +50,7 @@ class LoopSampler {
   WatchedPass Watch(const PassPlan& plan) {
     const Seconds begin = Now();
     WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
+    pass.is_batched = first_.size.iterations > 1;
     in_loops_ += pass.length();
     set_up_ = Now() - begin - pass.length();
     if (plan.timed_kernels.empty()) iteration_ = pass.length() / pass.iterations;
@@ -53,21 +58,21 @@ class LoopSampler {
     return pass;
   }
 
-  bool HasRareWork() {
-    const double fit = std::clamp(10ms / loop_.time, 1.0, 1000.0);
+  // Where the first has no GPU work, a later one may.
+  std::vector<Sample> MeansOfManyIterations() {
+    const double fit = std::clamp(10ms / std::max<Seconds>(loop_.time, 1ns), 1.0, 1000.0);
     const std::int64_t iterations = std::min(loop_.iterations, static_cast<std::int64_t>(fit));
-    if (iterations <= first_.size.iterations) return false;
-    return !SplitIntoIterations(Watch({iterations, TraceMode::kConcurrent, Scrutiny::kWatchful}),
-                                {})
-                .means.back()
-                .work.empty();
+    if (iterations <= first_.size.iterations) return first_.means;
+    const Iterations many = SplitIntoIterations(
+        Watch({iterations, TraceMode::kConcurrent, Scrutiny::kWatchful}), first_.size);
+    return many.samples.empty() || DidWork(many.means) ? many.means : many.samples;
   }
 
   // Long enough to be worth its set-up. Lengths vary, so that no cycle fits every pass.
-  std::int64_t PassLength() const {
+  std::int64_t PassLength(Seconds time = 4ms, double most = 256) const {
     const double fewest = iteration_ < 20ms ? kEnoughCalls : 3;
-    const double fit = std::max<Seconds>(4ms, set_up_) / (iteration_ * first_.size.iterations);
-    const auto samples = static_cast<std::int64_t>(std::clamp(fit, fewest, 256.0)) + rounds_ % 3;
+    const double fit = std::max(time, set_up_) / (iteration_ * first_.size.iterations);
+    const auto samples = static_cast<std::int64_t>(std::clamp(fit, fewest, most)) + rounds_ % 3;
     const std::int64_t length =
         std::min(loop_.iterations, (samples + Pass::kLeadIterations) * first_.size.iterations);
     return length > Pass::kLeadIterations ? length : 1;
@@ -76,7 +81,9 @@ class LoopSampler {
   void TakeRound() {
     const std::int64_t length = PassLength();
     ++rounds_;
-    const WatchedPass traced = Watch({length, TraceMode::kConcurrent, scrutiny_});
+    // Each pass starts from the loop's beginning, so one goes further, to meet work that is rare.
+    const WatchedPass traced =
+        Watch({rounds_ == 2 ? PassLength(12ms, 1000) : length, TraceMode::kConcurrent, scrutiny_});
     Add(SplitIntoIterations(traced, first_.size));
     evidence_.sm_clocks.push_back(traced.sm_clock);
     const Window& probe = traced.batch.windows.back();
@@ -128,13 +135,13 @@ class LoopSampler {
     const std::size_t taken = evidence_.samples.size();
     const Seconds next_end = Now() - start_ + (Now() - round_start_);
     if (plan_.samples && taken >= static_cast<std::size_t>(*plan_.samples)) return true;
-    if (taken < 3) return false;
+    if (taken < 3 || (rounds_ < 2 && iteration_ < 500us && !plan_.max_time)) return false;
     if (plan_.max_time) return next_end > *plan_.max_time;
     if (plan_.samples) return false;
     const Seconds cap = std::clamp<Seconds>(60 * iteration_, 60ms, 1s);
     // A slow set-up must not leave too few samples.
     if (taken < kSampleFloor && in_loops_ < cap / 2 && rounds_ < kMostRoundsOverCap) return false;
-    return next_end > cap || (taken >= kSampleFloor && rounds_ > 1 && in_loops_ >= kTimeFloor &&
+    return next_end > cap || (taken >= kSampleFloor && in_loops_ >= kTimeFloor &&
                               IsPrecise(TimesOf(evidence_.samples)));
   }
 
@@ -188,8 +195,8 @@ class LoopSampler {
 
 }  // namespace
 
-std::optional<LoopEvidence> CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
-                                                const Plan& plan) {
+LoopEvidence CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
+                                 const Plan& plan) {
   return LoopSampler(device, tracer, loop, plan).Run();
 }
 

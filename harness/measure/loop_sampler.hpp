@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,8 +15,8 @@ struct LoopEvidence {
 };
 
 /// Samples the iterations of a benchmark's own loop, in traced passes that take turns with untraced
-/// ones. Nothing where the loop does no GPU work. Throws GpuFault or Error.
-std::optional<LoopEvidence> CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
-                                                const Plan& plan);
+/// ones. Where the loop does no GPU work, it has only samples. Throws GpuFault or Error.
+LoopEvidence CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
+                                 const Plan& plan);
 
 }  // namespace kernelgate::internal

@@ -191,8 +191,8 @@ void AddColumns(Table& table) {
 // The least share of versus_time that is not the tracer's.
 double VersusFactor(const ObservationData& seen) {
   const auto time = seen.values.find("versus_time");
-  if (!seen.gpu || !seen.gpu->versus || time == seen.values.end()) return 1;
-  return std::max(0.0, 1 - seen.gpu->versus->bias.count() / time->second);
+  if (!seen.gpu || time == seen.values.end()) return 1;
+  return std::max(0.0, 1 - seen.gpu->versus.value_or(Versus()).bias.count() / time->second);
 }
 
 void AddTuning(Table& table) {

@@ -158,7 +158,7 @@ bool IsOwnCounter(const std::string& name, const ObservationData& seen) {
       base != name && seen.values.count(name) > 0 &&
       (metric.selector == MetricDefinition::Selector::kNone || !seen.calls_are_processes);
   return metric.kind == Metric::Kind::kOwnCounter || is_odd || seen.shadowed.count(name) > 0 ||
-         (metric.yields_to_own_counter && seen.timer != Timer::kCupti);
+         (metric.yields_to_own_counter && seen.timer != Timer::kCupti && name != "suite_time");
 }
 
 Values OwnCounters(const ObservationData& seen) {

@@ -98,7 +98,8 @@ class Metric {
   /// Whether a demand on every row passes over this one: a CPU benchmark has no GPU metrics.
   bool Spares(const ObservationData& seen) const {
     return NeedsGpu() && seen.timer == Timer::kBenchmark &&
-           !(definition_->yields_to_own_counter && seen.values.count(text_) > 0);
+           !((definition_->yields_to_own_counter || seen.values.count("suite_time") > 0) &&
+             seen.values.count(text_) > 0);
   }
 
   ValueOrReason Read(const ObservationData& seen) const;

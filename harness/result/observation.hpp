@@ -100,7 +100,7 @@ struct GpuDetails {
 /// The contents of an Observation, while they are put together. A result file holds all of them.
 struct ObservationData {
   std::string executable;   ///< The name of its file.
-  std::string interpreter;  ///< Where that is a script, the file that ran it.
+  std::string interpreter;  ///< The file that ran it, where that is an interpreter.
   std::string name;
   std::string parent;  ///< The test in which Trace or Measure made this row, if any.
   int namesake = 0;    ///< Its place among rows of the same name; 0 where their order tells that.

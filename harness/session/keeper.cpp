@@ -16,11 +16,12 @@ namespace kernelgate::internal {
 
 std::set<std::string> Keeper::Plan(const Suite& suite) {
   const std::string executable = program_invocation_short_name;
-  const std::optional<Suite> earlier = std::exchange(suite_, suite);
-  if (earlier) {
-    suite_->all.insert(suite_->all.end(), earlier->all.begin(), earlier->all.end());
-    suite_->any_on_gpu = suite.any_on_gpu || earlier->any_on_gpu;
+  Suite whole = suite;
+  if (suite_) {
+    whole.all.insert(whole.all.end(), suite_->all.begin(), suite_->all.end());
+    whole.any_on_gpu = whole.any_on_gpu || suite_->any_on_gpu;
   }
+  suite_ = std::move(whole);
   std::set<std::string> left_out(suite.all.begin(), suite.all.end());
   std::vector<std::string> wanted;
   for (const std::string& name : suite.chosen) {
@@ -91,7 +92,8 @@ void Keeper::Account(const Suite& suite) {
   if (suite.is_attached) {
     std::set<std::string> may_use_gpu(suite.all.begin(), suite.all.end());
     for (const Judged& one : report_.judged) {
-      if (one->timer != Timer::kCupti && !one->failure) may_use_gpu.erase(one->name);
+      if (one->values.count("suite_time") == 0 && one->timer != Timer::kCupti && !one->failure)
+        may_use_gpu.erase(one->name);
     }
     catalogue.any_on_gpu = catalogue.any_on_gpu || !may_use_gpu.empty();
   }

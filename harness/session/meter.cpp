@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "measure/call_runner.hpp"
@@ -24,6 +25,23 @@ void WaitForEarlierWork(Device& device) {
   } catch (const GpuFault& fault) {
     throw GpuFault(fmt::format("{}, in work launched before this measurement", fault.what()));
   }
+}
+
+// A loop that only waits or allocates keeps its framework's time, and gains those counts.
+Measurement OfLoopOnHost(const std::vector<Sample>& samples, const Loop& loop) {
+  if (std::all_of(samples.begin(), samples.end(),
+                  [](const Sample& one) { return one.waits + one.allocations == 0; }))
+    return {};
+  Measurement measurement;
+  ObservationData& seen = measurement.seen;
+  seen.timer = Timer::kBenchmark;
+  seen.times = {loop.time, loop.cpu_time};
+  seen.values["suite_time"] = loop.time.count();
+  for (const char* count : {"sync_count", "alloc_count", "alloc_bytes"}) {
+    for (const Sample& sample : samples)
+      seen.values[count] = std::max(seen.values[count], Metric(count).definition().of_call(sample));
+  }
+  return measurement;
 }
 
 Measurement Guarded(const std::function<Measurement()>& measure) {
@@ -161,10 +179,9 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   gpu_.device().Synchronize();  // A fault is that of the framework's own run.
   NeighbourWatch watch(gpu_);
   watch.Look();
-  std::optional<LoopEvidence> found =
-      CollectLoopEvidence(gpu_.device(), tracer, loop, MakePlan({}, settings_));
-  if (!found) return {};
-  Evidence& evidence = found->evidence;
+  LoopEvidence found = CollectLoopEvidence(gpu_.device(), tracer, loop, MakePlan({}, settings_));
+  Evidence& evidence = found.evidence;
+  if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence.samples, loop);
   evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot));
   evidence.calibration.whole_call_overhead = {};  // No timer of ours is around an iteration.
   AddDevicesUsed(watch.Finish(), evidence);
@@ -172,7 +189,7 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   Measurement measurement = Conclude(evidence, settings_.idle);
   ObservationData& seen = measurement.seen;
   if (!seen.gpu) return measurement;
-  seen.gpu->notes.insert(seen.gpu->notes.begin(), found->notes.begin(), found->notes.end());
+  seen.gpu->notes.insert(seen.gpu->notes.begin(), found.notes.begin(), found.notes.end());
   for (const std::string& warning : SetUpWarnings(gpu_.versions()))
     seen.gpu->warnings.push_back(warning);
   for (const std::string& counter : WantedCounters({}, settings_, name, evidence.gpu)) {

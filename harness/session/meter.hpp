@@ -26,7 +26,7 @@ class Meter {
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
                    Sampling sampling = Sampling::kRepeated);
 
-  /// One iteration of the loop. It has neither a GPU nor a failure where the loop does no GPU work.
+  /// One iteration of the loop. It is empty where the loop makes no call of CUDA that counts.
   Measurement TakeLoop(const Loop& loop, const std::string& name);
 
   /// Trace all that the process does in between. Take may be used meanwhile, and adds one call.

@@ -69,7 +69,8 @@ Origin OriginFromJson(const Parsed& parts) {
   if (!parts.at(1).empty())
     origin.ranges =
         std::make_shared<std::vector<std::string>>(parts[1].get<std::vector<std::string>>());
-  if (parts.at(2) != "") origin.caller = std::make_shared<std::string>(parts[2]);
+  if (const std::string caller = parts.at(2); !caller.empty())
+    origin.caller = std::make_shared<std::string>(caller);
   return origin;
 }
 

@@ -116,7 +116,7 @@ class CoreSession final : public Session {
 
   std::optional<Measured> MeasureLoop(const std::string& name, const Loop& loop) override {
     Measurement taken = WithMeter([&](Meter& meter) { return meter.TakeLoop(loop, name); });
-    if (!taken.seen.gpu && !taken.seen.failure) return std::nullopt;
+    if (taken.seen.values.empty() && !taken.seen.failure) return std::nullopt;
     return Unrecorded(std::move(taken));
   }
 

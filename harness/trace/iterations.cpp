@@ -115,6 +115,7 @@ Stretch WholeOf(const Pass& pass) { return {0, pass.batch.windows.size() - 1}; }
 std::vector<Stretch> MarkedIterations(const Pass& pass) {
   const auto iterations = static_cast<std::size_t>(pass.iterations);
   if (iterations == 1) return {WholeOf(pass)};
+  if (pass.is_batched) return {};
   for (const std::vector<std::size_t>* marks : {&pass.reports, &pass.pauses}) {
     if (marks->empty() || marks->size() % iterations != 0) continue;
     const std::size_t each = marks->size() / iterations;

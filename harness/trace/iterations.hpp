@@ -15,6 +15,7 @@ struct Pass {
   static constexpr std::int64_t kLeadIterations = 2;
 
   std::int64_t iterations = 0;
+  bool is_batched = false;  ///< Each turn of the loop makes several of them.
   Batch batch;  ///< Its windows follow each other. Paused ones are Purpose::kUnmeasured.
   // How many windows had ended at each pause, and each time that it reported a time.
   std::vector<std::size_t> pauses;

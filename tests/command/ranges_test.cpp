@@ -1,3 +1,4 @@
+#include "base/files.hpp"
 #include "command/program_kinds.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -36,6 +37,7 @@ TEST(Ranges, HoldALimitInEveryEntryAndNameTheOffender) {
                           "enter launch launch leave enter copy pause leave enter launch leave"),
       names_it);
   EXPECT_THAT(RunSteps(flags, "$0 start enter copy leave"), names_it);
+  EXPECT_THAT(RunSteps(flags, "$0 start enter copy enter launch leave leave"), names_it);
   EXPECT_THAT(RunSteps(flags, "$0 start enter launch leave enter copy"), names_it);
   EXPECT_THAT(RunSteps(flags, "$0 start enter launch leave; $0 start enter helper leave _exit"),
               ExitsWith(1, "sync_count 1"));
@@ -51,6 +53,8 @@ TEST(Ranges, NeverPassWhereNothingWasSeen) {
   EXPECT_THAT(
       RunSteps({"--ranges", "*", "--limit", "gpu_time < 1s"}, "$0 start share enter launch leave"),
       ExitsWith(2, "pid 77"));
+  EXPECT_THAT(RunSteps({"--ranges", "forward", "--ranges", "bakward"}, kWarmUp),
+              ExitsWith(2, "'bakward' matches no"));
   EXPECT_THAT(RunSteps({"--ranges", ""}, kWarmUp), ExitsWith(2, "needs a glob"));
   EXPECT_THAT(RunSteps({"--ranges", "*"}, FAKE_CASES " --benchmark_filter=Last"),
               ExitsWith(2, "no effect"));
@@ -98,11 +102,18 @@ TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
   // As release 0.1 stored any script: under the name of its interpreter.
   ASSERT_THAT(RunSteps({"--baseline", base, "--update-baseline"}, "$0 start launch"),
               ExitsWith(0, "sh.json"));
+  std::string stored = ReadFile(base + "/Fake-H100/sh.json");
+  const std::string mark = R"("interpreter":"sh",)";
+  WriteAtomically(base + "/Fake-H100/sh.json", stored.erase(stored.find(mark), mark.size()));
   EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch"), ExitsWith(0, "a.sh: 5 us", "1 same"));
   EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch launch"), ExitsWith(1, "FAIL    a.sh"));
   ASSERT_THAT(run({"--baseline", base, "--update-baseline"}, "b.sh", "launch launch"),
               ExitsWith(0, "b-sh.json"));
   EXPECT_THAT(run({"--baseline", base}, "b.sh", "launch launch"), ExitsWith(0, "1 same"));
+  ASSERT_THAT(run({"--out", folder / "a.json"}, "a.sh", "launch"), ExitsWith(0));
+  ASSERT_THAT(run({"--out", folder / "b.json"}, "b.sh", "launch launch"), ExitsWith(0));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "compare", folder / "a.json", folder / "b.json"}),
+              ExitsWith(1, "kernel_count 2, was 1"));
   const std::string rules =
       folder.Write("l.yaml", "rules: [{match: sh, limits: [kernel_count == 0]}]");
   EXPECT_THAT(run({"--limits", rules}, "a.sh", "launch"),

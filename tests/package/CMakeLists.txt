@@ -46,6 +46,10 @@ add_executable(bench bench.cu)
 target_link_libraries(bench PRIVATE kernelgate::benchmark_main)
 kernelgate_discover_benchmarks(bench LIMITS limits.yaml)
 
+add_executable(stock stock.cpp)
+target_link_libraries(stock PRIVATE kernelgate::attach)
+kernelgate_discover_benchmarks(stock)
+
 add_executable(tests tests.cu)
 target_link_libraries(tests PRIVATE kernelgate::gtest_main)
 kernelgate_discover_tests(tests)

@@ -120,7 +120,8 @@ std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Ru
                        return RunBriefly(instance, iterations, listener);
                      },
                      std::max<std::int64_t>(1, run.iterations / run.threads),
-                     Seconds(run.real_accumulated_time / static_cast<double>(run.iterations))};
+                     Seconds(run.real_accumulated_time / static_cast<double>(run.iterations)),
+                     Seconds(run.cpu_accumulated_time / static_cast<double>(run.iterations))};
   std::optional<Measured> measured = Session::Get().MeasureLoop(registered.name, loop);
   if (!measured) return std::nullopt;
   const bool is_refusable =

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <utility>
+#include <vector>
 
 #include "frontends/attach/passes.hpp"
 #include "frontends/benchmark/runner.hpp"
@@ -17,6 +17,7 @@ namespace {
 
 pid_t attached_process = 0;  // Zero once its exit code is settled.
 bool help_was_asked = false;
+std::vector<char*> whole_command_line;
 
 // The linker cannot reach the calls inside a shared benchmark_main, so this stands in for it.
 int StockMain(int argc, char** argv, char** /*environment*/) {
@@ -40,31 +41,6 @@ bool MayStandAside(Session& session) {
   return obstacle && obstacle->kind == Failure::Kind::kNotTraced;
 }
 
-// The program may run its benchmarks in several calls, so the session ends only with it.
-int Settle(int own_code) {
-  if (std::exchange(attached_process, 0) != getpid()) return own_code;  // As in a forked child.
-  Session& session = Session::Get();
-  int code = 0;
-  if (Runner::Active() != nullptr) {
-    if (const std::optional<Failure> failure = session.FinishAtExit()) {
-      std::cerr << "kernelgate: " << failure->message << '\n';
-      code = ExitCode(Verdict::kInvalid);
-    }
-  } else if (benchmarks_stage == Stage::kRun) {
-    code = ExitCode(session.Finish(Outputs::SummaryStream()));
-  } else if (benchmarks_stage == Stage::kNotRun && own_code == 0 && !help_was_asked &&
-             !MayStandAside(session)) {
-    session.AddFailure(Invalid(
-        "Attaching did not take: the program ended without a call of RunSpecifiedBenchmarks that "
-        "kernelgate could see. Check its flags. The call must be in the executable that links "
-        "kernelgate::attach, not in a shared library."));
-    code = ExitCode(session.Finish(std::cerr));
-  }
-  return own_code != 0 && code != ExitCode(Verdict::kInvalid) && code != ExitCode(Verdict::kFail)
-             ? own_code
-             : code;
-}
-
 // The filter with which Google Benchmark should run or list the suite by itself, if it should.
 std::optional<std::string> FilterToStandAside(Session& session, const std::string& filter) {
   const std::vector<Registered> all = ListBenchmarks();
@@ -85,8 +61,39 @@ std::optional<std::string> FilterToStandAside(Session& session, const std::strin
 
 }  // namespace
 
+char** WholeCommandLine() { return whole_command_line.data(); }
+
+// The program may run its benchmarks in several calls, so the session ends only with it.
+int SettleExit(int own_code) {
+  if (attached_process != getpid()) return own_code;  // As in a forked child.
+  attached_process = 0;
+  Session& session = Session::Get();
+  int code = 0;
+  if (Runner::Active() != nullptr) {
+    if (const std::optional<Failure> failure = session.FinishAtExit()) {
+      std::cerr << "kernelgate: " << failure->message << '\n';
+      code = ExitCode(Verdict::kInvalid);
+    }
+  } else if (benchmarks_stage == Stage::kRun) {
+    code = ExitCode(session.Finish(Outputs::SummaryStream()));
+  } else if (benchmarks_stage == Stage::kNotRun && own_code == 0 && !help_was_asked &&
+             !MayStandAside(session)) {
+    session.AddFailure(Invalid(
+        "Attaching did not take: the program ended without a call of RunSpecifiedBenchmarks that "
+        "kernelgate could see. Check its flags. The call must be in the executable that links "
+        "kernelgate::attach, not in a shared library."));
+    code = ExitCode(session.Finish(std::cerr));
+  }
+  std::cout.flush();
+  std::fflush(nullptr);
+  return own_code != 0 && code != ExitCode(Verdict::kInvalid) && code != ExitCode(Verdict::kFail)
+             ? own_code
+             : code;
+}
+
 int RunAttached(Main main, int argc, char** argv, char** environment) {
   measure_own_loop = MeasureOwnLoop;
+  whole_command_line.assign(argv, argv + argc + 1);
   help_was_asked = std::find(argv, argv + argc, std::string_view("--help")) != argv + argc;
   if (help_was_asked) std::cout << FlagHelp() << std::flush;
   if (const std::optional<Failure> failure = Session::Get().StartAlone(&argc, argv))
@@ -94,14 +101,10 @@ int RunAttached(Main main, int argc, char** argv, char** environment) {
   attached_process = getpid();
   on_exit(
       [](int status, void* /*unused*/) {
-        if (const int code = Settle(status); code != status) {
-          std::cout.flush();
-          std::fflush(nullptr);
-          std::_Exit(code);
-        }
+        if (const int code = SettleExit(status); code != status) std::_Exit(code);
       },
       nullptr);
-  return Settle((IsInSharedStockMain(main) ? StockMain : main)(argc, argv, environment));
+  return SettleExit((IsInSharedStockMain(main) ? StockMain : main)(argc, argv, environment));
 }
 
 std::size_t RunSpecified(const OwnReporters& reporters, const std::string& filter) {

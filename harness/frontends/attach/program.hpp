@@ -11,6 +11,12 @@ using Main = int (*)(int argc, char** argv, char** environment);
 /// Runs the program's own main within a session, and returns the exit code of both.
 int RunAttached(Main main, int argc, char** argv, char** environment);
 
+/// The command line with our flags still in it, and a null after it.
+char** WholeCommandLine();
+
+/// Ends the session for a program that is about to exit, and returns the exit code of both.
+int SettleExit(int own_code);
+
 /// In the place of the program's call of RunSpecifiedBenchmarks.
 std::size_t RunSpecified(const OwnReporters& reporters, const std::string& filter);
 

@@ -11,6 +11,7 @@
 #define REPORTER "PNS_17BenchmarkReporterE"
 #define STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
 #define REGISTER "_ZN9benchmark8internal25RegisterBenchmarkInternalE"
+#define REENTER "_ZN9benchmark23MaybeReenterWithoutASLREiPPc"
 #define CLEAR "_ZN9benchmark25ClearRegisteredBenchmarksEv"
 
 namespace kernelgate::internal::wraps {
@@ -24,6 +25,22 @@ int Main(int argc, char** argv, char** environment) {
   return RunAttached(RealMain, argc, argv, environment);
 }
 
+// From version 1.9.3 the stock main starts the program again, and our flags must go along.
+[[gnu::weak]] void RealReenter(int argc, char** argv) REAL(REENTER);
+void Reenter(int argc, char** argv) WRAP(REENTER);
+void Reenter(int argc, char** /*argv*/) { RealReenter(argc, WholeCommandLine()); }
+
+// These run no handlers, and would pass whatever the verdict. A failure may come from a signal
+// handler.
+#define WRAP_EXIT(name, symbol)                        \
+  [[noreturn]] void Real##name(int code) REAL(symbol); \
+  [[noreturn]] void name(int code) WRAP(symbol);       \
+  void name(int code) { Real##name(code == 0 ? SettleExit(code) : code); }
+
+WRAP_EXIT(PosixExit, "_exit")
+WRAP_EXIT(PlainExit, "_Exit")
+WRAP_EXIT(QuickExit, "quick_exit")
+
 // The loop's edges. PauseTiming is in frontends/benchmark/pauses.cpp.
 
 void RealStart(State* state) REAL(STATE "16StartKeepRunningEv");
@@ -36,8 +53,10 @@ void Start(State* state) {
 void RealFinish(State* state) REAL(STATE "17FinishKeepRunningEv");
 void Finish(State* state) WRAP(STATE "17FinishKeepRunningEv");
 void Finish(State* state) {
-  if (loop_listener != nullptr) loop_listener->End();
+  // The real one waits for the other threads, but may also call PauseTiming.
+  if (loop_listener != nullptr && state->threads() == 1) loop_listener->End();
   RealFinish(state);
+  if (loop_listener != nullptr) loop_listener->End();
 }
 
 void RealResume(State* state) REAL(STATE "12ResumeTimingEv");

@@ -185,10 +185,16 @@ bool ColourIsOn() {
 
 Outputs::Outputs(const std::vector<Registered>& benchmarks, bool quiet, const OwnReporters& own)
     : path_(::benchmark::FLAGS_benchmark_out) {
-  if (quiet) return;
+  if (quiet && own.display == nullptr) return;
   const ClassicLocale classic;
   stream_.imbue(std::locale::classic());
   display_ = MakeOutput(own.display, ::benchmark::FLAGS_benchmark_format, ColourIsOn());
+  if (quiet) {  // The program may count on what its own reporter gathers.
+    static auto& nowhere = *new std::ostream(nullptr);
+    display_->reporter().SetOutputStream(&nowhere);
+    display_->reporter().SetErrorStream(&nowhere);
+    path_.clear();
+  }
   Reporter::Context context;
   context.name_field_width = std::string_view("Benchmark").size();
   for (const Registered& registered : benchmarks) {

@@ -87,6 +87,16 @@ TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
       ExitsWith(1, "\"kernel_count\": 2", "A footer", "1 pass, 1 fail"));
 }
 
+TEST_F(Attached, PassesNoLimitByWhatIsEasilyMissed) {
+  EXPECT_THAT(Run("^Rare", {"--gpu_limit=sync_count == 0"}), ExitsWith(1));
+  EXPECT_THAT(Run("^Allocating", {"--gpu_limit=alloc_count == 0"}), ExitsWith(1, "alloc_count 1"));
+  EXPECT_THAT(Run("^Allocating|^Synced", {"--gpu_limit=gpu_time < 1s"}),
+              ExitsWith(0, "1 limit checked"));
+  EXPECT_THAT(
+      Run("^Synced", {"--gpu_limit=sync_count == 0"}, {"FAKE_SUDDEN_EXIT=1"}, OWN_SUITE_MAIN),
+      ExitsWith(1, "FAIL"));
+}
+
 TEST_F(Attached, WorksBesideMeasure) {
   EXPECT_THAT(Run("^Moved|^Synced", {"--gpu_limit=kernel_count == 1"}, {"FAKE_MOVED=1"}),
               ExitsWith(0, "samples, cold", "as the suite leaves it", "2 limits checked"));

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <kernelgate/benchmark.hpp>
+#include <thread>
 
 #include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
@@ -99,6 +100,20 @@ void Uneven(State& state) {
 }
 BENCHMARK(Uneven)->Iterations(500);
 
+void Rare(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    if (++done % 200 == 0) gpu->ReadBack();
+  }
+}
+BENCHMARK(Rare)->Iterations(1000);
+
+void Allocating(State& state) {
+  for ([[maybe_unused]] auto iteration : state) gpu->Allocate(64);
+}
+BENCHMARK(Allocating)->Iterations(500);
+
 class Fixture : public benchmark::Fixture {
   void SetUp(State& /*state*/) override { ::SetUp(); }
   using benchmark::Fixture::SetUp;
@@ -115,10 +130,12 @@ BENCHMARK(OnCpu)->Iterations(500);
 // The fake is for one thread.
 void BadThreads(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
-    if (state.thread_index() == 0) Work();
+    if (state.thread_index() == 0) continue;
+    std::this_thread::sleep_for(1ms);
+    Work();
   }
 }
-BENCHMARK(BadThreads)->Threads(2)->Iterations(50);
+BENCHMARK(BadThreads)->Threads(2)->Iterations(1);
 
 void BadFault(State& state) {
   Synced(state);

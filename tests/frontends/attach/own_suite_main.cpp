@@ -16,5 +16,6 @@ int main(int argc, char** argv) {
   }
   benchmark::RunSpecifiedBenchmarks();
   std::cout << "A footer\n";
+  if (std::getenv("FAKE_SUDDEN_EXIT") != nullptr) std::_Exit(0);
   std::exit(0);
 }

@@ -80,7 +80,8 @@ struct Loop {
   /// made. Throws Error.
   std::function<std::int64_t(std::int64_t iterations, LoopListener& listener)> run;
   std::int64_t iterations;  ///< That the framework ran. More may be too many for its data.
-  Seconds time;             ///< Of one of those.
+  Seconds time;             ///< Of one of those, as is the next.
+  Seconds cpu_time;
 };
 
 /// What came of a case: it was measured on the GPU, timed by its framework, or neither.
@@ -151,7 +152,7 @@ class Session {
   /// `name` is the case's, for the rules that ask for hardware counters; empty if it is unknown.
   virtual Measured MeasureCase(const std::string& name, const std::function<void()>& body,
                                const Options::Values& options) = 0;
-  /// Measures one iteration. Nothing where the loop does no GPU work.
+  /// Measures one iteration. Nothing where the loop neither works on the GPU, waits nor allocates.
   virtual std::optional<Measured> MeasureLoop(const std::string& name, const Loop& loop) = 0;
   virtual ShownRow RecordCase(const Case& which, bool on_gpu, const CaseOutcome& outcome) = 0;
 
