@@ -131,6 +131,7 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
     SetUnlessEmpty(bias, "elapsed", gpu.bias->host_time.count());
     bias["span_time"] = gpu.bias->span_time.count();
     SetUnlessEmpty(bias, "kernel_share", gpu.bias->kernel_share);
+    SetUnlessEmpty(bias, "chance_overlap", gpu.bias->chance_overlap.count());
   }
   SetUnlessEmpty(ours, "notes", gpu.notes);
   SetUnlessEmpty(ours, "warnings", gpu.warnings);
@@ -164,10 +165,12 @@ GpuDetails ReadDetails(const Parsed& ours) {
     gpu.ranges[name] = Seconds(time.get<double>());
   for (const Parsed& gap : PartOf(ours, "gaps")) gpu.gaps.push_back(GapFromJson(gap));
   if (const Parsed& bias = PartOf(ours, "bias"); !bias.is_null()) {
-    gpu.bias = {ValueIn<BiasCheck>(kBiasChecks, bias.at("check")), SecondsAt(bias, "gpu_time"),
+    gpu.bias = {ValueIn<BiasCheck>(kBiasChecks, bias.at("check")),
+                SecondsAt(bias, "gpu_time"),
                 SecondsAt(bias, "elapsed"),
                 SecondsAt(bias, bias.contains("span_time") ? "span_time" : "elapsed"),
-                bias.value("kernel_share", 0.0)};
+                bias.value("kernel_share", 0.0),
+                SecondsAt(bias, "chance_overlap")};
   }
   gpu.timeline = TimelineFromJson(PartOf(ours, "timeline"), gpu.breakdown);
   gpu.notes = ours.value("notes", gpu.notes);

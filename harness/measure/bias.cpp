@@ -227,6 +227,18 @@ void DoubtOverlap(const Evidence& evidence, const std::vector<Sample>& samples, 
     bias.gpu_time = std::min(bias.gpu_time + Seconds(lost), Seconds(busy));
 }
 
+// CUPTI holds each new thread up at its first call, which can make work meet that otherwise would
+// not.
+Seconds ChanceOverlap(const std::vector<Sample>& samples) {
+  return TypicalOf(samples, [](const Sample& call) {
+    Seconds one_by_one{};
+    for (const Work& work : call.work) one_by_one += work.time;
+    return call.new_threads > 0 && !call.sequential
+               ? std::max(Seconds(), one_by_one - call.gpu_time)
+               : Seconds();
+  });
+}
+
 // Brings host_time and span_time down to what the untraced calls took. gpu_time is already
 // corrected.
 void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias) {
@@ -307,6 +319,7 @@ double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDet
   if (bias.check == BiasCheck::kWholeCall)
     bias_pct = CorrectWholeCalls(evidence, samples, bias, gpu);
   CorrectElapsed(evidence, samples, bias);
+  bias.chance_overlap = ChanceOverlap(samples);
   gpu.bias = bias;
   return bias_pct;
 }

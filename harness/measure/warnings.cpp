@@ -159,6 +159,14 @@ void AddTimeWarnings(const Evidence& evidence, const std::vector<Sample>& sample
     if (doubt.count() > 0.02 * MiddleMean(times))
       gpu.notes.push_back(
           fmt::format("Without tracing, gpu_time may be up to {} shorter.", Format(doubt)));
+    const Seconds overlap = gpu.bias ? gpu.bias->chance_overlap : Seconds();
+    if (overlap.count() > 0.02 * MiddleMean(times)) {
+      gpu.notes.push_back(
+          fmt::format("Tracing holds up each new thread, so their work may overlap less without "
+                      "it, and gpu_time "
+                      "be up to {} longer. Start the threads outside the body.",
+                      Format(overlap)));
+    }
   }
   if (!evidence.conditions.unknown_because.empty())
     gpu.warnings.push_back(ExplainUnknownConditions(evidence.conditions));

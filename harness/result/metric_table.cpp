@@ -33,12 +33,20 @@ double TimeColumnFactor(const ObservationData& seen) {
   return time && time->value > 0 ? time->truth.low / time->value : 0;
 }
 
+// The most that the Time column may be, as a multiple of its value.
+double TimeColumnCeiling(const ObservationData& seen) {
+  if (seen.time_metric != "gpu_time" || !seen.times) return 1;
+  return 1 + BiasOf(seen).chance_overlap / seen.times->real;
+}
+
 void AddCallTimes(Table& table) {
   const auto add = [&](const char* name, Seconds Sample::*time, Seconds ResidualBias::*bias) {
     table.push_back({name, Unit::kSeconds, Kind::kTime,
                      [=](const Sample& call) { return (call.*time).count(); }});
     table.back().truth = [=](const ObservationData& seen, double value) {
-      return Interval{std::max(0.0, value - (BiasOf(seen).*bias).count()), value};
+      const ResidualBias doubt = BiasOf(seen);
+      return Interval{std::max(0.0, value - (doubt.*bias).count()),
+                      value + (time == &Sample::gpu_time ? doubt.chance_overlap.count() : 0)};
     };
   };
   add("gpu_time", &Sample::gpu_time, &ResidualBias::gpu_time);
@@ -157,7 +165,7 @@ std::optional<double> BandwidthPercent(const ObservationData& seen) {
 void AddColumns(Table& table) {
   table.push_back({"real_time", Unit::kSeconds, Kind::kColumn});
   table.back().truth = [](const ObservationData& seen, double time) {
-    return Interval{time * TimeColumnFactor(seen), time};
+    return Interval{time * TimeColumnFactor(seen), time * TimeColumnCeiling(seen)};
   };
   table.push_back({"cpu_time", Unit::kSeconds, Kind::kColumn});
   table.back().truth = [](const ObservationData& seen, double time) {
@@ -168,7 +176,8 @@ void AddColumns(Table& table) {
     table.push_back({name, unit, kind});
     // A time that is too long gives a rate that is too low.
     table.back().truth = [](const ObservationData& seen, double rate) {
-      return Interval{rate, rate > 0 ? rate / TimeColumnFactor(seen) : rate};
+      return Interval{rate / TimeColumnCeiling(seen),
+                      rate > 0 ? rate / TimeColumnFactor(seen) : rate};
     };
     table.back().why_absent = why_absent;
     table.back().worse = Definition::Worse::kLess;
@@ -209,7 +218,8 @@ void AddTuning(Table& table) {
   add("speedup", Unit::kNumber, kNoVersus);
   table.back().worse = Definition::Worse::kLess;
   table.back().truth = [](const ObservationData& seen, double ratio) {
-    return Interval{ratio * VersusFactor(seen), ratio / TimeColumnFactor(seen)};
+    return Interval{ratio * VersusFactor(seen) / TimeColumnCeiling(seen),
+                    ratio / TimeColumnFactor(seen)};
   };
   add("suite_time", Unit::kSeconds,
       "Only a benchmark under kernelgate::attach has a time of its own.");

@@ -44,7 +44,8 @@ struct ResidualBias {
   Seconds gpu_time{};
   Seconds host_time{};
   Seconds span_time{};
-  double kernel_share = 0;  ///< Of any kernel's time.
+  double kernel_share = 0;   ///< Of any kernel's time.
+  Seconds chance_overlap{};  ///< How much too short gpu_time may be.
 };
 
 /// What the times on the host depend on, besides the code.

@@ -348,6 +348,23 @@ TEST_F(Workload, AtTheFullClockIsNotCalledThrottled) {
   EXPECT_THAT(Details(Take(Kernel(10us))).warnings, IsEmpty());
 }
 
+TEST_F(Workload, PassesNoLimitByAnOverlapOfNewThreads) {
+  const auto body = [&](bool in_threads) {
+    return [this, in_threads] {
+      for (const std::uint32_t stream : {1, 2}) {
+        if (in_threads) gpu.Call(CallKind::kNewThread, "cudaLaunchKernel");
+        gpu.Launch("a", 100us, {0, stream});
+      }
+    };
+  };
+  const Measurement m = Take(body(true));
+  for (const std::string metric : {"gpu_time", "real_time"}) {
+    EXPECT_THAT(Under(m, metric + " <= 150us").Problems(), ElementsAre(Says("may be 200 us")));
+    EXPECT_EQ(Under(m, metric + " <= 201us").verdict(), Verdict::kPass);
+  }
+  EXPECT_EQ(Under(Take(body(false)), "gpu_time <= 150us").verdict(), Verdict::kPass);
+}
+
 TEST_F(Workload, HasRatesOverItsKernelsAlone) {
   const auto body = [&] {
     gpu.Launch("a", 1us);
