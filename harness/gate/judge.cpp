@@ -63,12 +63,13 @@ Check CheckLevel(const Limit& limit, const Reading& reading, Sampling sampling) 
     return Describe(limit, reading.value,
                     limit.HoldsFor(reading.value) ? Verdict::kPass : Verdict::kFail);
   }
+  const bool may_be_less = truth.low < reading.value &&
+                           (limit.bound.value <= reading.value || truth.high <= reading.value);
   Check check = Describe(limit, reading.value, Verdict::kInvalid);
   check.message += fmt::format(
       ", but the tracer's bias could decide this: the true value may be {}. {}, or move the limit "
       "clear of that range.",
-      Format({truth.low <= limit.bound.value && truth.low < reading.value ? truth.low : truth.high,
-              limit.bound.unit}),
+      Format({may_be_less ? truth.low : truth.high, limit.bound.unit}),
       sampling != Sampling::kRepeated ? "Time the work with Measure, which checks for the bias"
       : limit.metric.text() == "host_time" || limit.metric.text() == "span_time" ||
               limit.metric.text() == "cpu_time"
