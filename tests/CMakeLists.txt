@@ -88,6 +88,8 @@ add_executable(host_tests
   measure/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp)
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands gallery_kernels recording GTest::gmock_main ${CMAKE_DL_LIBS})
+# ci/sanitize is for the product.
+target_compile_options(host_tests PRIVATE $<$<CONFIG:Sanitized>:-fno-sanitize=all>)
 runs_programs(host_tests fake_cases fake_command fake_program fake_suite fake_tests kernelgate_cli
   lacking_library needs_library own_main own_suite_main replay standalone stock_main)
 function(add_cubin name source)
