@@ -66,7 +66,7 @@ void PrintLaunch(const Work& kernel, const ObservationData& seen, std::ostream& 
   if (uses.local_bytes > 0 && uses.local_bytes != Resources::kUnknown)
     shape += fmt::format(", {} local", Format({1.0 * uses.local_bytes, Unit::kBytes}));
   if (const std::optional<double> waves = OurValue("waves", seen))
-    shape += fmt::format(", {} waves", Format({*waves}, 2));
+    shape += fmt::format(", {} waves", Format({*waves, Unit::kNumber}, 2));
   const std::string name = "  " + DisplayName(kernel.key.name) + ":";
   PrintWrapped(name + (name.size() + shape.size() < 100 ? " " : "\n    ") + shape, out);
 }

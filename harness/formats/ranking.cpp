@@ -98,7 +98,8 @@ Ranking Rank(const std::vector<Contestant>& rows) {
 std::string Standing::Text() const {
   if (kind == Kind::kWrong) return "wrong";
   if (kind == Kind::kInvalid) return "invalid";
-  if (kind == Kind::kBehind) return fmt::format("{} {}x", Format(time), Format({ratio}));
+  if (kind == Kind::kBehind)
+    return fmt::format("{} {}x", Format(time), Format({ratio, Unit::kNumber}));
   return Format(time) + (kind == Kind::kWinner ? " *" : " =");
 }
 

@@ -12,7 +12,8 @@ namespace kernelgate::internal {
 namespace {
 
 void AddOwnCounter(const std::string& name, double value, ObservationData& seen) {
-  const MetricDefinition& metric = Metric::Named(name).definition();
+  const Metric named = Metric::Named(name);
+  const MetricDefinition& metric = named.definition();
   const bool is_ours = seen.values.count(name) + seen.absent.count(name) > 0;
   // Others are there only if the body's options ask for them by name.
   const bool comes_unasked = metric.derive || metric.kind == Metric::Kind::kHardware;
