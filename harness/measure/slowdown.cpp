@@ -50,8 +50,8 @@ Seconds MostLastingDelay(const Sample& call) {
   // A launch stays slower by 0.5 to 1.7 us, the more so on a slow host.
   const Seconds in_calls = std::clamp<Seconds>(0.35 * std::min(call.idle.queueing, call.host_time),
                                                0s, Seconds(2500ns) * CallsOf(call));
-  // CUPTI sets up each thread at its first call, in 100 to 190 us.
-  constexpr Seconds kForEachThread = 300us;
+  // CUPTI sets up each thread at its first call, in 100 to 190 us; on a loaded host, in over 300.
+  constexpr Seconds kForEachThread = 1ms;
   return kForOurWait + in_calls + kForEachThread * call.new_threads + MostLastingInGraph(call);
 }
 

@@ -94,9 +94,11 @@ TEST(Scripts, AreFoundAmongTheirInterpretersArguments) {
 TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
   const TempFolder folder;
   const std::string base = folder / "base";
+  const std::string steady = folder.Write("s.yaml", "rules: [{match: '*', ignore: [host_time]}]");
   const auto run = [&](std::vector<std::string> flags, const char* name, const std::string& steps) {
     flags.insert(flags.begin(), {FAKE_COMMAND, "run"});
-    flags.insert(flags.end(), {"--", "sh", folder.Write(name, FAKE_PROGRAM " start " + steps)});
+    flags.insert(flags.end(), {"--limits", steady, "--", "sh",
+                               folder.Write(name, FAKE_PROGRAM " start " + steps)});
     return RunProgram(flags);
   };
   // As release 0.1 stored any script: under the name of its interpreter.
