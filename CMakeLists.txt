@@ -5,6 +5,7 @@ project(kernelgate VERSION 0.2.0 LANGUAGES CXX
 option(KERNELGATE_BUILD_SAMPLES "Build the sample kernels and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELGATE_BUILD_TESTS "Build the tests, and with them the samples" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELGATE_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(KERNELGATE_BUILD_PYTHON "Build the Python package; pip sets this" OFF)
 option(KERNELGATE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -43,6 +44,9 @@ if(KERNELGATE_INSTALL)
   include(cmake/Package.cmake)
 endif()
 
+if(KERNELGATE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(KERNELGATE_BUILD_SAMPLES OR KERNELGATE_BUILD_TESTS)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for the H100, and PTX that the driver compiles for any other GPU.

@@ -1,20 +1,20 @@
-set(own_kernels "${CMAKE_CURRENT_BINARY_DIR}/own_kernels.fatbin")
-# The PTX is for GPUs such as the Jetson Orin, which run no other model's machine code.
-add_custom_command(OUTPUT "${own_kernels}"
-  COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -arch=all-major -Wno-deprecated-gpu-targets
-          -gencode=arch=compute_75,code=compute_75
-          "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
-          "$<$<BOOL:${KERNELGATE_WERROR}>:-Werror=all-warnings>"
-          -o "${own_kernels}" "${CMAKE_CURRENT_SOURCE_DIR}/gpu/own_kernels.cu"
+set(own_kernels "${CMAKE_CURRENT_BINARY_DIR}/own_kernels")
+set(compile_own_kernels "${CUDAToolkit_NVCC_EXECUTABLE}" -Wno-deprecated-gpu-targets
+  "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>"
+  "$<$<BOOL:${KERNELGATE_WERROR}>:-Werror=all-warnings>"
+  "${CMAKE_CURRENT_SOURCE_DIR}/gpu/own_kernels.cu")
+add_custom_command(OUTPUT "${own_kernels}.fatbin" "${own_kernels}.ptx"
+  COMMAND ${compile_own_kernels} -fatbin -arch=all-major -o "${own_kernels}.fatbin"
+  COMMAND ${compile_own_kernels} -ptx -arch=compute_75 -o "${own_kernels}.ptx"
   DEPENDS gpu/own_kernels.cu
   COMMAND_EXPAND_LISTS VERBATIM)
-add_custom_target(kernelgate_own_kernels DEPENDS "${own_kernels}")
+add_custom_target(kernelgate_own_kernels DEPENDS "${own_kernels}.fatbin")
 set_source_files_properties(gpu/own_work.cpp PROPERTIES
-  OBJECT_DEPENDS "${own_kernels}"
+  OBJECT_DEPENDS "${own_kernels}.fatbin"
   COMPILE_DEFINITIONS "KERNELGATE_OWN_KERNELS=\"${own_kernels}\"")
 cmake_path(GET KERNELGATE_CUPTI_LIBRARY PARENT_PATH cupti_folder)
-set_source_files_properties(gpu/cupti.cpp gpu/cupti_places.cpp PROPERTIES COMPILE_DEFINITIONS
-  "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\";KERNELGATE_CUPTI_SONAME=\"libcupti.so.${CUDAToolkit_VERSION_MAJOR}\"")
+set_source_files_properties(gpu/cupti_places.cpp PROPERTIES
+  COMPILE_DEFINITIONS "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\"")
 # Optimising CLI11 takes long, and flags are parsed only once.
 set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
@@ -97,8 +97,8 @@ target_compile_definitions(kernelgate_inject PRIVATE "KERNELGATE_CORE=\"$<TARGET
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
   command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
-  command/gated_run.cpp command/launcher.cpp command/program.cpp command/program_kinds.cpp
-  command/run.cpp
+  command/gated_run.cpp command/launcher.cpp command/old_side.cpp command/program.cpp
+  command/program_kinds.cpp command/run.cpp
   command/stored_results.cpp command/supervisor.cpp command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
   formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)

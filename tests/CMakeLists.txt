@@ -8,6 +8,7 @@ target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(test_support SYSTEM
   PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${KERNELGATE_CUPTI_INCLUDE_DIR}")
 target_link_libraries(test_support PUBLIC kernelgate_internals nlohmann_json::nlohmann_json)
+set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 set_source_files_properties(device/stray_work_test.cpp gpu/host_calls_test.cpp
   PROPERTIES COMPILE_DEFINITIONS
   "NAMES_CALLERS=$<AND:$<BOOL:${KERNELGATE_BACKTRACE_LIBRARY}>,$<BOOL:${KERNELGATE_BACKTRACE_HEADER}>>")
@@ -37,6 +38,11 @@ add_program(frontends/gtest/fake_tests.cpp kernelgate::gtest)
 add_program(frontends/gtest/own_main.cpp kernelgate::gtest_main)
 add_program(device/device_suite.cpp kernelgate::gtest_main test_kernels)
 add_program(gpu/capture_buffer.cpp sample_kernels)
+
+# For the tests of the Python package, whose own copy of the core it must find.
+add_library(simulated_gpu MODULE python/simulated_gpu.cpp)
+target_link_libraries(simulated_gpu PRIVATE test_support)
+set_target_properties(simulated_gpu PROPERTIES SKIP_BUILD_RPATH ON)
 
 add_executable(device_program device/device_program.cpp)
 target_link_libraries(device_program PRIVATE test_kernels)

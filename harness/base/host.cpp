@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <csignal>
 #include <ctime>
 #include <fstream>
@@ -36,6 +37,11 @@ std::string Describe() {
 const std::string& KindOfHost() {
   static const auto& kind = *new std::string(Describe());  // Leaked: it is used during exit.
   return kind;
+}
+
+std::string& ProgramName() {
+  static auto& name = *new std::string(program_invocation_short_name);
+  return name;
 }
 
 std::chrono::nanoseconds RawClock() {

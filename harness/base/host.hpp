@@ -10,6 +10,9 @@ namespace kernelgate::internal {
 /// This machine's model of CPU, and how many it has. Machines of one kind give the same text.
 const std::string& KindOfHost();
 
+/// The name of this process's executable, unless a frontend has set another.
+std::string& ProgramName();
+
 /// Unlike the steady clock, it is not slewed along with the clock of the records.
 std::chrono::nanoseconds RawClock();
 

@@ -87,9 +87,16 @@ class Doctor {
   void CheckVersions(const Installation& found) {
     const std::string built =
         fmt::format("kernelgate was built with CUDA {}", Dotted(found.toolkit_cuda));
-    if (found.driver_cuda / 1000 < found.toolkit_cuda / 1000) {
+    const int cupti_major = found.cupti_version >= 130000 ? 13 : 12;
+    if (found.cupti_version != 0 && found.driver_cuda / 1000 < cupti_major) {
       Say(kFail, "versions",
-          built + ", too new for this driver. Update the driver, or build with an older toolkit.");
+          fmt::format("CUPTI {} is too new for this driver. Update the driver, or install the "
+                      "CUPTI of CUDA 12.",
+                      found.cupti_version));
+    } else if (cupti_major != found.toolkit_cuda / 1000 && found.cupti_version != 0) {
+      Say(kOk, "versions",
+          fmt::format("{}, and uses CUPTI {} of CUDA {}.", built, found.cupti_version,
+                      cupti_major));
     } else if (found.cupti_version != 0 && found.cupti_version < found.toolkit_cupti) {
       Say(kWarn, "versions",
           fmt::format("{} and CUPTI {}, but found CUPTI {}. Name the newer in KERNELGATE_CUPTI.",

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <map>
 
+#include "command/old_side.hpp"
 #include "formats/baseline_store.hpp"
 #include "formats/entries.hpp"
 #include "formats/result_reader.hpp"
@@ -160,10 +161,8 @@ Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   }
   Settings ungated = settings;
   ungated.gate = {};
-  RunRequest old = run.request;
+  RunRequest old = OldSide(run.request, *run.against);
   old.name = program.RowName();
-  old.command[0] = *run.against;
-  old.is_reference = true;
   ProgramRuns old_program(old, gpu, ungated);
   return Compare(run, program, &old_program, gpu);
 }

@@ -62,11 +62,11 @@ Aftermath LaunchTraced(Launch launch, const Orders& orders) {
   const PrivateFolder folder;
   const Mailbox mailbox(folder.path());
   mailbox.Send(orders);
-  launch.variables = {{kInjection, InjectedLibrary()},
-                      {Mailbox::kVariable, folder.path()},
-                      {kRangesVariable, fmt::to_string(fmt::join(orders.ranges, "\n"))},
-                      {"KERNELGATE_OUT", ""},
-                      {"KERNELGATE_TIMELINE", ""}};
+  launch.variables.insert({{kInjection, InjectedLibrary()},
+                           {Mailbox::kVariable, folder.path()},
+                           {kRangesVariable, fmt::to_string(fmt::join(orders.ranges, "\n"))},
+                           {"KERNELGATE_OUT", ""},
+                           {"KERNELGATE_TIMELINE", ""}});
   const Ending ending = Supervise(launch, mailbox);
   mailbox.RequireComplete();
   return {ending, mailbox.ReadJournals(), mailbox.ReadProfiles()};

@@ -60,7 +60,8 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
 }
 
 Aftermath ProgramRuns::Start(const Orders& orders) const {
-  return LaunchTraced({file_, request_.command, {}, request_.timeout}, orders);
+  return LaunchTraced(
+      {file_, request_.command, request_.variables, request_.timeout, request_.folder}, orders);
 }
 
 void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {

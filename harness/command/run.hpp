@@ -25,6 +25,8 @@ struct RunRequest {
   std::vector<std::string> ranges =
       {};                     ///< Globs for the NVTX ranges that are the rows in its place.
   bool is_reference = false;  ///< It is only compared with: its rows are neither shown nor gated.
+  std::filesystem::path folder = {};  ///< To run in; by default, ours.
+  std::map<std::string, std::string> variables = {};
 };
 
 /// Runs one program, any number of times, and gathers its rows.

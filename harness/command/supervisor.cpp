@@ -45,8 +45,12 @@ pid_t Spawn(const Launch& launch) {
   }
   std::vector<std::string> arguments = launch.arguments;
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, launch.file.c_str(), nullptr, nullptr,
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (!launch.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, launch.folder.c_str());
+  const int error = posix_spawn(&pid, launch.file.c_str(), &actions, nullptr,
                                 Pointers(arguments).data(), Pointers(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw Error(ExplainExecError(launch.file, error));
   return pid;
 }

@@ -31,7 +31,8 @@ struct Launch {
   std::filesystem::path file;
   std::vector<std::string> arguments;  ///< With the program's name first.
   std::map<std::string, std::string> variables;
-  std::optional<Seconds> timeout;  ///< It starts anew whenever a row is finished.
+  std::optional<Seconds> timeout;     ///< It starts anew whenever a row is finished.
+  std::filesystem::path folder = {};  ///< To run in; by default, ours.
 };
 
 /// From now on, Ctrl-C and the like end the program that runs, and not this process.

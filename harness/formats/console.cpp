@@ -160,6 +160,26 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
   }
 }
 
+void PrintRowTable(const Report& report, std::ostream& out) {
+  bool has_head = false;
+  const auto print = [&](const auto&... cells) {
+    PrintWrapped(fmt::format("{:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", cells...), out);
+  };
+  for (const Entry& entry : EntriesOf(report)) {
+    if (entry.typical == nullptr || entry.typical->values.empty()) continue;
+    if (!std::exchange(has_head, true))
+      print("Time", "Host", "Kernels", "Copies", "Waits", "Verdict", "Name");
+    const auto count = [&](const char* metric) {
+      const std::optional<double> value = entry.ValueOf(metric);
+      return value ? fmt::format("{:.0f}", *value) : "-";
+    };
+    const std::optional<Times>& times = entry.typical->times;
+    print(times ? Format(times->real) : "-", times ? Format(times->cpu) : "-",
+          count("kernel_count"), count("memcpy_count"), count("sync_count"), entry.status(),
+          entry.row.label);
+  }
+}
+
 void PrintSummary(const Report& report, std::ostream& out) {
   out << '\n';
   const std::vector<Entry> entries = EntriesOf(report);

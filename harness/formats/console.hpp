@@ -13,6 +13,9 @@ std::string Tally(const Report& report);
 /// With KERNELGATE_CDASH=1, prints the tags that make the counters CTest measurements.
 void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out);
 
+/// A line for each row that has values: its times, its main counts and its verdict.
+void PrintRowTable(const Report& report, std::ostream& out);
+
 /// The rankings, every problem, the worst last, and then the verdict.
 void PrintSummary(const Report& report, std::ostream& out);
 

@@ -34,7 +34,7 @@ void AddRulesForChildren(const Rules& rules, const std::vector<std::string>& par
 
 void ReportUnmatchedNames(const Rules& rules, const Catalogue& catalogue, Report& report) {
   constexpr std::array kWhereNamesAre = {
-      "--benchmark_list_tests shows them", "--gtest_list_tests shows them",
+      "--benchmark_list_tests shows them", "--gtest_list_tests or --collect-only shows them",
       "a program's is that of its file, or --name", "check its spelling"};
   std::vector<std::string> names = catalogue.not_run;
   for (const Judged& one : report.judged) names.push_back(one->name);

@@ -21,7 +21,7 @@ OwnCalls::~OwnCalls() { --own_depth; }
 bool OwnCalls::active() { return own_depth > 0; }
 
 CallWatcher::CallWatcher(const Driver& driver, const Cupti& cupti,
-                         CUpti_SubscriberHandle subscriber, FailedCalls& failed_calls)
+                         const CUpti_SubscriberHandle& subscriber, FailedCalls& failed_calls)
     : driver_(driver),
       cupti_(cupti),
       subscriber_(subscriber),
@@ -111,7 +111,7 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
       kind, call.correlationId, 0, {function.name, OpenRanges(), nullptr, OpenEntries()}};
   if ((explaining_ || noted.origin.entries) &&
       stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
-    noted.origin.stack = std::make_shared<CallStack>(CaptureStack());
+    NoteCaller(noted.origin);
   }
   if (function.is_timed) {
     std::uint64_t now = 0;
@@ -132,7 +132,8 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
     if (kind != CallKind::kMemset) return;  // A record of the copy must not count as a second wait.
   }
   const bool record_says_all = kind == CallKind::kLaunch || kind == CallKind::kMemset;
-  if (record_says_all && !noted.origin.ranges && !noted.origin.stack && !noted.origin.entries)
+  const Origin& origin = noted.origin;
+  if (record_says_all && !origin.ranges && !origin.stack && !origin.caller && !origin.entries)
     return;
   const bool may_wait = kind == CallKind::kWait || kind == CallKind::kHiddenWait;
   if (may_wait && SkipsItsWait(function.name, call.functionParams)) return;

@@ -29,7 +29,8 @@ class OwnCalls {
 /// Follows the calls that launch, copy, wait and allocate.
 class CallWatcher {
  public:
-  CallWatcher(const Driver& driver, const Cupti& cupti, CUpti_SubscriberHandle subscriber,
+  /// `subscriber` may change while nothing is watched.
+  CallWatcher(const Driver& driver, const Cupti& cupti, const CUpti_SubscriberHandle& subscriber,
               FailedCalls& failed_calls);
 
   /// Pass nullopt to turn the callbacks off.
@@ -68,7 +69,7 @@ class CallWatcher {
 
   const Driver& driver_;
   const Cupti& cupti_;
-  CUpti_SubscriberHandle subscriber_;
+  const CUpti_SubscriberHandle& subscriber_;
   FailedCalls& failed_calls_;
   const Functions of_driver_;
   const Functions of_runtime_;

@@ -13,7 +13,7 @@ namespace kernelgate::internal {
 namespace {
 
 // The sections .nv.info and .nv.info.KERNEL are series of attributes. `cuobjdump -elf` prints them.
-struct Attribute {
+struct CubinAttribute {
   std::uint8_t id;
   std::string_view words;
 };
@@ -73,9 +73,9 @@ class Elf {
   Elf64_Ehdr header_;
 };
 
-std::vector<Attribute> AttributesIn(std::string_view rest) {
+std::vector<CubinAttribute> AttributesIn(std::string_view rest) {
   constexpr std::uint8_t kSized = 4;  // The format in which a size is followed by that many bytes.
-  std::vector<Attribute> attributes;
+  std::vector<CubinAttribute> attributes;
   while (!rest.empty()) {
     const std::size_t size =
         Read<std::uint8_t>(rest, 0) == kSized ? Read<std::uint16_t>(rest, 2) : 0;

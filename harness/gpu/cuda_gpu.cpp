@@ -19,12 +19,22 @@ namespace {
 class CudaGpu final : public Gpu {
  public:
   void Attach() override {
-    if (tracer_ != nullptr || !tracer_problem_.empty()) return;
     try {
-      if (LoadDriver())
-        tracer_ = &CuptiTracer::Start(cuda_->driver, cuda_->contexts, cuda_->launch_timer);
-    } catch (const Error& error) {
-      tracer_problem_ = error.what();
+      if (LoadDriver()) tracer();
+    } catch (const Error&) {
+      // Asking for the tracer tries again, and reports it.
+    }
+  }
+
+  void Detach() override {
+    if (tracer_ != nullptr) tracer_->Unsubscribe();
+  }
+
+  void AwaitStartedWork() override {
+    try {
+      if (LoadDriver()) cuda_->device.Synchronize();
+    } catch (const Error&) {
+      // The work has ended all the same, and the program's next call gets the error.
     }
   }
 
@@ -55,8 +65,10 @@ class CudaGpu final : public Gpu {
   Device& device() override { return cuda_->device; }
 
   Tracer& tracer() override {
-    Attach();
-    if (tracer_ == nullptr) throw Error(tracer_problem_);
+    if (!LoadDriver()) throw Error("The NVIDIA driver's libcuda.so.1 was not found. Install it.");
+    if (tracer_ == nullptr)
+      tracer_ = new CuptiTracer(cuda_->driver, cuda_->contexts, cuda_->launch_timer);
+    tracer_->Subscribe();
     return *tracer_;
   }
 
@@ -128,8 +140,7 @@ class CudaGpu final : public Gpu {
   std::unique_ptr<Cuda> cuda_;
   std::mutex devices_mutex_;
   std::vector<GpuInfo> devices_;
-  CuptiTracer* tracer_ = nullptr;
-  std::string tracer_problem_;
+  CuptiTracer* tracer_ = nullptr;  // Never destroyed, as CUPTI may hold the pointer.
   std::unique_ptr<CounterReader> counters_;
 };
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <cstdlib>
 #include <vector>
 
@@ -34,20 +35,56 @@ std::string_view NextStep(CUptiResult result) {
 [[noreturn]] void ThrowClash(std::string_view tool) {
   throw Error(fmt::format(
       "Another tool holds CUPTI ({}), and a process can have only one. Run without it to measure, "
-      "or pass --gpu_trace=off to a benchmark or test to run each body once under it.",
-      tool.empty() ? "Nsight, compute-sanitizer or a framework's profiler" : tool));
+      "or pass --gpu_trace=off to a benchmark or test to run each body once under it.{}",
+      tool.empty() ? "Nsight, compute-sanitizer or a framework's profiler" : tool,
+      SharedLibrary("libtorch_cpu.so", SharedLibrary::Load::kNever).loaded()
+          ? " torch.profiler keeps CUPTI after a profile has ended, unless the process runs with "
+            "TEARDOWN_CUPTI=1."
+          : ""));
+}
+
+// 0 where there is none.
+int DriverVersion() {
+  const SharedLibrary driver("libcuda.so.1");
+  int version = 0;
+  if (driver.loaded()) driver.Require<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version);
+  return version;
+}
+
+bool IsLoaded(const std::string& name) {
+  return SharedLibrary(name, SharedLibrary::Load::kNever).loaded();
+}
+
+std::string CuptiName(int major) { return fmt::format("libcupti.so.{}", major); }
+
+// The major versions of CUDA whose CUPTI will do, the best fit first.
+std::array<int, 2> Majors() {
+  constexpr int kBuilt = CUDA_VERSION / 1000;
+  constexpr int kOther = kBuilt == 12 ? 13 : 12;
+  const int driver = DriverVersion() / 1000;
+  const auto has_runtime = [](int major) {
+    return IsLoaded(fmt::format("libcudart.so.{}", major));
+  };
+  if ((driver > 0 && driver < kBuilt) || (has_runtime(kOther) && !has_runtime(kBuilt)))
+    return {kOther, kBuilt};
+  return {kBuilt, kOther};
 }
 
 SharedLibrary FindLibrary() {
   const char* const chosen = std::getenv("KERNELGATE_CUPTI");
+  const std::array<int, 2> majors = Majors();
   std::vector<std::string> places;
   if (chosen != nullptr && *chosen != '\0') {
     places = {chosen};
   } else {
     // Two copies in one process would both hook the driver.
-    SharedLibrary present(KERNELGATE_CUPTI_SONAME, SharedLibrary::Load::kNever);
-    if (present.loaded()) return present;
-    places = CuptiPlaces();
+    for (const int major : majors) {
+      if (IsLoaded(CuptiName(major))) return SharedLibrary(CuptiName(major));
+    }
+    places = CuptiPlaces(CuptiName(majors[0]));
+    for (const std::string& place : CuptiPlaces(CuptiName(majors[1]))) {
+      if (access(place.c_str(), F_OK) == 0) places.push_back(place);
+    }
   }
   std::vector<std::string> problems;
   for (const std::string& place : places) {
@@ -57,16 +94,14 @@ SharedLibrary FindLibrary() {
     problems.push_back(is_absent ? place : library.problem());
   }
   throw Error(fmt::format(
-      "CUPTI could not be loaded. Install the CUDA toolkit's CUPTI, or set KERNELGATE_CUPTI to the "
-      "path of " KERNELGATE_CUPTI_SONAME ". Tried: {}.",
-      fmt::join(problems, "; ")));
+      "CUPTI could not be loaded. Install the CUDA toolkit's CUPTI or pip's nvidia-cuda-cupti{}, "
+      "or set KERNELGATE_CUPTI to the path of {}. Tried: {}.",
+      majors[0] == 12 ? "-cu12" : "", CuptiName(majors[0]), fmt::join(problems, "; ")));
 }
 
-bool DriverAnswers() {
-  const SharedLibrary driver("libcuda.so.1");
-  int version = 0;
-  return driver.loaded() && driver.Require<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(
-                                &version) == CUDA_SUCCESS;
+std::uint64_t CUPTIAPI RealTime() {
+  return static_cast<std::uint64_t>(
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
 }
 
 // Without a driver, each function of CUPTI 13.2 recurses until the stack is full. Not even its
@@ -90,7 +125,7 @@ bool CrashesWhenCalled(const Cupti& cupti) {
 
 Cupti Cupti::Load() {
   Cupti cupti{FindLibrary()};
-  if (!DriverAnswers() && CrashesWhenCalled(cupti)) {
+  if (DriverVersion() == 0 && CrashesWhenCalled(cupti)) {
     throw Error(
         fmt::format("{} cannot be used without NVIDIA's driver. Run where there is one, or name "
                     "another CUPTI in KERNELGATE_CUPTI.",
@@ -116,6 +151,17 @@ void Cupti::Check(CUptiResult result, std::string_view purpose) const {
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) ThrowClash("");
   throw Error(
       fmt::format("CUPTI could not {}: {}. {}", purpose, Describe(result), NextStep(result)));
+}
+
+// Only where it is needed, since a clock of one's own spoils some records from 12.6 to 13.0.
+void Cupti::UseRealTimeClock() const {
+  constexpr std::uint64_t kSlack = 1'000'000'000;
+  std::uint64_t now = 0;
+  cuptiGetTimestamp(&now);
+  if (now + kSlack > RealTime() && now < RealTime() + kSlack) return;
+  using Register = CUptiResult(std::uint64_t(*)());
+  Check(library.Require<Register>("cuptiActivityRegisterTimestampCallback")(RealTime),
+        "take our clock");
 }
 
 CUpti_SubscriberHandle Cupti::Subscribe(CUpti_CallbackFunc callback, void* user_data) const {

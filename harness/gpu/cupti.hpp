@@ -26,6 +26,7 @@ struct Cupti {
   KERNELGATE_IMPORT(cuptiGetTimestamp);
   KERNELGATE_IMPORT(cuptiGetStreamIdEx);
   KERNELGATE_IMPORT(cuptiSubscribe);
+  KERNELGATE_IMPORT(cuptiUnsubscribe);
   KERNELGATE_IMPORT(cuptiEnableCallback);
   KERNELGATE_IMPORT(cuptiGetCallbackName);
   KERNELGATE_IMPORT(cuptiActivityRegisterCallbacks);
@@ -44,6 +45,9 @@ struct Cupti {
 
   /// Takes the process's one subscription. Throws an Error that names the tool that holds it.
   CUpti_SubscriberHandle Subscribe(CUpti_CallbackFunc callback, void* user_data) const;
+
+  /// Gives CUPTI its usual clock back, where an earlier tool has left its own.
+  void UseRealTimeClock() const;
 };
 
 }  // namespace kernelgate::internal

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "base/host.hpp"
@@ -64,23 +66,56 @@ const char* SymbolOf(const KernelFacts& facts, const CUpti_CallbackData& call) {
 
 }  // namespace
 
-CuptiTracer& CuptiTracer::Start(const Driver& driver, Contexts& contexts,
-                                LaunchTimer& launch_timer) {
-  // Kept even if a later step fails, since CUPTI may already hold the pointer.
-  static auto* const tracer = new CuptiTracer(driver, contexts, launch_timer);
-  tracer->Subscribe();
-  return *tracer;
+CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer)
+    : driver_(driver), contexts_(contexts), launch_timer_(launch_timer), cupti_(Cupti::Load()) {
+  if (MissesConditionalNodes(cupti_.Version())) {
+    untraced_graphs_.emplace([this](CUgraph graph) { return HasConditionalNode(driver_, graph); });
+  }
 }
 
-CuptiTracer::CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer)
-    : driver_(driver), contexts_(contexts), launch_timer_(launch_timer), cupti_(Cupti::Load()) {}
-
 void CuptiTracer::Subscribe() {
-  CUpti_SubscriberHandle subscriber = cupti_.Subscribe(OnCallback, this);
-  watcher_ = std::make_unique<CallWatcher>(driver_, cupti_, subscriber, failed_calls_);
-  events_ = std::make_unique<EventTimers>(cupti_, subscriber);
+  if (subscriber_ != nullptr) return;
+  AwaitSubscription();
+  try {
+    Listen();
+    cupti_.UseRealTimeClock();
+  } catch (const Error&) {
+    Unsubscribe();
+    throw;
+  }
+  if (!contexts_.Live().empty()) loaded_code_.NoteUnseenModules();
+}
+
+// PyTorch's profiler lets go on a thread of its own, and only once a further CUDA call has ended.
+void CuptiTracer::AwaitSubscription() {
+  const char* const lets_go = std::getenv("TEARDOWN_CUPTI");
+  for (int tries = lets_go != nullptr && lets_go == std::string_view("1") ? 200 : 1; tries > 0;) {
+    try {
+      subscriber_ = cupti_.Subscribe(OnCallback, this);
+      return;
+    } catch (const Error&) {
+      if (--tries == 0) throw;
+    }
+    int devices = 0;
+    driver_.cuDeviceGetCount(&devices);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+void CuptiTracer::Unsubscribe() noexcept {
+  if (subscriber_ == nullptr) return;
+  try {
+    SetMode(TraceMode::kOff, Scrutiny::kLean);
+    Discard();  // A buffer that is still lent would be returned to the next tool.
+  } catch (const std::exception&) {
+    // The measurement that has just ended has reported it.
+  }
+  cupti_.cuptiUnsubscribe(std::exchange(subscriber_, nullptr));
+}
+
+void CuptiTracer::Listen() {
   const auto listen = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber, domain, id), "enable a callback");
+    cupti_.Check(cupti_.cuptiEnableCallback(1, subscriber_, domain, id), "enable a callback");
   };
   listen(CUPTI_CB_DOMAIN_DRIVER_API, kMarkCall);
   for (const auto& [domain, id] : kContextEnders) listen(domain, id);
@@ -91,9 +126,6 @@ void CuptiTracer::Subscribe() {
 #if CUPTI_API_VERSION >= 20
   if (cupti_.Version() >= 20) listen(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 #endif
-  if (MissesConditionalNodes(cupti_.Version())) {
-    untraced_graphs_.emplace([this](CUgraph graph) { return HasConditionalNode(driver_, graph); });
-  }
   // These stay on, as graphs are built outside measurements.
   for (const CUpti_CallbackId id : kInstantiations) listen(CUPTI_CB_DOMAIN_DRIVER_API, id);
   session_buffers = &buffers_;
@@ -125,17 +157,17 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   } else if (call.callbackSite == CUPTI_API_ENTER) {
     if (std::count(kContextEnders.begin(), kContextEnders.end(), std::pair(domain, id)) > 0)
       SaveRecordsOfEndingContext();
-    watcher_->OnEnter(domain, id, call);
+    watcher_.OnEnter(domain, id, call);
     if (of_driver && launch_timer_.active() && !OwnCalls::active()) StartLaunchTimer(call);
   } else {
     if (of_driver && !OwnCalls::active()) launch_timer_.After();
-    watcher_->OnExit(domain, id, call);
+    watcher_.OnExit(domain, id, call);
     if (!of_driver || !Succeeded(call)) return;
-    if (!OwnCalls::active()) events_->OnExit(id, call);
+    if (!OwnCalls::active()) events_.OnExit(id, call);
     if (loaded_code_.names_mislead() && mode_ == TraceMode::kConcurrent) IdentifyLaunch(call);
     if (IsInstantiation(id)) {
       const auto& made = *static_cast<const Instantiation*>(call.functionParams);
-      watcher_->NoteGraph(*made.executable, MayHaveHostWork(driver_, made.graph));
+      watcher_.NoteGraph(*made.executable, MayHaveHostWork(driver_, made.graph));
     }
     if (untraced_graphs_) untraced_graphs_->Note(call.functionName, call.functionParams);
   }
@@ -185,8 +217,8 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
 
 void CuptiTracer::SetMode(TraceMode mode, Scrutiny scrutiny) {
   const bool on = mode == TraceMode::kConcurrent;
-  watcher_->set_keeps_calls(on);
-  watcher_->Watch(mode != TraceMode::kOff ? std::optional(scrutiny) : std::nullopt);
+  watcher_.set_keeps_calls(on);
+  watcher_.Watch(mode != TraceMode::kOff ? std::optional(scrutiny) : std::nullopt);
   if (on != (mode_ == TraceMode::kConcurrent)) {
     for (const auto kind : {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                             CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
@@ -262,7 +294,7 @@ std::optional<std::string> CuptiTracer::TakeFailedCall() {
 
 Records CuptiTracer::TakeRecords() {
   Records records = buffers_.Take();
-  watcher_->Complete(records);
+  watcher_.Complete(records);
   std::size_t dropped = 0;
   cupti_.Check(cupti_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped),
                "count its dropped records");

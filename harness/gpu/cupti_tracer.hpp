@@ -20,9 +20,13 @@ namespace kernelgate::internal {
 /// The process's one CUPTI session.
 class CuptiTracer final : public Tracer {
  public:
-  /// Subscribes for good: unsubscribing and finalising are not safe. The tracer is never
-  /// destroyed, and the arguments must live as long. Throws Error.
-  static CuptiTracer& Start(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer);
+  /// The tracer must never be destroyed, and the arguments must live as long. Throws Error.
+  CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer);
+
+  /// Takes CUPTI, unless that is done. Throws Error.
+  void Subscribe();
+  /// Leaves CUPTI to another tool. It is never finalised, as that is not safe.
+  void Unsubscribe() noexcept;
 
   void SetMode(TraceMode mode, Scrutiny scrutiny) override;
   Mark Now() override;
@@ -30,8 +34,8 @@ class CuptiTracer final : public Tracer {
   Records Drain() override;
   void Discard() override;
   Records Collect() override;
-  void FollowEvents(bool on) override { events_->Follow(on); }
-  std::vector<EventSpan> TakeEventSpans() override { return events_->Take(); }
+  void FollowEvents(bool on) override { events_.Follow(on); }
+  std::vector<EventSpan> TakeEventSpans() override { return events_.Take(); }
   std::vector<RangeEntry> TakeRangeEntries(bool at_end) override;
   bool StillReceives() override;
   std::optional<std::string> Fault() override { return failed_calls_.Fault(); }
@@ -40,8 +44,6 @@ class CuptiTracer final : public Tracer {
   std::string Version() const { return std::to_string(cupti_.Version()); }
 
  private:
-  CuptiTracer(const Driver& driver, Contexts& contexts, LaunchTimer& launch_timer);
-
   static void CUPTIAPI OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                   const void* data);
   void OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
@@ -50,18 +52,20 @@ class CuptiTracer final : public Tracer {
   void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void SaveRecordsOfEndingContext();
   Records TakeRecords();
-  void Subscribe();
+  void AwaitSubscription();
+  void Listen();
   void Record(CUpti_ActivityKind kind, bool on) const;
 
   const Driver& driver_;
   Contexts& contexts_;
   LaunchTimer& launch_timer_;
   const Cupti cupti_;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
   LoadedCode loaded_code_;
   RecordBuffers buffers_{cupti_, loaded_code_};
   FailedCalls failed_calls_{driver_};
-  std::unique_ptr<CallWatcher> watcher_;
-  std::unique_ptr<EventTimers> events_;
+  CallWatcher watcher_{driver_, cupti_, subscriber_, failed_calls_};
+  EventTimers events_{cupti_, subscriber_};
   std::optional<UntracedGraphs> untraced_graphs_;  // Only where CUPTI needs it.
   std::atomic<TraceMode> mode_ = TraceMode::kOff;
   std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;

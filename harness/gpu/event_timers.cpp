@@ -7,7 +7,7 @@
 namespace kernelgate::internal {
 
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
-EventTimers::EventTimers(const Cupti& cupti, CUpti_SubscriberHandle subscriber)
+EventTimers::EventTimers(const Cupti& cupti, const CUpti_SubscriberHandle& subscriber)
     : cupti_(cupti), subscriber_(subscriber) {
   for (CUpti_CallbackId id = 1; id < kBeyondAnyCallback; ++id) {
     const char* name = nullptr;

@@ -14,7 +14,7 @@ namespace kernelgate::internal {
 /// Follows the events with which a program times its own work.
 class EventTimers {
  public:
-  EventTimers(const Cupti& cupti, CUpti_SubscriberHandle subscriber);
+  EventTimers(const Cupti& cupti, const CUpti_SubscriberHandle& subscriber);
 
   /// Forgets the events and spans so far.
   void Follow(bool on);
@@ -27,7 +27,7 @@ class EventTimers {
   enum class Role : std::uint8_t { kRecords, kReads };
 
   const Cupti& cupti_;
-  CUpti_SubscriberHandle subscriber_;
+  const CUpti_SubscriberHandle& subscriber_;
   std::map<CUpti_CallbackId, Role> roles_;
   std::mutex mutex_;
   std::map<CUevent, std::uint32_t> recorded_by_;

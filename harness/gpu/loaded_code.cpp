@@ -20,11 +20,12 @@ void LoadedCode::AddLaunch(std::uint32_t correlation, std::string_view symbol,
   constexpr std::size_t kMostLaunches = 1 << 18;
   Kernel kernel{InternKernelName(symbol), {}};
   const std::lock_guard lock(mutex_);
+  if (missed_modules_) kernel.code.local_bytes = local_bytes;
   if (const auto found = by_symbol_.find(symbol); found != by_symbol_.end()) {
     const Namesakes& known = found->second;
     kernel.code = known.first;
     // The driver gives a number even for a stack whose size is open.
-    if (known.sizes_differ)
+    if (known.sizes_differ || missed_modules_)
       kernel.code.local_bytes = known.any_is_open ? Resources::kUnknown : local_bytes;
   }
   launches_[correlation] = kernel;
@@ -46,7 +47,8 @@ LoadedCode::Kernel LoadedCode::Identify(std::string_view symbol, std::uint32_t c
     // A plain launch that was not added came before any namesake. A graph's node may be any of
     // them.
     kernel.code = found->second.first;
-    if (in_graph && found->second.sizes_differ) kernel.code.local_bytes = Resources::kUnknown;
+    if (missed_modules_ || (in_graph && found->second.sizes_differ))
+      kernel.code.local_bytes = Resources::kUnknown;
   }
   return kernel;
 }

@@ -24,6 +24,8 @@ class LoadedCode {
   /// Takes a cubin. Anything else is passed over.
   void AddModule(std::string_view image);
   void NoteUnload() { names_mislead_ = true; }
+  /// Modules may have come and gone unseen, so only the driver knows what a launch runs.
+  void NoteUnseenModules() { names_mislead_ = missed_modules_ = true; }
 
   /// Once true, each launch must be passed to AddLaunch.
   bool names_mislead() const { return names_mislead_; }
@@ -44,6 +46,7 @@ class LoadedCode {
   };
 
   std::atomic<bool> names_mislead_ = false;
+  std::atomic<bool> missed_modules_ = false;
   std::mutex mutex_;
   std::map<std::string, Namesakes, std::less<>> by_symbol_;
   std::map<std::uint32_t, Kernel> launches_;

@@ -9,25 +9,45 @@
 #include "base/units.hpp"
 #include "trace/records.hpp"
 
-// own_kernels.cu, compiled for every major architecture. Loading it through the driver keeps a
-// second CUDA runtime out of the user's process.
+// own_kernels.cu, compiled for every major architecture, and as PTX. Loading it through the driver
+// keeps a second CUDA runtime out of the user's process.
 asm(".pushsection .rodata\n"
     ".balign 16\n"
-    ".local kernelgate_own_kernels\n"
-    "kernelgate_own_kernels:\n"
-    ".incbin \"" KERNELGATE_OWN_KERNELS
-    "\"\n"
+    ".local kernelgate_own_kernels, kernelgate_own_ptx\n"
+    "kernelgate_own_kernels: .incbin \"" KERNELGATE_OWN_KERNELS
+    ".fatbin\"\n"
+    "kernelgate_own_ptx: .incbin \"" KERNELGATE_OWN_KERNELS
+    ".ptx\"\n"
+    ".byte 0\n"
     ".popsection");
 extern "C" __attribute__((visibility("hidden"))) const unsigned char kernelgate_own_kernels[];
+extern "C" __attribute__((visibility("hidden"))) const char kernelgate_own_ptx[];
 
 namespace kernelgate::internal {
+namespace {
+
+// The PTX is for a driver that is older than the compiler, and for GPUs such as the Jetson Orin,
+// which run no other model's machine code. A driver refuses PTX that claims to be newer than
+// itself, and these kernels use nothing that CUDA 12.0 lacks.
+CUresult LoadOwnKernels(const Driver& driver, CUmodule& module) {
+  int driver_version = 0;
+  driver.cuDriverGetVersion(&driver_version);
+  if (driver_version / 1000 >= CUDA_VERSION / 1000 &&
+      driver.cuModuleLoadData(&module, kernelgate_own_kernels) == CUDA_SUCCESS)
+    return CUDA_SUCCESS;
+  const std::string_view ptx = kernelgate_own_ptx;
+  const std::string of_cuda_12 = fmt::format(".version 8.0\n{}", ptx.substr(ptx.find(".target")));
+  return driver.cuModuleLoadData(&module, of_cuda_12.c_str());
+}
+
+}  // namespace
 
 OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
   const auto check = [&](CUresult result) { driver_.Check(result, "load kernelgate's kernels"); };
   CUmodule module = nullptr;
   void* mapped = nullptr;
   check(driver_.cuCtxGetDevice(&device_));
-  check(driver_.cuModuleLoadData(&module, kernelgate_own_kernels));
+  check(LoadOwnKernels(driver_, module));
   check(driver_.cuModuleGetFunction(&empty_, module, "kernelgate_empty"));
   check(driver_.cuModuleGetFunction(&spin_, module, "kernelgate_spin"));
   check(driver_.cuModuleGetFunction(&hold_, module, "kernelgate_hold"));

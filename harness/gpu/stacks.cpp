@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <filesystem>
 
 #include "base/text.hpp"
@@ -78,7 +79,20 @@ std::string_view Unwrapped(std::string_view function) {
   return function.substr(kWrapper.size(), lambda - kWrapper.size());
 }
 
+std::atomic<std::string (*)()> caller_namer = nullptr;
+
 }  // namespace
+
+void NameCallersBy(std::string (*name_caller)()) { caller_namer = name_caller; }
+
+void NoteCaller(Origin& origin) {
+  const auto name_caller = caller_namer.load();
+  if (std::string caller = name_caller != nullptr ? name_caller() : ""; !caller.empty()) {
+    origin.caller = std::make_shared<std::string>(std::move(caller));
+  } else {
+    origin.stack = std::make_shared<CallStack>(CaptureStack());
+  }
+}
 
 CallStack CaptureStack() {
   std::array<void*, 64> frames{};

@@ -56,11 +56,11 @@ void UntracedGraphs::Note(std::string_view function, const void* parameters) {
     if (found == is_conditional_.end()) {
       problem_ =
           "A graph was instantiated before kernelgate started, so it may have conditional nodes, "
-          "whose work this CUPTI misses. Call kernelgate::Initialize first, or build kernelgate "
-          "with CUDA 12.8 or later.";
+          "whose work this CUPTI misses. Call kernelgate::Initialize first, or use the CUPTI of "
+          "CUDA 12.8 or later.";
     } else if (found->second) {
       problem_ =
-          "A graph has conditional nodes, whose work this CUPTI misses. Build kernelgate with "
+          "A graph has conditional nodes, whose work this CUPTI misses. Use the CUPTI of "
           "CUDA 12.8 or later.";
     }
   }

@@ -140,6 +140,10 @@ class Gpu {
   virtual ~Gpu() = default;
   /// Starts to listen before the program uses CUDA. Any problem is left for tracer() to report.
   virtual void Attach() = 0;
+  /// Leaves CUPTI to other tools, until the tracer is next asked for. Throws nothing.
+  virtual void Detach() = 0;
+  /// Waits for the process's work without starting CUDA. Throws nothing.
+  virtual void AwaitStartedWork() = 0;
   /// Why this machine has no GPU, if so. Throws Error where it has one that does not work.
   virtual std::optional<std::string> WhyAbsent() = 0;
   virtual void SelectDevice(int ordinal) = 0;

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
 #include <utility>
 
+#include "base/host.hpp"
 #include "base/text.hpp"
 #include "result/peaks.hpp"
 
@@ -82,7 +82,7 @@ Measurement NotMeasured(const Failure& failure) {
 }
 
 Observation Observe(ObservationData seen, const Case& which) {
-  if (seen.executable.empty()) seen.executable = program_invocation_short_name;
+  if (seen.executable.empty()) seen.executable = ProgramName();
   seen.name = which.name;
   seen.parent = which.parent;
   seen.label = which.label;

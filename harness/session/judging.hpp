@@ -7,6 +7,8 @@ namespace kernelgate::internal {
 
 /// What stands behind a Result.
 struct ResultData {
+  static const ResultData& Of(const Result& result) { return *result.data_; }
+
   Measurement measurement;
   Judged judged;
 };

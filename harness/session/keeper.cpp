@@ -6,16 +6,18 @@
 #include <iostream>
 
 #include "base/files.hpp"
+#include "base/host.hpp"
 #include "formats/chrome_trace.hpp"
 #include "formats/console.hpp"
 #include "formats/json_text.hpp"
+#include "formats/observation_json.hpp"
 #include "formats/result_file.hpp"
 #include "gate/unused_rules.hpp"
 
 namespace kernelgate::internal {
 
 std::set<std::string> Keeper::Plan(const Suite& suite) {
-  const std::string executable = program_invocation_short_name;
+  const std::string& executable = ProgramName();
   Suite whole = suite;
   if (suite_) {
     whole.all.insert(whole.all.end(), suite_->all.begin(), suite_->all.end());
@@ -31,7 +33,7 @@ std::set<std::string> Keeper::Plan(const Suite& suite) {
       wanted.push_back(name);
   }
   for (const std::string& name : left_out) report_.left_out.emplace(executable, name);
-  if (mailbox_)
+  if (mailbox_ && !send_)
     Attempt([&] { mailbox_->Plan(executable, wanted, {left_out.begin(), left_out.end()}); });
   without_row_ = {wanted.begin(), wanted.end()};
   return without_row_;
@@ -43,7 +45,8 @@ std::size_t Keeper::MostSpans() const {
 }
 
 void Keeper::Keep(const Judged& judged) {
-  if (!planned() && !HasOutput()) return;  // The program alone looks at it.
+  if (send_) return send_(Dump({{"row", JudgedToJson(judged)}, {"head", HeadToJson(report_)}}));
+  if (!planned() && !HasOutput() && !keeps_all_) return;  // The program alone looks at it.
   without_row_.erase(judged->name);
   if (judged->failure && judged->failure->kind == Failure::Kind::kNotTraced)
     report_.gpu_skipped = true;
@@ -58,6 +61,20 @@ void Keeper::Keep(const Judged& judged) {
   lean.calls.clear();
   if (lean.gpu) lean.gpu->kernel_calls.clear();
   report_.judged.back().observation = Observation(std::move(lean));
+}
+
+void Keeper::Receive(const std::string& sent) {
+  Attempt([&] {
+    const Parsed message = Parsed::parse(sent);
+    Report sender;
+    ReadHead(message.at("head"), sender);
+    NoteVersions(sender.versions);
+    Keep(JudgedFromJson(message.at("row")));
+  });
+}
+
+void Keeper::NoteVersions(const Versions& versions) {
+  if (!versions.driver.empty()) report_.versions = versions;
 }
 
 void Keeper::AskForRestart() {
@@ -109,8 +126,9 @@ void Keeper::Account(const Suite& suite) {
 
 const Report& Keeper::Finish(const Versions& versions) {
   finished_ = true;
-  report_.executable = program_invocation_name;
-  report_.versions = versions;
+  report_.executable =
+      ProgramName() == program_invocation_short_name ? program_invocation_name : ProgramName();
+  NoteVersions(versions);
   report_.strict = strict();
   if (suite_) Account(*suite_);
   if (settings_.timeline && !orders_.quiet)

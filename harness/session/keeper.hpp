@@ -29,6 +29,12 @@ class Keeper {
   std::size_t MostSpans() const;
 
   void Keep(const Judged& judged);
+  /// Without this, rows are kept only for a plan, a file or the command.
+  void KeepAll() { keeps_all_ = true; }
+  /// From now on, rows go to the keeper of another process, whose Receive takes the text.
+  void SendRows(std::function<void(const std::string&)> send) { send_ = std::move(send); }
+  void Receive(const std::string& sent);
+  void NoteVersions(const Versions& versions);
   void AskForRestart();
   void AddFailure(const Failure& failure);
   const std::optional<Failure>& failure() const { return failure_; }
@@ -36,7 +42,7 @@ class Keeper {
   /// Accounts for every planned case and every rule, and writes the files.
   const Report& Finish(const Versions& versions);
   bool finished() const { return finished_; }
-  bool empty() const { return report_.judged.empty(); }
+  const Report& report() const { return report_; }
 
  private:
   void Attempt(const Body& write);
@@ -49,6 +55,8 @@ class Keeper {
   std::set<std::string> without_row_;
   Report report_;
   std::optional<Failure> failure_;
+  std::function<void(const std::string&)> send_;
+  bool keeps_all_ = false;
   bool finished_ = false;
 };
 

@@ -82,17 +82,48 @@ Measurement Meter::Exclusively(const std::function<Measurement()>& measure) {
         Invalid("Another measurement is open, in this thread or another, and their work "
                 "could not be told apart. Measure one body at a time."));
   }
-  const std::unique_ptr<Meter, void (*)(Meter*)> closer(this,
-                                                        [](Meter* self) { self->open_ = false; });
+  const std::unique_ptr<Meter, void (*)(Meter*)> closer(this, [](Meter* self) {
+    self->GiveUpIdleTracer();
+    self->open_ = false;
+  });
   return Guarded(measure);
+}
+
+void Meter::ShareTracer() {
+  shares_tracer_ = true;
+  GiveUpIdleTracer();
+}
+
+void Meter::GiveUpIdleTracer() {
+  const auto traces = [](const Whole& whole) { return whole.trace.has_value(); };
+  if (shares_tracer_ && std::none_of(wholes_.begin(), wholes_.end(), traces)) gpu_.Detach();
+}
+
+WholeTrace* Meter::Enclosing() {
+  for (auto whole = wholes_.rbegin(); whole != wholes_.rend(); ++whole) {
+    if (std::optional<WholeTrace>& trace = whole->trace) return &*trace;
+  }
+  return nullptr;
 }
 
 Measurement Meter::Take(const Body& body, const Options::Values& options, const std::string& name,
                         Sampling sampling) {
   return Exclusively([&] {
-    if (whole_) whole_->Pause();
+    WholeTrace* const around = Enclosing();
+    if (around != nullptr) around->Pause();
     Measurement measurement = Guarded([&] { return Run(body, options, name, sampling); });
-    if (whole_) whole_->Resume(measurement);
+    if (around != nullptr) around->Resume(measurement);
+    return measurement;
+  });
+}
+
+Measurement Meter::TakeAside(const Body& body, const Options::Values& options) {
+  return Exclusively([&] {
+    WholeTrace* const around = Enclosing();
+    if (around != nullptr) around->Pause();
+    Measurement measurement =
+        Guarded([&] { return Run(body, options, options.name, Sampling::kRepeated, Row::kNone); });
+    if (around != nullptr) around->Resume({});
     return measurement;
   });
 }
@@ -101,39 +132,74 @@ Measurement Meter::TakeLoop(const Loop& loop, const std::string& name) {
   return Exclusively([&] { return RunLoop(loop, name); });
 }
 
-void Meter::BeginWhole() {
-  whole_obstacle_ = Exclusively([&] {
-    if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
-    if (!settings_.trace)
-      return NotMeasured(Skip("Nothing was traced. Run without --gpu_trace=off"));
-    Tracer& tracer = gpu_.tracer();
-    WaitForEarlierWork(gpu_.device());
-    whole_watch_.emplace(gpu_);
-    whole_.emplace(gpu_.device(), tracer);
-    return Measurement();
+int Meter::BeginWhole(const Options::Values& options) {
+  WholeTrace* const around = Enclosing();
+  Whole& whole = wholes_.emplace_back();
+  whole.number = ++wholes_begun_;
+  whole.options = options;
+  whole.obstacle = Exclusively([&] {
+    if (around != nullptr) around->Pause();
+    Measurement obstacle = Guarded([&] { return Open(whole); });
+    if (around != nullptr && !whole.trace) around->Resume(obstacle);
+    return obstacle;
   });
+  return whole.number;
 }
 
-Measurement Meter::EndWhole() {
+Measurement Meter::Open(Whole& whole) {
+  Validate([] {}, whole.options, Sampling::kOnce);
+  if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
+  if (!settings_.trace) return NotMeasured(Skip("Nothing was traced. Run without --gpu_trace=off"));
+  Tracer& tracer = gpu_.tracer();
+  WaitForEarlierWork(gpu_.device());
+  whole.watch.emplace(gpu_);
+  whole.trace.emplace(gpu_.device(), tracer);
+  return {};
+}
+
+Measurement Meter::EndWhole(int number) {
+  const auto whole = std::find_if(wholes_.begin(), wholes_.end(),
+                                  [&](const Whole& one) { return one.number == number; });
+  if (whole == wholes_.end()) return NotMeasured(Invalid("No trace was begun for it."));
+  if (!whole->trace) {
+    Measurement obstacle = std::move(whole->obstacle);
+    wholes_.erase(whole);
+    return obstacle;
+  }
   return Exclusively([&] {
-    Measurement measurement = Guarded([&] {
-      if (!whole_ || !whole_watch_) return whole_obstacle_;
-      Evidence evidence = whole_->Finish();
-      AddDevicesUsed(whole_watch_->Finish(), evidence);
-      return Conclude(evidence, settings_.idle);
-    });
-    if (std::optional<GpuDetails>& details = measurement.seen.gpu)
-      details->host.ran_first = !std::exchange(past_first_row_, true);
-    whole_.reset();
-    whole_watch_.reset();
-    measurement.ChooseTime("gpu_time");
-    if (settings_.explain.value_or(false)) AddExplanation({}, measurement.seen);
+    if (Enclosing() != &whole->trace.value()) {
+      for (Whole& one : wholes_) {
+        one.trace.reset();
+        one.obstacle = NotMeasured(
+            Invalid("A trace ended before one that had begun within it, so their work cannot be "
+                    "told apart. End traces in the reverse order of their beginning."));
+      }
+    }
+    Measurement measurement = Guarded([&] { return Close(*whole); });
+    wholes_.erase(whole);
+    WholeTrace* const around = Enclosing();
+    if (around != nullptr) around->Resume(measurement);
+    past_first_row_ = past_first_row_ || (around == nullptr && measurement.seen.gpu);
     return measurement;
   });
 }
 
+Measurement Meter::Close(Whole& whole) {
+  if (!whole.trace || !whole.watch) return whole.obstacle;
+  Evidence evidence = whole.trace->Finish();
+  AddDevicesUsed(whole.watch->Finish(), evidence);
+  Measurement measurement = Conclude(evidence, settings_.idle);
+  if (std::optional<GpuDetails>& details = measurement.seen.gpu)
+    details->host.ran_first = !past_first_row_;
+  measurement.limits = ParseLimits(whole.options.limits);
+  measurement.ChooseTime(whole.options.time_metric);
+  measurement.AddRates(whole.options);
+  if (settings_.explain.value_or(whole.options.explain)) AddExplanation({}, measurement.seen);
+  return measurement;
+}
+
 Measurement Meter::Run(const Body& body, const Options::Values& options, const std::string& name,
-                       Sampling sampling) {
+                       Sampling sampling, Row row) {
   Validate(body, options, sampling);
   if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
   if (!settings_.trace) return RunUntraced(body, options);
@@ -147,8 +213,10 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   Measurement measurement = Conclude(evidence, settings_.idle);
 
   const bool repeats = sampling == Sampling::kRepeated;
-  const CounterRequest wanted = {WantedCounters(options, settings_, name, evidence.gpu),
-                                 settings_.explain.value_or(options.explain)};
+  const CounterRequest wanted =
+      row == Row::kNone ? CounterRequest()
+                        : CounterRequest{WantedCounters(options, settings_, name, evidence.gpu),
+                                         settings_.explain.value_or(options.explain)};
   CountsByKernel counts;
   if (repeats && measurement.HasCounts() && (wanted.explain || !wanted.counters.empty())) {
     CallRunner runner(gpu_.device(), gpu_.tracer(), body, plan);
@@ -159,7 +227,7 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   if (std::optional<GpuDetails>& details = measurement.seen.gpu) {
     // Rows within the first test are as early as that test.
     if (!repeats) details->host.ran_first = !past_first_row_;
-    past_first_row_ = past_first_row_ || !whole_;
+    past_first_row_ = past_first_row_ || Enclosing() == nullptr;
     for (const std::string& warning : SetUpWarnings(gpu_.versions()))
       details->warnings.push_back(warning);
   }
@@ -244,8 +312,9 @@ void Meter::AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evi
     ordinals.insert(sample.devices.begin(), sample.devices.end());
   const std::vector<GpuInfo> used =
       ordinals.empty() ? std::vector{evidence.gpu} : DevicesAt(ordinals, gpu_);
-  for (const GpuInfo& gpu : used)
-    AddNeighbours(tenants[gpu.uuid], gpu, {static_cast<unsigned>(getpid())}, evidence.conditions);
+  std::vector<unsigned> own = companions_;
+  own.push_back(static_cast<unsigned>(getpid()));
+  for (const GpuInfo& gpu : used) AddNeighbours(tenants[gpu.uuid], gpu, own, evidence.conditions);
   evidence.gpu = Combined(used);
 }
 

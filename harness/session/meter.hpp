@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,18 +27,41 @@ class Meter {
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
                    Sampling sampling = Sampling::kRepeated);
 
+  /// The same, but no whole trace counts its work.
+  Measurement TakeAside(const Body& body, const Options::Values& options);
+
   /// One iteration of the loop. It is empty where the loop makes no call of CUDA that counts.
   Measurement TakeLoop(const Loop& loop, const std::string& name);
 
-  /// Trace all that the process does in between. Take may be used meanwhile, and adds one call.
-  void BeginWhole();
-  Measurement EndWhole();
+  /// Trace all that the process does in between. Take may be used meanwhile, and adds one call; so
+  /// may these two. EndWhole takes the number that BeginWhole returned.
+  int BeginWhole(const Options::Values& options = {});
+  Measurement EndWhole(int number);
+
+  /// From now on, the tracer is given up whenever nothing is being measured.
+  void ShareTracer();
+  /// Processes that are not to be taken for strangers on the GPU.
+  void SetCompanions(const std::vector<unsigned>& processes) { companions_ = processes; }
 
  private:
+  enum class Row : bool { kOwn, kNone };
+
+  struct Whole {
+    int number = 0;
+    Options::Values options;
+    Measurement obstacle;  // Why there is no trace.
+    std::optional<NeighbourWatch> watch;
+    std::optional<WholeTrace> trace;
+  };
+
+  WholeTrace* Enclosing();
+  Measurement Open(Whole& whole);
+  Measurement Close(Whole& whole);
+  void GiveUpIdleTracer();
   Failure Skip(const std::string& cause) const;
   Measurement Exclusively(const std::function<Measurement()>& measure);
   Measurement Run(const Body& body, const Options::Values& options, const std::string& name,
-                  Sampling sampling);
+                  Sampling sampling, Row row = Row::kOwn);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
   Measurement RunLoop(const Loop& loop, const std::string& name);
   const Calibration& CalibrationOf(const GpuInfo& current);
@@ -51,9 +75,10 @@ class Meter {
   bool past_first_row_ = false;
   double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   std::map<std::string, Calibration> calibrations_;  // By GPU model.
-  std::optional<WholeTrace> whole_;
-  std::optional<NeighbourWatch> whole_watch_;
-  Measurement whole_obstacle_;  // Why there is no `whole_`.
+  std::list<Whole> wholes_;                          // The innermost last. Only that one traces.
+  int wholes_begun_ = 0;
+  bool shares_tracer_ = false;
+  std::vector<unsigned> companions_;
 };
 
 }  // namespace kernelgate::internal

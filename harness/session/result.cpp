@@ -3,7 +3,9 @@
 #include <ostream>
 #include <utility>
 
+#include "base/statistics.hpp"
 #include "formats/console_row.hpp"
+#include "formats/observation_json.hpp"
 #include "session/judging.hpp"
 
 namespace kernelgate {
@@ -60,4 +62,21 @@ std::ostream& operator<<(std::ostream& out, const Result& result) {
   return out;
 }
 
+namespace internal {
+
+const Values& ValuesOf(const Result& result) { return ResultData::Of(result).judged->values; }
+
+const std::string& NameOf(const Result& result) { return ResultData::Of(result).judged->name; }
+
+std::string ToJson(const Result& result) {
+  return Dump(JudgedToJson(ResultData::Of(result).judged));
+}
+
+Seconds TimeQuantile(const Result& result, double fraction) {
+  if (!(fraction >= 0 && fraction <= 1)) throw Error("A quantile must lie between 0 and 1.");
+  result.Value("gpu_time");  // Throws the reason why there is none.
+  return Seconds(Quantile(ResultData::Of(result).judged->calls.at("gpu_time"), fraction));
+}
+
+}  // namespace internal
 }  // namespace kernelgate

@@ -4,8 +4,11 @@
 #include <sstream>
 #include <utility>
 
+#include "base/host.hpp"
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
+#include "gpu/cupti_places.hpp"
+#include "gpu/stacks.hpp"
 #include "session/ctest_gpu.hpp"
 #include "session/judging.hpp"
 #include "session/keeper.hpp"
@@ -51,6 +54,13 @@ Measured Unrecorded(Measurement measurement) {
 
 class CoreSession final : public Session {
  public:
+  void Embed(const Embedding& embedding) override {
+    ProgramName() = embedding.program;
+    PackageFolders() = embedding.package_folders;
+    NameCallersBy(embedding.name_caller);
+    is_embedded_ = true;
+  }
+
   void AddFramework(FlagParser parser) override { frameworks_.push_back(parser); }
 
   std::optional<Failure> Start(int* argc, char** argv) override {
@@ -82,9 +92,15 @@ class CoreSession final : public Session {
 
   void BeginCase(const Case& which) override {
     const std::lock_guard lock(mutex_);
+    if (which.name != open_case_.name) EnterCase(which);
+    if (wants_every_case() && meter_) case_trace_ = meter_->BeginWhole();
+  }
+
+  void EnterCase(const Case& which) override {
+    const std::lock_guard lock(mutex_);
     open_case_ = which;
-    uses_of_names_.clear();
-    if (wants_every_case() && meter_) meter_->BeginWhole();
+    if (which.name != ended_case_.name || which.repetition != ended_case_.repetition)
+      uses_of_names_.clear();
   }
 
   Result Trace(const Body& body, const Options& options) override {
@@ -95,11 +111,43 @@ class CoreSession final : public Session {
     return Take(body, options.values(), Sampling::kRepeated);
   }
 
+  int BeginTrace(const Options& options) override {
+    const std::lock_guard lock(mutex_);
+    int trace = 0;
+    WithMeter([&](Meter& meter) {
+      trace = meter.BeginWhole(options.values());
+      return Measurement();
+    });
+    rows_of_traces_[trace] = NameRow(options.values(), Sampling::kOnce);
+    return trace;
+  }
+
+  Result EndTrace(int trace) override {
+    const std::lock_guard lock(mutex_);
+    const Case row = rows_of_traces_[trace];
+    rows_of_traces_.erase(trace);
+    return AddRow(WithMeter([&](Meter& meter) { return meter.EndWhole(trace); }), row);
+  }
+
+  void DropTrace(int trace) override {
+    const std::lock_guard lock(mutex_);
+    rows_of_traces_.erase(trace);
+    WithMeter([&](Meter& meter) { return meter.EndWhole(trace); });
+  }
+
+  Result MeasureAside(const Body& body, const Options& options) override {
+    Measurement taken =
+        WithMeter([&](Meter& meter) { return meter.TakeAside(body, options.values()); });
+    Judged judged = JudgeMeasurement(taken, {options.values().name}, {});
+    return Result(std::make_shared<ResultData>(ResultData{std::move(taken), std::move(judged)}));
+  }
+
   std::optional<ShownRow> EndCase(const std::optional<Failure>& own) override {
     const std::lock_guard lock(mutex_);
-    const Case which = std::exchange(open_case_, {});
+    const Case which = ended_case_ = std::exchange(open_case_, {});
     if (!wants_every_case()) return std::nullopt;
-    Measurement whole = WithMeter([](Meter& meter) { return meter.EndWhole(); });
+    Measurement whole =
+        WithMeter([&](Meter& meter) { return meter.EndWhole(std::exchange(case_trace_, 0)); });
     // A test that failed or skipped did only part of its work, so its trace is dropped. A fault or
     // a missing GPU is kept, as that is probably why the test stopped.
     const bool explains_it =
@@ -133,6 +181,20 @@ class CoreSession final : public Session {
     return Show(Record(plain, which), settings_.gate);
   }
 
+  void SendRows(std::function<void(const std::string&)> send) override {
+    keeper_.SendRows(std::move(send));
+  }
+
+  void ReceiveRow(const std::string& sent) override { keeper_.Receive(sent); }
+
+  void SetCompanions(const std::vector<unsigned>& processes) override {
+    if (meter_) meter_->SetCompanions(processes);
+  }
+
+  void AwaitGpu() override { ProcessGpu().AwaitStartedWork(); }
+  void KeepRows() override { keeper_.KeepAll(); }
+  void PrintRows(std::ostream& out) const override { PrintRowTable(keeper_.report(), out); }
+
   void AddFailure(const Failure& failure) override { keeper_.AddFailure(failure); }
   std::optional<Failure> failure() const override { return keeper_.failure(); }
   void AskForRestart() override { keeper_.AskForRestart(); }
@@ -147,7 +209,8 @@ class CoreSession final : public Session {
   std::optional<Failure> FinishAtExit() override {
     // Under `kernelgate run`, the command reports a suite that ends early. A death test's child has
     // a listener but no plan, and must not overwrite its parent's files.
-    const bool is_due = keeper_.planned() ? !supervised() : !keeper_.empty() && !listener_;
+    const bool is_due =
+        keeper_.planned() ? !supervised() : !keeper_.report().judged.empty() && !listener_;
     if (!is_due || keeper_.finished()) return std::nullopt;
     keeper_.Finish(ProcessGpu().versions());
     return keeper_.failure();
@@ -165,7 +228,7 @@ class CoreSession final : public Session {
     } catch (const std::exception&) {
       return CaughtFailure();
     }
-    if (settings_.trace) ProcessGpu().Attach();
+    if (settings_.trace && !is_embedded_) ProcessGpu().Attach();
     // The program's own set-up must already be on the chosen device.
     if (settings_.device) CheckGpu();
     return std::nullopt;
@@ -181,6 +244,7 @@ class CoreSession final : public Session {
     if (orders_.explain) settings_.explain = orders_.explain;
     if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
     if (!meter_) meter_.emplace(ProcessGpu(), settings_);
+    if (is_embedded_) meter_->ShareTracer();
   }
 
   // Without Start, the first use reads the environment.
@@ -202,7 +266,9 @@ class CoreSession final : public Session {
   }
 
   // "Suite.Test/measure", and "Suite.Test/measure#2" for the next.
-  Case NameRow(const std::string& name) {
+  Case NameRow(const Options::Values& options, Sampling sampling) {
+    const char* const unnamed = sampling == Sampling::kOnce ? "trace" : "measure";
+    const std::string name = options.name.empty() ? unnamed : options.name;
     const std::lock_guard lock(mutex_);
     Case row = open_case_;
     row.parent = open_case_.name;
@@ -213,10 +279,13 @@ class CoreSession final : public Session {
   }
 
   Result Take(const Body& body, const Options::Values& options, Sampling sampling) {
-    const char* const unnamed = sampling == Sampling::kOnce ? "trace" : "measure";
-    const Case row = NameRow(options.name.empty() ? unnamed : options.name);
-    Measurement taken =
-        WithMeter([&](Meter& meter) { return meter.Take(body, options, row.name, sampling); });
+    const Case row = NameRow(options, sampling);
+    return AddRow(
+        WithMeter([&](Meter& meter) { return meter.Take(body, options, row.name, sampling); }),
+        row);
+  }
+
+  Result AddRow(Measurement taken, const Case& row) {
     Judged judged = Record(taken, row);
     if (listener_) listener_(Show(judged, settings_.gate));
     return Result(std::make_shared<ResultData>(ResultData{std::move(taken), std::move(judged)}));
@@ -225,12 +294,14 @@ class CoreSession final : public Session {
   Judged Record(const Measurement& measurement, const Case& which) {
     Judged judged = JudgeMeasurement(measurement, which, settings_.gate);
     const std::lock_guard lock(mutex_);
+    if (is_embedded_) keeper_.NoteVersions(ProcessGpu().versions());
     keeper_.Keep(judged);
     return judged;
   }
 
   std::vector<FlagParser> frameworks_;
   bool started_ = false;
+  bool is_embedded_ = false;
   const std::optional<Mailbox> mailbox_ = Mailbox::FromEnvironment();
   Orders orders_;
   Settings settings_;
@@ -239,6 +310,9 @@ class CoreSession final : public Session {
   RowListener listener_;
   std::recursive_mutex mutex_;  // Trace and Measure may be called on any thread.
   Case open_case_;              // Without a name where none is open.
+  Case ended_case_;             // It may be entered again, for its clean-up.
+  int case_trace_ = 0;
+  std::map<int, Case> rows_of_traces_;
   std::map<std::string, int> uses_of_names_;
 };
 

@@ -106,8 +106,8 @@ struct Origin {
   Ranges ranges;
   std::shared_ptr<const CallStack> stack;
   EntryIds entries = nullptr;
-  std::shared_ptr<const std::string> caller =
-      nullptr;  ///< What the stack tells, for another process.
+  /// In place of the stack: what it told in another process, or what an interpreter told.
+  std::shared_ptr<const std::string> caller = nullptr;
 };
 
 enum class CallKind : std::uint8_t {

@@ -62,13 +62,13 @@ TEST(RealDoctor, SaysWhereItFoundOrSoughtCupti) {
 TEST(CuptiPlaces, CoverToolkitsCondaAndPip) {
   const TempFolder folder;
   const std::string wheel = "lib/python3.12/site-packages/nvidia/cu13/lib/";
-  const std::string name = CuptiPlaces().at(1);
+  const std::string name = "libcupti.so.13";
   std::filesystem::create_directories(folder / wheel);
   folder.Write(wheel + name, "");
   setenv("VIRTUAL_ENV", (folder / ".").c_str(), 1);
   setenv("CONDA_PREFIX", "/conda", 1);
   setenv("CUDA_HOME", "/kit", 1);
-  EXPECT_THAT(CuptiPlaces(),
+  EXPECT_THAT(CuptiPlaces(name),
               testing::IsSupersetOf({"/kit/extras/CUPTI/lib64/" + name, "/conda/lib/" + name,
                                      folder / ("./" + wheel + name)}));
 }

@@ -32,9 +32,9 @@ class Neighbours : public FakeMeter {
 TEST_F(Neighbours, AreNoticedThoughTheyAreGoneByTheEnd) {
   EXPECT_THAT(Reason(Take(VisitedBody())), Says("pid 77"));
   EXPECT_THAT(TraceOnce(VisitedBody()).seen.why_untimed, Says("pid 77"));
-  meter.BeginWhole();
+  const int test = meter.BeginWhole();
   VisitedBody()();
-  EXPECT_THAT(meter.EndWhole().seen.why_untimed, Says("pid 77"));
+  EXPECT_THAT(meter.EndWhole(test).seen.why_untimed, Says("pid 77"));
   EXPECT_EQ(Reason(Take(Kernel(5us))), "");
 }
 

@@ -95,12 +95,12 @@ TEST_F(Tracing, DoesNotTakeItsTimeAsExact) {
 }
 
 TEST_F(Tracing, CountsAMeasurementInAWholeTraceAsOneCall) {
-  meter.BeginWhole();
+  const int test = meter.BeginWhole();
   gpu.Memset(64, 2us);
   Take(Kernel(10us), Options().Reset([&] { gpu.Memset(1, 1us); }));
   TraceOnce(Kernel(20us));
   gpu.Wait();
-  const Measurement whole = meter.EndWhole();
+  const Measurement whole = meter.EndWhole(test);
   EXPECT_EQ(Value(whole, "kernel_count"), 2);
   EXPECT_EQ(Value(whole, "memset_bytes"), 64);
   EXPECT_EQ(Value(whole, "sync_count"), 1);
@@ -110,10 +110,10 @@ TEST_F(Tracing, CountsAMeasurementInAWholeTraceAsOneCall) {
 }
 
 TEST_F(Tracing, DoesNotForgetALossEarlyInAWholeTrace) {
-  meter.BeginWhole();
+  const int test = meter.BeginWhole();
   gpu.dropped = 2;
   EXPECT_EQ(Reason(TraceOnce(Kernel(20us))), "");
-  EXPECT_THAT(Reason(meter.EndWhole()), Says("dropped 2 records"));
+  EXPECT_THAT(Reason(meter.EndWhole(test)), Says("dropped 2 records"));
 }
 
 TEST_F(Tracing, DoesNotPassOnLocalMemoryThatIsUnknown) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gpu/stacks.hpp"
 #include "gpu/watched_ranges.hpp"
 #include "trace/kernel_names.hpp"
 
@@ -16,6 +17,7 @@ using std::chrono::round;
 void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes) {
   HostCall call{kind, ++correlation_, bytes, {function, nullptr, nullptr, OpenEntries()}};
   if (!ranges.empty()) call.origin.ranges = std::make_shared<std::vector<std::string>>(ranges);
+  if (names_callers && scrutiny == Scrutiny::kExplaining) NoteCaller(call.origin);
   const std::lock_guard lock(mutex_);
   if (mode == TraceMode::kConcurrent) records_.calls.push_back(call);
 }
@@ -160,6 +162,7 @@ Tenants FakeGpu::ListTenants(const std::string& uuid) {
 
 Tracer& FakeGpu::tracer() {
   if (tracer_problem) throw Error(*tracer_problem);
+  attached = true;
   return *this;
 }
 

@@ -64,6 +64,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
 
   Nanoseconds elapsed() const { return now_ - kEpoch; }
 
+  /// Whether calls get their caller, as real ones do.
+  bool names_callers = false;
   /// The NVTX ranges that are open. Stream 0 is the default stream.
   std::vector<std::string> ranges;
 
@@ -118,6 +120,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::map<std::string, Values> kernel_metrics;
 
   // What the harness did.
+  bool attached = false;
   int flushes = 0;
   int passes = 0;
   std::optional<int> selected;
@@ -126,6 +129,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::size_t most_records = 0;
 
   void Attach() override {}
+  void Detach() override { attached = false; }
+  void AwaitStartedWork() override {}
   std::optional<std::string> WhyAbsent() override { return absent; }
   void SelectDevice(int ordinal) override { selected = ordinal; }
   Device& device() override { return *this; }

@@ -75,8 +75,9 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                                                "Compare with a stored result, or a folder of them")
                                     ->type_name("PATH");
   run.add_flag("--update-baseline", arguments.update_baseline, "Store the rows there instead");
-  run.add_option("--against", arguments.against, "Compare with an older program, run in turns")
-      ->type_name("PROGRAM")
+  run.add_option("--against", arguments.against,
+                 "Compare with an older program, checkout or Python environment, run in turns")
+      ->type_name("PATH")
       ->excludes(baseline);
   run.add_flag("--ignore-missing", arguments.ignore_missing,
                "Pass though rows of the baseline are gone");

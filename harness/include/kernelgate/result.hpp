@@ -51,6 +51,8 @@ class Result {
   friend std::ostream& operator<<(std::ostream& out, const Result& result);
 
  private:
+  friend struct internal::ResultData;
+
   std::shared_ptr<const internal::ResultData> data_;
 };
 

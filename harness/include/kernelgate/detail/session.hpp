@@ -103,6 +103,15 @@ struct ShownRow {
   std::vector<std::string> warnings;
 };
 
+/// What an interpreter knows better than the process does.
+struct Embedding {
+  std::string program;                       ///< Stands for the executable in its rows.
+  std::vector<std::string> package_folders;  ///< Where pip may have put CUPTI.
+  /// Where the program's own code made the call of CUDA that is under way; empty if unknown. It is
+  /// called on any thread, from within CUPTI, and must neither block for long nor throw.
+  std::string (*name_caller)();
+};
+
 /// The process's settings, its GPU and its results. A frontend calls Start, Plan, then the
 /// functions for each case, and Finish. No function exits, and none throws unless memory runs out:
 /// what goes wrong is returned, or ends in the verdict of its row or of the run.
@@ -115,6 +124,9 @@ class Session {
   /// Never destroyed, as CUPTI calls back into it until the process is gone.
   static Session& Get();
 
+  /// Call it before Start. From then on, CUPTI is held only while something is measured, so that
+  /// the profilers of the interpreter's frameworks can have it in between.
+  virtual void Embed(const Embedding& embedding) = 0;
   /// Has Start call the parser.
   virtual void AddFramework(FlagParser parser) = 0;
   /// Reads the flags and starts to listen to CUDA. Without it, the environment alone is read.
@@ -142,8 +154,18 @@ class Session {
   /// The listener is told of each row of Trace and Measure, and may throw through them.
   virtual void Listen(RowListener listener) = 0;
   virtual void BeginCase(const Case& which) = 0;
+  /// Names the rows from now on, and traces nothing. BeginCase may follow, for a part of the case.
+  virtual void EnterCase(const Case& which) = 0;
   virtual Result Trace(const std::function<void()>& body, const Options& options) = 0;
   virtual Result Measure(const std::function<void()>& body, const Options& options) = 0;
+  /// Trace, for work that is no function. Pass what it returns to EndTrace or DropTrace. Traces and
+  /// measurements within count as they do in a case. The cache is left as it is.
+  virtual int BeginTrace(const Options& options) = 0;
+  virtual Result EndTrace(int trace) = 0;
+  /// Ends it without a row.
+  virtual void DropTrace(int trace) = 0;
+  /// Measure, for an autotuner: it adds no row, and no trace around it counts its work.
+  virtual Result MeasureAside(const std::function<void()>& body, const Options& options) = 0;
   /// `own` tells that the case failed or skipped itself. Returns a row if wants_every_case().
   virtual std::optional<ShownRow> EndCase(const std::optional<Failure>& own) = 0;
 
@@ -155,6 +177,21 @@ class Session {
   /// Measures one iteration. Nothing where the loop neither works on the GPU, waits nor allocates.
   virtual std::optional<Measured> MeasureLoop(const std::string& name, const Loop& loop) = 0;
   virtual ShownRow RecordCase(const Case& which, bool on_gpu, const CaseOutcome& outcome) = 0;
+
+  // For a suite that is spread over several processes, one of which plans and finishes.
+
+  /// Hands each row to `send` in place of the files and the command.
+  virtual void SendRows(std::function<void(const std::string&)> send) = 0;
+  virtual void ReceiveRow(const std::string& sent) = 0;
+  /// These hold the GPU too, but the frontend keeps them off it during a measurement.
+  virtual void SetCompanions(const std::vector<unsigned>& processes) = 0;
+  /// Waits for the work of this process, if it has started CUDA.
+  virtual void AwaitGpu() = 0;
+
+  /// Keeps the rows for PrintRows and Finish, even where there is no plan.
+  virtual void KeepRows() = 0;
+  /// A line for each row so far.
+  virtual void PrintRows(std::ostream& out) const = 0;
 
   /// Makes the run invalid, for a cause that belongs to no case.
   virtual void AddFailure(const Failure& failure) = 0;
@@ -171,6 +208,14 @@ class Session {
  protected:
   ~Session() = default;
 };
+
+/// Every metric that has a value.
+const Values& ValuesOf(const Result& result);
+const std::string& NameOf(const Result& result);
+/// As a row of the result file.
+std::string ToJson(const Result& result);
+/// Of the gpu_time of the calls; `fraction` runs from 0 to 1. Throws Error.
+Seconds TimeQuantile(const Result& result, double fraction);
 
 /// The part of --help that lists the --gpu_* flags.
 std::string FlagHelp();

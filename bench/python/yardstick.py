@@ -1,0 +1,142 @@
+"""Prints the figures of docs/python.md. Name sections to run only those.
+
+It needs a GPU, PyTorch and Triton, and exits with 1 if a target is missed.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import kernels
+import torch
+import triton
+import triton.testing
+
+import kernelgate
+
+
+def report(is_met: bool, text: str) -> bool:
+    print("met   " if is_met else "MISSED", text, flush=True)
+    return is_met
+
+
+def replayed(body: kernels.Body) -> float:
+    """The seconds of one call within a graph, from events."""
+    return float(triton.testing.do_bench_cudagraph(body, return_mode="median")) / 1e3
+
+
+def bias() -> bool:
+    body = kernels.idle_programs()
+    truth = replayed(body)
+    ours = kernelgate.measure(body, hot_cache=True)["gpu_time"]
+    return report(
+        abs(ours / truth - 1) <= 0.02,
+        f"2^18 idle programs: {ours * 1e6:.1f} us; a graph replay: {truth * 1e6:.1f} us",
+    )
+
+
+def overhead() -> bool:
+    x = torch.ones(1024, device="cuda")
+    nothing = kernelgate.measure(lambda: None, hot_cache=True, time="host_time")["host_time"]
+    plain = []
+    for _ in range(2000):
+        start = time.perf_counter()
+        x.mul_(1)
+        torch.cuda.current_stream().synchronize()
+        plain.append(time.perf_counter() - start)
+    ours = kernelgate.measure(lambda: x.mul_(1), hot_cache=True)["host_time"]
+    return report(
+        nothing <= 5e-6,
+        f"host_time of an empty Python body, with its wait: {nothing * 1e6:.2f} us; of one "
+        f"operator: {ours * 1e6:.1f} us, and by perf_counter: {statistics.median(plain) * 1e6:.1f} us",
+    )
+
+
+def autotune() -> bool:
+    size = 3072
+    configs = kernels.matmul_configs()
+    with ThreadPoolExecutor() as pool, triton.AsyncCompileMode(pool):
+        for config in configs:
+            kernels.matmul.warmup(*[torch.float16] * 3, size, grid=(1,), **config.all_kwargs())
+    for config in configs:
+        kernels.multiplying(kernels.matmul, size, **config.all_kwargs())()
+
+    def tune(do_bench: Callable[..., Any]) -> tuple[float, Any]:
+        tuned = triton.autotune(configs, key=[], do_bench=do_bench)(kernels.matmul)
+        body = kernels.multiplying(tuned, size)
+        time.sleep(1)  # The card cools.
+        start = time.perf_counter()
+        body()
+        torch.cuda.synchronize()
+        return time.perf_counter() - start, tuned.best_config
+
+    our_wait, ours = tune(kernelgate.do_bench)
+    their_wait, theirs = tune(triton.testing.do_bench)
+    # Triton's own timer judges the winners, in turns.
+    bodies = [kernels.multiplying(kernels.matmul, size, **it.all_kwargs()) for it in (ours, theirs)]
+    turns = [[triton.testing.do_bench(body, 2, 10) for body in bodies] for _ in range(15)]
+    our_ms, their_ms = (statistics.median(side) for side in zip(*turns, strict=True))
+    is_as_fast = report(
+        ours is theirs or our_ms <= their_ms,
+        f"tuned by kernelgate: {our_ms * 1e3:.1f} us ({ours}); "
+        f"by Triton: {their_ms * 1e3:.1f} us ({theirs})",
+    )
+    is_quick = report(
+        10 * our_wait <= their_wait,
+        f"tuning {len(configs)} configurations: {our_wait:.2f} s; by Triton: {their_wait:.2f} s",
+    )
+    return is_as_fast and is_quick
+
+
+SUITE = """
+import os, kernelgate, torch
+
+def test_scale():
+    x = torch.ones(int(float(os.environ["WORK"]) * 2**26), device="cuda")
+    kernelgate.measure(lambda: x.mul_(1))
+
+def test_softmax():
+    x = torch.ones(4096, 4096, device="cuda")
+    kernelgate.measure(lambda: x.softmax(1))
+"""
+
+
+def gate() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_suite.py").write_text(SUITE)
+
+        def run(work: str, *flags: str) -> int:
+            command = ["kernelgate", "run", "--baseline=base.json", *flags, "--", "pytest", "-q"]
+            start = time.perf_counter()
+            ended = subprocess.run(
+                command, cwd=folder, env=os.environ | {"WORK": work}, capture_output=True, text=True
+            )
+            print(f"  exit code {ended.returncode} after {time.perf_counter() - start:.1f} s")
+            if ended.returncode != 0 or "UNSURE" in ended.stdout:
+                print(ended.stdout + ended.stderr)
+            return ended.returncode
+
+        run("1", "--update-baseline")
+        passes = sum(run("1") == 0 for _ in range(10))
+        is_caught = run("1.05", "--no-explain") == 1
+    return report(
+        passes == 10 and is_caught,
+        f"pytest against its baseline: {passes} of 10 pass; 5% more work fails: {is_caught}",
+    )
+
+
+# The gate comes first, as its processes must have the GPU to themselves.
+SECTIONS = {section.__name__: section for section in (gate, bias, overhead, autotune)}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"There is no section {unknown.pop()}. Choose from {', '.join(SECTIONS)}.")
+    met = [run() for name, run in SECTIONS.items() if name in (sys.argv[1:] or SECTIONS)]
+    sys.exit(0 if all(met) else 1)

@@ -1,0 +1,72 @@
+#include "command/old_side.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "command/program.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool IsEnvironment(const fs::path& folder) {
+  return fs::exists(folder / "pyvenv.cfg") || fs::exists(folder / "conda-meta");
+}
+
+// `ours` first, then what the variable holds.
+std::string Prepended(const std::string& ours, const char* variable) {
+  const char* const rest = std::getenv(variable);
+  return rest != nullptr && *rest != '\0' ? fmt::format("{}:{}", ours, rest) : ours;
+}
+
+void RunInEnvironment(const fs::path& folder, RunRequest& old) {
+  old.command[0] = folder / "bin" / fs::path(old.command[0]).filename();
+  old.variables["PATH"] = Prepended(folder / "bin", "PATH");
+}
+
+// The new side's code must not stand in for the old, or the two would always be the same.
+void RunInCheckout(const fs::path& folder, RunRequest& old) {
+  const fs::path here = fs::current_path();
+  if (fs::equivalent(folder, here))
+    throw Error("--against names the current folder. Give it a checkout of the old code.");
+  const fs::path program = old.command[0];
+  if (!StartsWith(program.filename().string(), "py")) {
+    if (program.is_absolute() || !program.has_parent_path()) {
+      throw Error(fmt::format(
+          "With a checkout for --against, both sides would run the same '{}'. Give the program as "
+          "a relative path, or give --against the old program itself.",
+          program.string()));
+    }
+    old.command[0] = folder / program;
+  } else {
+    // The checkout may have an environment of its own, in the same place.
+    const bool has_own = program.has_parent_path() && fs::exists(folder / program);
+    old.command[0] = has_own ? folder / program : fs::absolute(FindProgram(program));
+    old.variables["PYTHONPATH"] =
+        Prepended(fmt::format("{0}:{0}/src", folder.string()), "PYTHONPATH");
+    // The Python package refuses modules that still come from there.
+    old.variables["KERNELGATE_NEW_CHECKOUT"] = here;
+  }
+  old.folder = folder;
+  old.variables["PWD"] = folder;
+}
+
+}  // namespace
+
+RunRequest OldSide(RunRequest request, const fs::path& against) {
+  request.is_reference = true;
+  std::error_code ignored;
+  if (!fs::is_directory(against, ignored)) {
+    request.command[0] = against;
+  } else if (IsEnvironment(against)) {
+    RunInEnvironment(fs::absolute(against), request);
+  } else {
+    RunInCheckout(fs::canonical(against), request);
+  }
+  return request;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "command/run.hpp"
+
+namespace kernelgate::internal {
+
+/// What --against runs. `against` is a program, a Python environment that has the command, or a
+/// checkout in which the same command is run. Throws Error.
+RunRequest OldSide(RunRequest request, const std::filesystem::path& against);
+
+}  // namespace kernelgate::internal

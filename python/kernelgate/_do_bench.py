@@ -1,0 +1,62 @@
+"""A stand-in for Triton's do_bench."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from . import _core
+from ._measuring import Function, exclusively, require_function
+from ._result import Result
+from ._session import surroundings
+
+_FRACTIONS = {"min": 0.0, "median": 0.5, "max": 1.0}
+
+
+def do_bench(
+    fn: Function,
+    warmup: float | None = None,
+    rep: float | None = None,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: Literal["min", "max", "mean", "median", "all"] = "mean",
+) -> Any:
+    """The gpu_time of `fn` from a cold cache, in milliseconds, as Triton's do_bench returns it.
+
+    It adds no row and checks no limit. Where there is no time that can be trusted, it raises Error.
+
+    warmup, rep: for how many milliseconds to warm up, and at most to sample. Without them, it
+        stops once the time is precise.
+    grad_to_none: tensors whose `grad` is cleared before each call.
+    quantiles: returns these, in a list if there are several, in place of `return_mode`.
+    return_mode: "mean" is that of the middle half of the calls.
+    """
+    __tracebackhide__ = True
+    require_function(fn, "fn")
+    if return_mode not in (*_FRACTIONS, "mean", "all"):
+        raise ValueError(f"return_mode is {return_mode!r}. Choose min, max, mean, median or all.")
+    options = _core.Options()
+    options.name("do_bench")
+    if warmup is not None:
+        options.warm_up(warmup / 1e3)
+    if rep is not None:
+        options.max_time(rep / 1e3)
+    tensors = [] if grad_to_none is None else list(grad_to_none)
+
+    def clear_gradients() -> None:
+        for tensor in tensors:
+            tensor.grad = None
+
+    around = surroundings()
+    if _core.check_gpu() is None:
+        fn()  # It compiles, and may run an autotuner of its own.
+    with exclusively(around):
+        reset = clear_gradients if tensors else None
+        result = Result(_core.measure(fn, options, reset, [], [], True))
+    if result.verdict == "skipped":
+        around.skip(result.problems[0])
+    mean = 1e3 * result["gpu_time"]
+    if quantiles is not None:
+        times = [1e3 * result.quantile(fraction) for fraction in quantiles]
+        return times[0] if len(times) == 1 else times
+    if return_mode == "all":
+        return [time / 1e6 for time in result.to_dict()["kernelgate"]["samples_ns"]]
+    return mean if return_mode == "mean" else 1e3 * result.quantile(_FRACTIONS[return_mode])

@@ -1,0 +1,226 @@
+"""measure and trace."""
+
+import contextlib
+import datetime
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import TracebackType
+
+from . import _core
+from ._result import Result, Verdict
+from ._session import Surroundings, surroundings
+
+Function = Callable[[], object]
+Duration = float | datetime.timedelta
+
+_one_thread = threading.RLock()
+
+
+@contextlib.contextmanager
+def exclusively(around: Surroundings) -> Iterator[None]:
+    if not _one_thread.acquire(blocking=False):
+        raise _core.Error(
+            "Another thread is measuring, and their work could not be told apart. "
+            "Measure on one thread at a time."
+        )
+    try:
+        with around.alone_on_gpu():
+            yield
+    finally:
+        _one_thread.release()
+
+
+def require_function(function: object, role: str) -> None:
+    if not callable(function):
+        raise TypeError(
+            f"{role} must be a function, not {type(function).__name__}. "
+            "Write `lambda: f(x)`, which leaves the calling to kernelgate."
+        )
+    # Calling one of these runs none of its code, so a check would always pass.
+    lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+    if any(is_lazy(function) for is_lazy in lazy):
+        raise TypeError(f"{role} must do its work when it is called. Drop `async` and `yield`.")
+
+
+def _texts(given: str | Iterable[str], role: str) -> list[str]:
+    texts = [given] if isinstance(given, str) else list(given)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError(f"{role} must be texts, but is {texts!r}.")
+    return texts
+
+
+def _seconds(duration: Duration) -> float:
+    return duration.total_seconds() if isinstance(duration, datetime.timedelta) else float(duration)
+
+
+def _row_options(
+    limits: str | Iterable[str],
+    name: str,
+    time: str,
+    flops: float | None,
+    bytes: float | None,
+    explain: bool,
+) -> _core.Options:
+    if isinstance(limits, Mapping):
+        raise TypeError('limits must be texts, as in limits=["sync_count == 0"].')
+    options = _core.Options()
+    for limit in _texts(limits, "limits"):
+        options.limit(limit)
+    options.name(name)
+    options.time(time)
+    if flops is not None:
+        options.flops(float(flops))
+    if bytes is not None:
+        options.bytes(float(bytes))
+    if explain:
+        options.explain()
+    return options
+
+
+def _rivals(
+    versus: Function | tuple[str, Function] | Mapping[str, Function] | None,
+) -> list[tuple[str, Function]]:
+    if versus is None:
+        return []
+    if isinstance(versus, Mapping):
+        return list(versus.items())
+    if isinstance(versus, tuple):
+        return [versus]
+    name = getattr(versus, "__name__", "<lambda>")
+    return [("the other body" if name == "<lambda>" else name, versus)]
+
+
+def measure(
+    body: Function,
+    *,
+    limits: str | Iterable[str] = (),
+    reset: Function | None = None,
+    verify: Function | list[Function] | None = None,
+    versus: Function | tuple[str, Function] | Mapping[str, Function] | None = None,
+    flops: float | None = None,
+    bytes: float | None = None,
+    explain: bool = False,
+    counters: str | Iterable[str] = (),
+    hot_cache: bool = False,
+    warm_up: Duration | None = None,
+    max_time: Duration | None = None,
+    samples: int | None = None,
+    name: str = "",
+    time: str = "gpu_time",
+) -> Result:
+    """Warms the body up, repeats it until its time is precise, and reports per call.
+
+    A broken limit is the result's verdict, and under pytest also fails the test. What the given
+    functions raise comes out unchanged.
+
+    limits: such as "gpu_time < 30us" or "sync_count == 0".
+    reset: runs before each call. Its work appears in no metric.
+    verify: checks the output. It fails by returning something false other than None, or by raising.
+    versus: a second body, or (name, body), measured in turns with the first for `speedup`.
+    flops, bytes: of one call, for flops_per_second and bytes_per_second.
+    explain: says what bounds each kernel, and what to try.
+    counters: hardware counters such as "instructions", or "all".
+    hot_cache: leaves L2 as the previous call left it, instead of flushing it.
+    warm_up, max_time: in seconds.
+    samples: takes this many instead of stopping on precision.
+    name: of the row, for reports and the limits file.
+    time: the metric that is the row's time.
+    """
+    __tracebackhide__ = True
+    options = _row_options(limits, name, time, flops, bytes, explain)
+    options.counters(_texts(counters, "counters"))
+    if hot_cache:
+        options.hot_cache()
+    if warm_up is not None:
+        options.warm_up(_seconds(warm_up))
+    if max_time is not None:
+        options.max_time(_seconds(max_time))
+    if samples is not None:
+        options.samples(samples)
+    checks = [] if verify is None else verify if isinstance(verify, list) else [verify]
+    rivals = _rivals(versus)
+    require_function(body, "The body")
+    for _, rival in rivals:
+        require_function(rival, "versus")
+    for check in checks:
+        require_function(check, "verify")
+    if reset is not None:
+        require_function(reset, "reset")
+
+    around = surroundings()
+    # A first call compiles and autotunes, which may itself measure.
+    if _core.check_gpu() is None:
+        for function in (body, *(rival for _, rival in rivals)):
+            if reset is not None:
+                reset()
+            function()
+    with exclusively(around):
+        result = Result(_core.measure(body, options, reset, checks, rivals, False))
+    around.conclude(result, raises=False)
+    return result
+
+
+class trace:
+    """Tells what the GPU did in a `with` block, and raises CheckFailed if that breaks a limit.
+
+    Its counts are exact. Its times include the costs of first use and of tracing. The keywords are
+    those of `measure`.
+    """
+
+    def __init__(
+        self,
+        *,
+        limits: str | Iterable[str] = (),
+        flops: float | None = None,
+        bytes: float | None = None,
+        explain: bool = False,
+        name: str = "",
+        time: str = "gpu_time",
+    ) -> None:
+        self._options = _row_options(limits, name, time, flops, bytes, explain)
+        self._open: list[tuple[int, Result, contextlib.ExitStack]] = []
+
+    def __enter__(self) -> Result:
+        __tracebackhide__ = True
+        around = surroundings()
+        obstacle = _core.check_gpu()
+        if obstacle and obstacle.kind == _core.Kind.NOT_TRACED:
+            around.skip(obstacle.message)
+        with contextlib.ExitStack() as held:
+            held.enter_context(exclusively(around))
+            result = Result()
+            self._open.append((_core.begin_trace(self._options), result, held.pop_all()))
+        return result
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        __tracebackhide__ = True
+        number, result, held = self._open.pop()
+        with held:
+            if kind is not None:
+                _core.drop_trace(number)
+                return
+            result._finished = _core.end_trace(number)
+        surroundings().conclude(result, raises=True)
+        if result.verdict != Verdict.SKIPPED:
+            result.check()
+
+
+def require_gpu() -> None:
+    """Skips the test or its module where there is no GPU.
+
+    It raises Error in place of that outside pytest, and where a GPU is required or does not work.
+    """
+    __tracebackhide__ = True
+    around = surroundings()
+    obstacle = _core.check_gpu()
+    if obstacle is None:
+        return
+    if obstacle.kind == _core.Kind.NOT_TRACED:
+        around.skip(obstacle.message)
+    raise _core.Error(obstacle.message)

@@ -1,0 +1,143 @@
+"""What a measurement gives."""
+
+import enum
+import html
+import json
+import re
+from typing import Any, Literal, NamedTuple
+
+from . import _core
+
+_CPP_OPTION = re.compile(
+    r"\bOptions::(Bytes|Counters|Explain|Flops|HotCache|MaxTime|Name|Precision|Reset|Samples|Time"
+    r"|Verify|Versus|WarmUp)\b(?!\()"
+)
+
+
+def in_python_terms(message: str) -> str:
+    """Writes the core's `Options::MaxTime` as `max_time=`."""
+    return _CPP_OPTION.sub(lambda it: re.sub(r"\B([A-Z])", r"_\1", it[1]).lower() + "=", message)
+
+
+class Verdict(str, enum.Enum):
+    """Equal to its text, and true only where a gate would let it through."""
+
+    PASS = "pass"
+    UNSURE = "unsure"
+    SKIPPED = "skipped"
+    FAIL = "fail"
+    INVALID = "invalid"
+
+    def __bool__(self) -> bool:
+        return self in (Verdict.PASS, Verdict.UNSURE)
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Activity(NamedTuple):
+    """One kernel, copy or memset that ran on a device."""
+
+    kind: Literal["kernel", "copy", "memset"]
+    name: str
+    stream: int
+    ranges: list[str]
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    bytes: int
+
+
+class CheckFailed(AssertionError):
+    """A limit is broken, or the measurement cannot be trusted."""
+
+    __module__ = "kernelgate"
+
+
+class Result:
+    """What the GPU did in one call. Times are in seconds."""
+
+    def __init__(self, core: _core.Result | None = None) -> None:
+        self._finished = core
+
+    @property
+    def _row(self) -> _core.Result:
+        if self._finished is None:
+            raise _core.Error("A trace has values only once its `with` block has run to its end.")
+        return self._finished
+
+    def __getitem__(self, metric: str) -> float:
+        """The value of a metric such as "gpu_time" or "kernel_count[*gemm*]".
+
+        Raises Error where it is unknown, was not measured or cannot be trusted.
+        """
+        try:
+            return self._row.value(metric)
+        except _core.Error as error:
+            raise _core.Error(in_python_terms(str(error))) from None
+
+    def __contains__(self, metric: str) -> bool:
+        try:
+            self[metric]
+        except _core.Error:
+            return False
+        return True
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    @property
+    def name(self) -> str:
+        return self._row.name()
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict[self._row.verdict().name]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Every metric that has a value."""
+        return self._row.values()
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the verdict is not a pass."""
+        return [in_python_terms(text) for text in self._row.problems()]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know before trusting the numbers."""
+        return [in_python_terms(text) for text in self._row.warnings()]
+
+    @property
+    def activities(self) -> list[Activity]:
+        """The work in the order in which it started; of a repeated body, its fullest call's."""
+        kinds: Any = ("kernel", "copy", "memset")
+        return [Activity(kinds[one[0]], *one[1:]) for one in self._row.activities()]
+
+    def quantile(self, fraction: float) -> float:
+        """Of the calls' gpu_time; 0.5 gives the median."""
+        return self._row.quantile(fraction)
+
+    def check(self, *limits: str) -> "Result":
+        """Raises CheckFailed unless the row has passed, and meets these further limits too."""
+        __tracebackhide__ = True
+        if not self:
+            raise CheckFailed(str(self))
+        judged = [self._row.judge(limit) for limit in limits]
+        broken = [text for verdict, text in judged if not Verdict[verdict.name]]
+        if broken:
+            raise CheckFailed(in_python_terms("\n".join([str(self), *broken])))
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data: the row as a result file holds it."""
+        row: dict[str, Any] = json.loads(self._row.json())
+        return row
+
+    def __repr__(self) -> str:
+        if self._finished is None:
+            return "<kernelgate.Result of a trace that has not ended>"
+        return in_python_terms(self._finished.text()).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"

@@ -1,0 +1,186 @@
+"""Tells the session of each test, and turns the session's rows into the outcome of their test."""
+
+import contextlib
+import io
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import pytest
+
+from kernelgate import Error, Result, Verdict, _core, _session
+from kernelgate._result import in_python_terms
+
+if TYPE_CHECKING:
+    from .run import Run
+
+
+class News(TypedDict):
+    """Travels with a test's report, also from a worker of xdist to its controller."""
+
+    rows: list[str]
+    texts: list[tuple[str, bool]]  # Each row as it prints, and whether it has a warning or advice.
+
+
+def _own_failure(report: pytest.TestReport) -> _core.Failure | None:
+    if report.failed:
+        return _core.Failure(_core.Kind.FAILED, "The test failed, as pytest reports above.")
+    if report.skipped:
+        return _core.Failure(_core.Kind.SKIPPED, "The test was skipped, or failed as expected.")
+    return None
+
+
+class Gate:
+    def __init__(self, run: "Run") -> None:
+        if _session.started and run.flags:
+            raise pytest.UsageError(
+                "kernelgate has already started in this process, so the --gpu flags would have no "
+                "effect. Run pytest in a process of its own."
+            )
+        try:
+            _session.start("pytest", run.flags)
+        except Error as error:
+            raise pytest.UsageError(f"kernelgate: {error}") from None
+        _core.keep_rows()
+        self.summary = ""
+        self._run = run
+        self._is_planned = False
+        self._problems: list[str] = []  # Of rows that have yet to fail their test.
+        self._new_texts: list[tuple[str, bool]] = []
+        self._texts: list[tuple[str, bool]] = []
+        self._whole_test = contextlib.ExitStack()
+        self._needs_restart = False
+        self._unshown: io.StringIO | None = None
+        if run.is_worker:
+            _core.send_rows()
+        if run.item:
+            self.enter(run.item)
+
+    # What measure and trace ask of their surroundings.
+
+    def alone_on_gpu(self) -> contextlib.AbstractContextManager[object]:
+        return self._run.alone_on_gpu()
+
+    def skip(self, reason: str) -> None:
+        __tracebackhide__ = True
+        pytest.skip(reason, allow_module_level=True)
+
+    def conclude(self, result: Result, *, raises: bool) -> None:
+        __tracebackhide__ = True
+        if result.verdict == Verdict.SKIPPED:
+            self.skip(result.problems[0])
+        has_advice = bool(result.warnings) or "explanation" in result.to_dict()["kernelgate"]
+        self._new_texts.append((str(result), has_advice and bool(result)))
+        if self._fails(result.verdict, result.problems) and (result or not raises):
+            if self._run.item is None:
+                pytest.fail(str(result), pytrace=False)
+            self._problems.append(str(result))
+
+    def _fails(self, verdict: Verdict, problems: list[str]) -> bool:
+        if verdict == Verdict.UNSURE and not _core.strict():
+            warnings.warn(f"kernelgate is unsure: {' '.join(problems)}", stacklevel=4)
+            return False
+        return verdict not in (Verdict.PASS, Verdict.SKIPPED)
+
+    # The run.
+
+    def keep_reruns_quiet(self, config: pytest.Config) -> None:
+        """Only the first run of `kernelgate run` prints and writes."""
+        if not _core.quiet() or not config.pluginmanager.hasplugin("terminalreporter"):
+            return
+        self._unshown = io.StringIO()
+        config.get_terminal_writer()._file = self._unshown
+        for plugin in config.pluginmanager.get_plugins():
+            if type(plugin).__name__ == "LogXML":
+                config.pluginmanager.unregister(plugin)
+
+    def plan(self, all_tests: list[str], chosen: list[str]) -> set[str]:
+        """Returns the tests that this process should run."""
+        if not _core.wants_every_case():
+            return set(chosen)
+        self._is_planned = True
+        if not chosen:
+            message = "No test ran, so no limit was checked. --collect-only shows the names."
+            _core.add_failure(_core.Failure(_core.Kind.EMPTY_FILTER, message))
+        return _core.plan(all_tests, chosen)
+
+    def receive(self, news: News) -> None:
+        for row in news["rows"]:
+            _core.receive_row(row)
+        self._texts += news["texts"]
+
+    def finish(self, session: pytest.Session) -> None:
+        self._whole_test.close()
+        if problem := _session.find_new_code_on_old_side():
+            _core.add_failure(_core.Failure(_core.Kind.INVALID, problem))
+        # After a request for a restart, the command runs the remaining tests.
+        if (self._is_planned or self._texts) and not self._needs_restart:
+            is_verbose = session.config.option.verbose > 0
+            shown = [f"{text}\n\n" for text, has_advice in self._texts if has_advice or is_verbose]
+            self.summary = "".join(shown) + in_python_terms(_core.finish())
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and _core.supervised():
+            session.exitstatus = pytest.ExitCode.OK  # The command judges that itself.
+        if session.exitstatus == pytest.ExitCode.OK and _core.failure():
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if self._unshown and session.exitstatus > pytest.ExitCode.TESTS_FAILED:
+            unshown = self._unshown
+            session.config.add_cleanup(lambda: print(unshown.getvalue(), file=sys.stderr))
+
+    # Each test.
+
+    def enter(self, item: pytest.Item) -> None:
+        _core.enter_case(item.nodeid)
+
+    def begin_call(self, item: pytest.Item) -> None:
+        if _core.wants_every_case() and not item.get_closest_marker("gpu_untraced"):
+            self._whole_test.enter_context(self.alone_on_gpu())
+            _core.begin_case(item.nodeid)
+
+    def fail_for_rows(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+        if not self._problems:
+            return
+        text = "\n".join(self._problems)
+        self._problems = []
+        excuses = (pytest.skip.Exception, pytest.xfail.Exception)
+        if call.excinfo is None or call.excinfo.errisinstance(excuses):
+            failing: Any = pytest.CallInfo.from_call(
+                lambda: pytest.fail(text, pytrace=False), call.when
+            )
+            call.excinfo = failing.excinfo
+        else:
+            item.add_report_section(call.when, "kernelgate", text)
+
+    def end_phase(self, item: pytest.Item, report: pytest.TestReport) -> None:
+        if report.when == "call" or (report.when == "setup" and not report.passed):
+            with self._whole_test:
+                self._end_case(item, report)
+            self.enter(item)  # Its fixtures may yet add rows.
+        news = News(rows=_core.take_sent_rows(), texts=self._new_texts)
+        self._new_texts = []
+        if news["rows"] or news["texts"]:
+            setattr(report, "kernelgate", news)  # noqa: B010
+
+    def _end_case(self, item: pytest.Item, report: pytest.TestReport) -> None:
+        own = _own_failure(report)
+        if own is None and item.get_closest_marker("gpu_untraced"):
+            own = _core.Failure(_core.Kind.SKIPPED, "The test is marked gpu_untraced.")
+        row = _core.end_case(own)
+        if row is None:
+            return
+        item.user_properties += row.values.items()
+        has_faulted = row.failure is not None and row.failure.kind == _core.Kind.FAULT
+        verdict = Verdict[row.verdict.name]
+        # A test of an error path may make a launch fail on purpose, which matters only to a limit.
+        matters = row.limited or has_faulted or _core.check_gpu() is not None
+        is_excused = verdict == Verdict.UNSURE and not _core.strict()
+        if own is None and matters and verdict not in ("pass", "skipped") and not is_excused:
+            report.outcome = "failed"
+            report.longrepr = in_python_terms("\n".join([*row.problems, row.breakdown]))
+        if has_faulted and _core.supervised() and not self._run.is_worker:
+            self._needs_restart = True
+
+    def leave(self) -> None:
+        _core.enter_case("")
+        if self._needs_restart:
+            _core.ask_for_restart()
+            pytest.exit("The other tests go on in a fresh process.", returncode=2)

@@ -1,0 +1,98 @@
+"""Follows a pytest run, and wakes the gate when something asks for it."""
+
+import contextlib
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from .gate import Gate
+
+Wrapper = Generator[None, Any, None]
+
+
+class Run:
+    def __init__(self, flags: list[str]) -> None:
+        self.flags = flags
+        self.gate: Gate | None = None
+        self.item: pytest.Item | None = None
+        self.all_tests: list[str] = []
+        self.chosen_tests: list[str] = []
+        self._is_calling = False
+        # A worker of xdist changes these.
+        self.is_worker = False
+        self.alone_on_gpu: Callable[[], contextlib.AbstractContextManager[object]] = (
+            contextlib.nullcontext
+        )
+
+    def use(self) -> "Gate":
+        if self.gate is None:
+            from .gate import Gate
+
+            self.gate = Gate(self)
+        return self.gate
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if self.gate and not hasattr(config, "workerinput"):
+            self.gate.keep_reruns_quiet(config)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Wrapper:
+        collected = list(items)
+        yield
+        runs_none = config.option.collectonly or config.option.setuponly
+        if self.gate is None or runs_none:
+            return
+        self.all_tests = [item.nodeid for item in collected]
+        self.chosen_tests = [item.nodeid for item in items]
+        wanted = self.gate.plan(self.all_tests, self.chosen_tests)
+        left_out = [item for item in items if item.nodeid not in wanted]
+        if left_out:
+            config.hook.pytest_deselected(items=left_out)
+            items[:] = [item for item in items if item.nodeid in wanted]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        self.item = item
+        if self.gate:
+            self.gate.enter(item)
+        yield
+        self.item = None
+        if self.gate:
+            self.gate.leave()
+
+    # Fixtures are left out: a shared one runs for whichever test comes first.
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
+        if self.gate:
+            self.gate.begin_call(item)
+        self._is_calling = True
+        yield
+        self._is_calling = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
+        # A subtest is reported while its test goes on.
+        gate = None if self._is_calling else self.gate
+        if gate:
+            gate.fail_for_rows(item, call)
+        outcome = yield
+        if gate:
+            gate.end_phase(item, outcome.get_result())
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "kernelgate") and not self.is_worker:
+            self.use().receive(report.kernelgate)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.gate and not self.is_worker:
+            self.gate.finish(session)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.gate and self.gate.summary:
+            terminalreporter.section("kernelgate")
+            terminalreporter.write(self.gate.summary)

@@ -1,0 +1,8 @@
+import pytest
+
+import kernelgate
+
+
+@pytest.fixture(autouse=True)
+def gpu():
+    kernelgate.require_gpu()

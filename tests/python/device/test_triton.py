@@ -1,0 +1,26 @@
+import pytest
+
+import kernelgate
+
+torch = pytest.importorskip("torch")
+triton = pytest.importorskip("triton")
+tl = pytest.importorskip("triton.language")
+
+
+@triton.jit
+def fill(out, size, block: tl.constexpr):
+    places = tl.program_id(0) * block + tl.arange(0, block)
+    tl.store(out + places, 1.0, mask=places < size)
+
+
+def test_the_autotuner_finds_the_quick_configuration():
+    configs = [triton.Config({"block": block}) for block in (16, 1024, 32)]
+    tuned = triton.autotune(configs, key=["size"], do_bench=kernelgate.do_bench)(fill)
+    out = torch.zeros(1 << 24, device="cuda")
+
+    def body():
+        tuned[lambda meta: (out.numel() // meta["block"],)](out, out.numel())
+
+    result = kernelgate.measure(body, verify=lambda: out.all())
+    assert tuned.best_config.kwargs == {"block": 1024}
+    assert result["kernel_count[fill]"] == 1

@@ -1,0 +1,69 @@
+"""What needs a process of its own."""
+
+import signal
+
+HEAD = "import kernelgate, simulated as gpu\n"
+
+
+def test_imports_without_cuda_or_a_framework(project):
+    code = (
+        "import kernelgate, sys; maps = open('/proc/self/maps').read();"
+        "print('libcuda' in maps, 'libcupti' in maps, 'torch' in sys.modules)"
+    )
+    assert project.run("python", "-c", code) == "False False False"
+
+
+def test_the_command_is_installed(project):
+    assert "kernelgate" in project.run("kernelgate", "--version")
+
+
+def test_without_a_gpu_nothing_passes(project):
+    project.write("it.py", "import kernelgate\nassert kernelgate.measure(print, limits=[])")
+    output = project.run("python", "it.py", exits=1)
+    assert "kernelgate measured nothing. There is no GPU" in output
+
+
+def test_a_required_gpu_fails_a_trace(project):
+    project.write("it.py", "import kernelgate\nwith kernelgate.trace(): pass")
+    assert "There is no GPU" in project.run("python", "it.py", exits=1, KERNELGATE_REQUIRED="1")
+
+
+def test_the_environment_gives_limits_and_a_file(project):
+    project.write("it.py", HEAD + "print(kernelgate.measure(gpu.launch, name='one').verdict)")
+    variables = {"KERNELGATE_OUT": "out.json", "KERNELGATE_LIMIT": "gpu_time < 5us"}
+    assert project.run("python", "it.py", **variables) == "fail"
+    assert list(project.rows()) == ["one"]
+
+
+def test_a_file_that_cannot_be_written_is_an_error(project):
+    project.write("it.py", HEAD + "kernelgate.measure(gpu.launch)")
+    with project.start("python", "it.py", KERNELGATE_OUT="/dev/null/out.json") as process:
+        assert "/dev/null" in process.communicate()[0]
+    assert process.returncode != 0
+
+
+def test_lost_records_raise_from_a_trace(project):
+    project.write("it.py", HEAD + "with kernelgate.trace(): gpu.launch(); gpu.drop_record()")
+    assert "CheckFailed" in project.run("python", "it.py", exits=1)
+
+
+def test_ctrl_c_ends_a_measurement_of_a_builtin(project):
+    project.write(
+        "it.py",
+        HEAD
+        + "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        + "kernelgate.measure(gpu.wait, samples=10**6, verify=lambda: print('on', flush=True))",
+    )
+    with project.start("python", "it.py") as process:
+        assert process.stdout.readline() == "on\n"
+        process.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in process.communicate()[0]
+
+
+def test_the_command_gates_a_scripts_rows(project):
+    script = HEAD + "import os\nkernelgate.measure(lambda: gpu.launch(us=int(os.environ['US'])))"
+    project.write("it.py", script)
+    gate = ("kernelgate", "run", "--baseline", "base.json", "--no-explain")
+    project.run(*gate, "--update-baseline", "--runs=3", "--", "python", "it.py", US="100")
+    project.run(*gate, "--", "python", "it.py", US="100")
+    assert "gpu_time 105 us" in project.run(*gate, "--", "python", "it.py", US="105", exits=1)
