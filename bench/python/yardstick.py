@@ -55,7 +55,7 @@ def overhead() -> bool:
     return report(
         nothing <= 5e-6,
         f"host_time of an empty Python body, with its wait: {nothing * 1e6:.2f} us; of one "
-        f"operator: {ours * 1e6:.1f} us, and by perf_counter: {statistics.median(plain) * 1e6:.1f} us",
+        f"operator: {ours * 1e6:.1f} us; by perf_counter: {statistics.median(plain) * 1e6:.1f} us",
     )
 
 

@@ -46,20 +46,34 @@ Report Update(const GatedRun& run, const std::filesystem::path& baseline, Progra
 }
 
 // The cases whose further runs could settle a change.
-std::set<std::string> Suspects(const Report& report) {
-  std::set<std::string> names;
+Rerun Suspects(const Report& report) {
+  std::set<std::string> cases;
   for (const Change& change : report.changes) {
-    if (!change.rerun.empty() && !change.accepted) names.insert(change.rerun);
+    if (!change.rerun.empty() && !change.accepted) cases.insert(change.rerun);
   }
-  return names;
+  return {cases};
 }
 
-// Alone, a test would pay for first uses that it shared with others in a stored baseline.
-bool NeedsItsSuite(const std::set<std::string>& suspects, const Report& report) {
-  return std::any_of(report.judged.begin(), report.judged.end(), [&](const Judged& one) {
-    return one->sampling() == Sampling::kOnce &&
-           suspects.count(one->parent.empty() ? one->name : one->parent) > 0;
+// Alone, a test pays for first uses that it shared with others in a stored baseline. So its own
+// trace can be rerun only with the whole suite, while what it measures can be rerun alone. Such
+// measurements are settled first, and a test that fails by one needs no more.
+Rerun SuspectsOfStoredBaseline(const Report& report) {
+  std::set<std::string> traced;
+  std::set<std::string> measured;
+  std::set<std::string> failed;
+  for (const Entry& entry : EntriesOf(report)) {
+    if (entry.change == nullptr || entry.typical == nullptr || entry.change->accepted) continue;
+    const bool is_traced = entry.typical->sampling() == Sampling::kOnce;
+    if (!entry.change->rerun.empty()) {
+      (is_traced ? traced : measured).insert(entry.change->rerun);
+    } else if (!is_traced && entry.change->kind == Change::Kind::kRegressed) {
+      failed.insert(entry.row.id.case_name());
+    }
+  }
+  const bool needs_suite = std::any_of(traced.begin(), traced.end(), [&](const std::string& test) {
+    return measured.count(test) + failed.count(test) == 0;
   });
+  return needs_suite ? Rerun::OfAll() : Rerun{measured, Rerun::Keeps::kRepeatedRows};
 }
 
 // The cases of the rows that are confirmed to have got slowest, and have no explanation yet.
@@ -124,7 +138,7 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
   const auto explained = [&](const Report& report) {
     const std::set<std::string> cases = WorthExplaining(report);
     if (cases.empty() || !run.explains_regressions || !can_go_on) return report;
-    std::cerr << "Explaining what got slower.\n";
+    std::cerr << "The gate fails. Explaining what got slower.\n";
     program.Explain(cases);
     if (old_program != nullptr) old_program->Explain(cases);
     return judge();
@@ -133,19 +147,20 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
   const int full_rounds = run.runs.value_or(1);
   for (int rounds = 1;; ++rounds) {
     Report report = judge();
-    std::optional only = rounds < full_rounds ? std::nullopt : std::optional(Suspects(report));
-    if (only && (only->empty() || rounds >= kMostRounds)) return explained(report);
+    const Rerun rerun = rounds < full_rounds     ? Rerun::OfAll()
+                        : old_program != nullptr ? Suspects(report)
+                                                 : SuspectsOfStoredBaseline(report);
+    if (rerun.IsEmpty() || rounds >= std::max(full_rounds, kMostRounds)) return explained(report);
     if (!can_go_on) {
       report.AddError(
           Invalid("The runs broke off before every suspect was settled. Run it again."));
       return report;
     }
     if (rounds == full_rounds) std::cerr << "Running the suspects again, in fresh processes.\n";
-    if (only && old_program == nullptr && NeedsItsSuite(*only, report)) only.reset();
     // New, old, old, new: a steady drift then weighs on both alike.
     for (ProgramRuns* side :
          rounds % 2 == 1 ? std::vector{old_program, &program} : std::vector{&program, old_program})
-      can_go_on = can_go_on && (side == nullptr || side->RunOnce(only));
+      can_go_on = can_go_on && (side == nullptr || side->RunOnce(rerun));
   }
 }
 

@@ -76,8 +76,8 @@ void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {
                   first.profiles);
 }
 
-bool ProgramRuns::RunOnce(const std::optional<std::set<std::string>>& only) {
-  Orders orders = MakeOrders(only);
+bool ProgramRuns::RunOnce(const Rerun& rerun) {
+  Orders orders = MakeOrders(rerun.cases);
   ++runs_;
   Aftermath start = Start(orders);
   AddUnlinkedProcesses(start);
@@ -94,6 +94,12 @@ bool ProgramRuns::RunOnce(const std::optional<std::set<std::string>>& only) {
     if (start.journals.empty())
       run.AddError(Invalid("It did not start again. " + start.ending.Describe()));
   }
+  const auto is_dropped = [&](const Judged& one) {
+    return rerun.keeps == Rerun::Keeps::kRepeatedRows && one->sampling() == Sampling::kOnce &&
+           one.verdict() == Verdict::kPass;
+  };
+  run.judged.erase(std::remove_if(run.judged.begin(), run.judged.end(), is_dropped),
+                   run.judged.end());
   // However many processes it took, it is one run to the statistics.
   for (Judged& one : run.judged) one.process = 0;
   linked_.Merge(std::move(run));

@@ -29,15 +29,27 @@ struct RunRequest {
   std::map<std::string, std::string> variables = {};
 };
 
+/// What a further run is for.
+struct Rerun {
+  /// The others are those traced once. Any of them that does not pass is always kept.
+  enum class Keeps : bool { kAllRows, kRepeatedRows };
+
+  static Rerun OfAll() { return {std::nullopt}; }
+  bool IsEmpty() const { return cases && cases->empty(); }
+
+  std::optional<std::set<std::string>> cases;  ///< The other cases of earlier runs are left out.
+  Keeps keeps = Keeps::kAllRows;
+};
+
 /// Runs one program, any number of times, and gathers its rows.
 class ProgramRuns {
  public:
   /// Throws Error where the program cannot be found.
   ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings);
 
-  /// Runs it through once, in as many processes as that takes. With `only`, it leaves out the other
-  /// cases of earlier runs. Returns whether a further run could be of use. Throws Error.
-  [[nodiscard]] bool RunOnce(const std::optional<std::set<std::string>>& only = std::nullopt);
+  /// Runs it through once, in as many processes as that takes. Returns whether a further run could
+  /// be of use. Throws Error.
+  [[nodiscard]] bool RunOnce(const Rerun& rerun = Rerun::OfAll());
 
   /// Runs these cases once more to explain them, and adds that to their rows. Nothing else of that
   /// run is kept, so it changes no verdict.

@@ -125,7 +125,8 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
                    shift.wants_more_runs,
                    Finding::Aspect::kOther,
                    shift.to - shift.from,
-                   shift.noise_measured};
+                   shift.noise_measured,
+                   shift.is_decisive};
   };
   if (shift.kind == Shift::Kind::kNone) {
     if (!shift.blurred_to || shift.from == 0) return finding(Change::Kind::kSame, "");

@@ -50,6 +50,13 @@ bool IsOpen(const Runs& before, const Runs& after, double allowed) {
          (after.size() < kMostRuns && Quantile(after, 0) - Quantile(before, 1) <= allowed / 2);
 }
 
+// Five slow runs after five quick ones are as unlikely by chance as ten slow ones in a row.
+bool IsFarAbove(const Runs& before, const Runs& after, double allowed) {
+  constexpr double kTolerances = 5;
+  return std::min(before.size(), after.size()) >= kRunsToConfirm / 2 &&
+         Quantile(after, 0) - Quantile(before, 1) > kTolerances * allowed;
+}
+
 double SpreadOf(const Runs& runs) {
   return runs.size() >= kRunsForNoise ? InterquartileRange(runs) : 0;
 }
@@ -78,6 +85,7 @@ Shift FindShift(const std::vector<double>& before, const std::vector<double>& af
     shift.wants_more_runs = IsOpen(before, after, allowed);
     if (StandsAbove(before, after, allowed)) {
       shift.kind = rise - by_clock <= allowed ? Shift::Kind::kUpWithClock : Shift::Kind::kUp;
+      shift.is_decisive = IsFarAbove(before, after, allowed + std::max(0.0, by_clock));
     } else if (LooksLikeChance(before, after)) {
       spread = std::max(spread, rise);
     } else {

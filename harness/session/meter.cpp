@@ -101,6 +101,7 @@ void Meter::GiveUpIdleTracer() {
 
 WholeTrace* Meter::Enclosing() {
   for (auto whole = wholes_.rbegin(); whole != wholes_.rend(); ++whole) {
+    if (whole->is_aside) break;
     if (std::optional<WholeTrace>& trace = whole->trace) return &*trace;
   }
   return nullptr;
@@ -117,15 +118,12 @@ Measurement Meter::Take(const Body& body, const Options::Values& options, const 
   });
 }
 
-Measurement Meter::TakeAside(const Body& body, const Options::Values& options) {
-  return Exclusively([&] {
-    WholeTrace* const around = Enclosing();
-    if (around != nullptr) around->Pause();
-    Measurement measurement =
-        Guarded([&] { return Run(body, options, options.name, Sampling::kRepeated, Row::kNone); });
-    if (around != nullptr) around->Resume({});
-    return measurement;
-  });
+Measurement Meter::TakeWithoutRow(const Body& body, const Options::Values& options) {
+  const int aside = BeginAside();
+  Measurement measurement = Exclusively(
+      [&] { return Run(body, options, options.name, Sampling::kRepeated, Row::kNone); });
+  EndWhole(aside);
+  return measurement;
 }
 
 Measurement Meter::TakeLoop(const Loop& loop, const std::string& name) {
@@ -146,6 +144,19 @@ int Meter::BeginWhole(const Options::Values& options) {
   return whole.number;
 }
 
+int Meter::BeginAside() {
+  // Within a measurement, the trace around is already paused.
+  WholeTrace* const around = Enclosing();
+  Whole& whole = wholes_.emplace_back();
+  whole.number = ++wholes_begun_;
+  Exclusively([&] {
+    whole.is_aside = true;
+    if (around != nullptr) around->Pause();
+    return Measurement();
+  });
+  return whole.number;
+}
+
 Measurement Meter::Open(Whole& whole) {
   Validate([] {}, whole.options, Sampling::kOnce);
   if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
@@ -161,13 +172,14 @@ Measurement Meter::EndWhole(int number) {
   const auto whole = std::find_if(wholes_.begin(), wholes_.end(),
                                   [&](const Whole& one) { return one.number == number; });
   if (whole == wholes_.end()) return NotMeasured(Invalid("No trace was begun for it."));
-  if (!whole->trace) {
+  if (!whole->trace && !whole->is_aside) {
     Measurement obstacle = std::move(whole->obstacle);
     wholes_.erase(whole);
     return obstacle;
   }
   return Exclusively([&] {
-    if (Enclosing() != &whole->trace.value()) {
+    if (std::any_of(std::next(whole), wholes_.end(),
+                    [](const Whole& inner) { return inner.trace || inner.is_aside; })) {
       for (Whole& one : wholes_) {
         one.trace.reset();
         one.obstacle = NotMeasured(
@@ -176,8 +188,10 @@ Measurement Meter::EndWhole(int number) {
       }
     }
     Measurement measurement = Guarded([&] { return Close(*whole); });
+    const bool was_aside = whole->is_aside;
     wholes_.erase(whole);
     WholeTrace* const around = Enclosing();
+    if (around != nullptr && was_aside) gpu_.AwaitStartedWork();
     if (around != nullptr) around->Resume(measurement);
     past_first_row_ = past_first_row_ || (around == nullptr && measurement.seen.gpu);
     return measurement;

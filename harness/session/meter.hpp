@@ -27,8 +27,8 @@ class Meter {
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
                    Sampling sampling = Sampling::kRepeated);
 
-  /// The same, but no whole trace counts its work.
-  Measurement TakeAside(const Body& body, const Options::Values& options);
+  /// The same, but it reads no counters, and no whole trace counts its work.
+  Measurement TakeWithoutRow(const Body& body, const Options::Values& options);
 
   /// One iteration of the loop. It is empty where the loop makes no call of CUDA that counts.
   Measurement TakeLoop(const Loop& loop, const std::string& name);
@@ -37,6 +37,8 @@ class Meter {
   /// may these two. EndWhole takes the number that BeginWhole returned.
   int BeginWhole(const Options::Values& options = {});
   Measurement EndWhole(int number);
+  /// Hides the process's work from the whole traces so far, until EndWhole gets this number.
+  int BeginAside();
 
   /// From now on, the tracer is given up whenever nothing is being measured.
   void ShareTracer();
@@ -48,6 +50,7 @@ class Meter {
 
   struct Whole {
     int number = 0;
+    bool is_aside = false;
     Options::Values options;
     Measurement obstacle;  // Why there is no trace.
     std::optional<NeighbourWatch> watch;

@@ -135,9 +135,19 @@ class CoreSession final : public Session {
     WithMeter([&](Meter& meter) { return meter.EndWhole(trace); });
   }
 
-  Result MeasureAside(const Body& body, const Options& options) override {
+  int BeginAside() override {
+    const std::lock_guard lock(mutex_);
+    int aside = 0;
+    WithMeter([&](Meter& meter) {
+      aside = meter.BeginAside();
+      return Measurement();
+    });
+    return aside;
+  }
+
+  Result MeasureWithoutRow(const Body& body, const Options& options) override {
     Measurement taken =
-        WithMeter([&](Meter& meter) { return meter.TakeAside(body, options.values()); });
+        WithMeter([&](Meter& meter) { return meter.TakeWithoutRow(body, options.values()); });
     Judged judged = JudgeMeasurement(taken, {options.values().name}, {});
     return Result(std::make_shared<ResultData>(ResultData{std::move(taken), std::move(judged)}));
   }

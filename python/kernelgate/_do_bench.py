@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from . import _core
-from ._measuring import Function, exclusively, require_function
+from ._measuring import Function, call_first, exclusively, require_function
 from ._result import Result
 from ._session import surroundings
 
@@ -46,11 +46,10 @@ def do_bench(
             tensor.grad = None
 
     around = surroundings()
-    if _core.check_gpu() is None:
-        fn()  # It compiles, and may run an autotuner of its own.
     with exclusively(around):
+        call_first(fn)
         reset = clear_gradients if tensors else None
-        result = Result(_core.measure(fn, options, reset, [], [], True))
+        result = Result(_core.measure(fn, options, reset, [], [], False))
     if result.verdict == "skipped":
         around.skip(result.problems[0])
     mean = 1e3 * result["gpu_time"]

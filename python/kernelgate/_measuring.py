@@ -31,6 +31,20 @@ def exclusively(around: Surroundings) -> Iterator[None]:
         _one_thread.release()
 
 
+def call_first(function: Function, reset: Function | None = None) -> None:
+    """A first call compiles and autotunes, which may itself measure. It counts in no row."""
+    __tracebackhide__ = True
+    if _core.check_gpu() is not None:
+        return
+    aside = _core.begin_aside()
+    try:
+        if reset is not None:
+            reset()
+        function()
+    finally:
+        _core.drop_trace(aside)
+
+
 def require_function(function: object, role: str) -> None:
     if not callable(function):
         raise TypeError(
@@ -149,14 +163,10 @@ def measure(
         require_function(reset, "reset")
 
     around = surroundings()
-    # A first call compiles and autotunes, which may itself measure.
-    if _core.check_gpu() is None:
-        for function in (body, *(rival for _, rival in rivals)):
-            if reset is not None:
-                reset()
-            function()
     with exclusively(around):
-        result = Result(_core.measure(body, options, reset, checks, rivals, False))
+        for function in (body, *(rival for _, rival in rivals)):
+            call_first(function, reset)
+        result = Result(_core.measure(body, options, reset, checks, rivals, True))
     around.conclude(result, raises=False)
     return result
 

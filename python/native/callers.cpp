@@ -58,7 +58,8 @@ std::string DescribeFrames(nb::object frame) {
     if (LongestPrefix(folders.hidden, file) > package || IsGenerated(file)) continue;
     const auto describe = [&](std::size_t folder) {
       return Utf8(code.attr("co_name")) + " (" + file.substr(folder) + ":" +
-             Utf8(nb::str(frame.attr("f_lineno"))) + ")";
+             std::to_string(PyFrame_GetLineNumber(reinterpret_cast<PyFrameObject*>(frame.ptr()))) +
+             ")";
     };
     if (package == 0) {
       return in_package + (in_package.empty() ? "" : ", under ") +
@@ -103,7 +104,7 @@ class FrameReader {
     about_ = thread;
     state_ = State::kAsked;
     changed_.notify_all();
-    const bool answered = changed_.wait_for(lock, std::chrono::milliseconds(10),
+    const bool answered = changed_.wait_for(lock, std::chrono::milliseconds(200),
                                             [&] { return state_ == State::kIdle; });
     if (!answered) state_ = State::kGivenUp;
     return std::exchange(answer_, "");

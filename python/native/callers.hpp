@@ -19,7 +19,7 @@ void SetSourceFolders(SourceFolders folders);
 /// Work on threads that run no Python, such as autograd's, is put down to the calling thread.
 void NoteMeasuringThread();
 
-/// "forward (model.py:41)", or empty. It never takes the GIL, and waits at most 10 ms.
+/// "forward (model.py:41)", or empty. It never takes the GIL, and waits at most 200 ms.
 std::string NameCaller();
 
 }  // namespace kernelgate::python

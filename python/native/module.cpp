@@ -87,7 +87,7 @@ class PythonCalls {
 
 Result Measure(nb::handle body, Options options, nb::handle reset,
                const std::vector<nb::object>& checks,
-               const std::vector<std::pair<std::string, nb::object>>& rivals, bool aside) {
+               const std::vector<std::pair<std::string, nb::object>>& rivals, bool adds_row) {
   PythonCalls calls;
   if (!reset.is_none()) options.Reset(calls.Body(reset));
   for (const nb::object& check : checks) options.Verify(calls.Check(check));
@@ -96,8 +96,8 @@ Result Measure(nb::handle body, Options options, nb::handle reset,
   Result result = [&] {
     const nb::gil_scoped_release release;
     Session& session = Session::Get();
-    return aside ? session.MeasureAside(calls.Body(body), options)
-                 : session.Measure(calls.Body(body), options);
+    return adds_row ? session.Measure(calls.Body(body), options)
+                    : session.MeasureWithoutRow(calls.Body(body), options);
   }();
   calls.Reraise();
   return result;
@@ -207,6 +207,8 @@ void BindMeasuring(nb::module_& module) {
     const nb::gil_scoped_release release;
     return Session::Get().BeginTrace(options);
   });
+  module.def(
+      "begin_aside", [] { return Session::Get().BeginAside(); }, WithoutGil());
   module.def(
       "end_trace", [](int trace) { return Session::Get().EndTrace(trace); }, WithoutGil());
   module.def(

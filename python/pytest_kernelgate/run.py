@@ -33,10 +33,10 @@ class Run:
             self.gate = Gate(self)
         return self.gate
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
-        if self.gate and not hasattr(config, "workerinput"):
-            self.gate.keep_reruns_quiet(config)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if self.gate and not self.is_worker:
+            self.gate.keep_reruns_quiet(session.config)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(

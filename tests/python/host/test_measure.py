@@ -25,7 +25,7 @@ def test_a_broken_limit_is_the_verdict_and_false():
     assert result.verdict == "fail"
     assert not result
     assert not result.verdict
-    with pytest.raises(kernelgate.CheckFailed, match="gpu_time < 5us"):
+    with pytest.raises(kernelgate.CheckFailed, match="limit < 5 us"):
         result.check()
 
 

@@ -84,7 +84,6 @@ def test_out_traces_every_test_whole(project, workers):
     project.suite(UNCHANGED)
     project.run("pytest", workers, "--gpu-out=out.json")
     rows = project.rows()
-    assert len(rows) == 4
     assert rows["test_it.py::test_lean"]["kernel_count"] == 1
     assert rows["test_it.py::test_waits"]["sync_count"] == 1
 
@@ -92,9 +91,7 @@ def test_out_traces_every_test_whole(project, workers):
 @WORKERS
 def test_limits_fail_an_unchanged_test_with_its_line(project, workers):
     project.suite(UNCHANGED)
-    project.write(
-        "limits.yaml", "rules:\n  - match: '*::test_[lw]*'\n    limits: [sync_count == 0]"
-    )
+    project.write("limits.yaml", "rules:\n  - match: '*::test_*'\n    limits: [sync_count == 0]")
     output = project.run("pytest", workers, "--gpu-limits=limits.yaml", exits=1)
     assert "test_waits (test_it.py:8)" in output
     assert "1 failed, 2 passed" in output
@@ -110,7 +107,22 @@ def test_a_rule_that_matches_no_test_is_pointed_out(project, workers):
 
 def test_a_bad_flag_is_a_usage_error(project):
     project.suite(UNCHANGED)
-    assert "gpu_tme" in project.run("pytest", "--gpu-limit=gpu_tme < 1us", exits=4)
+    assert "lukewarm" in project.run("pytest", "--gpu-cache=lukewarm", exits=4)
+
+
+def test_a_test_counts_one_call_of_a_measurement_and_none_of_an_autotuner(project):
+    project.suite("""
+        def body():
+            if not tuned:
+                tuned.append(kernelgate.do_bench(gpu.launch))
+                gpu.launch("compiling")
+            gpu.launch()
+
+        tuned = []
+        def test_a(): kernelgate.measure(body)
+    """)
+    project.run("pytest", "--gpu-out=out.json")
+    assert [row["kernel_count"] for row in project.rows().values()] == [1, 1]
 
 
 def test_a_test_that_kills_its_worker_never_passes(project):

@@ -164,8 +164,10 @@ class Session {
   virtual Result EndTrace(int trace) = 0;
   /// Ends it without a row.
   virtual void DropTrace(int trace) = 0;
-  /// Measure, for an autotuner: it adds no row, and no trace around it counts its work.
-  virtual Result MeasureAside(const std::function<void()>& body, const Options& options) = 0;
+  /// Until what it returns is passed to DropTrace, no trace around it counts the process's work.
+  virtual int BeginAside() = 0;
+  /// Measure, for an autotuner: it adds no row, and reads no counters.
+  virtual Result MeasureWithoutRow(const std::function<void()>& body, const Options& options) = 0;
   /// `own` tells that the case failed or skipped itself. Returns a row if wants_every_case().
   virtual std::optional<ShownRow> EndCase(const std::optional<Failure>& own) = 0;
 
