@@ -97,6 +97,7 @@ target_compile_definitions(kernelgate_inject PRIVATE "KERNELGATE_CORE=\"$<TARGET
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
   command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
+  command/ctest_batch.cpp command/report_shares.cpp command/stored_verdict.cpp
   command/gated_run.cpp command/launcher.cpp command/old_side.cpp command/program.cpp
   command/program_kinds.cpp command/run.cpp
   command/stored_results.cpp command/supervisor.cpp command/whole_program.cpp

@@ -118,6 +118,8 @@ void CatchInterrupts() {
   std::signal(SIGCHLD, [](int) {});
 }
 
+bool WasInterrupted() { return interrupted != 0; }
+
 Ending Supervise(const Launch& launch, const Mailbox& mailbox) {
   // The program stays in our process group, or it could not read the terminal. Its orphans become
   // our children, so that all can be found.

@@ -37,6 +37,7 @@ struct Launch {
 
 /// From now on, Ctrl-C and the like end the program that runs, and not this process.
 void CatchInterrupts();
+bool WasInterrupted();
 
 /// Runs a program on our own input and output, and waits for it and for its traced children.
 /// Throws Error where it cannot be started.

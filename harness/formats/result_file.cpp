@@ -70,13 +70,17 @@ bool IsResultFolder(const std::filesystem::path& path) {
   return !path.has_filename() || std::filesystem::is_directory(path, ignored);
 }
 
-void WriteResultFile(const std::filesystem::path& path, const Report& report) {
+std::filesystem::path ResultPath(const std::filesystem::path& path, const Report& report) {
   // Folders from several machines are merged, so a process id would not do.
   std::random_device random;
   const std::string own_name =
       fmt::format("{}-{:08x}{:08x}.json",
                   std::filesystem::path(report.executable).filename().string(), random(), random());
-  WriteAtomically(IsResultFolder(path) ? path / own_name : path, ResultJson(report));
+  return IsResultFolder(path) ? path / own_name : path;
+}
+
+void WriteResultFile(const std::filesystem::path& path, const Report& report) {
+  WriteAtomically(ResultPath(path, report), ResultJson(report));
 }
 
 }  // namespace kernelgate::internal

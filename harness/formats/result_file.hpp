@@ -20,6 +20,9 @@ std::string ResultJson(const Report& report, Context context = Context::kInclude
 /// Whether the path names a folder, in which each process gets a result file of its own.
 bool IsResultFolder(const std::filesystem::path& path);
 
+/// The path itself, or a new name in it where it is a folder.
+std::filesystem::path ResultPath(const std::filesystem::path& path, const Report& report);
+
 /// Throws Error.
 void WriteResultFile(const std::filesystem::path& path, const Report& report);
 

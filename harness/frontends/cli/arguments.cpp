@@ -86,6 +86,7 @@ void AddRun(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   // For our CMake functions. Only what is gone from within a test that ran is then missing.
   run.add_flag("--ignore-unlisted", arguments.ignore_unlisted)->group("");
+  run.add_option("--batch", arguments.batch)->group("");
   run.add_option("PROGRAM", arguments.paths, "After --, the program and its arguments");
 }
 
@@ -125,6 +126,10 @@ void AddOthers(CLI::App& app, Arguments& arguments) {
   CLI::App& rules = *AddCommand(app, "ctest-rules", "", Command::kCheckRules, arguments).group("");
   AddRepeatable(rules, "--limits", "FILE", arguments.limits_files, "");
   rules.add_option("NAMES", arguments.paths)->required();
+  CLI::App& verdict =
+      *AddCommand(app, "ctest-verdict", "", Command::kShowVerdict, arguments).group("");
+  verdict.add_option("--name", arguments.name)->required();
+  verdict.add_option("FILE", arguments.paths)->required();
 }
 
 }  // namespace

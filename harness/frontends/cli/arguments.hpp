@@ -16,7 +16,8 @@ struct Arguments {
     kDoctor,
     kCounters,
     kCountGpus,
-    kCheckRules
+    kCheckRules,
+    kShowVerdict
   };
 
   Command command = Command::kRun;
@@ -41,6 +42,7 @@ struct Arguments {
   bool ignore_missing = false;
   bool ignore_unlisted = false;
   std::optional<std::string> leave_out;
+  std::optional<std::string> batch;  ///< The folder of a CTestBatch.
   std::optional<std::string> device;
   std::optional<std::string> chip;
   std::string glob = "*";

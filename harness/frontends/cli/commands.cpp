@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "command/counter_list.hpp"
+#include "command/ctest_batch.hpp"
 #include "command/doctor.hpp"
 #include "command/gated_run.hpp"
 #include "command/program.hpp"
@@ -100,6 +101,8 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
                settings.explain.value_or(true)};
   run.request.name = arguments.name;
   run.request.ranges = arguments.ranges;
+  // The measurements belong to the test of each benchmark.
+  if (arguments.batch) run.request.variables["KERNELGATE_CDASH"] = "";
   for (const std::string& glob : arguments.ranges) {
     if (glob.empty() || Has(glob, "\n"))
       throw Error("--ranges needs a glob on one line, such as 'forward*'.");
@@ -153,7 +156,31 @@ int Judge(const Arguments& arguments, const Settings& settings) {
   return ExitCode(report.Overall());
 }
 
+// It succeeds once the verdicts are stored, as ctest would not run the tests of a failed fixture.
+int RunBatch(const std::string& folder, const Arguments& arguments, const Settings& settings) {
+  const CTestBatch batch(folder, arguments.paths[0], settings.out);
+  const Policy policy = PolicyOf(arguments, settings);
+  RefuseToOverwriteInput(arguments, settings);
+  Report report;
+  try {
+    report = Run(arguments, settings, policy);
+    if (const auto& path = settings.timeline) WriteAtomically(*path, ChromeTrace(report));
+  } catch (const std::exception&) {
+    report.AddError(CaughtFailure());
+  }
+  report.strict = arguments.strict;
+  if (report.executable.empty()) report.executable = arguments.paths[0];
+  if (WasInterrupted()) report.AddError(Invalid("An interrupt ended the batch. Run ctest again."));
+  PrintSummary(report, std::cerr);
+  batch.StoreVerdicts(report, arguments.update_baseline ? BaselineUse::kUpdate
+                              : arguments.baseline      ? BaselineUse::kCompare
+                                                        : BaselineUse::kNone);
+  return 0;
+}
+
 int Dispatch(const Arguments& arguments) {
+  if (arguments.command == Command::kShowVerdict)
+    return ExitCode(ShowVerdict(arguments.paths[0], arguments.name, std::cout));
   Gpu& gpu = ProcessGpu();
   if (arguments.command == Command::kCountGpus) {
     std::cout << (gpu.WhyAbsent() ? 0 : gpu.Devices().size());
@@ -163,6 +190,7 @@ int Dispatch(const Arguments& arguments) {
   if (arguments.command == Command::kDoctor) return ExitCode(RunDoctor(gpu, settings, std::cout));
   if (arguments.command == Command::kCounters)
     return ExitCode(ListCounters(arguments.glob, arguments.chip, gpu, settings, std::cout));
+  if (arguments.batch) return RunBatch(*arguments.batch, arguments, settings);
   if (arguments.command != Command::kCheckRules) return Judge(arguments, settings);
   const std::vector<std::string> unmatched =
       FindUnmatchedRules(arguments.paths[0], settings.gate, gpu);
