@@ -3,7 +3,11 @@
 include_guard(GLOBAL)
 
 function(kernelgate_discover_benchmarks target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRED" "BASELINE" "LIMITS;LIMIT;ARGS;PROPERTIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRED;BATCH" "BASELINE"
+    "LIMITS;LIMIT;ARGS;PROPERTIES")
+  if(arg_BATCH)
+    _kernelgate_refuse_what_no_batch_can_do()
+  endif()
   _kernelgate_discover(benchmarks "${target}")
 endfunction()
 
@@ -36,6 +40,24 @@ function(_kernelgate_discover kind target)
   _kernelgate_defer(kernelgate_discover_${kind} ${kind} "${target}" "$<TARGET_FILE:${target}>")
 endfunction()
 
+# Reads the caller's arg_ variables.
+function(_kernelgate_refuse_what_no_batch_can_do)
+  set(refusal "kernelgate_discover_benchmarks: BATCH cannot work with")
+  if(";${arg_PROPERTIES};" MATCHES ";(WILL_FAIL|SKIP_RETURN_CODE);")
+    message(FATAL_ERROR "${refusal} ${CMAKE_MATCH_1}, which could pass a benchmark that the batch "
+                        "did not measure. Remove one of the two.")
+  endif()
+  if(";${arg_PROPERTIES};" MATCHES ";((PASS|FAIL|SKIP)_REGULAR_EXPRESSION|TIMEOUT_AFTER_MATCH);")
+    message(FATAL_ERROR "${refusal} ${CMAKE_MATCH_1}, as a benchmark's test does not see what the "
+                        "program prints. Remove one of the two.")
+  endif()
+  if(";${arg_ARGS};" MATCHES ";--gpu_(out|strict)[=;]")
+    string(TOUPPER "KERNELGATE_${CMAKE_MATCH_1}" variable)
+    message(FATAL_ERROR "${refusal} --gpu_${CMAKE_MATCH_1} in ARGS, as the program does not give "
+                        "the verdicts. Set the variable ${variable} in its place.")
+  endif()
+endfunction()
+
 # The tests need the command, which a parent project may have left out of `all`.
 function(_kernelgate_build_command_for target)
   if(TARGET kernelgate_cli AND NOT kernelgate_IS_TOP_LEVEL)
@@ -49,9 +71,18 @@ endfunction()
 
 # Reads the caller's arg_ variables.
 function(_kernelgate_defer caller kind name executable)
+  # Among the program's own arguments, the word may be meant for the program.
+  set(keywords_and_values ${arg_UNPARSED_ARGUMENTS} ${arg_LIMITS} ${arg_LIMIT} ${arg_PROPERTIES})
+  if("BATCH" IN_LIST keywords_and_values)
+    message(FATAL_ERROR "${caller}: BATCH is only for kernelgate_discover_benchmarks. Remove it.")
+  endif()
   if(DEFINED arg_UNPARSED_ARGUMENTS)
+    set(own_options "")
+    if(kind STREQUAL "benchmarks")
+      set(own_options "BATCH, ")
+    endif()
     message(FATAL_ERROR "${caller}: unexpected '${arg_UNPARSED_ARGUMENTS}'. It takes LIMITS, "
-                        "LIMIT, BASELINE, ARGS, PROPERTIES and REQUIRED.")
+                        "LIMIT, BASELINE, ${own_options}ARGS, PROPERTIES and REQUIRED.")
   endif()
   foreach(keyword LIMITS LIMIT BASELINE)
     if(keyword IN_LIST arg_KEYWORDS_MISSING_VALUES)
@@ -72,7 +103,7 @@ function(_kernelgate_defer caller kind name executable)
   set(folder "${CMAKE_BINARY_DIR}/kernelgate-ctest")
   set(script "include([====[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/AddTests.cmake]====])\n")
   foreach(variable kind name executable cli folder arg_LIMITS arg_LIMIT arg_ARGS arg_PROPERTIES
-                   arg_REQUIRED arg_BASELINE arg_RUNS)
+                   arg_REQUIRED arg_BASELINE arg_RUNS arg_BATCH)
     string(APPEND script "set(_kernelgate_${variable} [====[${${variable}}]====])\n")
   endforeach()
   set(stem "${folder}/${key}")

@@ -91,7 +91,8 @@ add_executable(host_tests
   trace/attribution_test.cpp result/limit_test.cpp trace/profile_test.cpp
   result/properties_test.cpp base/statistics_test.cpp
   formats/ranking_test.cpp formats/reports_test.cpp
-  measure/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp)
+  measure/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp
+  ctest/batch_test.cpp)
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands gallery_kernels recording GTest::gmock_main ${CMAKE_DL_LIBS})
 # ci/sanitize is for the product.

@@ -4,29 +4,12 @@
 #include <sstream>
 
 #include "base/files.hpp"
-#include "tests/support/matchers.hpp"
+#include "tests/ctest/user_project.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-class Discovery : public testing::Test {
- protected:
-  Exited Configure(const std::string& arguments, const std::string& program = FAKE_CASES,
-                   const std::string& generator = "Ninja") {
-    const std::string body = folder.Write("body.cmake", call + arguments + ")");
-    return RunProgram({CMAKE, "-S", std::string(SOURCE_DIR) + "/tests/ctest/project", "-B",
-                       folder / "build", "-G", generator, "-DPROGRAM=" + program,
-                       std::string("-DCLI=") + FAKE_COMMAND, "-DBODY=" + body});
-  }
-
-  Exited CTest(std::vector<std::string> flags, const std::vector<std::string>& variables = {}) {
-    flags.insert(flags.begin(), {CTEST, "--test-dir", folder / "build", "--output-on-failure"});
-    return RunProgram(flags, variables);
-  }
-
-  TempFolder folder;
-  std::string call = "kernelgate_discover_benchmarks(cases ";
-};
+using Discovery = UserProject;
 
 TEST_F(Discovery, GivesEachOddNameATestThatRunsOnlyIt) {
   ASSERT_THAT(Configure("ARGS --benchmark_filter=Odd PROPERTIES TIMEOUT 30"), ExitsWith(0));

@@ -86,6 +86,20 @@ TEST_F(RealCommand, GoesOnAfterABenchmarkFaults) {
               ExitsWith(2, "Fault: A kernel faulted", "Rows: 2 pass, 1 invalid"));
 }
 
+TEST_F(RealCommand, GivesEachTestOfABatchItsOwnVerdict) {
+  const TempFolder folder;
+  const std::string body = folder.Write("body.cmake", R"cmake(
+      kernelgate_discover_benchmarks(cases BATCH LIMIT "gpu_time < 12us"
+                                     ARGS "--benchmark_filter=First|Fault|Last"))cmake");
+  ASSERT_THAT(RunProgram({CMAKE, "-S", std::string(SOURCE_DIR) + "/tests/ctest/project", "-B",
+                          folder / "build", "-G", "Unix Makefiles", "-DCMAKE_MAKE_PROGRAM=true",
+                          std::string("-DPROGRAM=") + DEVICE_CASES,
+                          std::string("-DCLI=") + KERNELGATE_CLI, "-DBODY=" + body}),
+              ExitsWith(0));
+  EXPECT_THAT(RunProgram({CTEST, "--test-dir", folder / "build", "--output-on-failure", "-j4"}),
+              ExitsWith(8, "1 tests failed out of 4", "Fault: A kernel faulted"));
+}
+
 TEST_F(RealCommand, DoctorFindsNothingWrong) {
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "doctor"}), ExitsWith(0, "ok   test kernel"));
 }

@@ -188,6 +188,16 @@ void RegisterMany() {
       ->Iterations(1);
 }
 
+// Two of one name, with a crash between them, and a limit that only the second breaks.
+void RegisterTwins() {
+  if (std::getenv("FAKE_TWINS") == nullptr) return;
+  benchmark::RegisterBenchmark("Twin", Plain)->Apply(OnGpu);
+  benchmark::RegisterBenchmark("TwinDivider", BadCrash)->Apply(OnGpu);
+  benchmark::RegisterBenchmark("Twin", [](State& state) {
+    Measure(state, Work, Options().Limit("kernel_count == 2"));
+  })->Apply(OnGpu);
+}
+
 void ShowVisible(State& state) {
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
@@ -215,6 +225,7 @@ int main(int argc, char** argv) {
   if (const char* const name = std::getenv("FAKE_LOCALE")) std::locale::global(std::locale(name));
   RegisterTuned();
   RegisterMany();
+  RegisterTwins();
   kernelgate::Initialize(&argc, argv);
   return kernelgate::RunBenchmarks();
 }
