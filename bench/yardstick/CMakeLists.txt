@@ -8,6 +8,11 @@ foreach(program planted unplanted)
   target_compile_definitions(${program} PRIVATE "PLANTED=$<STREQUAL:${program},planted>")
 endforeach()
 
+add_executable(small_benchmarks small_benchmarks.cpp)
+target_link_libraries(small_benchmarks PRIVATE sample_kernels kernelgate::benchmark_main)
+set_source_files_properties(batch.cpp small_benchmarks.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SMALL_BENCHMARK_COUNT=200;BATCH_PROJECT=\"${CMAKE_CURRENT_SOURCE_DIR}/batch_project\"")
+
 add_library(hostile_kernels STATIC hostile/kernels.cu)
 target_link_libraries(hostile_kernels PUBLIC sample_kernels)
 # Launching from the device needs both.
@@ -16,11 +21,11 @@ set_target_properties(hostile_kernels PROPERTIES
 
 add_executable(yardstick
   hostile/body.cpp hostile/hostile.cpp hostile/recipe.cpp hostile/trial.cpp hostile/truth.cpp
-  accuracy.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp subjects.cpp
-  tuning.cpp)
+  accuracy.cpp batch.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp
+  subjects.cpp tuning.cpp)
 target_link_libraries(yardstick PRIVATE
   hostile_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)
-set(programs kernelgate_cli plain planted unplanted)
+set(programs kernelgate_cli plain planted small_benchmarks unplanted)
 if(TARGET CUDA::cublas)
   add_executable(noisy noisy.cpp)
   target_link_libraries(noisy PRIVATE library_kernels kernelgate::benchmark_main CUDA::cublas)

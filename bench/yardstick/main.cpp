@@ -36,6 +36,7 @@ void PrintGpu() {
 
 int Run(std::vector<std::string> names) {
   const std::map<std::string, void (*)(const std::vector<std::string>&)> with_arguments = {
+      {"batch", BatchSpeed},
       {"false-alarms", FalseAlarms},
       {"hostile", Hostile},
       {"hostile-truth", PrintHostileTruths},
@@ -57,6 +58,7 @@ int Run(std::vector<std::string> names) {
       {"thousand", ThousandBenchmarks},
       {"command", CommandCost},
       {"ten-million", TenMillionLaunches},
+      {"batch", [] { BatchSpeed({}); }},
       {"false-alarms", [] { FalseAlarms({}); }},
       {"detection", Detection},
       {"counters", CounterCost},

@@ -36,6 +36,10 @@ void ThousandBenchmarks();
 void CommandCost();
 void TenMillionLaunches();
 
+/// How long ctest takes on many small benchmarks, with BATCH and without. The argument is how many
+/// of those without to time; the figure is scaled from them.
+void BatchSpeed(const std::vector<std::string>& arguments);
+
 /// How often `run --against` fails what is unchanged, and how often it catches what is not. The
 /// argument is the number of rounds, of which every fifth is on a fully loaded CPU.
 void FalseAlarms(const std::vector<std::string>& arguments);
