@@ -44,19 +44,17 @@ def bias() -> bool:
 
 def overhead() -> bool:
     x = torch.ones(1024, device="cuda")
-    nothing = kernelgate.measure(lambda: None, hot_cache=True, time="host_time")["host_time"]
-    plain = []
-    for _ in range(2000):
-        start = time.perf_counter()
+    length = 100e-6
+
+    # Its kernel has ended before it returns, so whatever host_time has beyond its length is ours.
+    def body() -> None:
+        end = time.perf_counter() + length
         x.mul_(1)
-        torch.cuda.current_stream().synchronize()
-        plain.append(time.perf_counter() - start)
-    ours = kernelgate.measure(lambda: x.mul_(1), hot_cache=True)["host_time"]
-    return report(
-        nothing <= 5e-6,
-        f"host_time of an empty Python body, with its wait: {nothing * 1e6:.2f} us; of one "
-        f"operator: {ours * 1e6:.1f} us; by perf_counter: {statistics.median(plain) * 1e6:.1f} us",
-    )
+        while time.perf_counter() < end:
+            pass
+
+    added = statistics.median(kernelgate.measure(body)["host_time"] - length for _ in range(9))
+    return report(added <= 5e-6, f"host_time beyond the body, with the wait: {added * 1e6:.2f} us")
 
 
 def autotune() -> bool:

@@ -29,9 +29,9 @@ void Record(const Body& body, const Options::Values& options) {
   static const Calibration calibration = Calibrate(device, tracer);
 
   // A whole measurement chooses the check for bias. Only the further calls below are stored.
-  Recorded recorded{"", options.limits, {}, CollectEvidence(device, tracer, body, plan).own, {}};
+  Recorded recorded{
+      "", options.limits, {}, CollectEvidence(device, tracer, body, plan, calibration).own, {}};
   recorded.evidence.gpu = gpu;
-  recorded.evidence.calibration = calibration;
   CallRunner runner(device, tracer, body, plan);
   recorded.batches = {runner.Trace(1, kCalls)};
   Untraced& untraced = recorded.evidence.untraced;

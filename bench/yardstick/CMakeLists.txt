@@ -21,7 +21,7 @@ set_target_properties(hostile_kernels PROPERTIES
 
 add_executable(yardstick
   hostile/body.cpp hostile/hostile.cpp hostile/recipe.cpp hostile/trial.cpp hostile/truth.cpp
-  accuracy.cpp batch.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp
+  accuracy.cpp batch.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp speed.cpp
   subjects.cpp tuning.cpp)
 target_link_libraries(yardstick PRIVATE
   hostile_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)

@@ -46,8 +46,7 @@ void Accuracy() {
     lines[i].events_wall = WallTime([&] { lines[i].events = PlainEvents(all[i].launch); });
     lines[i].queued = QueuedEvents(all[i].launch);
   }
-  const Seconds start_up =
-      WallTime([&] { GpuTime(kernelgate::Measure(all[0].launch, Options().Samples(1))); });
+  GpuTime(kernelgate::Measure(all[0].launch));  // The first also starts CUPTI.
   for (std::size_t i = 0; i < all.size(); ++i) MeasureBothWays(all[i].launch, lines[i]);
 
   fmt::print(
@@ -59,14 +58,13 @@ void Accuracy() {
   bool near_reference = true;
   Seconds most_over{};
   Seconds longest_wall{};
-  Seconds nine_cold = start_up - lines.back().cold_wall;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Line& line = lines[i];
     const double reference = Micro(line.queued - (lines[0].queued - lines[0].hot));
     const double error = Micro(line.hot) - reference;
     fmt::print(
-        "{:<9}{:>10.2f} |{:>8.2f}{:>+7.2f}{:>6.0f} |{:>15.2f}{:>+7.2f}{:>6.0f}{:>6.1f}% |{:>8.2f}"
-        "{:>6.0f}\n",
+        "{:<9}{:>10.2f} |{:>8.2f}{:>+7.2f}{:>6.0f} |{:>15.2f}{:>+7.2f}{:>6.1f}{:>6.1f}% |{:>8.2f}"
+        "{:>6.1f}\n",
         all[i].name, reference, Micro(line.events), Micro(line.events) - reference,
         Milli(line.events_wall), Micro(line.hot), error, Milli(line.hot_wall), line.bias_pct,
         Micro(line.cold), Milli(line.cold_wall));
@@ -75,16 +73,12 @@ void Accuracy() {
       most_over = std::max({most_over, line.hot - *length, line.cold - *length});
     }
     longest_wall = std::max({longest_wall, line.hot_wall, line.cold_wall});
-    nine_cold += line.cold_wall;
   }
   fmt::print("\nSpin kernels at most 1.0 us over their true length: {:.2f} us, {}\n",
              Micro(most_over), Met(Micro(most_over) <= 1));
   fmt::print("Every kernel within 1% or 0.3 us of the reference: {}\n", Met(near_reference));
   fmt::print("At most 50 ms for a measurement: {:.0f} ms, {}\n", Milli(longest_wall),
              Met(Milli(longest_wall) <= 50));
-  fmt::print("Once for each process, to start CUPTI and NVML and to calibrate: {:.0f} ms\n",
-             Milli(start_up));
-  fmt::print("The nine kernels before tiny, cold, with that start: {:.0f} ms\n", Milli(nine_cold));
 }
 
 void PrintTimes() {

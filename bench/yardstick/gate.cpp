@@ -42,10 +42,10 @@ using Kinds = std::map<std::string, int>;
 void RunAgainst(const char* old_program, const char* program, std::map<char, Kinds>& families) {
   const ScratchFile result("result");
   const bool is_unchanged = program == std::string_view(old_program);
-  const std::string output = OutputOf(
-      {KERNELGATE_CLI, "run", "--no-explain", "--out", result.path(), "--against", old_program,
-       "--", program,
-       is_unchanged ? "--benchmark_filter=-Counted|Hesitant" : "--benchmark_filter=-Counted"});
+  const std::string output = OutputOf({KERNELGATE_CLI, "run", "--no-explain", "--out",
+                                       result.path(), "--against", old_program, "--", program,
+                                       is_unchanged ? "--benchmark_filter=-Counted|Larger|Hesitant"
+                                                    : "--benchmark_filter=-Counted|Larger"});
   const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
   if (!ours.contains("changes") || ours.at("verdict") == "invalid")
     throw std::runtime_error(output);
@@ -150,6 +150,17 @@ void Detection() {
   print('H', "A host stall of 20%, from 40 us", "regressed");
   print('E', "One more launch, copy, wait, allocation or pageable copy", "regressed");
   print('D', "Two kernels that are 10% faster than one", "better");
+}
+
+void TimeToVerdict() {
+  std::string output;
+  const Seconds time = WallTime([&] {
+    output = OutputOf({KERNELGATE_CLI, "run", "--no-explain", "--against", UNPLANTED, "--", PLANTED,
+                       "--benchmark_filter=Larger"});
+  });
+  if (!Has(output, "Compared: 14 regressed")) throw std::runtime_error(output);
+  fmt::print("14 rows with half as much work again fail in at most 6 s: {:.1f} s, {}\n",
+             time.count(), Met(time.count() <= 6));
 }
 
 void InstructionGate() {

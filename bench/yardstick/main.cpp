@@ -50,6 +50,7 @@ int Run(std::vector<std::string> names) {
   const std::vector<std::pair<std::string, void (*)()>> in_order = {
       {"gpu", PrintGpu},
       {"accuracy", Accuracy},
+      {"speed", Speed},
       {"repeatability", Repeatability},
       {"hostile", [] { Hostile({}); }},
       {"launch", LaunchCost},
@@ -61,6 +62,7 @@ int Run(std::vector<std::string> names) {
       {"batch", [] { BatchSpeed({}); }},
       {"false-alarms", [] { FalseAlarms({}); }},
       {"detection", Detection},
+      {"verdict", TimeToVerdict},
       {"counters", CounterCost},
       {"explain", ExplainCost},
       {"versus", VersusItself},

@@ -1,5 +1,4 @@
-// Benchmarks for the gate's own yardstick. With PLANTED defined as 1, all but one are a little
-// worse.
+// Benchmarks for the gate's own yardstick. With PLANTED defined as 1, all but one are worse.
 
 #include <kernelgate/benchmark.hpp>
 
@@ -46,6 +45,13 @@ void SlowerSaxpy(benchmark::State& state) {
                       [&] { samples::Saxpy(2, Array(0), out, Grown(kStep * Argument(state))); });
 }
 BENCHMARK(SlowerSaxpy)->DenseRange(6, 35)->Apply(kernelgate::OnGpu);
+
+void LargerByHalf(benchmark::State& state) {
+  const std::size_t size = kStep * Argument(state) * (PLANTED ? 3 : 2) / 2;
+  float* const out = Array(2);
+  kernelgate::Measure(state, [&] { samples::VectorAdd(Array(0), Array(1), out, size); });
+}
+BENCHMARK(LargerByHalf)->DenseRange(2, 15)->Apply(kernelgate::OnGpu);
 
 // The host is busy for a fifth of the call before it launches.
 void Hesitant(benchmark::State& state) {

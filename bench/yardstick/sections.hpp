@@ -10,6 +10,9 @@ namespace yardstick {
 /// kernelgate, plain events and the untraced reference, side by side.
 void Accuracy();
 
+/// The wall time of a measurement: of the first, by default, and with Options::Precision.
+void Speed();
+
 /// The range of each kernel's time over 20 processes, each of which runs PrintTimes.
 void Repeatability();
 void PrintTimes();
@@ -44,6 +47,9 @@ void BatchSpeed(const std::vector<std::string>& arguments);
 /// argument is the number of rounds, of which every fifth is on a fully loaded CPU.
 void FalseAlarms(const std::vector<std::string>& arguments);
 void Detection();
+
+/// How long `run --against` takes to fail large regressions.
+void TimeToVerdict();
 
 /// What the named hardware counters cost, and whether they move the times.
 void CounterCost();

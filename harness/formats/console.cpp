@@ -163,7 +163,7 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
 void PrintRowTable(const Report& report, std::ostream& out) {
   bool has_head = false;
   const auto print = [&](const auto&... cells) {
-    PrintWrapped(fmt::format("{:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", cells...), out);
+    PrintLine(fmt::format("{:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", cells...), out);
   };
   for (const Entry& entry : EntriesOf(report)) {
     if (entry.typical == nullptr || entry.typical->values.empty()) continue;

@@ -15,12 +15,16 @@ namespace {
 constexpr std::size_t kWidth = 100;
 constexpr std::size_t kTagWidth = 8;
 
-std::string Wrap(std::string text) {
+std::string Printable(std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; },
       '?');
+  return text;
+}
+
+std::string Wrap(const std::string& text) {
   std::string wrapped;
-  std::istringstream lines(text);
+  std::istringstream lines(Printable(text));
   for (std::string line; std::getline(lines, line);) {
     // A line that is already indented, such as an offender, wraps with a further indent.
     const std::size_t indent = line.find_first_not_of(' ') > kTagWidth ? kTagWidth + 4 : kTagWidth;
@@ -39,6 +43,10 @@ std::string Wrap(std::string text) {
 }  // namespace
 
 void PrintWrapped(std::string_view text, std::ostream& out) { out << Wrap(std::string(text)); }
+
+void PrintLine(std::string_view text, std::ostream& out) {
+  out << Printable(std::string(text)) << '\n';
+}
 
 void PrintTagged(std::string_view tag, Verdict colour, std::string_view text, std::ostream& out) {
   constexpr std::array kColours = {32, 33, 33, 31, 31};  // By verdict.

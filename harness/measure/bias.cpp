@@ -307,6 +307,13 @@ BiasCheck ChooseCheck(const std::vector<Sample>& samples, const GpuInfo& gpu,
                            : BiasCheck::kEachKernel;
 }
 
+double LargestKernelBias(const Evidence& evidence) {
+  double largest = 0;
+  for (const auto& [kernel, share] : KernelShares(evidence))
+    largest = std::max(largest, share.proven + share.possible);
+  return largest;
+}
+
 double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {
   if (evidence.sampling != Sampling::kRepeated) {
     gpu.bias = TheWorst(samples);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "measure/gpu.hpp"
+#include "measure/precision.hpp"
 #include "result/observation.hpp"
 
 namespace kernelgate::internal {
@@ -37,6 +38,7 @@ struct Evidence {
   Untraced untraced;
   std::vector<Sample> checked;  ///< Taken in turns with the untraced, where the samples were not.
   Seconds first_call{};         ///< Its gpu_time.
+  Precision precision = Precision();
   bool has_reset = false;
   bool is_attached = false;  ///< The samples are iterations of a benchmark's own loop.
   /// The time of a call that finds earlier calls' lines still pinned in L2, over that of a cold

@@ -20,6 +20,7 @@ class LoopSampler {
       : device_(device), tracer_(tracer), loop_(loop), plan_(plan) {
     evidence_.cache = CacheMode::kHot;
     evidence_.is_attached = true;
+    evidence_.precision = plan.precision;
     evidence_.has_reset = true;  // So that no warning advises one.
   }
 
@@ -140,9 +141,12 @@ class LoopSampler {
     if (plan_.samples) return false;
     const Seconds cap = std::clamp<Seconds>(60 * iteration_, 60ms, 1s);
     // A slow set-up must not leave too few samples.
-    if (taken < kSampleFloor && in_loops_ < cap / 2 && rounds_ < kMostRoundsOverCap) return false;
-    return next_end > cap || (taken >= kSampleFloor && in_loops_ >= kTimeFloor &&
-                              IsPrecise(TimesOf(evidence_.samples)));
+    const Precision precision = plan_.precision;
+    const bool has_enough = taken >= precision.FewestSamples();
+    if (!has_enough && in_loops_ < cap / 2 && rounds_ < kMostRoundsOverCap) return false;
+    return next_end > cap * std::max(1.0, precision.Effort()) ||
+           (has_enough && in_loops_ >= precision.Relaxed(kTimeFloor) &&
+            precision.IsMetBy(TimesOf(evidence_.samples)));
   }
 
   LoopEvidence Finish() {

@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "measure/gpu.hpp"
+#include "measure/precision.hpp"
 
 namespace kernelgate::internal {
 
 /// How to sample one body: its options, with flags and the environment applied.
 struct Plan {
   CacheMode cache = CacheMode::kCold;
-  Seconds warm_up = std::chrono::milliseconds(2);
+  Seconds warm_up = std::chrono::milliseconds(1);
+  Precision precision = Precision();
   std::optional<Seconds> max_time;
   std::optional<int> samples;
   Body reset;

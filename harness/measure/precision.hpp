@@ -1,7 +1,5 @@
 #pragma once
 
-// When sampling has gone on long enough.
-
 #include <algorithm>
 #include <vector>
 
@@ -10,15 +8,41 @@
 
 namespace kernelgate::internal {
 
-inline constexpr std::size_t kSampleFloor = 20;  ///< Precision is not trusted on fewer.
-/// The tracer's own overhead moves between levels every few hundred launches.
-inline constexpr Seconds kTimeFloor = std::chrono::milliseconds(15);
+/// How closely a time is wanted, and so when sampling has gone on long enough.
+class Precision {
+ public:
+  static constexpr double kDefaultPercent = 0.5;
 
-/// For times in seconds.
-inline bool IsPrecise(const std::vector<double>& times) {
-  constexpr double kRelative = 0.002;
-  constexpr double kAbsolute = 10e-9;
-  return StandardError(times) <= std::max(kRelative * MiddleMean(times), kAbsolute);
-}
+  explicit Precision(double percent = kDefaultPercent) : percent_(percent) {}
+
+  double share() const { return percent_ / 100; }
+
+  /// By what factor the work differs from the default's. Half the error takes four times as much.
+  double Effort() const { return Fineness() * Fineness(); }
+
+  /// Shortens a time that suits the default precision.
+  Seconds Relaxed(Seconds time) const { return time * std::min(1.0, Fineness()); }
+
+  /// An estimate of the error is not trusted on fewer.
+  std::size_t FewestSamples() const {
+    return static_cast<std::size_t>(std::clamp(20 * Fineness(), 8.0, 20.0));
+  }
+
+  /// For times in seconds. The true time is then within the precision in 99 of 100 cases.
+  bool IsMetBy(const std::vector<double>& times) const {
+    constexpr double kStandardErrors = 2.5;
+    const double for_short_work = std::min(10e-9 / Fineness(), 20e-9);
+    return StandardError(times) <=
+           std::max(share() / kStandardErrors * MiddleMean(times), for_short_work);
+  }
+
+ private:
+  double Fineness() const { return kDefaultPercent / percent_; }
+
+  double percent_;
+};
+
+/// Work that is not the same in every call is sampled for at least this long.
+inline constexpr Seconds kTimeFloor = std::chrono::milliseconds(15);
 
 }  // namespace kernelgate::internal

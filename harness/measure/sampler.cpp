@@ -27,6 +27,9 @@ constexpr Seconds kLongestToLog = 100ms;
 // A warm-up of this length is meant to bring the GPU to its power limit.
 bool IsSustained(const Plan& plan) { return plan.warm_up > 40ms; }
 
+// A round of such calls has enough of them to be the only one.
+constexpr Seconds kLongestShortCall = 500us;
+
 // The GPU rests between rounds. After a long warm-up they are long too, or a GPU at its power limit
 // would recover in those rests.
 // Two bodies take short turns, so that whatever drifts weighs on both alike.
@@ -34,9 +37,19 @@ Seconds RoundTime(const Plan& plan, bool takes_turns) {
   return std::clamp<Seconds>(plan.warm_up / 10, takes_turns ? 1500us : 4ms, 300ms);
 }
 
-Seconds DefaultCap(Seconds call, Seconds round) {
-  return std::clamp<Seconds>(std::max(100 * call, 4 * round), 35ms, 1s);
+Seconds DefaultCap(Seconds call, Seconds round, Precision precision) {
+  const Seconds cap = std::clamp<Seconds>(std::max(100 * call, 4 * round), 35ms, 1s);
+  return std::min<Seconds>(cap * std::max(1.0, precision.Effort()), 10s);
 }
+
+// How many untraced calls of each kind to make.
+struct CheckSize {
+  static CheckSize Of(int calls) { return {calls, calls, calls}; }
+
+  int on_host;
+  int whole_calls;
+  int with_timed_launches;
+};
 
 int CallsIn(Seconds time, Seconds call, int fewest) {
   return static_cast<int>(std::clamp<double>(std::floor(time / call), fewest, kMostInRound));
@@ -49,12 +62,17 @@ void Append(const std::vector<Value>& more, std::vector<Value>& values) {
 
 class Sampler {
  public:
-  Sampler(Device& device, Tracer& tracer, const Body& body, const Plan& plan, bool takes_turns)
+  Sampler(Device& device, Tracer& tracer, const Body& body, const Plan& plan,
+          const Calibration& calibration, bool takes_turns)
       : device_(device),
         tracer_(tracer),
         plan_(plan),
+        takes_turns_(takes_turns),
         round_time_(RoundTime(plan, takes_turns)),
-        runner_(device, tracer, body, plan) {}
+        runner_(device, tracer, body, plan) {
+    evidence_.calibration = calibration;
+    evidence_.precision = plan.precision;
+  }
 
   void Start() {
     evidence_.cache = plan_.cache;
@@ -70,18 +88,24 @@ class Sampler {
   void TakeTurn() {
     if (IsExhausted()) return;
     turn_start_ = Now();
+    const bool is_enclosed = is_warm_ && HasShortCalls();
+    ChooseRoundSize();
+    // Untraced calls on both sides of a round keep a drift from being taken for bias.
+    const int on_each_side = CallsOnEachSide();
+    if (is_enclosed) Check(CheckSize::Of(on_each_side));
     SampleRound();
-    CheckRound();
+    Check(is_enclosed ? CheckSize::Of(on_each_side) : SizeOfCheckAfterRound());
+    is_warm_ = true;
     earlier_turns_ = Elapsed();
   }
 
   bool IsDone() const {
     if (IsExhausted()) return true;
-    if (plan_.samples || NeedsSecondLook() || evidence_.samples.size() < kSampleFloor ||
-        earlier_turns_ < kTimeFloor)
+    const Precision precision = plan_.precision;
+    if (plan_.samples || NeedsSecondLook() || evidence_.samples.size() < precision.FewestSamples())
       return false;
-    return IsPrecise(TimesOf(evidence_.samples)) &&
-           (evidence_.bias_check != BiasCheck::kEachKernel || LaunchesArePrecise());
+    if (earlier_turns_ < precision.Relaxed(kTimeFloor) && !IsPlain()) return false;
+    return precision.IsMetBy(TimesOf(evidence_.samples)) && KnowsBiasOfKernels();
   }
 
   // With `must_call`, the body makes the last call however long that takes.
@@ -101,7 +125,21 @@ class Sampler {
   Seconds Elapsed() { return earlier_turns_ + (Now() - turn_start_); }
 
   Seconds Cap() const {
-    return plan_.max_time.value_or(plan_.samples ? Seconds::max() : DefaultCap(call_, round_time_));
+    return plan_.max_time.value_or(plan_.samples ? Seconds::max()
+                                                 : DefaultCap(call_, round_time_, plan_.precision));
+  }
+
+  bool HasShortCalls() const { return call_ < kLongestShortCall && !IsSustained(plan_); }
+
+  // Whether every call did the same work on one stream, with nothing that needs a longer look.
+  bool IsPlain() const {
+    if (takes_turns_ || IsSustained(plan_) || !plan_.output_checks.empty()) return false;
+    const std::vector<double> times = TimesOf(evidence_.samples);
+    const std::vector<double>& clocks = evidence_.sm_clocks;
+    return evidence_.bias_check != BiasCheck::kWholeCall && AllCountsEqual(evidence_.samples) &&
+           !EndsLate(evidence_.samples) && Quantile(times, 1) < 1.5 * MiddleMean(times) + 5e-6 &&
+           Quantile(clocks, 0) > 0.98 * Quantile(clocks, 1) &&
+           evidence_.untraced.host_times.size() >= kEnoughCalls;
   }
 
   // After a change of mode the first call is slow to launch and finds cold instruction caches.
@@ -133,13 +171,20 @@ class Sampler {
       WidenCheck(Attribute(TimedTrace(0, std::min(most, CallsIn(plan_.warm_up - warmed, call_, 1))))
                      .samples);
       warmed += Now() - begin;
+      is_warm_ = true;
     }
+    if (is_warm_) evidence_.sm_clocks.push_back(runner_.sm_clock());
   }
 
-  void SampleRound() {
+  void ChooseRoundSize() {
     const Seconds share = (Cap() - Elapsed()) / CostPerSample() - LeadCalls() * call_;
+    // A coarse precision starts with short rounds.
+    const double part = std::min(1.0, plan_.precision.Effort() * (rounds_ + 1));
+    const int fewest = rounds_ == 0 && HasShortCalls() && !takes_turns_
+                           ? static_cast<int>(plan_.precision.FewestSamples())
+                           : kFewestInRound;
     // Rounds of one size could meet the same part of a body's cycle every time.
-    const int wanted = CallsIn(round_time_, call_, kFewestInRound) + rounds_++ % kSizesOfRounds;
+    const int wanted = CallsIn(part * round_time_, call_, fewest) + rounds_++ % kSizesOfRounds;
     round_size_ = std::min(wanted, CallsIn(share, call_, kFewestInRound));
     if (NeedsSecondLook())
       round_size_ =
@@ -148,6 +193,9 @@ class Sampler {
       round_size_ =
           std::min(round_size_, *plan_.samples - static_cast<int>(evidence_.samples.size()));
     }
+  }
+
+  void SampleRound() {
     InBatches(round_size_, [&](int calls) { return TimedTrace(LeadCalls(), calls); });
     evidence_.sm_clocks.push_back(runner_.sm_clock());
     WidenCheck(evidence_.samples);
@@ -169,29 +217,46 @@ class Sampler {
       evidence_.pinned_share = call.gpu_time / quickest;
   }
 
-  void CheckRound() {
-    if (IsSustained(plan_)) return;
+  CheckSize SizeOfCheckAfterRound() {
     const Seconds left = Cap() - Elapsed() - LeadCalls() * call_;
     const int calls = std::min(round_size_, CallsIn(left / 1.5, call_, 1));
-    const int few = std::max(1, calls / 3);
-    Untraced& untraced = evidence_.untraced;
-    const bool of_whole_calls = evidence_.bias_check == BiasCheck::kWholeCall;
-    if (of_whole_calls)
-      Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, few), untraced.traced_whole_calls);
-    Append(runner_.TimeOnHost(LeadCalls(), std::max(1, calls / 2)), untraced.host_times);
-    if (of_whole_calls || EndsLate(evidence_.samples))
-      Append(runner_.TimeWholeCalls(TraceMode::kCallsOnly, 0, few), untraced.whole_calls);
-    if (evidence_.bias_check == BiasCheck::kEachKernel)
-      Append(runner_.TimeLaunches(at_risk_, calls), untraced.launches);
+    return {std::max(1, calls / 2), std::max(1, calls / 3), calls};
   }
 
-  bool LaunchesArePrecise() const {
+  // The two sides of one round are enough to prove a bias.
+  int CallsOnEachSide() const {
+    return std::min(round_size_,
+                    std::clamp(round_size_ / 6, static_cast<int>(kEnoughCalls) / 2, 16));
+  }
+
+  void Check(CheckSize size) {
+    if (IsSustained(plan_)) return;
+    Untraced& untraced = evidence_.untraced;
+    const bool of_whole_calls = evidence_.bias_check == BiasCheck::kWholeCall;
+    if (of_whole_calls) {
+      Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, size.whole_calls),
+             untraced.traced_whole_calls);
+    }
+    Append(runner_.TimeOnHost(LeadCalls(), size.on_host), untraced.host_times);
+    if (of_whole_calls || (!evidence_.samples.empty() && EndsLate(evidence_.samples))) {
+      Append(runner_.TimeWholeCalls(TraceMode::kCallsOnly, 0, size.whole_calls),
+             untraced.whole_calls);
+    }
+    if (evidence_.bias_check == BiasCheck::kEachKernel)
+      Append(runner_.TimeLaunches(at_risk_, size.with_timed_launches), untraced.launches);
+  }
+
+  // Untraced launches must be precise only where a correction may rest on them.
+  bool KnowsBiasOfKernels() const {
+    if (evidence_.bias_check != BiasCheck::kEachKernel) return true;
     std::vector<double> sums;
     for (const std::vector<Work>& call : evidence_.untraced.launches) {
       if (!call.empty()) sums.push_back(0);
       for (const Work& kernel : call) sums.back() += kernel.time.count();
     }
-    return !sums.empty() && IsPrecise(sums);
+    const Precision precision = plan_.precision;
+    return (sums.size() >= precision.FewestSamples() && precision.IsMetBy(sums)) ||
+           (sums.size() >= kEnoughCalls && LargestKernelBias(evidence_) <= precision.share() / 2);
   }
 
   // A long call may hold a million launches, so its records are not left to pile up.
@@ -223,19 +288,22 @@ class Sampler {
   Device& device_;
   Tracer& tracer_;
   const Plan& plan_;
+  const bool takes_turns_;
   const Seconds round_time_;
   CallRunner runner_;
   Evidence evidence_;
   std::set<std::string_view> at_risk_;
   Seconds turn_start_{};
   Seconds earlier_turns_{};
-  Seconds call_{};  // The wall time of one call, with its Reset and flush.
+  Seconds call_{};        // The wall time of one call, with its Reset and flush.
+  bool is_warm_ = false;  // Whether any call has followed the first.
   int rounds_ = 0;
   int round_size_ = 0;
 };
 
-Contest SampleInTurns(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
-  Sampler own(device, tracer, body, plan, plan.rival.has_value());
+Contest SampleInTurns(Device& device, Tracer& tracer, const Body& body, const Plan& plan,
+                      const Calibration& calibration) {
+  Sampler own(device, tracer, body, plan, calibration, plan.rival.has_value());
   // The first check comes before the rival can have left the right output in the same place.
   own.Start();
   Plan rival_plan = plan;
@@ -243,7 +311,7 @@ Contest SampleInTurns(Device& device, Tracer& tracer, const Body& body, const Pl
   if (plan.rival) {
     rival_plan.output_checks.clear();
     rival_plan.body_name = fmt::format("The body of Versus '{}'", plan.rival->name);
-    rival.emplace(device, tracer, plan.rival->body, rival_plan, true).Start();
+    rival.emplace(device, tracer, plan.rival->body, rival_plan, calibration, true).Start();
   }
   do {
     if (rival) rival->TakeTurn();
@@ -267,11 +335,11 @@ Calibration Calibrate(Device& device, Tracer& tracer) {
   plan.cache = CacheMode::kHot;
   CallRunner empty_kernel(
       device, tracer, [&] { device.LaunchEmpty(); }, plan);
-  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(1, 256)).samples;
-  const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 64));
+  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(8, 64)).samples;
+  const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 24));
   std::vector<double> between_events;
   for (const std::vector<Work>& call :
-       empty_kernel.TimeLaunches({traced.front().work.at(0).key.name}, 128)) {
+       empty_kernel.TimeLaunches({traced.front().work.at(0).key.name}, 32)) {
     if (!call.empty()) between_events.push_back(call.front().time.count());
   }
   Calibration calibration;
@@ -285,7 +353,7 @@ Calibration Calibrate(Device& device, Tracer& tracer) {
   CallRunner nothing(
       device, tracer, [] {}, plan);
   calibration.whole_call_overhead =
-      Seconds(MiddleMean(nothing.TimeWholeCalls(TraceMode::kOff, 1, 16)));
+      Seconds(MiddleMean(nothing.TimeWholeCalls(TraceMode::kOff, 1, 8)));
   return calibration;
 }
 
@@ -302,15 +370,16 @@ Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan&
   return evidence;
 }
 
-Contest CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
-  if (!IsSustained(plan)) return SampleInTurns(device, tracer, body, plan);
+Contest CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan,
+                        const Calibration& calibration) {
+  if (!IsSustained(plan)) return SampleInTurns(device, tracer, body, plan, calibration);
 
   // At the power limit the clock swings by more than most bias, so that is checked beforehand.
   Plan brief = plan;
   brief.warm_up = Plan().warm_up;
   brief.samples.reset();
-  Contest check = SampleInTurns(device, tracer, body, brief);
-  Contest contest = SampleInTurns(device, tracer, body, plan);
+  Contest check = SampleInTurns(device, tracer, body, brief, calibration);
+  Contest contest = SampleInTurns(device, tracer, body, plan, calibration);
   AdoptBiasCheck(std::move(check.own), contest.own);
   if (check.rival && contest.rival) AdoptBiasCheck(std::move(*check.rival), *contest.rival);
   return contest;

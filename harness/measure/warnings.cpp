@@ -62,9 +62,11 @@ std::optional<std::string> LaunchBoundNote(const std::vector<Sample>& samples) {
       Format(Seconds(MiddleMean(TimesOf(samples, &Sample::span_time)))));
 }
 
-std::optional<std::string> ShapeWarning(const std::vector<double>& times, bool has_reset) {
+std::optional<std::string> ShapeWarning(const std::vector<double>& times,
+                                        const Evidence& evidence) {
   const char* const advice =
-      has_reset ? "" : " If the body changes its own input, restore that with Options::Reset.";
+      evidence.has_reset ? ""
+                         : " If the body changes its own input, restore that with Options::Reset.";
   // A drift matters from the size at which the regression gate would notice it.
   if (const std::optional<Levels> drift = FindDrift(times); drift && Differ(*drift, 0.02, 150e-9)) {
     return fmt::format(
@@ -80,7 +82,7 @@ std::optional<std::string> ShapeWarning(const std::vector<double>& times, bool h
   }
   const double time = MiddleMean(times);
   const double error = StandardError(times);
-  if (error > std::max(0.01 * time, 50e-9)) {
+  if (error > std::max(std::max(0.01, evidence.precision.share()) * time, 50e-9)) {
     return fmt::format(
         "gpu_time is uncertain by {} after {}. Allow more with --gpu_max_time or --gpu_samples.",
         Format({100 * error / time, Unit::kPercent}, 2), CountOf(times.size(), "sample"));
@@ -150,7 +152,7 @@ void AddTimeWarnings(const Evidence& evidence, const std::vector<Sample>& sample
   if (evidence.sampling == Sampling::kRepeated) {
     const std::vector<double> times = TimesOf(samples);
     for (const auto& warning : {HeavyCallWarning(times), FirstCallWarning(evidence),
-                                ShapeWarning(times, evidence.has_reset), ClockWarning(evidence)}) {
+                                ShapeWarning(times, evidence), ClockWarning(evidence)}) {
       if (warning) gpu.warnings.push_back(*warning);
     }
     if (const std::optional<std::string> note = LaunchBoundNote(samples))

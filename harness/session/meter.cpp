@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "measure/call_runner.hpp"
@@ -286,6 +287,14 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   return measurement;
 }
 
+// NVML and CUPTI each take over 10 ms to start, so they start side by side.
+Tracer& Meter::StartTracer() {
+  if (std::exchange(has_started_, true)) return gpu_.tracer();
+  const std::future<void> first_look =
+      std::async(std::launch::async, [this] { NeighbourWatch(gpu_).Finish(); });
+  return gpu_.tracer();
+}
+
 const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
   if (calibrations_.count(current.name) == 0)
     calibrations_[current.name] = Calibrate(gpu_.device(), gpu_.tracer());
@@ -293,7 +302,7 @@ const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
 }
 
 Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
-  Tracer& tracer = gpu_.tracer();
+  Tracer& tracer = StartTracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
   const GpuInfo home = device.Prepare(plan.cache);
@@ -301,7 +310,7 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   NeighbourWatch watch(gpu_);
   if (repeats) watch.Look();
   const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();
-  Contest contest = repeats ? CollectEvidence(device, tracer, body, plan)
+  Contest contest = repeats ? CollectEvidence(device, tracer, body, plan, calibration)
                             : Contest{TraceOnce(device, tracer, body, plan)};
   // Under method 1, lines that an earlier row had pinned made later ones quicker too.
   double& pinned_share = contest.own.pinned_share;
@@ -311,7 +320,6 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   const std::map<std::string, Tenants> tenants = watch.Finish();
   const auto complete = [&](Evidence& evidence) {
     evidence.gpu = home;
-    evidence.calibration = calibration;
     AddDevicesUsed(tenants, evidence);
   };
   complete(contest.own);

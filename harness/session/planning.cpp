@@ -57,6 +57,11 @@ void Validate(const Body& body, const Options::Values& options, Sampling samplin
   }
   ValidateTuning(options, sampling);
   if (options.samples.value_or(1) < 1) throw Error("Options::Samples needs 1 or more.");
+  if (options.precision && !(*options.precision > 0 && *options.precision <= 100)) {
+    throw Error(fmt::format(
+        "Options::Precision needs a percentage above 0 and up to 100, not {}. Pass 2 for 2%.",
+        *options.precision));
+  }
   for (const std::optional<Seconds>& time : {options.warm_up, options.max_time}) {
     if (time && !(std::isfinite(time->count()) && time->count() >= 0)) {
       throw Error("Options::WarmUp and MaxTime need a finite duration that is not negative.");
@@ -67,7 +72,10 @@ void Validate(const Body& body, const Options::Values& options, Sampling samplin
 Plan MakePlan(const Options::Values& options, const Settings& settings) {
   Plan plan;
   plan.cache = settings.cache.value_or(options.hot_cache ? CacheMode::kHot : CacheMode::kCold);
-  plan.warm_up = settings.warm_up.value_or(options.warm_up.value_or(plan.warm_up));
+  plan.precision = Precision(
+      settings.precision.value_or(options.precision.value_or(Precision::kDefaultPercent)));
+  plan.warm_up =
+      settings.warm_up.value_or(options.warm_up.value_or(plan.precision.Relaxed(plan.warm_up)));
   plan.max_time = settings.max_time ? settings.max_time : options.max_time;
   plan.samples = settings.samples ? settings.samples : options.samples;
   plan.reset = options.reset;

@@ -30,6 +30,13 @@ int ParseAtLeast(int least, const std::string& text) {
   return number;
 }
 
+double ParsePrecision(const std::string& text) {
+  const Quantity given = ParseQuantity(text);
+  if (given.unit != Unit::kPercent || !(given.value > 0 && given.value <= 100))
+    throw Error("Give a percentage above 0, as in 2%.");
+  return given.value;
+}
+
 bool IsFirstOf(const char* first, const char* second, const std::string& text) {
   if (text != first && text != second) throw Error(fmt::format("Choose {} or {}.", first, second));
   return text == first;
@@ -66,6 +73,8 @@ class Parser {
              [this](Text text) { settings_.warm_up = ParseDuration(text); });
     AddValue("max_time", "TIME", "cap the wall time of sampling each body",
              [this](Text text) { settings_.max_time = ParseDuration(text); });
+    AddValue("precision", "P%", "stop once a time is known this closely; 0.5% by default",
+             [this](Text text) { settings_.precision = ParsePrecision(text); });
     AddValue("samples", "N", "take this many samples instead of stopping on precision",
              [this](Text text) { settings_.samples = ParseAtLeast(1, text); });
     AddValue(

@@ -22,6 +22,7 @@ struct Settings {
   std::optional<Seconds> warm_up;
   std::optional<Seconds> max_time;
   std::optional<int> samples;
+  std::optional<double> precision;  ///< In percent.
   std::optional<int> device;
   std::optional<bool> explain;
   bool required = false;

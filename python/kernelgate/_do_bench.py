@@ -18,6 +18,8 @@ def do_bench(
     grad_to_none: Iterable[Any] | None = None,
     quantiles: Sequence[float] | None = None,
     return_mode: Literal["min", "max", "mean", "median", "all"] = "mean",
+    *,
+    precision: float = 1,
 ) -> Any:
     """The gpu_time of `fn` from a cold cache, in milliseconds, as Triton's do_bench returns it.
 
@@ -28,6 +30,7 @@ def do_bench(
     grad_to_none: tensors whose `grad` is cleared before each call.
     quantiles: returns these, in a list if there are several, in place of `return_mode`.
     return_mode: "mean" is that of the middle half of the calls.
+    precision: in percent.
     """
     __tracebackhide__ = True
     require_function(fn, "fn")
@@ -35,6 +38,7 @@ def do_bench(
         raise ValueError(f"return_mode is {return_mode!r}. Choose min, max, mean, median or all.")
     options = _core.Options()
     options.name("do_bench")
+    options.precision(precision)
     if warmup is not None:
         options.warm_up(warmup / 1e3)
     if rep is not None:

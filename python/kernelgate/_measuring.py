@@ -119,6 +119,7 @@ def measure(
     hot_cache: bool = False,
     warm_up: Duration | None = None,
     max_time: Duration | None = None,
+    precision: float | None = None,
     samples: int | None = None,
     name: str = "",
     time: str = "gpu_time",
@@ -137,6 +138,7 @@ def measure(
     counters: hardware counters such as "instructions", or "all".
     hot_cache: leaves L2 as the previous call left it, instead of flushing it.
     warm_up, max_time: in seconds.
+    precision: stops once the time is known to within this many percent; 0.5 by default.
     samples: takes this many instead of stopping on precision.
     name: of the row, for reports and the limits file.
     time: the metric that is the row's time.
@@ -150,6 +152,8 @@ def measure(
         options.warm_up(_seconds(warm_up))
     if max_time is not None:
         options.max_time(_seconds(max_time))
+    if precision is not None:
+        options.precision(precision)
     if samples is not None:
         options.samples(samples)
     checks = [] if verify is None else verify if isinstance(verify, list) else [verify]

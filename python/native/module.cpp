@@ -131,6 +131,7 @@ void BindOptions(nb::module_& module) {
       .def("hot_cache", [](Options& self) { self.HotCache(); })
       .def("warm_up", [](Options& self, double seconds) { self.WarmUp(Seconds(seconds)); })
       .def("max_time", [](Options& self, double seconds) { self.MaxTime(Seconds(seconds)); })
+      .def("precision", [](Options& self, double percent) { self.Precision(percent); })
       .def("samples", [](Options& self, int count) { self.Samples(count); })
       .def("counters", [](Options& self, Names names) { self.Counters(names); })
       .def("name", [](Options& self, const std::string& name) { self.Name(name); })

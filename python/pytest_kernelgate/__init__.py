@@ -21,6 +21,7 @@ FLAGS = {
     "cache": ("hot|cold", "the state of L2 before each call"),
     "warmup": ("TIME", "call each body for this long before sampling"),
     "max_time": ("TIME", "cap the wall time of sampling each body"),
+    "precision": ("PERCENT", "stop once a time is known this closely; 0.5%% by default"),
     "samples": ("N", "take this many samples instead of stopping on precision"),
     "counters": ("A,B", "read these hardware counters; or all the named ones, or none"),
     "device": ("N", "the CUDA device to start on"),

@@ -62,6 +62,11 @@ TEST_F(Gating, RerunsOnlyTheSuspectsAgainstAnOldProgram) {
   EXPECT_THAT(Run({"--against", "false"}), ExitsWith(2, "old program"));
 }
 
+TEST_F(Gating, FailsALargeRegressionAfterFiveRuns) {
+  EXPECT_THAT(Run({"--against", Wrapped("old", "FAKE_TUNED_US=50"), "--no-explain"}),
+              ExitsWith(1, "in 5 runs against 5"));
+}
+
 TEST_F(Gating, ExplainsAConfirmedRegression) {
   const Words worse = {"FAKE_TUNED_US=150", "FAKE_CONFLICTS=1"};
   const std::string old = Wrapped("old", "unset FAKE_TUNED_US FAKE_CONFLICTS;");

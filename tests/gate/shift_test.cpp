@@ -31,7 +31,7 @@ Move Settle(Before draw_before, After draw_after, Tolerance tolerance = {}) {
     before.push_back(draw_before());
     after.push_back(draw_after());
     shift = FindShift(before, after, tolerance);
-  } while (shift.wants_more_runs);
+  } while (shift.wants_more_runs && !(shift.kind == Move::kUp && shift.is_decisive));
   return shift.kind;
 }
 
@@ -65,6 +65,18 @@ TEST(Shift, RarelyFailsWorkThatLandsInOneOfTwoModes) {
     for (int trial = 0; trial < 1000; ++trial) failures += Settle(draw, draw) == Move::kUp ? 1 : 0;
     EXPECT_EQ(failures, 0) << slow_share;
   }
+}
+
+TEST(Shift, IsDecisiveOnlyWhereFiveRunsASideLieFarApart) {
+  const auto is_decisive = [](const Runs& before, const Runs& after, double clock_ratio = 1) {
+    return FindShift(before, after, {}, clock_ratio).is_decisive;
+  };
+  EXPECT_TRUE(is_decisive(Runs(5, 100), Runs(5, 111)));
+  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 109)));
+  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(4, 200)));
+  EXPECT_FALSE(is_decisive(Runs(4, 100), Runs(5, 200)));
+  EXPECT_FALSE(is_decisive({100, 100, 100, 100, 195}, Runs(5, 200)));
+  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 115), 1.1));
 }
 
 // By kernel and mode, the time that each process would have reported.

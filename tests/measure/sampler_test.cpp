@@ -1,3 +1,4 @@
+#include <cmath>
 #include <random>
 
 #include "tests/support/fake_meter.hpp"
@@ -192,6 +193,46 @@ TEST_F(Repeating, TakesCallStacksOnlyOutsideTheSamples) {
   };
   Take(body);
   EXPECT_THAT(seen, ElementsAre(Scrutiny::kWatchful, Scrutiny::kLean, Scrutiny::kExplaining));
+}
+
+TEST_F(Repeating, TakesOneRoundOfPlainWorkAndLongerOverAnyOther) {
+  const auto wall_time = [&](const Body& body, const Options& options = {}) {
+    const Nanoseconds start = gpu.elapsed();
+    EXPECT_NEAR(Micro(Take(body, options)), 10, kExact);
+    return gpu.elapsed() - start;
+  };
+  const Body plain = [&] { gpu.Launch("kernel", 10us); };
+  wall_time(plain);
+  EXPECT_LT(wall_time(plain), 8ms);
+  EXPECT_LT(wall_time(plain, Options().Precision(2)), 2ms);
+  int call = 0;
+  EXPECT_GT(wall_time([&] { gpu.Launch("kernel", ++call % 40 == 0 ? 100us : 10us); }), 15ms);
+  EXPECT_GT(wall_time(plain, Options().Verify([] { return true; })), 15ms);
+}
+
+TEST_F(Repeating, SamplesNoisyWorkUntilItHasThePrecisionAskedFor) {
+  std::mt19937 random(1);
+  const Body noisy = [&] { gpu.Launch("kernel", Nanoseconds(49'000 + random() % 2'000)); };
+  for (const double percent : {0.2, 0.5, 2.0}) {
+    int within = 0;
+    for (int run = 0; run < 20; ++run) {
+      const double error = Micro(Take(noisy, Options().Precision(percent))) / 50 - 1;
+      within += 100 * std::abs(error) <= percent ? 1 : 0;
+    }
+    EXPECT_GE(within, 18) << percent;
+  }
+}
+
+TEST_F(Repeating, StillRemovesBiasAtACoarsePrecision) {
+  const Body slowed = [&] { gpu.Launch("kernel", 200us, {0.4}); };
+  EXPECT_NEAR(Micro(Take(slowed, Options().Precision(2))), 200, 1);
+}
+
+TEST_F(Repeating, RefusesAPrecisionThatIsNone) {
+  for (const double percent : {0.0, -1.0, 101.0, std::nan("")}) {
+    EXPECT_THAT(Reason(Take([&] { gpu.Launch("kernel", 10us); }, Options().Precision(percent))),
+                Says("Options::Precision"));
+  }
 }
 
 }  // namespace

@@ -37,14 +37,16 @@ TEST_F(Flags, LeaveExplainingToTheCodeUnlessTheySpeakOfIt) {
 TEST_F(Flags, SetEverything) {
   const Settings settings = ParseSettings(
       {"--gpu_limit=kernel_count == 1", "--gpu_limits=" + limits, "--gpu_out=" + folder / "r.json",
-       "--gpu_cache=hot", "--gpu_warmup=2s", "--gpu_max_time=3s", "--gpu_samples=010",
-       "--gpu_device=1", "--gpu_required", "--gpu_trace=off", "--gpu_allow_idle_processes"});
+       "--gpu_cache=hot", "--gpu_warmup=2s", "--gpu_max_time=3s", "--gpu_precision=2%",
+       "--gpu_samples=010", "--gpu_device=1", "--gpu_required", "--gpu_trace=off",
+       "--gpu_allow_idle_processes"});
   EXPECT_EQ(settings.gate.limits.at(0).text, "kernel_count == 1");
   EXPECT_EQ(settings.gate.rules.all().at(0).match, "A");
   EXPECT_EQ(settings.out, folder / "r.json");
   EXPECT_EQ(settings.cache, CacheMode::kHot);
   EXPECT_EQ(settings.warm_up, Seconds(2));
   EXPECT_EQ(settings.max_time, Seconds(3));
+  EXPECT_EQ(settings.precision, 2);
   EXPECT_EQ(settings.samples, 10);
   EXPECT_EQ(settings.device, 1);
   EXPECT_TRUE(settings.required);

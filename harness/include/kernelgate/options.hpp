@@ -36,6 +36,7 @@ class Options {
     std::optional<double> flops;
     std::optional<double> bytes;
     bool explain = false;
+    std::optional<double> precision;
   };
 
   /// Adds a limit such as "gpu_time <= 400us" or "memcpy_count == 0".
@@ -71,6 +72,13 @@ class Options {
   /// Takes this many samples instead of stopping on precision.
   Options& Samples(int count) {
     values_.samples = count;
+    return *this;
+  }
+
+  /// Stops once the time is known to within this many percent; 0.5 by default. 2 suits sweeps and
+  /// autotuners, and takes less than half as long.
+  Options& Precision(double percent) {
+    values_.precision = percent;
     return *this;
   }
 

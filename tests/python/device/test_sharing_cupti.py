@@ -25,6 +25,7 @@ def measure():
 
 def run(script, **variables):
     inherited = {name: text for name, text in os.environ.items() if name != "TEARDOWN_CUPTI"}
+    inherited["KERNELGATE_ALLOW_IDLE_PROCESSES"] = "1"  # pytest holds the GPU.
     return subprocess.run(
         [sys.executable, "-c", HEAD + script],
         env=inherited | variables,

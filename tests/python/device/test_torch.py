@@ -90,8 +90,10 @@ def test_a_hidden_item_fails_with_its_line():
     layer(tokens, checks=True)
     with kernelgate.trace(limits="sync_count == 0"):
         layer(tokens)
-    with pytest.raises(AssertionError) as caught, kernelgate.trace(limits="sync_count == 0"):
+    with kernelgate.trace() as work:
         layer(tokens, checks=True)
+    with pytest.raises(AssertionError) as caught:
+        work.check("sync_count == 0")
     line = inspect.getsourcelines(Layer.forward)[1] + 1
     assert f"test_torch.py:{line})" in str(caught.value)
     assert "forward (" in str(caught.value)

@@ -64,6 +64,7 @@ def test_takes_every_option():
         hot_cache=True,
         warm_up=datetime.timedelta(milliseconds=1),
         max_time=1,
+        precision=1,
         samples=20,
         name="mine",
     )
