@@ -77,14 +77,20 @@ def autotune() -> bool:
 
     our_wait, ours = tune(kernelgate.do_bench)
     their_wait, theirs = tune(triton.testing.do_bench)
-    # Triton's own timer judges the winners, in turns.
     bodies = [kernels.multiplying(kernels.matmul, size, **it.all_kwargs()) for it in (ours, theirs)]
-    turns = [[triton.testing.do_bench(body, 2, 10) for body in bodies] for _ in range(15)]
-    our_ms, their_ms = (statistics.median(side) for side in zip(*turns, strict=True))
+
+    def judge(timer: Callable[[kernels.Body], float]) -> tuple[float, float]:
+        turns = [[timer(body) for body in bodies] for _ in range(15)]
+        our_time, their_time = (statistics.median(side) for side in zip(*turns, strict=True))
+        return our_time * 1e3, their_time * 1e3
+
+    # The winners run in turns under Triton's two timers, so that kernelgate does not judge itself.
+    cold = judge(lambda body: triton.testing.do_bench(body, 2, 10))
+    hot = judge(lambda body: triton.testing.do_bench_cudagraph(body, 3))
     is_as_fast = report(
-        ours is theirs or our_ms <= their_ms,
-        f"tuned by kernelgate: {our_ms * 1e3:.1f} us ({ours}); "
-        f"by Triton: {their_ms * 1e3:.1f} us ({theirs})",
+        ours is theirs or cold[0] <= cold[1],
+        f"tuned by kernelgate: {cold[0]:.1f} us, and {hot[0]:.1f} us in a graph ({ours}); "
+        f"by Triton: {cold[1]:.1f} us and {hot[1]:.1f} us ({theirs})",
     )
     is_quick = report(
         10 * our_wait <= their_wait,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "command/old_side.hpp"
+#include "command/suspects.hpp"
 #include "formats/baseline_store.hpp"
 #include "formats/entries.hpp"
 #include "formats/result_reader.hpp"
@@ -17,7 +18,8 @@ namespace {
 
 constexpr int kRunsForBaseline = 5;
 constexpr int kFewestForBaseline = 3;
-constexpr int kMostRounds = 20;
+// A row needs 20 runs at most, but a test may get its own only after its measurements have theirs.
+constexpr int kMostRounds = 40;
 
 bool RunRepeatedly(ProgramRuns& program, int runs) {
   for (int run = 0; run < runs; ++run) {
@@ -43,37 +45,6 @@ Report Update(const GatedRun& run, const std::filesystem::path& baseline, Progra
   for (const std::filesystem::path& file : UpdateBaseline(baseline, rows, merge))
     std::cerr << "Updated " << file.string() << '\n';
   return report;
-}
-
-// The cases whose further runs could settle a change.
-Rerun Suspects(const Report& report) {
-  std::set<std::string> cases;
-  for (const Change& change : report.changes) {
-    if (!change.rerun.empty() && !change.accepted) cases.insert(change.rerun);
-  }
-  return {cases};
-}
-
-// Alone, a test pays for first uses that it shared with others in a stored baseline. So its own
-// trace can be rerun only with the whole suite, while what it measures can be rerun alone. Such
-// measurements are settled first, and a test that fails by one needs no more.
-Rerun SuspectsOfStoredBaseline(const Report& report) {
-  std::set<std::string> traced;
-  std::set<std::string> measured;
-  std::set<std::string> failed;
-  for (const Entry& entry : EntriesOf(report)) {
-    if (entry.change == nullptr || entry.typical == nullptr || entry.change->accepted) continue;
-    const bool is_traced = entry.typical->sampling() == Sampling::kOnce;
-    if (!entry.change->rerun.empty()) {
-      (is_traced ? traced : measured).insert(entry.change->rerun);
-    } else if (!is_traced && entry.change->kind == Change::Kind::kRegressed) {
-      failed.insert(entry.row.id.case_name());
-    }
-  }
-  const bool needs_suite = std::any_of(traced.begin(), traced.end(), [&](const std::string& test) {
-    return measured.count(test) + failed.count(test) == 0;
-  });
-  return needs_suite ? Rerun::OfAll() : Rerun{measured, Rerun::Keeps::kRepeatedRows};
 }
 
 // The cases of the rows that are confirmed to have got slowest, and have no explanation yet.
@@ -135,33 +106,45 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
     }
     return report;
   };
-  const auto explained = [&](const Report& report) {
-    const std::set<std::string> cases = WorthExplaining(report);
-    if (cases.empty() || !run.explains_regressions || !can_go_on) return report;
-    std::cerr << "The gate fails. Explaining what got slower.\n";
-    program.Explain(cases);
-    if (old_program != nullptr) old_program->Explain(cases);
-    return judge();
-  };
 
+  const SlowInSuite slow_in_suite(judge());
   const int full_rounds = run.runs.value_or(1);
-  for (int rounds = 1;; ++rounds) {
+  bool ran_apart = false;
+  for (int rounds = 1; rounds < std::max(full_rounds, kMostRounds); ++rounds) {
     Report report = judge();
     const Rerun rerun = rounds < full_rounds     ? Rerun::OfAll()
                         : old_program != nullptr ? Suspects(report)
                                                  : SuspectsOfStoredBaseline(report);
-    if (rerun.IsEmpty() || rounds >= std::max(full_rounds, kMostRounds)) return explained(report);
+    if (rerun.IsEmpty()) break;
     if (!can_go_on) {
       report.AddError(
           Invalid("The runs broke off before every suspect was settled. Run it again."));
       return report;
     }
     if (rounds == full_rounds) std::cerr << "Running the suspects again, in fresh processes.\n";
+    ran_apart = ran_apart || rerun.cases;
     // New, old, old, new: a steady drift then weighs on both alike.
     for (ProgramRuns* side :
          rounds % 2 == 1 ? std::vector{old_program, &program} : std::vector{&program, old_program})
       can_go_on = can_go_on && (side == nullptr || side->RunOnce(rerun));
   }
+
+  Report report = judge();
+  const std::set<std::string> regressed = WorthExplaining(report);
+  // Where the gate fails anyway, a further run of the whole suite would change nothing.
+  if (ran_apart && can_go_on && report.Overall() < Verdict::kFail &&
+      slow_in_suite.AnyIsCleared(report)) {
+    // That run alone settles nothing, so the other verdicts stay as they are.
+    static_cast<void>(program.RunOnce());
+    slow_in_suite.DoubtThoseSlowAgain(judge(), report);
+  } else if (!regressed.empty() && run.explains_regressions && can_go_on) {
+    std::cerr << "The gate fails. Explaining what got slower.\n";
+    program.Explain(regressed);
+    if (old_program != nullptr) old_program->Explain(regressed);
+    report = judge();
+  }
+  if (old_program == nullptr) DoubtTestsThatWereNotRerun(report);
+  return report;
 }
 
 }  // namespace

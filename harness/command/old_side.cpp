@@ -22,12 +22,23 @@ std::string Prepended(const std::string& ours, const char* variable) {
   return rest != nullptr && *rest != '\0' ? fmt::format("{}:{}", ours, rest) : ours;
 }
 
+// The tops of the new and old checkouts, where we are in the same subfolder of each.
+std::pair<fs::path, fs::path> Tops(const fs::path& here, const fs::path& there) {
+  fs::path old_top = there;
+  for (fs::path top = here; top.has_relative_path(); top = top.parent_path()) {
+    if (fs::exists(top / ".git")) return {top, old_top};
+    if (top.filename() != old_top.filename()) break;
+    old_top = old_top.parent_path();
+  }
+  return {here, there};
+}
+
 void RunInEnvironment(const fs::path& folder, RunRequest& old) {
   old.command[0] = folder / "bin" / fs::path(old.command[0]).filename();
   old.variables["PATH"] = Prepended(folder / "bin", "PATH");
+  old.variables["KERNELGATE_OLD_ENVIRONMENT"] = folder;
 }
 
-// The new side's code must not stand in for the old, or the two would always be the same.
 void RunInCheckout(const fs::path& folder, RunRequest& old) {
   const fs::path here = fs::current_path();
   if (fs::equivalent(folder, here))
@@ -45,17 +56,20 @@ void RunInCheckout(const fs::path& folder, RunRequest& old) {
     // The checkout may have an environment of its own, in the same place.
     const bool has_own = program.has_parent_path() && fs::exists(folder / program);
     old.command[0] = has_own ? folder / program : fs::absolute(FindProgram(program));
-    old.variables["PYTHONPATH"] =
-        Prepended(fmt::format("{0}:{0}/src", folder.string()), "PYTHONPATH");
-    // The Python package refuses modules that still come from there.
-    old.variables["KERNELGATE_NEW_CHECKOUT"] = here;
   }
+  const auto [new_top, old_top] = Tops(here, folder);
+  old.variables["PYTHONPATH"] =
+      Prepended(fmt::format("{0}:{0}/src", old_top.string()), "PYTHONPATH");
+  old.variables["KERNELGATE_NEW_CHECKOUT"] = new_top;
+  old.variables["KERNELGATE_OLD_CHECKOUT"] = old_top;
   old.folder = folder;
   old.variables["PWD"] = folder;
 }
 
 }  // namespace
 
+// The new code must not stand in for the old, or the two would always be the same. With the
+// KERNELGATE_ variables here, the Python package checks where its modules came from.
 RunRequest OldSide(RunRequest request, const fs::path& against) {
   request.is_reference = true;
   std::error_code ignored;

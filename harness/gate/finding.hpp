@@ -34,7 +34,7 @@ struct Finding {
   Aspect aspect = Aspect::kOther;
   double moved_by = 0;        ///< Of a time.
   bool is_confirmed = false;  ///< By enough runs to know their noise.
-  bool is_decisive = false;   ///< If it is a regression, the row needs no further run.
+  bool is_decisive = false;   ///< See Shift.
 };
 
 /// "5.1 us, was 4 us (+27%)".

@@ -136,20 +136,20 @@ bool Gate::Limits(const std::string& name) const {
                                         [](const Rule* rule) { return !rule->limits.empty(); });
 }
 
-std::set<std::string> Gate::CountersFor(const std::string& name, std::string_view gpu) const {
-  std::set<std::string> counters;
-  const auto add = [&](const Metric& metric) {
-    if (metric.kind() == Metric::Kind::kHardware) counters.insert(metric.name());
+std::vector<Metric> Gate::MetricsFor(const std::string& name, std::string_view gpu) const {
+  std::vector<Metric> metrics;
+  const auto add_limits = [&](const std::vector<Limit>& some) {
+    for (const Limit& limit : some) metrics.push_back(limit.metric);
   };
   const auto add_rule = [&](const Rule& rule) {
     if (!MatchesGlob(rule.gpu, gpu)) return;
-    for (const Limit& limit : rule.limits) add(limit.metric);
-    std::for_each(rule.compare.begin(), rule.compare.end(), add);
+    add_limits(rule.limits);
+    metrics.insert(metrics.end(), rule.compare.begin(), rule.compare.end());
   };
-  for (const Limit& limit : limits) add(limit.metric);
+  add_limits(limits);
   if (name.empty()) std::for_each(rules.all().begin(), rules.all().end(), add_rule);
   for (const Rule* rule : rules.Naming(name)) add_rule(*rule);
-  return counters;
+  return metrics;
 }
 
 Check CheckLimit(const Limit& limit, const ObservationData& seen) {

@@ -20,9 +20,8 @@ struct Gate {
                                       const std::string& label = "") const;
   /// Whether any limit could apply to a GPU row of this name.
   bool Limits(const std::string& name) const;
-  /// The hardware counters that it limits or compares in a row. If the name is empty, any rule may
-  /// apply.
-  std::set<std::string> CountersFor(const std::string& name, std::string_view gpu) const;
+  /// The metrics that it limits or compares in a row. If the name is empty, any rule may apply.
+  std::vector<Metric> MetricsFor(const std::string& name, std::string_view gpu) const;
 };
 
 Check CheckLimit(const Limit& limit, const ObservationData& seen);

@@ -188,9 +188,11 @@ Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
   Change change = ChangeOf(after, findings.front().kind);
   change.old_runs = before.Times();
   change.new_runs = after.Times();
-  const bool is_decided = std::any_of(findings.begin(), findings.end(), [](const Finding& one) {
-    return one.kind == Moved::kRegressed && one.is_decisive;
-  });
+  // A stored baseline that happened to be quick would meet five slow runs far more often.
+  const bool is_decided =
+      terms.ran_in_turns && std::any_of(findings.begin(), findings.end(), [](const Finding& one) {
+        return one.kind == Moved::kRegressed && one.is_decisive && one.aspect == Aspect::kTime;
+      });
   if (change.kind != Moved::kIncomparable && !is_decided &&
       std::any_of(findings.begin(), findings.end(), std::mem_fn(&Finding::wants_more_runs)))
     change.rerun = after.id.case_name();

@@ -50,9 +50,10 @@ bool IsOpen(const Runs& before, const Runs& after, double allowed) {
          (after.size() < kMostRuns && Quantile(after, 0) - Quantile(before, 1) <= allowed / 2);
 }
 
-// Five slow runs after five quick ones are as unlikely by chance as ten slow ones in a row.
+// Work with two modes lands like this once in 1,024 at worst, and its modes are rarely so far
+// apart.
 bool IsFarAbove(const Runs& before, const Runs& after, double allowed) {
-  constexpr double kTolerances = 5;
+  constexpr double kTolerances = 12.5;
   return std::min(before.size(), after.size()) >= kRunsToConfirm / 2 &&
          Quantile(after, 0) - Quantile(before, 1) > kTolerances * allowed;
 }

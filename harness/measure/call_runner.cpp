@@ -33,10 +33,11 @@ CallRunner::~CallRunner() {
 
 Batch CallRunner::Trace(int unmeasured, int measured) {
   Begin(TraceMode::kConcurrent);
-  const Seconds earlier_checks = time_in_checks();
-  int calls = 0;
-  for (int lead = unmeasured, left = measured; left > 0; ++calls) {
+  const auto now = [&] { return tracer_.ReadClocks().steady - time_in_checks(); };
+  std::vector<Seconds> starts;
+  for (int lead = unmeasured, left = measured; left > 0;) {
     const bool is_measured = lead-- <= 0;
+    starts.push_back(now());
     PrepareCall();
     Call(is_measured ? Purpose::kSample : Purpose::kUnmeasured);
     queueing_time_ = windows_.back().returned - windows_.back().begin.time;
@@ -47,10 +48,10 @@ Batch CallRunner::Trace(int unmeasured, int measured) {
     // A check leaves the caches and the launch path as a change of mode does.
     lead = plan_.cache == CacheMode::kHot ? 1 : unmeasured;
   }
-  Batch batch = EndBatch();
-  const Seconds elapsed = batch.windows.back().begin.steady - batch.windows.front().begin.steady;
-  call_time_ = (elapsed - (time_in_checks() - earlier_checks)) / calls;
-  return batch;
+  // The first call also sets up CUPTI's buffers.
+  const std::size_t first = starts.size() > 2 ? 1 : 0;
+  call_time_ = (now() - starts[first]) / static_cast<double>(starts.size() - first);
+  return EndBatch();
 }
 
 void CallRunner::CheckOutput(AfterCall call) {

@@ -144,7 +144,7 @@ class LoopSampler {
     const Precision precision = plan_.precision;
     const bool has_enough = taken >= precision.FewestSamples();
     if (!has_enough && in_loops_ < cap / 2 && rounds_ < kMostRoundsOverCap) return false;
-    return next_end > cap * std::max(1.0, precision.Effort()) ||
+    return next_end > precision.Extended(cap) ||
            (has_enough && in_loops_ >= precision.Relaxed(kTimeFloor) &&
             precision.IsMetBy(TimesOf(evidence_.samples)));
   }

@@ -22,6 +22,9 @@ struct Plan {
   std::vector<std::function<bool()>> output_checks;
   std::optional<Options::Rival> rival;  ///< It is sampled in turns with the body.
   std::string body_name = "The body";   ///< In messages.
+  bool has_count_limit = false;
+  /// Leaves out the calls that only correct host_time, or name the callers.
+  bool needs_only_gpu_time = false;
   /// Called before each call of the body, outside its window.
   std::function<void()> on_progress;
 };

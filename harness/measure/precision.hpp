@@ -23,6 +23,11 @@ class Precision {
   /// Shortens a time that suits the default precision.
   Seconds Relaxed(Seconds time) const { return time * std::min(1.0, Fineness()); }
 
+  /// Lengthens a cap that suits the default precision.
+  Seconds Extended(Seconds cap) const {
+    return std::min(cap * std::max(1.0, Effort()), Seconds(10));
+  }
+
   /// An estimate of the error is not trusted on fewer.
   std::size_t FewestSamples() const {
     return static_cast<std::size_t>(std::clamp(20 * Fineness(), 8.0, 20.0));

@@ -39,7 +39,7 @@ Seconds RoundTime(const Plan& plan, bool takes_turns) {
 
 Seconds DefaultCap(Seconds call, Seconds round, Precision precision) {
   const Seconds cap = std::clamp<Seconds>(std::max(100 * call, 4 * round), 35ms, 1s);
-  return std::min<Seconds>(cap * std::max(1.0, precision.Effort()), 10s);
+  return precision.Extended(cap);
 }
 
 // How many untraced calls of each kind to make.
@@ -110,7 +110,7 @@ class Sampler {
 
   // With `must_call`, the body makes the last call however long that takes.
   void EndCalls(bool must_call) {
-    if (must_call || call_ <= kLongestToLog) LogOneCall();
+    if (must_call || IsWorthLogging()) LogOneCall();
     runner_.CheckOutput(AfterCall::kLast);
   }
 
@@ -134,12 +134,15 @@ class Sampler {
   // Whether every call did the same work on one stream, with nothing that needs a longer look.
   bool IsPlain() const {
     if (takes_turns_ || IsSustained(plan_) || !plan_.output_checks.empty()) return false;
-    const std::vector<double> times = TimesOf(evidence_.samples);
+    const auto has_slow_call = [](const std::vector<double>& times, Seconds jitter) {
+      return !times.empty() && Quantile(times, 1) > 1.5 * MiddleMean(times) + jitter.count();
+    };
+    const std::vector<double>& on_host = evidence_.untraced.host_times;
     const std::vector<double>& clocks = evidence_.sm_clocks;
     return evidence_.bias_check != BiasCheck::kWholeCall && AllCountsEqual(evidence_.samples) &&
-           !EndsLate(evidence_.samples) && Quantile(times, 1) < 1.5 * MiddleMean(times) + 5e-6 &&
-           Quantile(clocks, 0) > 0.98 * Quantile(clocks, 1) &&
-           evidence_.untraced.host_times.size() >= kEnoughCalls;
+           !EndsLate(evidence_.samples) && !has_slow_call(TimesOf(evidence_.samples), 5us) &&
+           !has_slow_call(on_host, 50us) && Quantile(clocks, 0) > 0.98 * Quantile(clocks, 1) &&
+           (plan_.needs_only_gpu_time || on_host.size() >= kEnoughCalls);
   }
 
   // After a change of mode the first call is slow to launch and finds cold instruction caches.
@@ -168,8 +171,10 @@ class Sampler {
     runner_.CheckOutput(AfterCall::kFirst);
     for (int most = 1; warmed < plan_.warm_up; most = std::min(most * 4, kMostInRound)) {
       const Seconds begin = Now();
-      WidenCheck(Attribute(TimedTrace(0, std::min(most, CallsIn(plan_.warm_up - warmed, call_, 1))))
-                     .samples);
+      // A lone call does not show the pace of many.
+      const int fewest = is_warm_ && HasShortCalls() ? kFewestInRound : 1;
+      const int calls = std::min(most, CallsIn(plan_.warm_up - warmed, call_, fewest));
+      WidenCheck(Attribute(TimedTrace(0, calls)).samples);
       warmed += Now() - begin;
       is_warm_ = true;
     }
@@ -178,8 +183,11 @@ class Sampler {
 
   void ChooseRoundSize() {
     const Seconds share = (Cap() - Elapsed()) / CostPerSample() - LeadCalls() * call_;
-    // A coarse precision starts with short rounds.
-    const double part = std::min(1.0, plan_.precision.Effort() * (rounds_ + 1));
+    // A coarse precision starts with short rounds. A limit on a count gets a long one, as only
+    // calls in a row are sure to meet work that comes in every Nth.
+    const double part = plan_.has_count_limit && rounds_ == 0 && HasShortCalls()
+                            ? kTimeFloor / round_time_
+                            : std::min(1.0, plan_.precision.Effort() * (rounds_ + 1));
     const int fewest = rounds_ == 0 && HasShortCalls() && !takes_turns_
                            ? static_cast<int>(plan_.precision.FewestSamples())
                            : kFewestInRound;
@@ -201,6 +209,14 @@ class Sampler {
     WidenCheck(evidence_.samples);
     // Counts that vary may mean a refused launch, so watch every call from here on.
     if (!AllCountsEqual(evidence_.samples)) runner_.set_scrutiny(Scrutiny::kWatchful);
+  }
+
+  // At a coarse precision, only what may be a stray call is worth its caller's name.
+  bool IsWorthLogging() const {
+    const Sample& call = evidence_.samples[evidence_.fullest];
+    const bool is_one_launch = call.activities() == 1 && call.waits + call.allocations == 0;
+    return call_ <= kLongestToLog && !plan_.needs_only_gpu_time &&
+           !(is_one_launch && plan_.precision.Effort() < 1);
   }
 
   // Call stacks would distort the times, so a further call takes them.
@@ -237,7 +253,8 @@ class Sampler {
       Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, size.whole_calls),
              untraced.traced_whole_calls);
     }
-    Append(runner_.TimeOnHost(LeadCalls(), size.on_host), untraced.host_times);
+    Append(runner_.TimeOnHost(LeadCalls(), plan_.needs_only_gpu_time ? 0 : size.on_host),
+           untraced.host_times);
     if (of_whole_calls || (!evidence_.samples.empty() && EndsLate(evidence_.samples))) {
       Append(runner_.TimeWholeCalls(TraceMode::kCallsOnly, 0, size.whole_calls),
              untraced.whole_calls);

@@ -82,7 +82,9 @@ std::optional<std::string> ShapeWarning(const std::vector<double>& times,
   }
   const double time = MiddleMean(times);
   const double error = StandardError(times);
-  if (error > std::max(std::max(0.01, evidence.precision.share()) * time, 50e-9)) {
+  const Precision wanted = evidence.precision;
+  if (wanted.Effort() > 1 ? !wanted.IsMetBy(times)
+                          : error > std::max(std::max(0.01, wanted.share()) * time, 50e-9)) {
     return fmt::format(
         "gpu_time is uncertain by {} after {}. Allow more with --gpu_max_time or --gpu_samples.",
         Format({100 * error / time, Unit::kPercent}, 2), CountOf(times.size(), "sample"));

@@ -130,7 +130,11 @@ const Report& Keeper::Finish(const Versions& versions) {
       ProgramName() == program_invocation_short_name ? program_invocation_name : ProgramName();
   NoteVersions(versions);
   report_.strict = strict();
-  if (suite_) Account(*suite_);
+  if (suite_) {
+    Account(*suite_);
+  } else {
+    ReportUnusedRules(settings_.gate, {Catalogue::Of::kProgram, true}, report_);
+  }
   if (settings_.timeline && !orders_.quiet)
     Attempt([&] { WriteAtomically(*settings_.timeline, ChromeTrace(report_)); });
   if (settings_.out && !orders_.quiet) Attempt([&] { WriteResultFile(*settings_.out, report_); });

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
 #include "measure/call_runner.hpp"
@@ -221,7 +220,12 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
 
   Progress progress(name.empty() ? "a benchmark" : name);
   Plan plan = MakePlan(options, settings_);
+  plan.needs_only_gpu_time = row == Row::kNone;
   plan.on_progress = [&] { progress.OnCall(); };
+
+  // A rule may be for one model of GPU.
+  for (const GpuInfo& gpu : row == Row::kOwn ? gpu_.Devices() : std::vector<GpuInfo>())
+    plan.has_count_limit = plan.has_count_limit || HasCountLimit(options, settings_, name, gpu);
 
   const Contest contest = Gather(body, plan, sampling);
   const Evidence& evidence = contest.own;
@@ -287,14 +291,6 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   return measurement;
 }
 
-// NVML and CUPTI each take over 10 ms to start, so they start side by side.
-Tracer& Meter::StartTracer() {
-  if (std::exchange(has_started_, true)) return gpu_.tracer();
-  const std::future<void> first_look =
-      std::async(std::launch::async, [this] { NeighbourWatch(gpu_).Finish(); });
-  return gpu_.tracer();
-}
-
 const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
   if (calibrations_.count(current.name) == 0)
     calibrations_[current.name] = Calibrate(gpu_.device(), gpu_.tracer());
@@ -302,7 +298,7 @@ const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
 }
 
 Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
-  Tracer& tracer = StartTracer();
+  Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
   const GpuInfo home = device.Prepare(plan.cache);

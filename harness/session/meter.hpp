@@ -67,7 +67,6 @@ class Meter {
                   Sampling sampling, Row row = Row::kOwn);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
   Measurement RunLoop(const Loop& loop, const std::string& name);
-  Tracer& StartTracer();
   const Calibration& CalibrationOf(const GpuInfo& current);
   Contest Gather(const Body& body, const Plan& plan, Sampling sampling);
   void AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence);
@@ -76,7 +75,6 @@ class Meter {
   const Settings& settings_;
   std::atomic<bool> open_ = false;
   bool device_selected_ = false;
-  bool has_started_ = false;
   bool past_first_row_ = false;
   double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   std::map<std::string, Calibration> calibrations_;  // By GPU model.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "result/metrics.hpp"
@@ -16,10 +17,11 @@ void ValidateTuning(const Options::Values& options, Sampling sampling) {
   }
   for (const std::optional<double>& amount : {options.flops, options.bytes}) {
     if (amount && !(std::isfinite(*amount) && *amount > 0)) {
-      throw Error(fmt::format(
-          "Options::Flops and Bytes need a finite amount above 0, not {}. Write it with a double, "
-          "as in 2.0 * n * n * n, so that it cannot overflow.",
-          *amount));
+      throw Error(
+          fmt::format("Options::Flops and Options::Bytes need a finite amount above 0, not {}. "
+                      "Write it with a double, "
+                      "as in 2.0 * n * n * n, so that it cannot overflow.",
+                      *amount));
     }
   }
   if (options.rivals.empty()) return;
@@ -32,6 +34,16 @@ void ValidateTuning(const Options::Values& options, Sampling sampling) {
     throw Error("Options::Versus has an empty function. Pass one that launches the other work.");
   if (sampling == Sampling::kOnce)
     throw Error("Options::Versus needs many calls of both bodies. Use Measure in place of Trace.");
+}
+
+std::vector<Metric> GatedMetrics(const Options::Values& options, const Settings& settings,
+                                 const std::string& name, const GpuInfo& gpu) {
+  std::vector<Metric> metrics;
+  const Gate own{ParseLimits(options.limits)};
+  for (const Gate* gate : {&own, &settings.gate, &settings.unjudged}) {
+    for (const Metric& metric : gate->MetricsFor(name, gpu.name)) metrics.push_back(metric);
+  }
+  return metrics;
 }
 
 }  // namespace
@@ -64,7 +76,8 @@ void Validate(const Body& body, const Options::Values& options, Sampling samplin
   }
   for (const std::optional<Seconds>& time : {options.warm_up, options.max_time}) {
     if (time && !(std::isfinite(time->count()) && time->count() >= 0)) {
-      throw Error("Options::WarmUp and MaxTime need a finite duration that is not negative.");
+      throw Error(
+          "Options::WarmUp and Options::MaxTime need a finite duration that is not negative.");
     }
   }
 }
@@ -87,10 +100,17 @@ Plan MakePlan(const Options::Values& options, const Settings& settings) {
 std::set<std::string> WantedCounters(const Options::Values& options, const Settings& settings,
                                      const std::string& name, const GpuInfo& gpu) {
   std::set<std::string> counters = settings.counters.value_or(ExpandCounters(options.counters));
-  const Gate own{ParseLimits(options.limits)};
-  for (const Gate* gate : {&own, &settings.gate, &settings.unjudged})
-    counters.merge(gate->CountersFor(name, gpu.name));
+  for (const Metric& metric : GatedMetrics(options, settings, name, gpu)) {
+    if (metric.kind() == Metric::Kind::kHardware) counters.insert(metric.name());
+  }
   return counters;
+}
+
+bool HasCountLimit(const Options::Values& options, const Settings& settings,
+                   const std::string& name, const GpuInfo& gpu) {
+  const std::vector<Metric> metrics = GatedMetrics(options, settings, name, gpu);
+  return std::any_of(metrics.begin(), metrics.end(),
+                     [](const Metric& metric) { return metric.kind() == Metric::Kind::kCount; });
 }
 
 }  // namespace kernelgate::internal

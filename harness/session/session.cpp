@@ -281,8 +281,8 @@ class CoreSession final : public Session {
     const std::string name = options.name.empty() ? unnamed : options.name;
     const std::lock_guard lock(mutex_);
     Case row = open_case_;
-    row.parent = open_case_.name;
-    row.name = row.parent.empty() ? name : row.parent + "/" + name;
+    if (row.parent.empty()) row.parent = open_case_.name;
+    row.name = open_case_.name.empty() ? name : open_case_.name + "/" + name;
     const int use = listener_ ? ++uses_of_names_[name] : 1;
     if (use > 1) row.name += "#" + std::to_string(use);
     return row;

@@ -3,8 +3,9 @@
 import contextlib
 import datetime
 import inspect
+import operator
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from types import TracebackType
 
 from . import _core
@@ -31,7 +32,9 @@ def exclusively(around: Surroundings) -> Iterator[None]:
         _one_thread.release()
 
 
-def call_first(function: Function, reset: Function | None = None) -> None:
+def call_first(
+    function: Function, reset: Function | None = None, checks: Iterable["_Check"] = ()
+) -> None:
     """A first call compiles and autotunes, which may itself measure. It counts in no row."""
     __tracebackhide__ = True
     if _core.check_gpu() is not None:
@@ -41,8 +44,31 @@ def call_first(function: Function, reset: Function | None = None) -> None:
         if reset is not None:
             reset()
         function()
+        for check in checks:
+            _core.await_gpu()
+            check()
     finally:
         _core.drop_trace(aside)
+
+
+class _Check:
+    """A function of `verify`. Once it has failed it stays so, for the core to report."""
+
+    def __init__(self, function: Function) -> None:
+        require_function(function, "verify")
+        self._function = function
+        self._has_failed = False
+
+    def __call__(self) -> bool:
+        __tracebackhide__ = True
+        if not self._has_failed:
+            answer = self._function()
+            # These are true whatever they hold.
+            if isinstance(answer, Awaitable | Iterator | list | tuple | dict | set | str):
+                raise TypeError(f"verify returned a {type(answer).__name__}. Return a bool.")
+            # Functions such as assert_close return None where all is well.
+            self._has_failed = answer is not None and not answer
+        return not self._has_failed
 
 
 def require_function(function: object, role: str) -> None:
@@ -100,6 +126,8 @@ def _rivals(
     if isinstance(versus, Mapping):
         return list(versus.items())
     if isinstance(versus, tuple):
+        if len(versus) != 2 or not isinstance(versus[0], str):
+            raise TypeError('versus must be a function, or a name and one: ("torch", f).')
         return [versus]
     name = getattr(versus, "__name__", "<lambda>")
     return [("the other body" if name == "<lambda>" else name, versus)]
@@ -155,21 +183,21 @@ def measure(
     if precision is not None:
         options.precision(precision)
     if samples is not None:
-        options.samples(samples)
-    checks = [] if verify is None else verify if isinstance(verify, list) else [verify]
+        options.samples(operator.index(samples))
+    given = [] if verify is None else verify if isinstance(verify, list) else [verify]
+    checks = [_Check(function) for function in given]
     rivals = _rivals(versus)
     require_function(body, "The body")
     for _, rival in rivals:
         require_function(rival, "versus")
-    for check in checks:
-        require_function(check, "verify")
     if reset is not None:
         require_function(reset, "reset")
 
     around = surroundings()
     with exclusively(around):
-        for function in (body, *(rival for _, rival in rivals)):
-            call_first(function, reset)
+        call_first(body, reset, checks)
+        for _, rival in rivals:
+            call_first(rival, reset)
         result = Result(_core.measure(body, options, reset, checks, rivals, True))
     around.conclude(result, raises=False)
     return result
@@ -220,9 +248,11 @@ class trace:
                 _core.drop_trace(number)
                 return
             result._finished = _core.end_trace(number)
-        surroundings().conclude(result, raises=True)
         if result.verdict != Verdict.SKIPPED:
+            surroundings().conclude(result, raises=True)
             result.check()
+        elif _core.check_gpu() is None:  # The lack of a GPU was told at the start.
+            surroundings().skip(result.problems[0])
 
 
 def require_gpu() -> None:

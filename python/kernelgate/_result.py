@@ -58,6 +58,7 @@ class Result:
 
     def __init__(self, core: _core.Result | None = None) -> None:
         self._finished = core
+        self._was_read = False  # Whether the user has seen the verdict.
 
     @property
     def _row(self) -> _core.Result:
@@ -73,6 +74,7 @@ class Result:
         try:
             return self._row.value(metric)
         except _core.Error as error:
+            self._was_read = self._was_read or self._peek() == Verdict.INVALID
             raise _core.Error(in_python_terms(str(error))) from None
 
     def __contains__(self, metric: str) -> bool:
@@ -81,6 +83,10 @@ class Result:
         except _core.Error:
             return False
         return True
+
+    def keys(self) -> list[str]:
+        """The metrics that have a value, so that `dict(result)` works."""
+        return list(self.metrics)
 
     def __bool__(self) -> bool:
         return bool(self.verdict)
@@ -91,6 +97,10 @@ class Result:
 
     @property
     def verdict(self) -> Verdict:
+        self._was_read = True
+        return self._peek()
+
+    def _peek(self) -> Verdict:
         return Verdict[self._row.verdict().name]
 
     @property
@@ -101,6 +111,7 @@ class Result:
     @property
     def problems(self) -> list[str]:
         """Why the verdict is not a pass."""
+        self._was_read = True
         return [in_python_terms(text) for text in self._row.problems()]
 
     @property
@@ -121,6 +132,8 @@ class Result:
     def check(self, *limits: str) -> "Result":
         """Raises CheckFailed unless the row has passed, and meets these further limits too."""
         __tracebackhide__ = True
+        if not all(isinstance(limit, str) for limit in limits):
+            raise TypeError('Give each limit as a text, as in check("sync_count == 0").')
         if not self:
             raise CheckFailed(str(self))
         judged = [self._row.judge(limit) for limit in limits]
@@ -131,6 +144,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data: the row as a result file holds it."""
+        self._was_read = True
         row: dict[str, Any] = json.loads(self._row.json())
         return row
 

@@ -9,6 +9,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstdlib>
 #include <exception>
 #include <kernelgate/detail/session.hpp>
 #include <sstream>
@@ -55,15 +56,11 @@ nb::str Printed(const Printable& printable) {
 class PythonCalls {
  public:
   std::function<void()> Body(nb::handle function) {
-    return [this, function] { Call(function, [](nb::handle /*returned*/) { return true; }); };
+    return [this, function] { Call(function); };
   }
 
-  // Functions such as assert_close return None where all is well.
   std::function<bool()> Check(nb::handle function) {
-    return [this, function] {
-      return Call(function,
-                  [](nb::handle answer) { return answer.is_none() || nb::bool_(answer); });
-    };
+    return [this, function] { return Call(function); };
   }
 
   void Reraise() const {
@@ -71,11 +68,12 @@ class PythonCalls {
   }
 
  private:
-  bool Call(nb::handle function, bool (*read)(nb::handle)) {
+  // Returns whether the function returned True.
+  bool Call(nb::handle function) {
     const nb::gil_scoped_acquire gil;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      return read(function());
+      return function().ptr() == Py_True;
     } catch (const nb::python_error& error) {
       if (!raised_) raised_ = std::current_exception();
       throw Error(nb::type_name(error.type()).c_str());
@@ -115,6 +113,14 @@ std::optional<Failure> Start(const std::vector<nb::bytes>& program_and_flags,
   int argc = static_cast<int>(words.size());
   const nb::gil_scoped_release release;
   return Session::Get().Start(&argc, argv.data());
+}
+
+// An atexit function cannot change the exit code, and os._exit would lose what Python has yet to
+// write. This ends the process once Python has shut down.
+void SetExitCode(int code) {
+  static int wanted = 0;
+  wanted = code;
+  Py_AtExit([] { std::exit(wanted); });
 }
 
 // The library that `kernelgate run` injects must find this core, and not load a second.
@@ -215,6 +221,7 @@ void BindMeasuring(nb::module_& module) {
   module.def(
       "drop_trace", [](int trace) { Session::Get().DropTrace(trace); }, WithoutGil());
   module.def("finish_at_exit", [] { return Session::Get().FinishAtExit(); });
+  module.def("set_exit_code", SetExitCode);
   module.def("add_failure", [](const Failure& failure) { Session::Get().AddFailure(failure); });
 }
 
@@ -235,7 +242,11 @@ void BindSuites(nb::module_& module) {
   module.def("plan", [](Names all, Names chosen) {
     return Session::Get().Plan({internal::Suite::Of::kTests, all, chosen, true});
   });
-  module.def("enter_case", [](const std::string& name) { Session::Get().EnterCase({name}); });
+  module.def("enter_case", [](const std::string& name, const std::string& parent) {
+    internal::Case which{name};
+    which.parent = parent;
+    Session::Get().EnterCase(which);
+  });
   module.def("begin_case", [](const std::string& name) {
     NoteMeasuringThread();
     const nb::gil_scoped_release release;

@@ -5,7 +5,10 @@ kernelgate only once a flag, a variable, `kernelgate run` or a test asks for it.
 """
 
 import argparse
+import itertools
 import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +67,26 @@ def _environment_asks() -> bool:
     return any(os.environ.get(f"KERNELGATE_{name}") for name in names)
 
 
+def _refuse_paths_that_moved_the_root(config: pytest.Config) -> None:
+    """pytest chooses its root before it knows our flags, and takes their files for tests."""
+    here = config.invocation_params.dir
+    words = config.invocation_params.args
+    tests = [(here / path.partition("::")[0]).resolve() for path in config.option.file_or_dir]
+    around_tests = Path(os.path.commonpath(tests or [here]))
+    if config.option.rootdir or (config.inipath and around_tests.is_relative_to(config.rootpath)):
+        return
+    for flag, value in itertools.pairwise(map(str, words)):
+        if not re.fullmatch("--gpu[-_](limits|out|timeline)", flag):
+            continue
+        file = (here / value).resolve()
+        folder = around_tests if around_tests.is_dir() else around_tests.parent
+        if file.exists() and not file.is_relative_to(here) and not file.is_relative_to(folder):
+            raise pytest.UsageError(
+                f"pytest takes '{value}' for a test, which changes the names of all rows. "
+                f"Write {flag}={value}."
+            )
+
+
 def _begin(config: pytest.Config, options: argparse.Namespace) -> Run:
     global current_run
     if _RUN not in config.stash:
@@ -94,6 +117,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "gpu_untraced: kernelgate does not trace this test whole, as it needs CUPTI"
     )
+    if not hasattr(config, "workerinput"):
+        _refuse_paths_that_moved_the_root(config)
     run = _begin(config, config.option)
     config.pluginmanager.register(run)
     if hasattr(config, "workerinput"):

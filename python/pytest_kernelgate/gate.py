@@ -3,12 +3,14 @@
 import contextlib
 import io
 import sys
+import threading
 import warnings
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import pytest
 
 from kernelgate import Error, Result, Verdict, _core, _session
+from kernelgate._old_side import find_new_code
 from kernelgate._result import in_python_terms
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ class News(TypedDict):
     """Travels with a test's report, also from a worker of xdist to its controller."""
 
     rows: list[str]
+    any_failed: bool
     texts: list[tuple[str, bool]]  # Each row as it prints, and whether it has a warning or advice.
 
 
@@ -45,15 +48,19 @@ class Gate:
         self.summary = ""
         self._run = run
         self._is_planned = False
+        self._test_thread = run.thread
         self._problems: list[str] = []  # Of rows that have yet to fail their test.
         self._new_texts: list[tuple[str, bool]] = []
         self._texts: list[tuple[str, bool]] = []
+        self._any_failed = False  # Of the rows that the tests added themselves.
         self._whole_test = contextlib.ExitStack()
         self._needs_restart = False
         self._unshown: io.StringIO | None = None
         if run.is_worker:
             _core.send_rows()
-        if run.item:
+        if run.item and run.shared_fixture:
+            self.enter_shared_fixture(run.shared_fixture, run.item)
+        elif run.item:
             self.enter(run.item)
 
     # What measure and trace ask of their surroundings.
@@ -71,7 +78,11 @@ class Gate:
             self.skip(result.problems[0])
         has_advice = bool(result.warnings) or "explanation" in result.to_dict()["kernelgate"]
         self._new_texts.append((str(result), has_advice and bool(result)))
-        if self._fails(result.verdict, result.problems) and (result or not raises):
+        if not self._fails(result.verdict, result.problems):
+            return
+        self._any_failed = True
+        # What is raised on another thread does not reach the test.
+        if result or not raises or threading.current_thread() is not self._test_thread:
             if self._run.item is None:
                 pytest.fail(str(result), pytrace=False)
             self._problems.append(str(result))
@@ -108,10 +119,11 @@ class Gate:
         for row in news["rows"]:
             _core.receive_row(row)
         self._texts += news["texts"]
+        self._any_failed = self._any_failed or news["any_failed"]
 
     def finish(self, session: pytest.Session) -> None:
         self._whole_test.close()
-        if problem := _session.find_new_code_on_old_side():
+        if problem := find_new_code():
             _core.add_failure(_core.Failure(_core.Kind.INVALID, problem))
         # After a request for a restart, the command runs the remaining tests.
         if (self._is_planned or self._texts) and not self._needs_restart:
@@ -120,7 +132,7 @@ class Gate:
             self.summary = "".join(shown) + in_python_terms(_core.finish())
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and _core.supervised():
             session.exitstatus = pytest.ExitCode.OK  # The command judges that itself.
-        if session.exitstatus == pytest.ExitCode.OK and _core.failure():
+        if session.exitstatus == pytest.ExitCode.OK and (self._any_failed or _core.failure()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self._unshown and session.exitstatus > pytest.ExitCode.TESTS_FAILED:
             unshown = self._unshown
@@ -129,7 +141,11 @@ class Gate:
     # Each test.
 
     def enter(self, item: pytest.Item) -> None:
-        _core.enter_case(item.nodeid)
+        _core.enter_case(item.nodeid, "")
+
+    def enter_shared_fixture(self, name: str, item: pytest.Item) -> None:
+        """Its rows must have one name, whichever test comes first."""
+        _core.enter_case(name, item.nodeid)
 
     def begin_call(self, item: pytest.Item) -> None:
         if _core.wants_every_case() and not item.get_closest_marker("gpu_untraced"):
@@ -155,7 +171,7 @@ class Gate:
             with self._whole_test:
                 self._end_case(item, report)
             self.enter(item)  # Its fixtures may yet add rows.
-        news = News(rows=_core.take_sent_rows(), texts=self._new_texts)
+        news = News(rows=_core.take_sent_rows(), any_failed=self._any_failed, texts=self._new_texts)
         self._new_texts = []
         if news["rows"] or news["texts"]:
             setattr(report, "kernelgate", news)  # noqa: B010
@@ -175,12 +191,13 @@ class Gate:
         is_excused = verdict == Verdict.UNSURE and not _core.strict()
         if own is None and matters and verdict not in ("pass", "skipped") and not is_excused:
             report.outcome = "failed"
+            vars(report).pop("wasxfail", None)  # pytest would not count the failure.
             report.longrepr = in_python_terms("\n".join([*row.problems, row.breakdown]))
         if has_faulted and _core.supervised() and not self._run.is_worker:
             self._needs_restart = True
 
     def leave(self) -> None:
-        _core.enter_case("")
+        _core.enter_case("", "")
         if self._needs_restart:
             _core.ask_for_restart()
             pytest.exit("The other tests go on in a fresh process.", returncode=2)

@@ -1,6 +1,8 @@
 """Follows a pytest run, and wakes the gate when something asks for it."""
 
 import contextlib
+import os
+import threading
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,9 @@ class Run:
         self.flags = flags
         self.gate: Gate | None = None
         self.item: pytest.Item | None = None
+        self.shared_fixture = ""  # The one that is being set up.
+        self.process = os.getpid()
+        self.thread = threading.current_thread()
         self.all_tests: list[str] = []
         self.chosen_tests: list[str] = []
         self._is_calling = False
@@ -35,6 +40,8 @@ class Run:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if self.gate and getattr(session.config.option, "forked", False):
+            raise pytest.UsageError("kernelgate cannot gather rows under --forked. Leave it out.")
         if self.gate and not self.is_worker:
             self.gate.keep_reruns_quiet(session.config)
 
@@ -64,6 +71,21 @@ class Run:
         self.item = None
         if self.gate:
             self.gate.leave()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
+        item = self.item
+        if item is None or fixturedef.scope == "function" or self._is_calling:
+            yield
+            return
+        variant = f"[{request.param_index}]" if hasattr(request, "param") else ""
+        self.shared_fixture = f"{request.node.nodeid}::{fixturedef.argname}{variant}".lstrip(":")
+        if self.gate:
+            self.gate.enter_shared_fixture(self.shared_fixture, item)
+        yield
+        self.shared_fixture = ""
+        if self.gate:
+            self.gate.enter(item)
 
     # Fixtures are left out: a shared one runs for whichever test comes first.
     @pytest.hookimpl(hookwrapper=True, trylast=True)

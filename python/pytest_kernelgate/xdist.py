@@ -114,9 +114,9 @@ class Worker:
 
     def pytest_sessionfinish(self) -> None:
         if self._run.gate:
-            from kernelgate import _session
+            from kernelgate._old_side import find_new_code
 
-            self._output["kernelgate_problem"] = _session.find_new_code_on_old_side()
+            self._output["kernelgate_problem"] = find_new_code()
 
 
 class Controller:

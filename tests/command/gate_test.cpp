@@ -65,6 +65,8 @@ TEST_F(Gating, RerunsOnlyTheSuspectsAgainstAnOldProgram) {
 TEST_F(Gating, FailsALargeRegressionAfterFiveRuns) {
   EXPECT_THAT(Run({"--against", Wrapped("old", "FAKE_TUNED_US=50"), "--no-explain"}),
               ExitsWith(1, "in 5 runs against 5"));
+  ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
+  EXPECT_THAT(Run(compare, "Tuned", {"FAKE_TUNED_US=200"}), ExitsWith(1, "10 runs against 5"));
 }
 
 TEST_F(Gating, ExplainsAConfirmedRegression) {

@@ -71,12 +71,12 @@ TEST(Shift, IsDecisiveOnlyWhereFiveRunsASideLieFarApart) {
   const auto is_decisive = [](const Runs& before, const Runs& after, double clock_ratio = 1) {
     return FindShift(before, after, {}, clock_ratio).is_decisive;
   };
-  EXPECT_TRUE(is_decisive(Runs(5, 100), Runs(5, 111)));
-  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 109)));
+  EXPECT_TRUE(is_decisive(Runs(5, 100), Runs(5, 126)));
+  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 124)));
   EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(4, 200)));
   EXPECT_FALSE(is_decisive(Runs(4, 100), Runs(5, 200)));
   EXPECT_FALSE(is_decisive({100, 100, 100, 100, 195}, Runs(5, 200)));
-  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 115), 1.1));
+  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 130), 1.1));
 }
 
 // By kernel and mode, the time that each process would have reported.

@@ -235,5 +235,23 @@ TEST_F(Repeating, RefusesAPrecisionThatIsNone) {
   }
 }
 
+TEST_F(Repeating, MeetsRareWorkWhereACountIsLimited) {
+  for (int period = 30; period <= 75; ++period) {
+    int call = 0;
+    const Body body = [&] {
+      gpu.Launch("kernel", 100us);
+      if (++call % period == 0) gpu.Allocate(8);
+    };
+    EXPECT_EQ(Value(Take(body, Options().Limit("alloc_count == 0")), "alloc_count"), 1) << period;
+  }
+}
+
+TEST_F(Repeating, WarnsWhereAFinePrecisionIsNotReached) {
+  std::mt19937 random(1);
+  const Body noisy = [&] { gpu.Launch("kernel", Nanoseconds(49'000 + random() % 2'000)); };
+  EXPECT_THAT(Details(Take(noisy, Options().Precision(0.05).MaxTime(20ms))).warnings,
+              testing::Contains(Says("is uncertain by")));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

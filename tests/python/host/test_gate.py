@@ -1,3 +1,7 @@
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
 SUITE = """
@@ -31,7 +35,7 @@ def test_a_baseline_catches_more_work(project, workers):
     assert sorted(log.read_text().split()) == ["changed", "same"]
 
     checkout(project, ".", 105)
-    output = project.run(*gate, "--runs=1", "--", "pytest", workers, LOG=str(log), exits=1)
+    output = project.run(*gate, "--", "pytest", workers, LOG=str(log), exits=1)
     assert "test_changed/measure: gpu_time 105 us, was 100 us" in output
     assert output.count("test session starts") == 1
     assert log.read_text().count("same") == 2
@@ -55,7 +59,7 @@ def test_an_old_side_that_imports_the_new_code_is_refused(project):
     )
     project.folder /= "new"
     output = project.run(*GATE, "--against=../old", "--", "pytest", LOG="/dev/null", exits=2)
-    assert "imported 'model' from the new one" in output
+    assert "imported 'model' from the new checkout" in output
 
 
 def test_a_failed_test_or_an_empty_choice_never_passes(project):
@@ -75,3 +79,81 @@ def test_the_tests_after_a_fault_go_on_in_a_fresh_process(project):
     project.suite("def test_a(): gpu.launch(); gpu.fault()\ndef test_b(): gpu.launch()")
     project.run(*GATE, "--out=out.json", "--", "pytest", exits=2)
     assert project.rows()["test_it.py::test_b"]["kernel_count"] == 1
+
+
+def test_against_a_checkout_from_a_subfolder_of_each(project):
+    for side, us in (("old", 100), ("new", 105)):
+        checkout(project, f"{side}/src", us)
+        (project.folder / side / ".git").mkdir()
+        (project.folder / side / "tests").mkdir()
+        (project.folder / side / "src/test_it.py").rename(
+            project.folder / side / "tests/test_it.py"
+        )
+    # As an editable install of the new code does.
+    path = f"{Path(__file__).parent}:{project.folder}/new/src"
+    project.folder /= "new/tests"
+    command = (*GATE, "--against=../../old/tests", "--", "pytest")
+    assert "was 100 us" in project.run(*command, LOG="/dev/null", PYTHONPATH=path, exits=1)
+
+
+def test_an_old_side_that_uses_an_install_of_the_new_code_is_refused(project):
+    checkout(project, "site-packages", 105)
+    for side in ("old", "new"):
+        project.suite(SUITE, f"{side}/test_it.py")
+    about = "site-packages/model-1.dist-info"
+    project.write(f"{about}/METADATA", "Name: model\nVersion: 1")
+    project.write(f"{about}/RECORD", "model.py,,")
+    project.write(
+        f"{about}/direct_url.json", json.dumps({"url": (project.folder / "new").as_uri()})
+    )
+    path = f"{Path(__file__).parent}:{project.folder}/site-packages"
+    project.folder /= "new"
+    command = (*GATE, "--against=../old", "--", "pytest")
+    assert "pip installed" in project.run(*command, LOG="/dev/null", PYTHONPATH=path, exits=2)
+
+
+def test_against_an_environment_unless_the_current_folder_hides_it(project):
+    for side, us in (("old", 100), ("new", 105)):
+        checkout(project, f"{side}/site-packages", us)
+        (project.folder / side / "site-packages/test_it.py").unlink()
+        project.write(f"{side}/pyvenv.cfg", "")
+        path = f"{Path(__file__).parent}:{project.folder}/{side}/site-packages"
+        project.write(
+            f"{side}/bin/python", f'#!/bin/sh\nPYTHONPATH={path} exec {sys.executable} "$@"'
+        )
+        (project.folder / side / "bin/python").chmod(0o755)
+    project.suite(SUITE, "work/test_it.py")
+    project.folder /= "work"
+    command = (*GATE, "--against=../old", "--", "../new/bin/python", "-m", "pytest")
+    assert "was 100 us" in project.run(*command, LOG="/dev/null", exits=1)
+    checkout(project, ".", 105)
+    assert "in the place of its own" in project.run(*command, LOG="/dev/null", exits=2)
+
+
+def test_a_row_that_is_slow_only_after_another_test_is_not_cleared(project):
+    project.suite("""
+        state = {"us": 100}
+        def test_a(): state["us"] = int(os.environ["US"])
+        def test_b():
+            gpu.launch(us=50_000)
+            kernelgate.measure(lambda: gpu.launch(**state))
+    """)
+    gate = (*GATE, "--baseline=base.json")
+    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", US="100")
+    output = project.run(*gate, "--strict", "--", "pytest", US="200", exits=1)
+    assert "200 us after the cases before it, was 100 us" in output
+
+
+def test_a_noisy_measurement_leaves_its_test_enough_reruns(project):
+    project.suite("""
+        def test_a():
+            with open("runs", "a") as runs:
+                run = runs.tell()
+                runs.write(".")
+            gpu.launch(us=int(os.environ["SET_UP"]))
+            kernelgate.measure(lambda: gpu.launch(us=100 + int(os.environ["STEP"]) * (run % 3)))
+    """)
+    gate = (*GATE, "--baseline=base.json")
+    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", SET_UP="1000", STEP="0")
+    output = project.run(*gate, "--", "pytest", SET_UP="3000", STEP="5", exits=1)
+    assert "FAIL test_it.py::test_a: gpu_time 3.1" in output

@@ -96,7 +96,7 @@ def test_exceptions_keep_their_type(role, kind):
 
     def raises_later():
         gpu.launch()
-        if next(calls) == 1:
+        if next(calls) == 2:
             raise kind("mine")
 
     given = {"body": gpu.launch, role: raises_later}
@@ -201,3 +201,15 @@ def test_do_bench_answers_as_tritons_does():
 def test_do_bench_gives_no_time_for_no_work():
     with pytest.raises(kernelgate.Error):
         kernelgate.do_bench(lambda: None)
+
+
+def test_verify_sees_the_very_first_call():
+    calls = []
+    result = kernelgate.measure(lambda: calls.append(gpu.launch()), verify=lambda: len(calls) > 1)
+    assert "after the first call" in result.problems[0]
+
+
+@pytest.mark.parametrize("answer", [[False], iter([False]), "wrong"], ids=["list", "iter", "text"])
+def test_verify_must_not_return_what_is_always_true(answer):
+    with pytest.raises(TypeError, match="Return a bool"):
+        kernelgate.measure(gpu.launch, verify=lambda: answer)

@@ -156,3 +156,50 @@ def test_workers_take_turns_and_are_no_strangers(project):
 def test_a_stranger_still_spoils_the_times(project):
     project.suite("def test_a(): gpu.share(1); kernelgate.measure(gpu.launch)")
     assert "process" in project.run("pytest", "-n2", exits=1)
+
+
+SLOW = 'kernelgate.measure(gpu.launch, limits="gpu_time < 1us")'
+
+
+@WORKERS
+@pytest.mark.parametrize(
+    "test",
+    [
+        f"@pytest.mark.xfail\ndef test_a(): {SLOW}",
+        f"import unittest\nclass A(unittest.TestCase):\n def test_a(it): {SLOW}; it.skipTest('')",
+        "def test_a():\n with pytest.raises(AssertionError):\n"
+        "  with kernelgate.trace(limits=LIMIT): gpu.wait()",
+        "def f():\n with kernelgate.trace(limits=LIMIT): gpu.wait()\n"
+        "def test_a(): import threading; t = threading.Thread(target=f); t.start(); t.join()",
+    ],
+    ids=["xfail", "unittest", "caught", "thread"],
+)
+def test_a_failed_row_fails_the_run_even_where_its_test_is_excused(project, workers, test):
+    project.suite(f"LIMIT = 'sync_count == 0'\n{test}")
+    assert "kernelgate: fail" in project.run("pytest", workers, exits=1)
+
+
+def test_a_test_that_passes_against_expectation_keeps_its_limits(project):
+    project.suite("@pytest.mark.xfail\ndef test_a(): gpu.launch(); gpu.wait()")
+    project.run("pytest", "--gpu-limit=sync_count == 0", exits=1)
+
+
+def test_refuses_a_file_that_pytest_would_take_for_a_test(project):
+    project.suite(UNCHANGED, "suite/test_it.py")
+    project.write("limits.yaml", "rules: [{match: 'test_it.py::*', limits: [sync_count == 0]}]")
+    project.folder /= "suite"
+    output = project.run("pytest", "--gpu-limits", "../limits.yaml", exits=4)
+    assert "Write --gpu-limits=../limits.yaml" in output
+    project.run("pytest", "--gpu-limits=../limits.yaml", exits=1)
+
+
+@pytest.mark.parametrize("chosen", ["test_a", "test_b"])
+def test_a_shared_fixtures_rows_have_one_name(project, chosen):
+    project.suite("""
+        @pytest.fixture(scope="module")
+        def model(): kernelgate.measure(gpu.launch, name="load")
+
+        def test_a(model): pass
+        def test_b(model): pass
+    """)
+    assert "pass test_it.py::model/load" in project.run("pytest", "-k", chosen)

@@ -67,3 +67,30 @@ def test_the_command_gates_a_scripts_rows(project):
     project.run(*gate, "--update-baseline", "--runs=3", "--", "python", "it.py", US="100")
     project.run(*gate, "--", "python", "it.py", US="100")
     assert "gpu_time 105 us" in project.run(*gate, "--", "python", "it.py", US="105", exits=1)
+
+
+def test_a_failure_that_the_script_never_looks_at_fails_it(project):
+    script = "log = open('log', 'w'); print(kernelgate.measure(gpu.launch)['gpu_time'], file=log)"
+    project.write("it.py", HEAD + script)
+    output = project.run("python", "it.py", exits=1, KERNELGATE_LIMIT="gpu_time < 5us")
+    assert "limit < 5 us" in output
+    assert float((project.folder / "log").read_text()) > 0
+    project.write("it.py", "import kernelgate\nkernelgate.measure(print)")
+    assert "There is no GPU" in project.run("python", "it.py", exits=2, KERNELGATE_REQUIRED="1")
+
+
+def test_a_failure_in_a_worker_process_raises(project):
+    project.write(
+        "it.py",
+        HEAD + "import multiprocessing\n"
+        "def work(): kernelgate.measure(gpu.launch, limits='gpu_time < 1us')\n"
+        "multiprocessing.get_context('fork').Pool(1).apply(work)",
+    )
+    assert "CheckFailed" in project.run("python", "it.py", exits=1)
+
+
+def test_a_rule_that_matches_no_row_is_pointed_out(project):
+    project.write("it.py", HEAD + "kernelgate.measure(gpu.launch)")
+    project.write("limits.yaml", "rules: [{match: 'typo*', limits: [sync_count == 0]}]")
+    output = project.run("kernelgate", "run", "--limits=limits.yaml", "--", "python", "it.py")
+    assert "'typo*' matches nothing" in output

@@ -155,6 +155,7 @@ class Session {
   virtual void Listen(RowListener listener) = 0;
   virtual void BeginCase(const Case& which) = 0;
   /// Names the rows from now on, and traces nothing. BeginCase may follow, for a part of the case.
+  /// Set-up that cases share has a name of its own, and the case that it runs for as its parent.
   virtual void EnterCase(const Case& which) = 0;
   virtual Result Trace(const std::function<void()>& body, const Options& options) = 0;
   virtual Result Measure(const std::function<void()>& body, const Options& options) = 0;
