@@ -8,7 +8,8 @@ find_package(Threads REQUIRED)
 find_path(KERNELGATE_CUPTI_INCLUDE_DIR cupti_activity.h
   HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include")
 find_library(KERNELGATE_CUPTI_LIBRARY cupti
-  HINTS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/lib64")
+  HINTS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/lib64"
+        "${CUDAToolkit_BIN_DIR}/../lib64" "${CUDAToolkit_BIN_DIR}/../lib")
 if(NOT KERNELGATE_CUPTI_INCLUDE_DIR OR NOT KERNELGATE_CUPTI_LIBRARY)
   message(FATAL_ERROR "The CUDA Toolkit at ${CUDAToolkit_BIN_DIR} has no CUPTI. Install its "
     "cuda-cupti-dev package, or set KERNELGATE_CUPTI_INCLUDE_DIR and KERNELGATE_CUPTI_LIBRARY.")

@@ -122,7 +122,8 @@ def gate() -> bool:
             ended = subprocess.run(
                 command, cwd=folder, env=os.environ | {"WORK": work}, capture_output=True, text=True
             )
-            print(f"  exit code {ended.returncode} after {time.perf_counter() - start:.1f} s")
+            wait = time.perf_counter() - start
+            print(f"  exit code {ended.returncode} after {wait:.1f} s", flush=True)
             if ended.returncode != 0 or "UNSURE" in ended.stdout:
                 print(ended.stdout + ended.stderr)
             return ended.returncode

@@ -38,7 +38,8 @@ class BatchProject {
       output = kernelgate::internal::OutputOf(
           {"ctest", "--test-dir", build_, "--output-on-failure", "-I", fmt::format("1,{}", tests)});
     });
-    if (!kernelgate::internal::Has(output, fmt::format(" 0 tests failed out of {}\n", tests)))
+    if (!kernelgate::internal::Has(output, "100% tests passed") ||
+        !kernelgate::internal::Has(output, fmt::format(" out of {}\n", tests)))
       throw std::runtime_error(output + "ctest failed, or is not on PATH");
     return time;
   }

@@ -70,6 +70,18 @@ void DoubtEmptiedPool(const std::vector<Sample>& samples, GpuDetails& gpu) {
       "Raise the pool's cudaMemPoolAttrReleaseThreshold to measure without that.");
 }
 
+// A test counts one call of each measurement in it, and should not gain that call's noise.
+const Sample& TypicalLike(const Sample& fullest, const std::vector<Sample>& samples) {
+  const Seconds typical(MiddleMean(TimesOf(samples)));
+  const Sample* nearest = &fullest;
+  for (const Sample& sample : samples) {
+    if (sample.CountsEqual(fullest) &&
+        std::chrono::abs(sample.gpu_time - typical) < std::chrono::abs(nearest->gpu_time - typical))
+      nearest = &sample;
+  }
+  return *nearest;
+}
+
 }  // namespace
 
 Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
@@ -110,7 +122,7 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
   Summarise(samples, gpu, seen);
   if (const std::optional<std::string> warning = CountWarning(seen, evidence.has_reset))
     gpu.warnings.push_back(*warning);
-  measurement.fullest = std::move(samples.at(evidence.fullest));
+  measurement.fullest = TypicalLike(samples.at(evidence.fullest), samples);
   measurement.log = evidence.log;
   return measurement;
 }
