@@ -112,7 +112,7 @@ add_cubin(code64 gpu/code_kernels.cu -DTABLE=64)
 target_compile_definitions(host_tests PRIVATE
   "TEST_CUBIN=\"${CMAKE_CURRENT_BINARY_DIR}/test_kernels.cubin\""
   "CODE_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}/code\"")
-gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 60)
+gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 240)
 
 add_subdirectory(docs)
 

@@ -94,7 +94,8 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
   // Without a GPU the run is skipped, whether or not there is a baseline.
   if (!program.RunOnce()) return program.Gather();
   const Report stored = run.baseline ? ReadResults({*run.baseline}) : Report();
-  const Scope scope = ScopeFor(program.Gather(), stored, gpu);
+  Scope scope = ScopeFor(program.Gather(), stored, gpu);
+  scope.row_of_command = {program.Executable(), program.RowName()};
   bool can_go_on = old_program == nullptr || old_program->RunOnce();
 
   const auto judge = [&] {

@@ -71,9 +71,12 @@ void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {
   const auto matters = [](const Profile& profile) {
     return !profile.total.work.empty() || !profile.problem.empty() || !profile.complete;
   };
-  if (whole_.ran() || std::any_of(first.profiles.begin(), first.profiles.end(), matters))
-    whole_.AddRun({Ending::Kind::kExited, 0, "", first.ending.wall, first.ending.left_running},
-                  first.profiles);
+  const Ending ending = {Ending::Kind::kExited, 0, "", first.ending.wall,
+                         first.ending.left_running};
+  if (!whole_.ran() && std::none_of(first.profiles.begin(), first.profiles.end(), matters))
+    return idle_runs_.push_back(ending);
+  for (const Ending& idle : std::exchange(idle_runs_, {})) whole_.AddRun(idle, {});
+  whole_.AddRun(ending, first.profiles);
 }
 
 bool ProgramRuns::RunOnce(const Rerun& rerun) {
@@ -147,7 +150,7 @@ std::string ProgramRuns::RowName() const {
 void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int run,
                          Report& report) const {
   const std::string file = file_.filename();
-  measurement.seen.executable = script_.value_or(file);
+  measurement.seen.executable = Executable();
   if (IsInterpreter(file)) measurement.seen.interpreter = file;
   report.judged.emplace_back(JudgeMeasurement(measurement, {name}, settings_.gate)).process = run;
   report.gpu_skipped = report.gpu_skipped || measurement.Ended(Failure::Kind::kNotTraced);

@@ -57,6 +57,7 @@ class ProgramRuns {
 
   /// Of the row of a program that is not linked to the harness.
   std::string RowName() const;
+  std::string Executable() const { return script_.value_or(file_.filename()); }
 
   /// The judged rows of all runs so far.
   Report Gather() const;
@@ -73,6 +74,7 @@ class ProgramRuns {
   std::filesystem::path file_;
   std::optional<std::string> script_;  // Where the program is only its interpreter.
   WholeProgram whole_;
+  std::vector<Ending> idle_runs_;  // Those in which only linked processes have done work so far.
   bool lacks_attach_ = false;
   Report linked_;  // The rows of the processes that are linked to the harness.
   int runs_ = 0;

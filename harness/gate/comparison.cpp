@@ -137,8 +137,9 @@ class Comparer {
     const std::set<std::string>& gpus = gpus_.empty() ? scope_.gpus : gpus_;
     if (!old.gpu.empty() && (gpus.empty() ? report_.gpu_skipped : gpus.count(old.gpu) == 0))
       return false;
-    return scope_.of == Scope::Of::kAllExecutables || one_executable_ || old.executable.empty() ||
-           executables_.empty() || executables_.count(old.executable) > 0;
+    return scope_.of != Scope::Of::kOwnExecutables || one_executable_ || old.executable.empty() ||
+           executables_.empty() || executables_.count(old.executable) > 0 ||
+           std::pair(old.executable, old.name) == scope_.row_of_command;
   }
 
   void Miss(const Row& old) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "gate/policy.hpp"
 
@@ -15,6 +16,8 @@ struct Scope {
   Of of;
   /// The machine's GPUs, for a report in which no row names one. Empty where they are unknown.
   std::set<std::string> gpus = {};
+  /// The executable and name that the command's own row has, if the command gets one.
+  std::pair<std::string, std::string> row_of_command = {};
 };
 
 /// Pairs the rows of a report with those of its baseline, and adds the changes to it.

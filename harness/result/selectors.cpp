@@ -238,7 +238,8 @@ ValueOrReason ReadRange(const std::string& name, const GpuDetails& gpu) {
 
 std::string Unquoted(std::string_view glob) {
   glob = Trim(glob);
-  for (const std::string_view quote : {"\"", "'", "`", "\u201C", "\u201D", "\u2018", "\u2019"}) {
+  for (const std::string_view quote :
+       {"\\\"", "\\'", "\"", "'", "`", "\u201C", "\u201D", "\u2018", "\u2019"}) {
     if (StartsWith(glob, quote)) return Unquoted(glob.substr(quote.size()));
     const std::size_t rest = glob.size() - std::min(glob.size(), quote.size());
     if (glob.substr(rest) == quote) return Unquoted(glob.substr(0, rest));

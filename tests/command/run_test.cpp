@@ -209,6 +209,31 @@ TEST_F(Command, RemembersAFailedRunOfAScriptWithBothKindsOfProgram) {
               ExitsWith(2, "A kernel faulted"));
 }
 
+TEST_F(Command, RemembersARunInWhichAScriptsUnlinkedProgramDidNothing) {
+  const std::string script = R"("$1"; [ -e "$2" ] && step=launch; : >"$2"; "$0" start $step)";
+  EXPECT_THAT(Run({"sh", "-c", script, FAKE_PROGRAM, STANDALONE, folder / "ran"},
+                  {"--runs", "3", "--limit", "kernel_count == 1"}),
+              ExitsWith(2));
+}
+
+TEST_F(Command, MissesAProgramThatAScriptNoLongerGivesWork) {
+  const auto script = [&](const std::string& name, const std::string& text) {
+    std::filesystem::create_directory(folder / name);
+    std::string path = folder.Write(name + "/app", "#!/bin/sh\n" + text);
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+    return path;
+  };
+  const std::string linked = "'" FAKE_CASES "' --benchmark_filter=Last\n";
+  const std::string unlinked = "'" FAKE_PROGRAM "' start $WORK\n";
+  const std::string both = script("both", linked + unlinked);
+  const Words work = {"WORK=launch"};
+  const std::string baseline = folder / "b.json";
+  ASSERT_THAT(Run({both}, {"--baseline", baseline, "--update-baseline"}, work), ExitsWith(0));
+  EXPECT_THAT(Run({both}, {"--baseline", baseline}), ExitsWith(1, "1 missing"));
+  for (const std::string& rest : {linked, unlinked})
+    EXPECT_THAT(Run({script("one", rest)}, {"--against", both}, work), ExitsWith(1, "1 missing"));
+}
+
 TEST_F(Command, NeitherStoresNorComparesARunBesideAnotherProcess) {
   const Words steps = {"start", "launch"};
   const Words busy = {"FAKE_OTHER_PROCESS=1"};

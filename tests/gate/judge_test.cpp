@@ -149,7 +149,7 @@ TEST_F(Judging, TakesNothingForAPassUntilItIsMeasured) {
 TEST_F(Judging, ReadsAGlobAsItWasMeantOrNamesTheNearMiss) {
   const Measurement m = Take([&] { gpu.Launch("_ZN7samples15transpose_naiveEPf", 5us); });
   for (const std::string glob :
-       {"\"*naive*\"", "'*naive*'", " *naive* ", "transpose_naive", "*NAIVE*"})
+       {"\"*naive*\"", "'*naive*'", R"(\"*naive*\")", " *naive* ", "transpose_naive", "*NAIVE*"})
     EXPECT_GE(Under(m, "kernel_count[" + glob + "] == 0").verdict(), Verdict::kFail) << glob;
   EXPECT_THAT(Under(m, "kernel_count[naive] == 0"), Is(Verdict::kUnsure, "transpose_naive"));
   EXPECT_EQ(Under(m, "kernel_count[*tiled*] == 0").verdict(), Verdict::kPass);
