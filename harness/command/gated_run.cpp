@@ -40,10 +40,14 @@ Report Update(const GatedRun& run, const std::filesystem::path& baseline, Progra
     rows = MakeBaselineRows(run.policy, report);
   if (rows.empty()) report.Warn("The baseline is unchanged.");
   const auto merge = [&](const std::vector<Judged>& old, const std::vector<Judged>& fresh) {
-    return UpdatedBaseline(old, fresh, run.policy, report);
+    return UpdatedBaseline(old, fresh, run.policy, report, program.CommandHash());
   };
-  for (const std::filesystem::path& file : UpdateBaseline(baseline, rows, merge))
-    std::cerr << "Updated " << file.string() << '\n';
+  const auto tell = [](const std::vector<std::filesystem::path>& files) {
+    for (const auto& file : files) std::cerr << "Updated " << file.string() << '\n';
+  };
+  tell(UpdateBaseline(baseline, rows, merge));
+  if (!rows.empty() && !run.policy.accept.empty())
+    tell(PruneBaseline(baseline, program.CommandHash(), merge));
   return report;
 }
 
@@ -96,6 +100,7 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
   const Report stored = run.baseline ? ReadResults({*run.baseline}) : Report();
   Scope scope = ScopeFor(program.Gather(), stored, gpu);
   scope.row_of_command = {program.Executable(), program.RowName()};
+  scope.command = program.CommandHash();
   bool can_go_on = old_program == nullptr || old_program->RunOnce();
 
   const auto judge = [&] {
@@ -123,7 +128,7 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
       return report;
     }
     if (rounds == full_rounds) std::cerr << "Running the suspects again, in fresh processes.\n";
-    ran_apart = ran_apart || rerun.cases;
+    ran_apart = ran_apart || program.LeavesOutCases(rerun);
     // New, old, old, new: a steady drift then weighs on both alike.
     for (ProgramRuns* side :
          rounds % 2 == 1 ? std::vector{old_program, &program} : std::vector{&program, old_program})
@@ -135,9 +140,8 @@ Report Compare(const GatedRun& run, ProgramRuns& program, ProgramRuns* old_progr
   // Where the gate fails anyway, a further run of the whole suite would change nothing.
   if (ran_apart && can_go_on && report.Overall() < Verdict::kFail &&
       slow_in_suite.AnyIsCleared(report)) {
-    // That run alone settles nothing, so the other verdicts stay as they are.
-    static_cast<void>(program.RunOnce());
-    slow_in_suite.DoubtThoseSlowAgain(judge(), report);
+    static_cast<void>(program.RunOnce());  // It is the last run, however it ends.
+    report = slow_in_suite.Conclude(report, judge());
   } else if (!regressed.empty() && run.explains_regressions && can_go_on) {
     std::cerr << "The gate fails. Explaining what got slower.\n";
     program.Explain(regressed);

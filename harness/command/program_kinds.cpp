@@ -1,5 +1,7 @@
 #include "command/program_kinds.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -32,6 +34,20 @@ std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
       return std::filesystem::path(*word).filename();
   }
   return std::nullopt;
+}
+
+std::string HashOfCommand(const std::vector<std::string>& command) {
+  std::error_code ignored;
+  const std::filesystem::path here = std::filesystem::current_path(ignored);
+  std::string words;
+  for (const std::string& word : command) {
+    if (StartsWith(word, "--benchmark_") || StartsWith(word, "--gtest_") ||
+        StartsWith(word, "--gpu_"))
+      continue;
+    words += std::filesystem::path(word).lexically_proximate(here).lexically_normal().string();
+    words += '\0';
+  }
+  return fmt::format("{:016x}", std::hash<std::string>()(words));
 }
 
 // The names of symbols and libraries come early in a file, and the texts of a static copy soon

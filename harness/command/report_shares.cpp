@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.hpp"
-
 namespace kernelgate::internal {
 namespace {
 
@@ -16,22 +14,6 @@ std::string WithoutNamesakeNumber(const std::string& label) {
   const std::size_t mark = label.find_last_not_of("0123456789");
   if (mark == std::string::npos || label[mark] != '#') return label;
   return label.substr(0, label.find_last_not_of('#', mark) + 1);
-}
-
-// An update of the baseline refuses a row with an error that starts with its name.
-bool IsAbout(const Notice& notice, const std::string& name) {
-  return StartsWith(notice.text, name + ": ");
-}
-
-void ShareNotices(const Report& whole, const std::vector<std::string>& names,
-                  std::vector<Report>& shares) {
-  for (const Notice& notice : whole.notices()) {
-    const bool is_for_all = std::none_of(names.begin(), names.end(),
-                                         [&](const auto& name) { return IsAbout(notice, name); });
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (is_for_all || IsAbout(notice, names[i])) shares[i].Add(notice);
-    }
-  }
 }
 
 // A run ends before the baseline is read or written once it finds no GPU, so a CPU row would pass
@@ -65,10 +47,14 @@ std::vector<Report> SplitIntoShares(const Report& whole, const std::vector<std::
   std::vector<Report> shares(names.size(), head);
   std::map<std::string, Report*> by_name;
   for (std::size_t i = 0; i < names.size(); ++i) by_name[names[i]] = &shares[i];
-  const auto share_of = [&](const std::string& label) -> Report& {
+  const auto find_share = [&](const std::string& label) {
     auto found = by_name.find(label);
     if (found == by_name.end()) found = by_name.find(WithoutNamesakeNumber(label));
-    return found != by_name.end() ? *found->second : shares.front();
+    return found != by_name.end() ? found->second : nullptr;
+  };
+  const auto share_of = [&](const std::string& label) -> Report& {
+    Report* const own = find_share(label);
+    return own != nullptr ? *own : shares.front();
   };
 
   for (const Judged& one : whole.judged) {
@@ -81,7 +67,13 @@ std::vector<Report> SplitIntoShares(const Report& whole, const std::vector<std::
     for (Report& share : shares) share.AddError(stray);
   }
   for (const Change& change : whole.changes) share_of(change.name).changes.push_back(change);
-  ShareNotices(whole, names, shares);
+  for (const Notice& notice : whole.notices()) {
+    if (Report* const own = notice.row.empty() ? nullptr : find_share(notice.row)) {
+      own->Add(notice);
+    } else {
+      for (Report& share : shares) share.Add(notice);
+    }
+  }
 
   for (std::size_t i = 0; i < names.size(); ++i) {
     Report& share = shares[i];

@@ -110,6 +110,10 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
          start.ending.kind != Ending::Kind::kInterrupted;
 }
 
+bool ProgramRuns::LeavesOutCases(const Rerun& rerun) const {
+  return MakeOrders(rerun.cases).leave_out != MakeOrders(std::nullopt).leave_out;
+}
+
 void ProgramRuns::Explain(const std::set<std::string>& cases) {
   Orders orders = MakeOrders(cases);
   orders.explain = true;
@@ -174,15 +178,14 @@ void ProgramRuns::AddRanges(Report& report) const {
   }
 }
 
-Report ProgramRuns::Gather() const {
-  Report report = linked_;
+void ProgramRuns::AddUnlinkedRows(Report& report) const {
   const bool by_ranges = !request_.ranges.empty();
   if (by_ranges && !whole_.ran()) {
     report.AddError(Invalid(
         "--ranges has no effect on a program that is linked to kernelgate. Leave it out, and limit "
         "range_time[name] or use Trace."));
   }
-  if (!whole_.ran()) return report;
+  if (!whole_.ran()) return;
   if (by_ranges && !whole_.failed()) {
     AddRanges(report);
   } else {
@@ -198,6 +201,18 @@ Report ProgramRuns::Gather() const {
   if (report.versions.driver.empty()) report.versions = whole_.versions();
   if (linked_.judged.empty() && !(by_ranges && whole_.failed()))
     ReportUnusedRules(settings_.gate, {Catalogue::Of::kProgram, true}, report);
+}
+
+std::string ProgramRuns::CommandHash() const { return HashOfCommand(request_.command); }
+
+Report ProgramRuns::Gather() const {
+  Report report = linked_;
+  AddUnlinkedRows(report);
+  if (std::any_of(report.judged.begin(), report.judged.end(),
+                  [&](const Judged& one) { return one->executable != Executable(); })) {
+    const std::string command = CommandHash();
+    for (Judged& one : report.judged) one.command = command;
+  }
   return report;
 }
 

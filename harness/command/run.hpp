@@ -51,6 +51,9 @@ class ProgramRuns {
   /// be of use. Throws Error.
   [[nodiscard]] bool RunOnce(const Rerun& rerun = Rerun::OfAll());
 
+  /// Whether such a run would lack any case of the earlier ones.
+  bool LeavesOutCases(const Rerun& rerun) const;
+
   /// Runs these cases once more to explain them, and adds that to their rows. Nothing else of that
   /// run is kept, so it changes no verdict.
   void Explain(const std::set<std::string>& cases);
@@ -58,6 +61,9 @@ class ProgramRuns {
   /// Of the row of a program that is not linked to the harness.
   std::string RowName() const;
   std::string Executable() const { return script_.value_or(file_.filename()); }
+
+  /// See Judged::command.
+  std::string CommandHash() const;
 
   /// The judged rows of all runs so far.
   Report Gather() const;
@@ -67,6 +73,7 @@ class ProgramRuns {
   Aftermath Start(const Orders& orders) const;
   void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
   void AddRanges(Report& report) const;
+  void AddUnlinkedRows(Report& report) const;
   void AddUnlinkedProcesses(const Aftermath& first);
 
   RunRequest request_;

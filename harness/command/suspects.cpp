@@ -1,10 +1,9 @@
 #include "command/suspects.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <map>
+#include <tuple>
 
-#include "base/statistics.hpp"
 #include "formats/entries.hpp"
 
 namespace kernelgate::internal {
@@ -30,9 +29,13 @@ CasesByState SortCases(const Report& report) {
   return cases;
 }
 
-bool LatestIsFarSlower(const Change& change) {
-  return !change.old_runs.empty() && !change.new_runs.empty() &&
-         change.new_runs.back() > 1.1 * Quantile(change.old_runs, 1) + 1e-6;
+// A script's unlinked programs run in full, whichever of its cases are left out.
+RowNames RowsOfWholePrograms(const Report& report) {
+  RowNames rows;
+  for (const Judged& one : report.judged) {
+    if (one->sampling() == Sampling::kProgram) rows.emplace(one->executable, one->name);
+  }
+  return rows;
 }
 
 }  // namespace
@@ -68,9 +71,11 @@ void DoubtTestsThatWereNotRerun(Report& report) {
 
 SlowInSuite::SlowInSuite(const Report& after_first_run) {
   for (const Change& change : after_first_run.changes) {
-    if (!change.rerun.empty() && change.kind >= Change::Kind::kUnsure && LatestIsFarSlower(change))
+    if (!change.rerun.empty() && !change.accepted && change.kind >= Change::Kind::kUnsure &&
+        !change.latest_run_far_worse.empty())
       rows_.emplace(change.executable, change.name);
   }
+  for (const auto& row : RowsOfWholePrograms(after_first_run)) rows_.erase(row);
 }
 
 bool SlowInSuite::IsCleared(const Change& change) const {
@@ -82,21 +87,24 @@ bool SlowInSuite::AnyIsCleared(const Report& report) const {
                      [&](const Change& change) { return IsCleared(change); });
 }
 
-void SlowInSuite::DoubtThoseSlowAgain(const Report& with_latest_run, Report& settled) const {
-  for (const Change& latest : with_latest_run.changes) {
-    if (rows_.count({latest.executable, latest.name}) == 0 || !LatestIsFarSlower(latest)) continue;
-    for (Change& change : settled.changes) {
-      if (!IsCleared(change) || change.executable != latest.executable ||
-          change.name != latest.name)
-        continue;
-      change.kind = Change::Kind::kUnsure;
-      change.findings = {fmt::format(
-          "it takes {} after the cases before it, was {}, but is no slower alone. Look for state "
-          "that they leave behind, or pass --runs 10 to judge it within its suite",
-          Format(Seconds(latest.new_runs.back())),
-          Format(Seconds(Quantile(latest.old_runs, 0.5))))};
-    }
+Report SlowInSuite::Conclude(const Report& settled, Report with_latest_run) const {
+  const auto key = [](const Change& one) { return std::tuple(one.executable, one.name, one.gpu); };
+  std::map<decltype(key(settled.changes.front())), const Change*> earlier;
+  for (const Change& change : settled.changes) earlier.emplace(key(change), &change);
+
+  for (Change& change : with_latest_run.changes) {
+    const auto found = earlier.find(key(change));
+    if (found == earlier.end()) continue;
+    const std::string far_worse = change.latest_run_far_worse;
+    if (!change.rerun.empty()) change = *found->second;
+    if (!IsCleared(change) || far_worse.empty()) continue;
+    change.kind = Change::Kind::kUnsure;
+    change.findings = {far_worse +
+                       " after the cases before it, but it is no worse alone. Look for state that "
+                       "they leave behind, or pass --runs 10 to judge it within its suite"};
+    change.causes.clear();
   }
+  return with_latest_run;
 }
 
 }  // namespace kernelgate::internal

@@ -18,7 +18,8 @@ Rerun SuspectsOfStoredBaseline(const Report& report);
 /// A test is not rerun once one of its measurements has failed, so its own changes are unconfirmed.
 void DoubtTestsThatWereNotRerun(Report& report);
 
-/// Rows that were far slower in the first run, among the rest of their suite.
+/// Rows that were far slower in the first run, among the rest of their suite. An earlier case may
+/// have caused that, and reruns without it would then clear them wrongly.
 class SlowInSuite {
  public:
   explicit SlowInSuite(const Report& after_first_run);
@@ -26,13 +27,14 @@ class SlowInSuite {
   /// Whether the runs since then have cleared any of them.
   bool AnyIsCleared(const Report& report) const;
 
-  /// Makes unsure each cleared row that is as slow again in the latest run, of the whole suite.
-  void DoubtThoseSlowAgain(const Report& with_latest_run, Report& settled) const;
+  /// The report to end with, once the whole suite has run again after `settled`. A cleared row that
+  /// is as slow again is unsure. What that one run merely makes a suspect keeps its verdict.
+  Report Conclude(const Report& settled, Report with_latest_run) const;
 
  private:
   bool IsCleared(const Change& change) const;
 
-  std::set<std::pair<std::string, std::string>> rows_;  // By executable and name.
+  RowNames rows_;
 };
 
 }  // namespace kernelgate::internal

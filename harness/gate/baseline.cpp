@@ -7,7 +7,9 @@
 #include <set>
 
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "gate/old_baselines.hpp"
+#include "gate/shift.hpp"
 #include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
@@ -97,6 +99,12 @@ std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
     if ((*run)->LacksTime() && !(is_ignored && terms.Ignores("host_time")))
       return "Not stored in the baseline, as it has no valid time: " + (*run)->why_untimed;
   }
+  // A whole program's runs are all in one observation.
+  if (row.Typical().sampling() != Sampling::kProgram && row.Runs() < kRunsForNoise) {
+    return fmt::format(
+        "Not stored in the baseline, as only {} had it. Have every run measure the same rows.",
+        CountOf(row.Runs(), "run"));
+  }
   // A test is kept for its counts; the comparison weighs the noise of its time.
   const std::vector<double> times = row.Times();
   if (!times.empty() && row.Typical().sampling() != Sampling::kOnce && !is_ignored) {
@@ -132,6 +140,10 @@ std::optional<std::string> FindLoss(const Row& old, const Row& fresh, const Term
   return std::nullopt;
 }
 
+void Refuse(const Row& row, const std::string& why, Report& report) {
+  report.Add({Notice::Level::kError, row.label + ": " + why, Notice::Topic::kRun, row.label});
+}
+
 }  // namespace
 
 std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
@@ -141,9 +153,9 @@ std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
     if (row.failure() != nullptr || row.Worst().verdict() == Verdict::kInvalid) continue;
     const Terms terms = policy.TermsFor(row);
     if (const std::optional<std::string> why = WhyUnfit(row, terms)) {
-      report.AddError(Invalid(row.label + ": " + *why));
+      Refuse(row, *why, report);
     } else {
-      kept.push_back({Condense(row, terms)});
+      kept.emplace_back(Judged{Condense(row, terms)}).command = row.observations.front()->command;
     }
   }
   return kept;
@@ -151,26 +163,29 @@ std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
 
 std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
                                     const std::vector<Judged>& fresh, const Policy& policy,
-                                    Report& report) {
+                                    Report& report, const std::string& command) {
   const std::vector<Row> current = GroupIntoRows(report.judged);
   const std::vector<Row> fresh_rows = GroupIntoRows(fresh);
   std::vector<Row> old_rows = GroupIntoRows(old);
   MigrateNames(current, report.left_out, old_rows);
 
-  std::set<std::pair<std::string, std::string>> measured;  // Executables and GPUs.
-  std::set<std::pair<std::string, int>> present;           // Names and their namesakes.
+  std::set<std::pair<std::string, std::string>> measured;       // Executables and GPUs.
+  std::set<std::tuple<std::string, std::string, int>> present;  // Executables, names and namesakes.
+  std::set<std::string> gpus = {""};
   for (const Row& row : fresh_rows) measured.emplace(row.id.executable, row.id.gpu);
   for (const Row& row : current) {
+    gpus.insert(row.id.gpu);
     const Failure* const failure = row.failure();
     if (failure == nullptr || failure->kind != Failure::Kind::kSkipped)
-      present.emplace(row.id.name, row.id.namesake);
+      present.emplace(row.id.executable, row.id.name, row.id.namesake);
   }
 
   std::multimap<decltype(old_rows.front().id.Key()), const Row*> sorted;
   for (const Row& row : old_rows) {
     const RowId& id = row.id;
-    const bool is_gone = measured.count({id.executable, id.gpu}) > 0 &&
-                         present.count({id.name, id.namesake}) == 0 &&
+    const bool is_expected = measured.count({id.executable, id.gpu}) > 0 ||
+                             (row.IsFrom(command) && gpus.count(id.gpu) > 0);
+    const bool is_gone = is_expected && present.count({id.executable, id.name, id.namesake}) == 0 &&
                          report.left_out.count({id.executable, id.case_name()}) == 0;
     if (!is_gone || !policy.Accepts(row.label)) sorted.emplace(id.Key(), &row);
   }
@@ -180,9 +195,11 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
         before != sorted.end() ? FindLoss(*before->second, row, policy.TermsFor(row))
                                : std::nullopt;
     if (lost && !policy.Accepts(row.label)) {
-      report.AddError(Invalid(fmt::format(
-          "{}: Not stored, as the baseline would lose {}. Measure that too, or pass --accept.",
-          row.label, *lost)));
+      Refuse(row,
+             fmt::format(
+                 "Not stored, as the baseline would lose {}. Measure that too, or pass --accept.",
+                 *lost),
+             report);
       continue;
     }
     sorted.erase(row.id.Key());

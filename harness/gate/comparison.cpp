@@ -133,17 +133,19 @@ class Comparer {
     report_.changes.push_back(std::move(change));
   }
 
-  bool IsInScope(const RowId& old) const {
+  bool IsInScope(const Row& row) const {
+    const RowId& old = row.id;
     const std::set<std::string>& gpus = gpus_.empty() ? scope_.gpus : gpus_;
     if (!old.gpu.empty() && (gpus.empty() ? report_.gpu_skipped : gpus.count(old.gpu) == 0))
       return false;
     return scope_.of != Scope::Of::kOwnExecutables || one_executable_ || old.executable.empty() ||
            executables_.empty() || executables_.count(old.executable) > 0 ||
-           std::pair(old.executable, old.name) == scope_.row_of_command;
+           std::pair(old.executable, old.name) == scope_.row_of_command ||
+           row.IsFrom(scope_.command);
   }
 
   void Miss(const Row& old) {
-    if (!IsInScope(old.id)) return;
+    if (!IsInScope(old)) return;
     const bool is_renamed = one_executable_ && !executables_.empty();
     if (report_.left_out.count(
             {is_renamed ? *executables_.begin() : old.id.executable, old.id.case_name()}) > 0) {

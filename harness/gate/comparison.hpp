@@ -18,6 +18,8 @@ struct Scope {
   std::set<std::string> gpus = {};
   /// The executable and name that the command's own row has, if the command gets one.
   std::pair<std::string, std::string> row_of_command = {};
+  /// Rows that were made by the same command are expected, whatever their executable.
+  std::string command = {};
 };
 
 /// Pairs the rows of a report with those of its baseline, and adds the changes to it.

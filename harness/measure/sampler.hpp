@@ -17,8 +17,8 @@ struct Contest {
   std::optional<Evidence> rival = {};
 };
 
-/// Warms the body up and samples it until the time is precise or the cap is reached. Rounds of
-/// samples alternate with rounds of the bias check, so that drift is not taken for bias.
+/// Warms the body up and samples it until the time is precise or the cap is reached. Untraced
+/// calls come before and after each round of samples, so that drift is not taken for bias.
 /// The device is prepared and idle. Throws GpuFault or Error.
 Contest CollectEvidence(Device& device, Tracer& tracer, const Body& body, const Plan& plan,
                         const Calibration& calibration);

@@ -35,6 +35,7 @@ struct Judged {
   int process = 0;        ///< Tells apart the runs of `kernelgate run`, and the files of a folder.
   std::string file = {};  ///< With the date, where a stored one came from.
   std::string date = {};
+  std::string command = {};  ///< A hash of the command line, where that started other programs.
 
   const ObservationData* operator->() const { return &*observation; }
   /// The worst of its failure and its checks.
@@ -70,6 +71,8 @@ struct Change {
   std::vector<double> new_runs;
   std::vector<std::string> findings;  ///< What moved, and by how much.
   std::vector<std::string> causes;    ///< What changed in the breakdown.
+  /// What is far worse in the latest run than in any old one, whatever the median says. Not stored.
+  std::string latest_run_far_worse;
 
   Verdict verdict() const;
   /// The findings on one line, with the causes on lines below it.
@@ -78,7 +81,7 @@ struct Change {
 
 const char* Name(Change::Kind kind);
 
-/// A message that belongs to no row.
+/// A message that is no part of a row's own verdict.
 struct Notice {
   /// A doubt makes the run unsure, and an error makes it invalid.
   enum class Level : std::uint8_t { kWarning, kDoubt, kError };
@@ -87,6 +90,7 @@ struct Notice {
   Level level;
   std::string text;
   Topic topic = Topic::kRun;
+  std::string row = {};  ///< The label of the one row that it is about, if any. Not stored.
 };
 
 /// The software that took the measurements; empty where it was not loaded.

@@ -109,7 +109,7 @@ TEST_F(Gating, ClearsASuspectThatWasSlowOnce) {
   const std::string once_fast =
       Wrapped("old", "[ -e '" + mark + "' ] || export FAKE_TUNED_US=80; : >'" + mark + "';");
   EXPECT_THAT(Run({"--against", once_fast, "--out", result}), ExitsWith(0, "3 same"));
-  EXPECT_LE(RunsOf("Tuned"), 5);
+  EXPECT_LE(RunsOf("Tuned"), 6);  // The last is a run of the whole suite.
 }
 
 TEST_F(Gating, ComparesProgramsAndTestsToo) {
@@ -143,6 +143,40 @@ TEST_F(Gating, FailsARowThatIsGoneUntilItIsAccepted) {
   update.insert(update.end(), {"--accept", "Tuned"});
   ASSERT_THAT(Run(update, "^Add", gone), ExitsWith(0));
   EXPECT_THAT(Run(compare, "^Add", gone), ExitsWith(0));
+}
+
+TEST_F(Gating, MissesALinkedProgramThatAScriptNoLongerRuns) {
+  const std::string cases = "'" FAKE_CASES "' --benchmark_filter=Last;";
+  const auto run = [&](Words flags, const std::string& before, const std::string& name = "all") {
+    flags.insert(flags.begin(), {FAKE_COMMAND, "run"});
+    flags.insert(flags.end(), {"--", Wrapped(name, before, FAKE_TESTS), "--gtest_filter=Good.*"});
+    return RunProgram(flags);
+  };
+  for (const std::string& path : {baseline, folder / "one.json"}) {
+    const Words held = {"--baseline", path};
+    Words store = {"--baseline", path, "--update-baseline", "--runs=3"};
+    ASSERT_THAT(run(store, cases), ExitsWith(0));
+    EXPECT_THAT(run(held, cases), ExitsWith(0, "8 same"));
+    EXPECT_THAT(run(held, ""), ExitsWith(1, "FAIL    Last: It is in the baseline"));
+    EXPECT_THAT(run(held, "", "other"), ExitsWith(0, "7 same"));
+
+    ASSERT_THAT(run(store, ""), ExitsWith(0));
+    EXPECT_THAT(run(held, ""), ExitsWith(1, "1 missing"));
+    store.insert(store.end(), {"--accept", "Last"});
+    ASSERT_THAT(run(store, ""), ExitsWith(0));
+    EXPECT_THAT(run(held, ""), ExitsWith(0, "7 same"));
+  }
+  EXPECT_FALSE(std::filesystem::exists(stored));
+}
+
+TEST_F(Gating, StoresNoRowThatMostRunsLacked) {
+  const std::string mark = "'" + folder / "ran'";
+  const std::string once =
+      Wrapped("once", "[ -e " + mark + " ] && export FAKE_TUNED_US=0; : >" + mark + ";");
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--baseline", folder / "b.json", "--update-baseline",
+                          "--", once, "--benchmark_filter=^Add|Tuned"}),
+              ExitsWith(2, "Tuned: Not stored in the baseline, as only 1 run had it"));
+  EXPECT_THAT(ReadFile(folder / "b.json"), AllOf(HasSubstr("Add/4"), Not(HasSubstr("Tuned"))));
 }
 
 TEST_F(Gating, StoresNeitherInvalidNorNoisyRows) {

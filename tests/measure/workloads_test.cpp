@@ -40,7 +40,8 @@ class Workload : public FakeMeter {
   }
 
   Report Baseline(const Body& body, int method = kMethod) {
-    Report report = Stored(body);
+    Report report;
+    for (int run = 0; run < 3; ++run) report.Merge(Stored(body));
     const Judged row = Altered(MakeBaselineRows({}, report).at(0),
                                [&](ObservationData& seen) { seen.gpu.value().method = method; });
     return ParseResult(ResultJson(ReportOf({row})));

@@ -26,6 +26,7 @@ extern "C" {
 void Launch(const char* name, std::int64_t nanoseconds) {
   gpu.Launch(name, Nanoseconds(nanoseconds));
 }
+void Stall(std::int64_t nanoseconds) { gpu.Sleep(Nanoseconds(nanoseconds)); }
 void Wait() { gpu.Wait(); }
 void ReadBack() { gpu.ReadBack(); }
 void Fault() { gpu.faulted = true; }

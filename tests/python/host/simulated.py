@@ -20,3 +20,7 @@ holds_cupti = _library.HoldsCupti
 
 def launch(name="kernel", us=10):
     _library.Launch(name.encode(), ctypes.c_int64(round(us * 1000)))
+
+
+def stall(us):
+    _library.Stall(ctypes.c_int64(round(us * 1000)))

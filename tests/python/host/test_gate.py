@@ -141,7 +141,46 @@ def test_a_row_that_is_slow_only_after_another_test_is_not_cleared(project):
     gate = (*GATE, "--baseline=base.json")
     project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", US="100")
     output = project.run(*gate, "--strict", "--", "pytest", US="200", exits=1)
-    assert "200 us after the cases before it, was 100 us" in output
+    assert "gpu_time 200 us, was 100 us (+100%) after the cases before it" in output
+
+
+# `test_b` is a suspect in the first run and is cleared alone, so `test_a` runs a second time.
+LAST_RUN_OF_SUITE = """
+    state = {"us": 100, "stall": 0}
+
+    def test_a():
+        gpu.launch()
+        if "FIRST" in os.environ:
+            exec(os.environ["LAST" if os.path.exists("ran") else "FIRST"])
+            open("ran", "w").close()
+
+    def body():
+        gpu.launch(us=state["us"])
+        gpu.stall(us=state["stall"])
+
+    def test_b():
+        gpu.launch(us=50_000)
+        kernelgate.measure(body)
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "exits", "says"),
+    [
+        ("state['us'] = 200", "pass", 0, "Compared: 3 same"),
+        ("state['us'] = 200", "gpu.fault()", 2, "test_a"),
+        ("state['us'] = 200", "gpu.drop_record()", 2, "test_a"),
+        ("state['us'] = 200", "assert False", 1, "test_a"),
+        ("state['us'] = 200", "gpu.read_back()", 1, "test_a: d2h_count 1"),
+        ("state['stall'] = 900", "state['stall'] = 900", 1, "after the cases before it"),
+    ],
+)
+def test_the_last_run_of_the_whole_suite_counts(project, first, last, exits, says):
+    project.suite(LAST_RUN_OF_SUITE)
+    gate = (*GATE, "--baseline=base.json", "--limit=d2h_count == 0")
+    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest")
+    command = (*gate, "--strict", "--", "pytest")
+    assert says in project.run(*command, FIRST=first, LAST=last, exits=exits)
 
 
 def test_a_noisy_measurement_leaves_its_test_enough_reruns(project):
