@@ -99,7 +99,7 @@ add_library(kernelgate_commands STATIC
   command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
   command/ctest_batch.cpp command/report_shares.cpp command/stored_verdict.cpp
   command/gated_run.cpp command/launcher.cpp command/old_side.cpp command/program.cpp
-  command/program_kinds.cpp command/run.cpp
+  command/program_kinds.cpp command/run.cpp command/trial.cpp
   command/stored_results.cpp command/supervisor.cpp command/suspects.cpp command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
   formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)

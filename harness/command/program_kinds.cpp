@@ -36,18 +36,30 @@ std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
   return std::nullopt;
 }
 
-std::string HashOfCommand(const std::vector<std::string>& command) {
-  std::error_code ignored;
-  const std::filesystem::path here = std::filesystem::current_path(ignored);
-  std::string words;
-  for (const std::string& word : command) {
-    if (StartsWith(word, "--benchmark_") || StartsWith(word, "--gtest_") ||
-        StartsWith(word, "--gpu_"))
-      continue;
-    words += std::filesystem::path(word).lexically_proximate(here).lexically_normal().string();
-    words += '\0';
+std::string HashOfCommand(const std::vector<std::string>& command, const std::string& name,
+                          const std::filesystem::path& baseline) {
+  namespace fs = std::filesystem;
+  const auto hash = [](const std::string& text) {
+    return fmt::format("{:016x}", std::hash<std::string>()(text));
+  };
+  if (!name.empty()) return hash(name);
+  const auto from_baseline = [&](const fs::path& path) {
+    std::error_code ignored;
+    return fs::proximate(fs::absolute(path, ignored), fs::absolute(baseline, ignored), ignored)
+        .string();
+  };
+  const std::optional<std::string> script = ScriptOf(command);
+  auto word = std::find_if(command.begin(), command.end(), [&](const std::string& one) {
+    return script == fs::path(one).filename().string();
+  });
+  if (word == command.end()) word = command.begin();
+  // For a program that is found on PATH, this names the current folder, on which `make` depends.
+  std::string words = from_baseline(*word);
+  for (++word; word != command.end(); ++word) {
+    if (!StartsWith(*word, "--benchmark_filter=") && !StartsWith(*word, "--gtest_filter="))
+      words += '\0' + (StartsWith(*word, "/") ? from_baseline(*word) : *word);
   }
-  return fmt::format("{:016x}", std::hash<std::string>()(words));
+  return hash(words);
 }
 
 // The names of symbols and libraries come early in a file, and the texts of a static copy soon

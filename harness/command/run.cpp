@@ -81,6 +81,7 @@ void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {
 
 bool ProgramRuns::RunOnce(const Rerun& rerun) {
   Orders orders = MakeOrders(rerun.cases);
+  const bool is_whole = orders.leave_out == MakeOrders(std::nullopt).leave_out;
   ++runs_;
   Aftermath start = Start(orders);
   AddUnlinkedProcesses(start);
@@ -98,20 +99,17 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
       run.AddError(Invalid("It did not start again. " + start.ending.Describe()));
   }
   const auto is_dropped = [&](const Judged& one) {
-    return rerun.keeps == Rerun::Keeps::kRepeatedRows && one->sampling() == Sampling::kOnce &&
-           one.verdict() == Verdict::kPass;
+    return !is_whole && rerun.keeps == Rerun::Keeps::kRepeatedRows &&
+           one->sampling() == Sampling::kOnce && one.verdict() == Verdict::kPass;
   };
   run.judged.erase(std::remove_if(run.judged.begin(), run.judged.end(), is_dropped),
                    run.judged.end());
   // However many processes it took, it is one run to the statistics.
   for (Judged& one : run.judged) one.process = 0;
+  const bool broke_off = run.gpu_skipped || start.ending.kind == Ending::Kind::kInterrupted;
+  if (is_whole && !broke_off) whole_runs_.push_back(run);
   linked_.Merge(std::move(run));
-  return !whole_.failed() && !linked_.gpu_skipped &&
-         start.ending.kind != Ending::Kind::kInterrupted;
-}
-
-bool ProgramRuns::LeavesOutCases(const Rerun& rerun) const {
-  return MakeOrders(rerun.cases).leave_out != MakeOrders(std::nullopt).leave_out;
+  return !whole_.failed() && !broke_off;
 }
 
 void ProgramRuns::Explain(const std::set<std::string>& cases) {
@@ -203,16 +201,34 @@ void ProgramRuns::AddUnlinkedRows(Report& report) const {
     ReportUnusedRules(settings_.gate, {Catalogue::Of::kProgram, true}, report);
 }
 
-std::string ProgramRuns::CommandHash() const { return HashOfCommand(request_.command); }
+void ProgramRuns::DoubtRowsOfOnlySomeRuns(Report& report) const {
+  std::map<RowNames::value_type, std::size_t> runs_with;
+  for (const Report& run : whole_runs_) {
+    RowNames names;
+    for (const Judged& one : run.judged) names.emplace(one->executable, one->name);
+    for (const auto& row : names) ++runs_with[row];
+  }
+  for (const auto& [row, runs] : runs_with) {
+    if (runs == whole_runs_.size()) continue;
+    report.Add({Notice::Level::kDoubt,
+                fmt::format("{} is in only {} of {} runs. Have every run measure the same rows.",
+                            row.second, runs, whole_runs_.size()),
+                Notice::Topic::kRun, row.second});
+  }
+}
 
 Report ProgramRuns::Gather() const {
   Report report = linked_;
   AddUnlinkedRows(report);
-  if (std::any_of(report.judged.begin(), report.judged.end(),
-                  [&](const Judged& one) { return one->executable != Executable(); })) {
-    const std::string command = CommandHash();
-    for (Judged& one : report.judged) one.command = command;
-  }
+  DoubtRowsOfOnlySomeRuns(report);
+  return report;
+}
+
+Report ProgramRuns::GatherWholeRuns(std::size_t latest) const {
+  Report report;
+  for (std::size_t run = whole_runs_.size() - std::min(latest, whole_runs_.size());
+       run < whole_runs_.size(); ++run)
+    report.Merge(whole_runs_[run]);
   return report;
 }
 

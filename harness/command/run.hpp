@@ -31,7 +31,8 @@ struct RunRequest {
 
 /// What a further run is for.
 struct Rerun {
-  /// The others are those traced once. Any of them that does not pass is always kept.
+  /// The others are those traced once. They are always kept if they do not pass, or if the run
+  /// lacked no case.
   enum class Keeps : bool { kAllRows, kRepeatedRows };
 
   static Rerun OfAll() { return {std::nullopt}; }
@@ -51,9 +52,6 @@ class ProgramRuns {
   /// be of use. Throws Error.
   [[nodiscard]] bool RunOnce(const Rerun& rerun = Rerun::OfAll());
 
-  /// Whether such a run would lack any case of the earlier ones.
-  bool LeavesOutCases(const Rerun& rerun) const;
-
   /// Runs these cases once more to explain them, and adds that to their rows. Nothing else of that
   /// run is kept, so it changes no verdict.
   void Explain(const std::set<std::string>& cases);
@@ -62,11 +60,12 @@ class ProgramRuns {
   std::string RowName() const;
   std::string Executable() const { return script_.value_or(file_.filename()); }
 
-  /// See Judged::command.
-  std::string CommandHash() const;
-
   /// The judged rows of all runs so far.
   Report Gather() const;
+
+  /// The linked processes' rows in the latest runs that lacked no case.
+  Report GatherWholeRuns(std::size_t latest) const;
+  std::size_t whole_runs() const { return whole_runs_.size(); }
 
  private:
   Orders MakeOrders(const std::optional<std::set<std::string>>& only) const;
@@ -74,6 +73,7 @@ class ProgramRuns {
   void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
   void AddRanges(Report& report) const;
   void AddUnlinkedRows(Report& report) const;
+  void DoubtRowsOfOnlySomeRuns(Report& report) const;
   void AddUnlinkedProcesses(const Aftermath& first);
 
   RunRequest request_;
@@ -83,7 +83,8 @@ class ProgramRuns {
   WholeProgram whole_;
   std::vector<Ending> idle_runs_;  // Those in which only linked processes have done work so far.
   bool lacks_attach_ = false;
-  Report linked_;  // The rows of the processes that are linked to the harness.
+  Report linked_;                   // The rows of the processes that are linked to the harness.
+  std::vector<Report> whole_runs_;  // The same, of each run that lacked no case.
   int runs_ = 0;
 };
 

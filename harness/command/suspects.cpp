@@ -29,13 +29,25 @@ CasesByState SortCases(const Report& report) {
   return cases;
 }
 
-// A script's unlinked programs run in full, whichever of its cases are left out.
-RowNames RowsOfWholePrograms(const Report& report) {
+template <typename Predicate>
+RowNames RowsWhere(const Report& report, Predicate holds) {
   RowNames rows;
-  for (const Judged& one : report.judged) {
-    if (one->sampling() == Sampling::kProgram) rows.emplace(one->executable, one->name);
+  for (const Change& change : report.changes) {
+    if (holds(change)) rows.emplace(change.executable, change.name);
   }
   return rows;
+}
+
+// Calls `visit` with each change of `report` and the same row's change in `other`.
+template <typename Visit>
+void ForEachPair(Report& report, const Report& other, Visit visit) {
+  const auto key = [](const Change& one) { return std::tuple(one.executable, one.name, one.gpu); };
+  std::map<decltype(key(other.changes.front())), const Change*> others;
+  for (const Change& change : other.changes) others.emplace(key(change), &change);
+  for (Change& change : report.changes) {
+    if (const auto found = others.find(key(change)); found != others.end())
+      visit(change, *found->second);
+  }
 }
 
 }  // namespace
@@ -69,42 +81,38 @@ void DoubtTestsThatWereNotRerun(Report& report) {
   }
 }
 
-SlowInSuite::SlowInSuite(const Report& after_first_run) {
-  for (const Change& change : after_first_run.changes) {
-    if (!change.rerun.empty() && !change.accepted && change.kind >= Change::Kind::kUnsure &&
-        !change.latest_run_far_worse.empty())
-      rows_.emplace(change.executable, change.name);
-  }
-  for (const auto& row : RowsOfWholePrograms(after_first_run)) rows_.erase(row);
+RowNames WorseRows(const Report& report) {
+  return RowsWhere(report, [](const Change& change) {
+    return !change.accepted &&
+           (change.kind == Change::Kind::kUnsure || change.kind == Change::Kind::kRegressed);
+  });
 }
 
-bool SlowInSuite::IsCleared(const Change& change) const {
-  return change.kind < Change::Kind::kUnsure && rows_.count({change.executable, change.name}) > 0;
+RowNames ClearedRows(const Report& report) {
+  return RowsWhere(report,
+                   [](const Change& change) { return change.kind < Change::Kind::kUnsure; });
 }
 
-bool SlowInSuite::AnyIsCleared(const Report& report) const {
-  return std::any_of(report.changes.begin(), report.changes.end(),
-                     [&](const Change& change) { return IsCleared(change); });
+bool AnyIsUnsettled(const RowNames& rows, const Report& report) {
+  return std::any_of(report.changes.begin(), report.changes.end(), [&](const Change& change) {
+    return !change.rerun.empty() && rows.count({change.executable, change.name}) > 0;
+  });
 }
 
-Report SlowInSuite::Conclude(const Report& settled, Report with_latest_run) const {
-  const auto key = [](const Change& one) { return std::tuple(one.executable, one.name, one.gpu); };
-  std::map<decltype(key(settled.changes.front())), const Change*> earlier;
-  for (const Change& change : settled.changes) earlier.emplace(key(change), &change);
+void KeepSettledVerdicts(const Report& settled, Report& report) {
+  ForEachPair(report, settled, [](Change& change, const Change& earlier) {
+    if (!change.rerun.empty()) change = earlier;
+  });
+}
 
-  for (Change& change : with_latest_run.changes) {
-    const auto found = earlier.find(key(change));
-    if (found == earlier.end()) continue;
-    const std::string far_worse = change.latest_run_far_worse;
-    if (!change.rerun.empty()) change = *found->second;
-    if (!IsCleared(change) || far_worse.empty()) continue;
-    change.kind = Change::Kind::kUnsure;
-    change.findings = {far_worse +
-                       " after the cases before it, but it is no worse alone. Look for state that "
-                       "they leave behind, or pass --runs 10 to judge it within its suite"};
-    change.causes.clear();
-  }
-  return with_latest_run;
+void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report) {
+  ForEachPair(report, in_suite, [&](Change& change, const Change& within) {
+    if (rows.count({change.executable, change.name}) == 0) return;
+    change = within;
+    change.findings.emplace_back(
+        "that is within its suite, and does not show when it runs alone: the cases before it leave "
+        "state behind, or do set-up for it");
+  });
 }
 
 }  // namespace kernelgate::internal

@@ -18,23 +18,19 @@ Rerun SuspectsOfStoredBaseline(const Report& report);
 /// A test is not rerun once one of its measurements has failed, so its own changes are unconfirmed.
 void DoubtTestsThatWereNotRerun(Report& report);
 
-/// Rows that were far slower in the first run, among the rest of their suite. An earlier case may
-/// have caused that, and reruns without it would then clear them wrongly.
-class SlowInSuite {
- public:
-  explicit SlowInSuite(const Report& after_first_run);
+/// The rows that are worse in `report`, or may be.
+RowNames WorseRows(const Report& report);
 
-  /// Whether the runs since then have cleared any of them.
-  bool AnyIsCleared(const Report& report) const;
+/// The rows that pass in `report`.
+RowNames ClearedRows(const Report& report);
 
-  /// The report to end with, once the whole suite has run again after `settled`. A cleared row that
-  /// is as slow again is unsure. What that one run merely makes a suspect keeps its verdict.
-  Report Conclude(const Report& settled, Report with_latest_run) const;
+/// Whether further runs could settle any of these rows.
+bool AnyIsUnsettled(const RowNames& rows, const Report& report);
 
- private:
-  bool IsCleared(const Change& change) const;
+/// What a few more runs merely make a suspect keeps the verdict that its own reruns settled.
+void KeepSettledVerdicts(const Report& settled, Report& report);
 
-  RowNames rows_;
-};
+/// Gives these rows the verdicts of `in_suite`, which holds only runs of the whole suite.
+void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report);
 
 }  // namespace kernelgate::internal

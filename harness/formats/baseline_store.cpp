@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <set>
 
 #include "base/files.hpp"
 #include "formats/result_file.hpp"
@@ -22,28 +21,17 @@ std::string AsFileName(std::string_view name, const char* otherwise) {
   return safe;
 }
 
-// Returns whether the file changed.
-bool UpdateFile(const fs::path& file, const std::vector<Judged>& fresh,
+void UpdateFile(const fs::path& file, const std::vector<Judged>& fresh,
                 const BaselineMerge& merge) {
   const fs::path folder = fs::absolute(file).parent_path();
   std::error_code ignored;
   fs::create_directories(folder, ignored);
   RequireWritable(file);
   const FileLock lock(folder);  // The file itself is replaced, and a lock on it would go with it.
-  const std::vector<Judged> old =
-      fs::exists(file, ignored) ? ReadResults({file}).judged : std::vector<Judged>();
   Report baseline;
-  baseline.judged = merge(old, fresh);
-  if (fresh.empty() && baseline.judged.size() == old.size()) return false;
-  if (!baseline.judged.empty() || !fs::remove(file, ignored))
-    WriteAtomically(file, ResultJson(baseline, Context::kLeftOut));
-  return true;
-}
-
-fs::path FileOf(const Judged& row, const fs::path& baseline) {
-  if (baseline.extension() == ".json") return baseline;
-  return baseline / AsFileName(row->gpu_name(), "no-gpu") /
-         (AsFileName(row->executable, "program") + ".json");
+  baseline.judged =
+      merge(fs::exists(file, ignored) ? ReadResults({file}).judged : std::vector<Judged>(), fresh);
+  WriteAtomically(file, ResultJson(baseline, Context::kLeftOut));
 }
 
 }  // namespace
@@ -51,24 +39,15 @@ fs::path FileOf(const Judged& row, const fs::path& baseline) {
 std::vector<fs::path> UpdateBaseline(const fs::path& path, const std::vector<Judged>& rows,
                                      const BaselineMerge& merge) {
   std::map<fs::path, std::vector<Judged>> by_file;
-  for (const Judged& row : rows) by_file[FileOf(row, path)].push_back(row);
+  for (const Judged& row : rows) {
+    const fs::path in_folder = path / AsFileName(row->gpu_name(), "no-gpu") /
+                               (AsFileName(row->executable, "program") + ".json");
+    by_file[path.extension() == ".json" ? path : in_folder].push_back(row);
+  }
   std::vector<fs::path> files;
   for (const auto& [file, fresh] : by_file) {
     UpdateFile(file, fresh, merge);
     files.push_back(file);
-  }
-  return files;
-}
-
-std::vector<fs::path> PruneBaseline(const fs::path& path, const std::string& command,
-                                    const BaselineMerge& merge) {
-  std::set<fs::path> candidates;
-  for (const Judged& row : ReadResults({path}).judged) {
-    if (row.command == command) candidates.insert(FileOf(row, path));
-  }
-  std::vector<fs::path> files;
-  for (const fs::path& file : candidates) {
-    if (UpdateFile(file, {}, merge)) files.push_back(file);
   }
   return files;
 }

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "result/report.hpp"
@@ -18,11 +17,5 @@ using BaselineMerge = std::function<std::vector<Judged>(const std::vector<Judged
 std::vector<std::filesystem::path> UpdateBaseline(const std::filesystem::path& path,
                                                   const std::vector<Judged>& rows,
                                                   const BaselineMerge& merge);
-
-/// Merges, without fresh rows, each file that has rows of `command`: it may have stopped running
-/// their executable. A file that is left empty is removed. Returns those that changed.
-std::vector<std::filesystem::path> PruneBaseline(const std::filesystem::path& path,
-                                                 const std::string& command,
-                                                 const BaselineMerge& merge);
 
 }  // namespace kernelgate::internal

@@ -184,7 +184,7 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
                {"executable", seen.executable},
                {"timer", NameIn(kTimers, seen.timer)}};
   SetUnlessEmpty(ours, "interpreter", seen.interpreter);
-  SetUnlessEmpty(ours, "command", judged.command);
+  SetUnlessEmpty(ours, "commands", judged.commands);
   SetUnlessEmpty(ours, "parent", seen.parent);
   SetUnlessEmpty(ours, "namesake", seen.namesake);
   SetUnlessEmpty(ours, "process", judged.process);
@@ -307,7 +307,7 @@ Judged JudgedFromJson(const Parsed& entry) {
   }
   seen.calls_are_processes = seen.calls.count("real_time") > 0;
   Judged judged = {Observation(std::move(seen)), std::move(checks), WholeAt(ours, "process", 0)};
-  judged.command = ours.value("command", "");
+  judged.commands = ours.value("commands", judged.commands);
   return judged;
 }
 

@@ -155,7 +155,7 @@ std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
     if (const std::optional<std::string> why = WhyUnfit(row, terms)) {
       Refuse(row, *why, report);
     } else {
-      kept.emplace_back(Judged{Condense(row, terms)}).command = row.observations.front()->command;
+      kept.push_back({Condense(row, terms)});
     }
   }
   return kept;
@@ -163,7 +163,7 @@ std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report) {
 
 std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
                                     const std::vector<Judged>& fresh, const Policy& policy,
-                                    Report& report, const std::string& command) {
+                                    Report& report) {
   const std::vector<Row> current = GroupIntoRows(report.judged);
   const std::vector<Row> fresh_rows = GroupIntoRows(fresh);
   std::vector<Row> old_rows = GroupIntoRows(old);
@@ -171,24 +171,26 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
 
   std::set<std::pair<std::string, std::string>> measured;       // Executables and GPUs.
   std::set<std::tuple<std::string, std::string, int>> present;  // Executables, names and namesakes.
-  std::set<std::string> gpus = {""};
+  RowNames cut_short;  // Cases that may have ended before they made all their rows.
   for (const Row& row : fresh_rows) measured.emplace(row.id.executable, row.id.gpu);
   for (const Row& row : current) {
-    gpus.insert(row.id.gpu);
     const Failure* const failure = row.failure();
     if (failure == nullptr || failure->kind != Failure::Kind::kSkipped)
       present.emplace(row.id.executable, row.id.name, row.id.namesake);
+    if (failure != nullptr && failure->kind != Failure::Kind::kSkipped)
+      cut_short.emplace(row.id.executable, row.id.case_name());
   }
 
   std::multimap<decltype(old_rows.front().id.Key()), const Row*> sorted;
   for (const Row& row : old_rows) {
     const RowId& id = row.id;
-    const bool is_expected = measured.count({id.executable, id.gpu}) > 0 ||
-                             (row.IsFrom(command) && gpus.count(id.gpu) > 0);
-    const bool is_gone = is_expected && present.count({id.executable, id.name, id.namesake}) == 0 &&
+    const bool is_gone = measured.count({id.executable, id.gpu}) > 0 &&
+                         present.count({id.executable, id.name, id.namesake}) == 0 &&
+                         cut_short.count({id.executable, id.case_name()}) == 0 &&
                          report.left_out.count({id.executable, id.case_name()}) == 0;
     if (!is_gone || !policy.Accepts(row.label)) sorted.emplace(id.Key(), &row);
   }
+  std::map<const Row*, std::set<std::string>> earlier_commands;
   for (const Row& row : fresh_rows) {
     const auto before = sorted.find(row.id.Key());
     const std::optional<std::string> lost =
@@ -202,13 +204,16 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
              report);
       continue;
     }
+    if (before != sorted.end())
+      earlier_commands[&row] = before->second->observations.front()->commands;
     sorted.erase(row.id.Key());
     sorted.emplace(row.id.Key(), &row);
   }
 
   std::vector<Judged> updated;
   for (const auto& [key, row] : sorted) {
-    for (const Judged* one : row->observations) updated.push_back(*one);
+    for (const Judged* one : row->observations)
+      updated.emplace_back(*one).commands.merge(earlier_commands[row]);
   }
   return updated;
 }

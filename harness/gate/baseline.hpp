@@ -12,10 +12,9 @@ std::vector<Judged> MakeBaselineRows(const Policy& policy, Report& report);
 
 /// The contents of a baseline file, with the `fresh` rows in the place of their old versions.
 /// A row that would hold less than the old one is refused, and goes into the report's errors.
-/// With --accept it is stored all the same, and rows are removed that their executable no longer
-/// has, or that `command` no longer gives.
+/// With --accept it is stored all the same, and rows that the program no longer has are removed.
 std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
                                     const std::vector<Judged>& fresh, const Policy& policy,
-                                    Report& report, const std::string& command = "");
+                                    Report& report);
 
 }  // namespace kernelgate::internal

@@ -133,15 +133,23 @@ class Comparer {
     report_.changes.push_back(std::move(change));
   }
 
+  bool IsOfThisCommand(const Row& old) const {
+    return std::pair(old.id.executable, old.id.name) == scope_.row_of_command ||
+           old.observations.front()->commands.count(scope_.command) > 0;
+  }
+
+  // An update leaves such rows alone, since other commands may share them.
+  bool IsOfProgramThatDidNotRun(const RowId& old) const {
+    return scope_.of == Scope::Of::kOwnExecutables && !one_executable_ && !old.executable.empty() &&
+           !executables_.empty() && executables_.count(old.executable) == 0;
+  }
+
   bool IsInScope(const Row& row) const {
     const RowId& old = row.id;
     const std::set<std::string>& gpus = gpus_.empty() ? scope_.gpus : gpus_;
     if (!old.gpu.empty() && (gpus.empty() ? report_.gpu_skipped : gpus.count(old.gpu) == 0))
       return false;
-    return scope_.of != Scope::Of::kOwnExecutables || one_executable_ || old.executable.empty() ||
-           executables_.empty() || executables_.count(old.executable) > 0 ||
-           std::pair(old.executable, old.name) == scope_.row_of_command ||
-           row.IsFrom(scope_.command);
+    return !IsOfProgramThatDidNotRun(old) || IsOfThisCommand(row);
   }
 
   void Miss(const Row& old) {
@@ -153,14 +161,19 @@ class Comparer {
       return;
     }
     if (policy_.missing == Policy::Missing::kNone) return;
-    if (policy_.missing == Policy::Missing::kOfCasesThatRan && ran_.count(old.id.case_name()) == 0)
+    if (policy_.missing == Policy::Missing::kOfCasesThatRan &&
+        ran_.count(old.id.case_name()) == 0 && !IsOfThisCommand(old))
       return;
     Change change = ChangeOf(old, Change::Kind::kMissing);
     change.old_runs = old.Times();
     const bool has_cache = old.Typical().gpu && old.Typical().timer == Timer::kCupti;
-    change.findings = {fmt::format(
-        "It is in the baseline{}, but was not measured. If it is gone for good, pass --accept.",
-        has_cache ? fmt::format(" ({} cache)", Name(old.id.cache)) : "")};
+    change.findings = {
+        fmt::format("It is in the baseline{}, but was not measured. If it is gone for good, {}.",
+                    has_cache ? fmt::format(" ({} cache)", Name(old.id.cache)) : "",
+                    IsOfProgramThatDidNotRun(old.id)
+                        ? fmt::format("delete the rows of {} from {}", old.id.executable,
+                                      old.observations.front()->file)
+                        : "pass --accept")};
     Add(std::move(change));
   }
 

@@ -32,10 +32,9 @@ struct Finding {
   std::string text = {};  ///< For kSame, only what noise may hide.
   bool wants_more_runs = false;
   Aspect aspect = Aspect::kOther;
-  double moved_by = 0;                    ///< Of a time.
-  bool is_confirmed = false;              ///< By enough runs to know their noise.
-  bool is_decisive = false;               ///< See Shift.
-  std::string latest_run_far_worse = {};  ///< See Change.
+  double moved_by = 0;        ///< Of a time.
+  bool is_confirmed = false;  ///< By enough runs to know their noise.
+  bool is_decisive = false;   ///< See Shift.
 };
 
 /// "5.1 us, was 4 us (+27%)".

@@ -104,14 +104,6 @@ std::optional<std::string> WhyTooRough(const Metric& metric, const Sides& sides,
   return std::nullopt;
 }
 
-// One run says little, so it must exceed every old one by a wide margin.
-bool LatestIsFarAbove(const std::vector<double>& before, const std::vector<double>& after,
-                      Tolerance tolerance, Unit unit) {
-  const double worst = Quantile(before, 1);
-  const double least_margin = 0.1 * std::abs(worst) + (unit == Unit::kSeconds ? 1e-6 : 0);
-  return after.back() - worst > std::max(least_margin, 2 * tolerance.Of(worst));
-}
-
 Finding Compare(const std::string& name, const Metric& metric, const Sides& sides,
                 Tolerance tolerance, const Pace& pace) {
   using Worse = MetricDefinition::Worse;
@@ -127,11 +119,6 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
   for (double& value : after) value *= sign;
 
   const Shift shift = FindShift(before, after, tolerance, pace.ratio);
-  const auto move_to = [&](double value) {
-    return name + " " + DescribeMove({sign * value, metric.unit()}, sign * shift.from);
-  };
-  const std::string latest =
-      LatestIsFarAbove(before, after, tolerance, metric.unit()) ? move_to(after.back()) : "";
   const auto finding = [&](Change::Kind kind, const std::string& text) {
     return Finding{kind,
                    text,
@@ -139,8 +126,7 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
                    Finding::Aspect::kOther,
                    shift.to - shift.from,
                    shift.noise_measured,
-                   shift.is_decisive,
-                   latest};
+                   shift.is_decisive};
   };
   if (shift.kind == Shift::Kind::kNone) {
     if (!shift.blurred_to || shift.from == 0) return finding(Change::Kind::kSame, "");
@@ -149,7 +135,8 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
                                name, InPercent(*shift.blurred_to / std::abs(shift.from))));
   }
 
-  const std::string move = move_to(shift.to);
+  const std::string move =
+      name + " " + DescribeMove({sign * shift.to, metric.unit()}, sign * shift.from);
   const std::string runs =
       fmt::format("{} against {}", CountOf(after.size(), "run"), before.size());
   const bool is_down = shift.kind == Shift::Kind::kDown;

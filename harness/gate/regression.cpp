@@ -196,10 +196,6 @@ Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
   if (change.kind != Moved::kIncomparable && !is_decided &&
       std::any_of(findings.begin(), findings.end(), std::mem_fn(&Finding::wants_more_runs)))
     change.rerun = after.id.case_name();
-  for (const Finding& finding : findings) {
-    if (change.latest_run_far_worse.empty())
-      change.latest_run_far_worse = finding.latest_run_far_worse;
-  }
 
   // A row has one verdict, so what would sound like a milder one is left out.
   const Moved mildest_shown = std::min(change.kind, Moved::kUnsure);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cupti.h>
-
 #include <map>
 #include <mutex>
 #include <vector>

@@ -35,7 +35,8 @@ struct Judged {
   int process = 0;        ///< Tells apart the runs of `kernelgate run`, and the files of a folder.
   std::string file = {};  ///< With the date, where a stored one came from.
   std::string date = {};
-  std::string command = {};  ///< A hash of the command line, where that started other programs.
+  /// In a baseline, a hash of each command that ran its executable, such as a script.
+  std::set<std::string> commands = {};
 
   const ObservationData* operator->() const { return &*observation; }
   /// The worst of its failure and its checks.
@@ -71,8 +72,6 @@ struct Change {
   std::vector<double> new_runs;
   std::vector<std::string> findings;  ///< What moved, and by how much.
   std::vector<std::string> causes;    ///< What changed in the breakdown.
-  /// What is far worse in the latest run than in any old one, whatever the median says. Not stored.
-  std::string latest_run_far_worse;
 
   Verdict verdict() const;
   /// The findings on one line, with the causes on lines below it.

@@ -77,10 +77,6 @@ std::vector<double> Row::PerProcess(const Metric& metric) const {
   return values;
 }
 
-bool Row::IsFrom(const std::string& command) const {
-  return !command.empty() && observations.front()->command == command;
-}
-
 std::size_t Row::Runs() const {
   std::set<int> processes;
   for (const Judged* one : observations) processes.insert(one->process);

@@ -40,8 +40,6 @@ struct Row {
   const Judged& Worst() const;
   /// The worst failure of any observation; or else that of its test, or null.
   const Failure* failure() const;
-  /// Whether it is known to come from this command. See Judged::command.
-  bool IsFrom(const std::string& command) const;
 
   /// One value for each process: the median of its repetitions. Observations without the metric
   /// are left out.

@@ -18,7 +18,10 @@ constexpr std::string_view kGap = "...";
 using Words = std::vector<std::string>;
 
 // Bytes beyond ASCII count as letters, so that no character is cut in two.
-bool IsLetter(unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; }
+bool IsLetter(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return std::isalnum(byte) != 0 || byte >= 0x80;
+}
 
 std::string WithoutNamespaces(std::string_view name) {
   std::string text;

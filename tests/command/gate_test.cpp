@@ -145,31 +145,50 @@ TEST_F(Gating, FailsARowThatIsGoneUntilItIsAccepted) {
   EXPECT_THAT(Run(compare, "^Add", gone), ExitsWith(0));
 }
 
-TEST_F(Gating, MissesALinkedProgramThatAScriptNoLongerRuns) {
-  const std::string cases = "'" FAKE_CASES "' --benchmark_filter=Last;";
-  const auto run = [&](Words flags, const std::string& before, const std::string& name = "all") {
+// Scripts that run the fake tests, and may run a benchmark before them.
+class GatingScripts : public Gating {
+ protected:
+  Exited RunScript(Words flags, const std::string& before, const std::string& name = "all.sh") {
     flags.insert(flags.begin(), {FAKE_COMMAND, "run"});
     flags.insert(flags.end(), {"--", Wrapped(name, before, FAKE_TESTS), "--gtest_filter=Good.*"});
     return RunProgram(flags);
-  };
+  }
+
+  std::string cases = "'" FAKE_CASES "' --benchmark_filter=Last;";
+};
+
+TEST_F(GatingScripts, MissALinkedProgramThatTheyNoLongerRun) {
   for (const std::string& path : {baseline, folder / "one.json"}) {
     const Words held = {"--baseline", path};
-    Words store = {"--baseline", path, "--update-baseline", "--runs=3"};
-    ASSERT_THAT(run(store, cases), ExitsWith(0));
-    EXPECT_THAT(run(held, cases), ExitsWith(0, "8 same"));
-    EXPECT_THAT(run(held, ""), ExitsWith(1, "FAIL    Last: It is in the baseline"));
-    EXPECT_THAT(run(held, "", "other"), ExitsWith(0, "7 same"));
+    const Words store = {"--baseline", path, "--update-baseline", "--runs=3", "--accept=*"};
+    ASSERT_THAT(RunScript(store, cases), ExitsWith(0));
+    EXPECT_THAT(RunScript(held, cases), ExitsWith(0, "8 same"));
+    const auto misses_it =
+        ExitsWith(1, "FAIL    Last: It is in the baseline", "rows of fake_cases from");
+    EXPECT_THAT(RunScript(held, ""), misses_it);
+    EXPECT_THAT(RunScript({"--baseline", path, "--ignore-unlisted"}, ""), misses_it);
 
-    ASSERT_THAT(run(store, ""), ExitsWith(0));
-    EXPECT_THAT(run(held, ""), ExitsWith(1, "1 missing"));
-    store.insert(store.end(), {"--accept", "Last"});
-    ASSERT_THAT(run(store, ""), ExitsWith(0));
-    EXPECT_THAT(run(held, ""), ExitsWith(0, "7 same"));
+    ASSERT_THAT(Run(store, "Last"), ExitsWith(0));
+    ASSERT_THAT(RunScript(store, cases, "other.sh"), ExitsWith(0));
+    ASSERT_THAT(RunScript(store, ""), ExitsWith(0));
+    EXPECT_THAT(RunScript(held, ""), misses_it);
   }
-  EXPECT_FALSE(std::filesystem::exists(stored));
+  std::filesystem::remove(stored);
+  EXPECT_THAT(RunScript(compare, ""), ExitsWith(0, "7 same"));
 }
 
-TEST_F(Gating, StoresNoRowThatMostRunsLacked) {
+TEST_F(GatingScripts, AreToldApartByTheirPathOrName) {
+  std::filesystem::create_directory(folder / "sub");
+  ASSERT_THAT(RunScript(update, cases), ExitsWith(0));
+  EXPECT_THAT(RunScript(compare, "", "sub/all.sh"), ExitsWith(0, "7 same"));
+  EXPECT_THAT(RunScript({"--baseline", baseline, "--name=few"}, ""), ExitsWith(0, "7 same"));
+  EXPECT_THAT(
+      RunProgram({"env", "-C", folder / "sub", FAKE_COMMAND, "run", "--baseline=../base lines",
+                  "--", "sh", "../all.sh", "--gtest_filter=Good.Traces"}),
+      ExitsWith(1, "1 missing"));
+}
+
+TEST_F(Gating, NeitherStoresNorTrustsARowThatMostRunsLacked) {
   const std::string mark = "'" + folder / "ran'";
   const std::string once =
       Wrapped("once", "[ -e " + mark + " ] && export FAKE_TUNED_US=0; : >" + mark + ";");
@@ -177,6 +196,10 @@ TEST_F(Gating, StoresNoRowThatMostRunsLacked) {
                           "--", once, "--benchmark_filter=^Add|Tuned"}),
               ExitsWith(2, "Tuned: Not stored in the baseline, as only 1 run had it"));
   EXPECT_THAT(ReadFile(folder / "b.json"), AllOf(HasSubstr("Add/4"), Not(HasSubstr("Tuned"))));
+  std::filesystem::remove(folder / "ran");
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--runs=5", "--strict", "--", once,
+                          "--benchmark_filter=^Add|Tuned"}),
+              ExitsWith(1, "Tuned is in only 1 of 5 runs"));
 }
 
 TEST_F(Gating, StoresNeitherInvalidNorNoisyRows) {

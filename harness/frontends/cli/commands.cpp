@@ -92,13 +92,16 @@ std::set<std::string> ReadNames(const std::string& path) {
 }
 
 Report Run(const Arguments& arguments, const Settings& settings, const Policy& policy) {
-  GatedRun run{{arguments.paths, LimitFlags(arguments), OtherFlags(arguments)},
-               policy,
-               arguments.runs,
-               arguments.baseline,
-               arguments.update_baseline,
-               arguments.against,
-               settings.explain.value_or(true)};
+  GatedRun run;
+  run.policy = policy;
+  run.runs = arguments.runs;
+  run.baseline = arguments.baseline;
+  run.update_baseline = arguments.update_baseline;
+  run.against = arguments.against;
+  run.explains_regressions = settings.explain.value_or(true);
+  run.request.command = arguments.paths;
+  run.request.limit_flags = LimitFlags(arguments);
+  run.request.other_flags = OtherFlags(arguments);
   run.request.name = arguments.name;
   run.request.ranges = arguments.ranges;
   // The measurements belong to the test of each benchmark.

@@ -130,7 +130,8 @@ def test_against_an_environment_unless_the_current_folder_hides_it(project):
     assert "in the place of its own" in project.run(*command, LOG="/dev/null", exits=2)
 
 
-def test_a_row_that_is_slow_only_after_another_test_is_not_cleared(project):
+@pytest.mark.parametrize("us", [105, 200])
+def test_a_row_that_is_slow_only_after_another_test_fails(project, us):
     project.suite("""
         state = {"us": 100}
         def test_a(): state["us"] = int(os.environ["US"])
@@ -140,8 +141,39 @@ def test_a_row_that_is_slow_only_after_another_test_is_not_cleared(project):
     """)
     gate = (*GATE, "--baseline=base.json")
     project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", US="100")
-    output = project.run(*gate, "--strict", "--", "pytest", US="200", exits=1)
-    assert "gpu_time 200 us, was 100 us (+100%) after the cases before it" in output
+    output = project.run(*gate, "--", "pytest", US=str(us), exits=1)
+    assert f"FAIL test_it.py::test_b/measure: gpu_time {us} us, was 100 us" in output
+    assert "does not show when it runs alone" in output
+
+
+@pytest.mark.parametrize(
+    ("work", "says"), [("launch", "gpu_time 2 ms, was 1 ms"), ("stall", "host_time 2.0")]
+)
+def test_shared_set_up_does_not_drown_a_test_that_got_slower(project, work, says):
+    for side, us in (("old", 1000), ("new", 2000)):
+        suite = f"""
+            import functools
+            @functools.cache
+            def weights(): gpu.{work}(us=200_000)
+            def test_a(): weights(); gpu.launch()
+            def test_b(): weights(); gpu.{work}(us={us}); gpu.launch(us=1)
+        """
+        project.suite(suite, f"{side}/test_it.py")
+    project.folder /= "new"
+    output = project.run(*GATE, "--against=../old", "--", "pytest", exits=1)
+    assert f"FAIL test_it.py::test_b: {says}" in output
+
+
+@pytest.mark.parametrize(("mishap", "exits"), [("os.abort()", 2), ("assert False", 1)])
+def test_an_update_keeps_the_measurements_that_a_test_did_not_reach(project, mishap, exits):
+    project.suite("""
+        def test_a(): kernelgate.measure(gpu.launch)
+        def test_b(): exec(os.environ["DO"]); kernelgate.measure(gpu.launch)
+    """)
+    update = (*GATE, "--baseline=base.json", "--update-baseline", "--runs=3", "--accept=*")
+    project.run(*update, "--", "pytest", DO="")
+    project.run(*update, "--", "pytest", DO=mishap, exits=exits)
+    assert "test_it.py::test_b/measure" in project.rows("base.json")
 
 
 # `test_b` is a suspect in the first run and is cleared alone, so `test_a` runs a second time.
@@ -172,7 +204,7 @@ LAST_RUN_OF_SUITE = """
         ("state['us'] = 200", "gpu.drop_record()", 2, "test_a"),
         ("state['us'] = 200", "assert False", 1, "test_a"),
         ("state['us'] = 200", "gpu.read_back()", 1, "test_a: d2h_count 1"),
-        ("state['stall'] = 900", "state['stall'] = 900", 1, "after the cases before it"),
+        ("state['stall'] = 900", "state['stall'] = 900", 1, "FAIL test_it.py::test_b/measure"),
     ],
 )
 def test_the_last_run_of_the_whole_suite_counts(project, first, last, exits, says):
