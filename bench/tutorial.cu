@@ -49,9 +49,7 @@ void Transpose(benchmark::State& state, void (*kernel)(const float*, float*, int
   cudaFree(out);
 }
 
-void Sizes(benchmark::internal::Benchmark* rows) {
-  rows->Arg(1024)->Arg(4096)->Apply(kernelgate::OnGpu);
-}
+void Sizes(kernelgate::Registration* rows) { rows->Arg(1024)->Arg(4096)->Apply(kernelgate::OnGpu); }
 
 BENCHMARK_CAPTURE(Transpose, naive, naive)->Apply(Sizes);
 BENCHMARK_CAPTURE(Transpose, tiled, tiled<0>)->Apply(Sizes);

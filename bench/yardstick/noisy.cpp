@@ -19,7 +19,7 @@ using samples::DeviceFloats;
 
 std::size_t Size(const benchmark::State& state) { return static_cast<std::size_t>(state.range(0)); }
 
-void ThreeSizes(benchmark::internal::Benchmark* benchmark) {
+void ThreeSizes(kernelgate::Registration* benchmark) {
   benchmark->Arg(1 << 10)->Arg(1 << 16)->Arg(1 << 20)->Apply(kernelgate::OnGpu);
 }
 

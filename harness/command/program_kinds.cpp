@@ -43,9 +43,11 @@ std::string HashOfCommand(const std::vector<std::string>& command, const std::st
     return fmt::format("{:016x}", std::hash<std::string>()(text));
   };
   if (!name.empty()) return hash(name);
+  // A link keeps its own name, as a script may act on the name that it is called by.
   const auto from_baseline = [&](const fs::path& path) {
     std::error_code ignored;
-    return fs::proximate(fs::absolute(path, ignored), fs::absolute(baseline, ignored), ignored)
+    const fs::path folder = fs::absolute(path, ignored).parent_path();
+    return (fs::proximate(folder, fs::absolute(baseline, ignored), ignored) / path.filename())
         .string();
   };
   const std::optional<std::string> script = ScriptOf(command);

@@ -30,6 +30,16 @@ bool AddJournals(const Aftermath& start, Report& run) {
   return cases_remain;
 }
 
+void DoubtRowsOfOnlySomeRuns(const std::vector<Judged>& seen, std::size_t runs, Report& report) {
+  for (const Row& row : GroupIntoRows(seen)) {
+    if (row.Runs() >= runs || row.failure() != nullptr) continue;
+    report.Add({Notice::Level::kDoubt,
+                fmt::format("{} is in only {} of {} runs. Have every run measure the same rows.",
+                            row.label, row.Runs(), runs),
+                Notice::Topic::kRun, row.label});
+  }
+}
+
 }  // namespace
 
 ProgramRuns::ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings)
@@ -160,11 +170,14 @@ void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int r
 
 void ProgramRuns::AddRanges(Report& report) const {
   try {
+    const auto linked_rows = static_cast<std::ptrdiff_t>(report.judged.size());
     int run = 0;
     for (auto& ranges : whole_.ConcludeRanges()) {
       for (auto& [name, measurement] : ranges) AddRow(std::move(measurement), name, run, report);
       ++run;
     }
+    DoubtRowsOfOnlySomeRuns({report.judged.begin() + linked_rows, report.judged.end()},
+                            static_cast<std::size_t>(run), report);
     for (const std::string& glob : request_.ranges) {
       if (std::none_of(report.judged.begin(), report.judged.end(),
                        [&](const Judged& row) { return MatchesGlob(glob, row->name); }))
@@ -201,26 +214,11 @@ void ProgramRuns::AddUnlinkedRows(Report& report) const {
     ReportUnusedRules(settings_.gate, {Catalogue::Of::kProgram, true}, report);
 }
 
-void ProgramRuns::DoubtRowsOfOnlySomeRuns(Report& report) const {
-  std::map<RowNames::value_type, std::size_t> runs_with;
-  for (const Report& run : whole_runs_) {
-    RowNames names;
-    for (const Judged& one : run.judged) names.emplace(one->executable, one->name);
-    for (const auto& row : names) ++runs_with[row];
-  }
-  for (const auto& [row, runs] : runs_with) {
-    if (runs == whole_runs_.size()) continue;
-    report.Add({Notice::Level::kDoubt,
-                fmt::format("{} is in only {} of {} runs. Have every run measure the same rows.",
-                            row.second, runs, whole_runs_.size()),
-                Notice::Topic::kRun, row.second});
-  }
-}
-
 Report ProgramRuns::Gather() const {
   Report report = linked_;
   AddUnlinkedRows(report);
-  DoubtRowsOfOnlySomeRuns(report);
+  if (whole_runs() > 1)
+    DoubtRowsOfOnlySomeRuns(GatherWholeRuns(whole_runs()).judged, whole_runs(), report);
   return report;
 }
 

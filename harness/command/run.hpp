@@ -73,7 +73,6 @@ class ProgramRuns {
   void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
   void AddRanges(Report& report) const;
   void AddUnlinkedRows(Report& report) const;
-  void DoubtRowsOfOnlySomeRuns(Report& report) const;
   void AddUnlinkedProcesses(const Aftermath& first);
 
   RunRequest request_;

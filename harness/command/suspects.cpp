@@ -29,6 +29,11 @@ CasesByState SortCases(const Report& report) {
   return cases;
 }
 
+bool IsWorse(const Change& change) {
+  return !change.accepted &&
+         (change.kind == Change::Kind::kUnsure || change.kind == Change::Kind::kRegressed);
+}
+
 template <typename Predicate>
 RowNames RowsWhere(const Report& report, Predicate holds) {
   RowNames rows;
@@ -39,12 +44,12 @@ RowNames RowsWhere(const Report& report, Predicate holds) {
 }
 
 // Calls `visit` with each change of `report` and the same row's change in `other`.
-template <typename Visit>
-void ForEachPair(Report& report, const Report& other, Visit visit) {
+template <typename AnyReport, typename Visit>
+void ForEachPair(AnyReport& report, const Report& other, Visit visit) {
   const auto key = [](const Change& one) { return std::tuple(one.executable, one.name, one.gpu); };
   std::map<decltype(key(other.changes.front())), const Change*> others;
   for (const Change& change : other.changes) others.emplace(key(change), &change);
-  for (Change& change : report.changes) {
+  for (auto& change : report.changes) {
     if (const auto found = others.find(key(change)); found != others.end())
       visit(change, *found->second);
   }
@@ -81,16 +86,22 @@ void DoubtTestsThatWereNotRerun(Report& report) {
   }
 }
 
-RowNames WorseRows(const Report& report) {
+RowNames WorseRows(const Report& report) { return RowsWhere(report, IsWorse); }
+
+RowNames PerhapsWorseRows(const Report& report) {
   return RowsWhere(report, [](const Change& change) {
-    return !change.accepted &&
-           (change.kind == Change::Kind::kUnsure || change.kind == Change::Kind::kRegressed);
+    return IsWorse(change) || (change.kind == Change::Kind::kSame && !change.rerun.empty());
   });
 }
 
-RowNames ClearedRows(const Report& report) {
-  return RowsWhere(report,
-                   [](const Change& change) { return change.kind < Change::Kind::kUnsure; });
+RowNames WorseRowsThatRanAlone(const Report& in_suite, const Report& settled) {
+  RowNames rows;
+  ForEachPair(in_suite, settled, [&](const Change& within, const Change& overall) {
+    const bool ran_alone = overall.new_runs.size() > within.new_runs.size();
+    if (IsWorse(within) && (ran_alone || overall.kind < Change::Kind::kUnsure))
+      rows.emplace(within.executable, within.name);
+  });
+  return rows;
 }
 
 bool AnyIsUnsettled(const RowNames& rows, const Report& report) {
@@ -107,12 +118,31 @@ void KeepSettledVerdicts(const Report& settled, Report& report) {
 
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report) {
   ForEachPair(report, in_suite, [&](Change& change, const Change& within) {
-    if (rows.count({change.executable, change.name}) == 0) return;
+    if (rows.count({change.executable, change.name}) == 0 || within.kind <= change.kind) return;
     change = within;
     change.findings.emplace_back(
-        "that is within its suite, and does not show when it runs alone: the cases before it leave "
-        "state behind, or do set-up for it");
+        "that is within its suite, and reruns alone did not confirm it. If its own work is "
+        "unchanged, look for state that earlier cases leave behind");
   });
+}
+
+void ExcuseSharedSetUp(const RowNames& rows, const Report& old_run, const Report& new_run,
+                       Report& in_suite) {
+  const auto have_one_name = [](const Judged& a, const Judged& b) { return a->name == b->name; };
+  if (std::equal(old_run.judged.begin(), old_run.judged.end(), new_run.judged.begin(),
+                 new_run.judged.end(), have_one_name))
+    return;
+  RowNames traced;
+  for (const Judged& one : new_run.judged) {
+    if (one->sampling() == Sampling::kOnce) traced.emplace(one->executable, one->name);
+  }
+  for (Change& change : in_suite.changes) {
+    const RowNames::value_type row = {change.executable, change.name};
+    if (change.kind != Change::Kind::kRegressed || rows.count(row) == 0 || traced.count(row) == 0)
+      continue;
+    change.kind = Change::Kind::kUnsure;
+    change.findings.emplace_back("the suite's tests changed, so it may now pay for shared set-up");
+  }
 }
 
 }  // namespace kernelgate::internal

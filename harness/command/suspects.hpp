@@ -18,11 +18,15 @@ Rerun SuspectsOfStoredBaseline(const Report& report);
 /// A test is not rerun once one of its measurements has failed, so its own changes are unconfirmed.
 void DoubtTestsThatWereNotRerun(Report& report);
 
-/// The rows that are worse in `report`, or may be.
+/// The rows that are worse in `report`, or unsure.
 RowNames WorseRows(const Report& report);
 
-/// The rows that pass in `report`.
-RowNames ClearedRows(const Report& report);
+/// Those, and the rows that pass but are suspects.
+RowNames PerhapsWorseRows(const Report& report);
+
+/// The worse rows of `in_suite` that have also run without their suite, and so have more runs in
+/// `settled`.
+RowNames WorseRowsThatRanAlone(const Report& in_suite, const Report& settled);
 
 /// Whether further runs could settle any of these rows.
 bool AnyIsUnsettled(const RowNames& rows, const Report& report);
@@ -30,7 +34,14 @@ bool AnyIsUnsettled(const RowNames& rows, const Report& report);
 /// What a few more runs merely make a suspect keeps the verdict that its own reruns settled.
 void KeepSettledVerdicts(const Report& settled, Report& report);
 
-/// Gives these rows the verdicts of `in_suite`, which holds only runs of the whole suite.
+/// Gives these rows their verdicts in `in_suite`, which holds only runs of the whole suite, where
+/// those are worse.
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report);
+
+/// Where the two sides do not run the same cases in the same order, another test may now be the one
+/// that pays for shared set-up. That makes a regression of any of these rows unsure, if it is
+/// traced once.
+void ExcuseSharedSetUp(const RowNames& rows, const Report& old_run, const Report& new_run,
+                       Report& in_suite);
 
 }  // namespace kernelgate::internal

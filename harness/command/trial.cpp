@@ -122,6 +122,12 @@ class Trial {
 
   Report Judge() const { return JudgeBy(std::mem_fn(&ProgramRuns::Gather)); }
 
+  // A rerun can be whole for one side alone, if the other has a further case.
+  std::size_t WholeRuns() const {
+    return std::min(program_.whole_runs(),
+                    (old_program_ != nullptr ? *old_program_ : program_).whole_runs());
+  }
+
   Report JudgeWholeRuns(std::size_t latest) const {
     return JudgeBy([&](const ProgramRuns& side) { return side.GatherWholeRuns(latest); });
   }
@@ -152,18 +158,21 @@ class Trial {
   // Reruns without the other cases can clear a row wrongly: an earlier case may be what slows it,
   // and set-up that it pays for only when alone may drown its change.
   Report RecheckWithinSuite(const Report& settled) {
-    Report in_suite = JudgeWholeRuns(program_.whole_runs());
-    RowNames open = Common(WorseRows(in_suite), ClearedRows(settled));
+    Report in_suite = JudgeWholeRuns(WholeRuns());
+    RowNames open = WorseRowsThatRanAlone(in_suite, settled);
     if (open.empty()) return settled;
-    std::cerr << "Running the whole suite again, for suspects that were cleared alone.\n";
+    std::cerr << "Running the whole suite again, for suspects that were not confirmed alone.\n";
     for (int round = 0; round < kMostRounds && can_go_on_ && !open.empty(); ++round) {
-      const bool is_screening = program_.whole_runs() < kRunsToScreen;
+      const bool is_screening = WholeRuns() < kRunsToScreen;
       if (!is_screening && !AnyIsUnsettled(open, in_suite)) break;
       RunRound(Rerun::OfAll());
-      if (is_screening) open = Common(open, WorseRows(JudgeWholeRuns(1)));
-      in_suite = JudgeWholeRuns(program_.whole_runs());
+      if (is_screening) open = Common(open, PerhapsWorseRows(JudgeWholeRuns(1)));
+      in_suite = JudgeWholeRuns(WholeRuns());
       open = Common(open, WorseRows(in_suite));
     }
+    if (old_program_ != nullptr)
+      ExcuseSharedSetUp(open, old_program_->GatherWholeRuns(1), program_.GatherWholeRuns(1),
+                        in_suite);
     Report report = Judge();
     KeepSettledVerdicts(settled, report);
     JudgeWithinSuite(open, in_suite, report);

@@ -171,8 +171,9 @@ class Comparer {
         fmt::format("It is in the baseline{}, but was not measured. If it is gone for good, {}.",
                     has_cache ? fmt::format(" ({} cache)", Name(old.id.cache)) : "",
                     IsOfProgramThatDidNotRun(old.id)
-                        ? fmt::format("delete the rows of {} from {}", old.id.executable,
-                                      old.observations.front()->file)
+                        ? fmt::format("delete the rows of {} from {}. If it is for another "
+                                      "command, give this one a --name",
+                                      old.id.executable, old.observations.front()->file)
                         : "pass --accept")};
     Add(std::move(change));
   }

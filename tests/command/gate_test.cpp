@@ -182,6 +182,10 @@ TEST_F(GatingScripts, AreToldApartByTheirPathOrName) {
   ASSERT_THAT(RunScript(update, cases), ExitsWith(0));
   EXPECT_THAT(RunScript(compare, "", "sub/all.sh"), ExitsWith(0, "7 same"));
   EXPECT_THAT(RunScript({"--baseline", baseline, "--name=few"}, ""), ExitsWith(0, "7 same"));
+  std::filesystem::create_symlink("all.sh", folder / "link.sh");
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--baseline", baseline, "--", folder / "link.sh",
+                          "--gtest_filter=Good.*"}),
+              ExitsWith(0, "7 same"));
   EXPECT_THAT(
       RunProgram({"env", "-C", folder / "sub", FAKE_COMMAND, "run", "--baseline=../base lines",
                   "--", "sh", "../all.sh", "--gtest_filter=Good.Traces"}),
@@ -200,6 +204,22 @@ TEST_F(Gating, NeitherStoresNorTrustsARowThatMostRunsLacked) {
   EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--runs=5", "--strict", "--", once,
                           "--benchmark_filter=^Add|Tuned"}),
               ExitsWith(1, "Tuned is in only 1 of 5 runs"));
+}
+
+TEST_F(Gating, KeepsTheRowsOfASuiteWhoseSetUpFailed) {
+  const Words line = {FAKE_COMMAND,
+                      "run",
+                      "--baseline",
+                      result,
+                      "--update-baseline",
+                      "--accept=*",
+                      "--",
+                      FAKE_TESTS,
+                      "--gtest_filter=Prepared.*:Good.Traces"};
+  ASSERT_THAT(RunProgram(line), ExitsWith(0));
+  EXPECT_THAT(RunProgram(line, {"FAKE_FAILED_SET_UP=1"}),
+              ExitsWith(1, "Its SetUpTestSuite failed"));
+  EXPECT_THAT(ReadFile(result), HasSubstr("Prepared.Launches"));
 }
 
 TEST_F(Gating, StoresNeitherInvalidNorNoisyRows) {

@@ -72,6 +72,15 @@ TEST(Ranges, AreHeldToABaseline) {
               ExitsWith(1, "gpu_time 10 us, was 5 us"));
 }
 
+TEST(Ranges, AreUnsureWhereOnlySomeRunsEnterThem) {
+  const TempFolder folder;
+  const std::string mark = "'" + folder / "ran'";
+  EXPECT_THAT(RunSteps({"--ranges", "*", "--runs=3", "--strict"},
+                       "[ -e " + mark + " ] || more='inner launch leave'; : >" + mark +
+                           "; $0 start enter launch leave $more"),
+              ExitsWith(1, "inner is in only 1 of 3 runs"));
+}
+
 TEST(Workers, GiveACompleteProfileHoweverAPoolEndsThem) {
   for (const std::string end : {"_exit", "quick_exit", "terminate"}) {
     EXPECT_THAT(

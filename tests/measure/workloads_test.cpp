@@ -352,7 +352,7 @@ TEST_F(Workload, AtTheFullClockIsNotCalledThrottled) {
 TEST_F(Workload, PassesNoLimitByAnOverlapOfNewThreads) {
   const auto body = [&](bool in_threads) {
     return [this, in_threads] {
-      for (const std::uint32_t stream : {1, 2}) {
+      for (const std::uint32_t stream : {1U, 2U}) {
         if (in_threads) gpu.Call(CallKind::kNewThread, "cudaLaunchKernel");
         gpu.Launch("a", 100us, {0, stream});
       }

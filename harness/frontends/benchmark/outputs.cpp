@@ -146,12 +146,15 @@ class ConsoleOutput final : public Output {
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-using CsvReporter = ::benchmark::CSVReporter;
+std::shared_ptr<Reporter> MakeCsvReporter() { return std::make_shared<::benchmark::CSVReporter>(); }
+bool IsCsv(Reporter& reporter) {
+  return dynamic_cast<::benchmark::CSVReporter*>(&reporter) != nullptr;
+}
 #pragma GCC diagnostic pop
 
 std::shared_ptr<Reporter> MakeReporter(const std::string& format, bool colour) {
   using Console = ::benchmark::ConsoleReporter;
-  if (format == "csv") return std::make_shared<CsvReporter>();
+  if (format == "csv") return MakeCsvReporter();
   if (format == "json") return std::make_shared<::benchmark::JSONReporter>();
   const bool tabular = ::benchmark::FLAGS_benchmark_counters_tabular;
   return std::make_shared<Console>(static_cast<Console::OutputOptions>(
@@ -163,8 +166,7 @@ std::unique_ptr<Output> MakeOutput(Reporter* own, const std::string& format, boo
   const std::shared_ptr<Reporter> reporter = own != nullptr
                                                  ? std::shared_ptr<Reporter>(own, [](Reporter*) {})
                                                  : MakeReporter(format, colour);
-  if (dynamic_cast<CsvReporter*>(reporter.get()) != nullptr)
-    return std::make_unique<CsvOutput>(reporter);
+  if (IsCsv(*reporter)) return std::make_unique<CsvOutput>(reporter);
   if (dynamic_cast<::benchmark::ConsoleReporter*>(reporter.get()) != nullptr)
     return std::make_unique<ConsoleOutput>(reporter);
   return std::make_unique<Output>(reporter);

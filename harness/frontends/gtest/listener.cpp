@@ -53,6 +53,11 @@ std::vector<std::string> ListTests(const testing::UnitTest& unit, bool only_chos
 std::optional<Failure> OwnFailure(const testing::TestResult& result) {
   if (result.Failed())
     return Failure(Failure::Kind::kFailed, "The test failed, as GoogleTest reports above.");
+  // GoogleTest calls the tests of such a suite skipped, as if they had chosen that.
+  const testing::TestSuite* const suite = testing::UnitTest::GetInstance()->current_test_suite();
+  if (result.Skipped() && suite != nullptr && suite->ad_hoc_test_result().Failed())
+    return Failure(Failure::Kind::kFailed,
+                   "Its SetUpTestSuite failed, as GoogleTest reports above.");
   if (result.Skipped()) return Failure(Failure::Kind::kSkipped, "The test was skipped.");
   return std::nullopt;
 }

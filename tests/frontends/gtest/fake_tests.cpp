@@ -82,6 +82,12 @@ TEST(Plain, FailsALaunchOnPurpose) {
 
 TEST(PlainDeathTest, Exits) { EXPECT_EXIT(std::exit(3), testing::ExitedWithCode(3), ""); }
 
+class Prepared : public testing::Test {
+ protected:
+  static void SetUpTestSuite() { ASSERT_EQ(std::getenv("FAKE_FAILED_SET_UP"), nullptr); }
+};
+TEST_F(Prepared, Launches) { gpu->Launch("work", 5us); }
+
 template <typename T>
 class Typed : public testing::Test {};
 using Types = testing::Types<char, double>;

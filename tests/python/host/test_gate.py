@@ -143,7 +143,7 @@ def test_a_row_that_is_slow_only_after_another_test_fails(project, us):
     project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", US="100")
     output = project.run(*gate, "--", "pytest", US=str(us), exits=1)
     assert f"FAIL test_it.py::test_b/measure: gpu_time {us} us, was 100 us" in output
-    assert "does not show when it runs alone" in output
+    assert "reruns alone did not confirm it" in output
 
 
 @pytest.mark.parametrize(
@@ -162,6 +162,32 @@ def test_shared_set_up_does_not_drown_a_test_that_got_slower(project, work, says
     project.folder /= "new"
     output = project.run(*GATE, "--against=../old", "--", "pytest", exits=1)
     assert f"FAIL test_it.py::test_b: {says}" in output
+
+
+def test_a_test_that_inherits_shared_set_up_does_not_fail(project):
+    head = "import functools\nweights = functools.cache(lambda: gpu.launch(us=500))\n"
+    for side, names in (("old", "abc"), ("new", "bc")):
+        tests = "".join(f"def test_{name}(): weights(); gpu.launch(us=100)\n" for name in names)
+        project.suite(head + tests, f"{side}/test_it.py")
+    project.folder /= "new"
+    output = project.run(*GATE, "--against=../old", "--accept=*test_a", "--", "pytest")
+    assert "UNSURE test_it.py::test_b: gpu_time 600 us, was 100 us" in output
+    assert "may now pay for shared set-up" in output
+
+
+def test_a_wait_that_comes_only_after_another_test_fails(project):
+    for side, waits in (("old", False), ("new", True)):
+        suite = f"""
+            state = {{"waits": False}}
+            def test_a(): state["waits"] = {waits}; gpu.launch()
+            def test_b():
+                gpu.launch(us=5000)
+                if state["waits"]: gpu.wait()
+        """
+        project.suite(suite, f"{side}/test_it.py")
+    project.folder /= "new"
+    output = project.run(*GATE, "--against=../old", "--", "pytest", exits=1)
+    assert "FAIL test_it.py::test_b: sync_count 1, was 0" in output
 
 
 @pytest.mark.parametrize(("mishap", "exits"), [("os.abort()", 2), ("assert False", 1)])
