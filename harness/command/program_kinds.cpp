@@ -55,7 +55,7 @@ std::string HashOfCommand(const std::vector<std::string>& command, const std::st
     return script == fs::path(one).filename().string();
   });
   if (word == command.end()) word = command.begin();
-  // For a program that is found on PATH, this names the current folder, on which `make` depends.
+  // A bare name such as `make` is taken as in the current folder, as what it runs depends on that.
   std::string words = from_baseline(*word);
   for (++word; word != command.end(); ++word) {
     if (!StartsWith(*word, "--benchmark_filter=") && !StartsWith(*word, "--gtest_filter="))

@@ -31,8 +31,8 @@ struct RunRequest {
 
 /// What a further run is for.
 struct Rerun {
-  /// The others are those traced once. They are always kept if they do not pass, or if the run
-  /// lacked no case.
+  /// kRepeatedRows drops the passing rows that are traced once, since a test pays for more set-up
+  /// without its suite. A run that lacks no case keeps every row.
   enum class Keeps : bool { kAllRows, kRepeatedRows };
 
   static Rerun OfAll() { return {std::nullopt}; }

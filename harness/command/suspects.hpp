@@ -24,14 +24,15 @@ RowNames WorseRows(const Report& report);
 /// Those, and the rows that pass but are suspects.
 RowNames PerhapsWorseRows(const Report& report);
 
-/// The worse rows of `in_suite` that have also run without their suite, and so have more runs in
-/// `settled`.
+/// The rows that are worse in `in_suite`, and whose verdict in `settled` rests on other runs too:
+/// they have more runs there, or pass there.
 RowNames WorseRowsThatRanAlone(const Report& in_suite, const Report& settled);
 
 /// Whether further runs could settle any of these rows.
 bool AnyIsUnsettled(const RowNames& rows, const Report& report);
 
-/// What a few more runs merely make a suspect keeps the verdict that its own reruns settled.
+/// The extra runs of the whole suite can make a suspect of a row that was already settled. Such a
+/// row is not rerun again, so it gets its verdict in `settled` back.
 void KeepSettledVerdicts(const Report& settled, Report& report);
 
 /// Gives these rows their verdicts in `in_suite`, which holds only runs of the whole suite, where

@@ -18,7 +18,7 @@ struct Scope {
   std::set<std::string> gpus = {};
   /// The executable and name that the command's own row has, if the command gets one.
   std::pair<std::string, std::string> row_of_command = {};
-  /// Its hash. Rows that it gave the baseline are expected, whatever their executable.
+  /// The command's hash. Rows that carry it are expected, whatever their executable.
   std::string command = {};
 };
 

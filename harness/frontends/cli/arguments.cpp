@@ -70,7 +70,8 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                  "Make a row of each NVTX range whose name matches; repeatable")
       ->type_name("GLOB")
       ->allow_extra_args(false);
-  run.add_option("--name", arguments.name, "The name of its row, in the place of the file's");
+  run.add_option("--name", arguments.name,
+                 "The name of its row, and of the command in a shared baseline");
   CLI::Option* const baseline = run.add_option("--baseline", arguments.baseline,
                                                "Compare with a stored result, or a folder of them")
                                     ->type_name("PATH");
