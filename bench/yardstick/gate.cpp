@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -36,10 +37,10 @@ class ScratchFile {
   std::string path_;
 };
 
-using Kinds = std::map<std::string, int>;
+using Kinds = std::map<std::string, int>;  // How many rows had each kind of change.
+using Families = std::map<char, Kinds>;    // By the first letter of each row's name.
 
-// Counts the kinds of change, by the first letter of each row's name.
-void RunAgainst(const char* old_program, const char* program, std::map<char, Kinds>& families) {
+Families RunAgainst(const char* old_program, const char* program) {
   const ScratchFile result("result");
   const bool is_unchanged = program == std::string_view(old_program);
   const std::string output = OutputOf({KERNELGATE_CLI, "run", "--no-explain", "--out",
@@ -49,13 +50,22 @@ void RunAgainst(const char* old_program, const char* program, std::map<char, Kin
   const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
   if (!ours.contains("changes") || ours.at("verdict") == "invalid")
     throw std::runtime_error(output);
+  Families families;
   for (const Parsed& change : ours.at("changes")) {
     const char family = change.at("name").get<std::string>().front();
     ++families[family][change.at("kind")];
     if (change.at("kind") != (is_unchanged ? "same" : family == 'D' ? "better" : "regressed"))
       fmt::print("  {}\n", change.dump());
   }
-  std::fflush(stdout);
+  return families;
+}
+
+Kinds Merged(const Families& families) {
+  Kinds all;
+  for (const auto& family : families) {
+    for (const auto& [kind, rows] : family.second) all[kind] += rows;
+  }
+  return all;
 }
 
 // Keeps every CPU busy for as long as it lives.
@@ -118,29 +128,34 @@ std::string SyntheticResult(int rows, unsigned seed) {
 }  // namespace
 
 void FalseAlarms(const std::vector<std::string>& arguments) {
-  const unsigned long rounds = arguments.empty() ? 70 : std::stoul(arguments[0]);
-  std::vector<const char*> programs = {UNPLANTED};
+  std::vector<std::pair<const char*, unsigned long>> runs_of = {
+      {UNPLANTED, arguments.empty() ? 75 : std::stoul(arguments[0])}};
 #ifdef NOISY
-  programs.push_back(NOISY);
+  runs_of.emplace_back(NOISY, arguments.size() < 2 ? 35 : std::stoul(arguments[1]));
 #endif
-  std::map<char, Kinds> families;
-  for (unsigned long round = 1; round <= rounds; ++round) {
-    std::optional<FullLoad> load;
-    if (round % 5 == 0) load.emplace();
-    for (const char* program : programs) RunAgainst(program, program, families);
-  }
   Kinds all;
-  for (const auto& family : families) {
-    for (const auto& [kind, count] : family.second) all[kind] += count;
+  int runs = 0;
+  for (const auto& [program, count] : runs_of) {
+    for (unsigned long run = 1; run <= count; ++run, ++runs) {
+      std::optional<FullLoad> load;
+      if (run % 5 == 0) load.emplace();
+      Families families;
+      const Seconds time = WallTime([&, same = program] { families = RunAgainst(same, same); });
+      const Kinds kinds = Merged(families);
+      // The trial is long, so each run's line stands even if the rest is cut off.
+      fmt::print("{}{}: {} in {:.1f} s\n", std::filesystem::path(program).filename().string(),
+                 load ? " on a loaded CPU" : "", kinds, time.count());
+      std::fflush(stdout);
+      for (const auto& [kind, rows] : kinds) all[kind] += rows;
+    }
   }
   fmt::print("{} unchanged rows in {} runs: {} failed, {} unsure and {} better, {}\n", Total(all),
-             rounds * programs.size(), all["regressed"], all["unsure"], all["better"],
+             runs, all["regressed"], all["unsure"], all["better"],
              Met(all["regressed"] == 0 && (all["unsure"] + all["better"]) * 100 <= Total(all)));
 }
 
 void Detection() {
-  std::map<char, Kinds> families;
-  RunAgainst(UNPLANTED, PLANTED, families);
+  Families families = RunAgainst(UNPLANTED, PLANTED);
   const auto print = [&](char family, const char* what, const char* kind) {
     const int found = families[family][kind];
     const int all = Total(families[family]);

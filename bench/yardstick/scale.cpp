@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <iostream>
 #include <kernelgate/benchmark.hpp>
 #include <utility>
@@ -35,10 +37,12 @@ void LaunchCost() {
   }
   const double untraced = kernelgate::internal::MiddleMean(std::exchange(costs, {}));
   GpuTime(kernelgate::Measure(body, Options().Samples(kCalls)));
+  // Measure also calls the body untraced, which costs less.
+  std::sort(costs.begin(), costs.end(), std::greater());
+  costs.resize(kCalls);
   const double traced = kernelgate::internal::MiddleMean(costs);
-  fmt::print(
-      "A launch costs the host {:.2f} us before CUPTI starts, and {:.2f} us while measured.\n",
-      untraced, traced);
+  fmt::print("A launch costs the host {:.2f} us before CUPTI starts, and {:.2f} us while traced.\n",
+             untraced, traced);
   fmt::print("At most 1.3 us added: {:.2f} us, {}\n", traced - untraced,
              Met(traced - untraced <= 1.3));
 }

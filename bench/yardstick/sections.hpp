@@ -44,7 +44,7 @@ void TenMillionLaunches();
 void BatchSpeed(const std::vector<std::string>& arguments);
 
 /// How often `run --against` fails what is unchanged, and how often it catches what is not. The
-/// argument is the number of rounds, of which every fifth is on a fully loaded CPU.
+/// arguments are the numbers of runs on steady and on noisy rows. Every fifth is on a loaded CPU.
 void FalseAlarms(const std::vector<std::string>& arguments);
 void Detection();
 

@@ -83,6 +83,7 @@ void CuptiTracer::Subscribe() {
     Unsubscribe();
     throw;
   }
+  loaded_code_.ForgetHandles();
   if (!contexts_.Live().empty()) loaded_code_.NoteUnseenModules();
 }
 
@@ -184,12 +185,15 @@ void CuptiTracer::StartLaunchTimer(const CUpti_CallbackData& call) {
 void CuptiTracer::IdentifyLaunch(const CUpti_CallbackData& call) {
   const std::optional<KernelLaunch> launch = LaunchOf(call.functionName, call.functionParams);
   if (!launch) return;
+  const LoadedCode::Handle handle = {call.context, launch->kernel};
+  if (loaded_code_.AddKnownLaunch(call.correlationId, handle)) return;
   const KernelFacts facts = AskAbout(driver_, launch->kernel);
   if (const char* const symbol = SymbolOf(facts, call))
-    loaded_code_.AddLaunch(call.correlationId, symbol, facts.local_bytes);
+    loaded_code_.AddLaunch(call.correlationId, handle, symbol, facts.local_bytes);
 }
 
 void CuptiTracer::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  loaded_code_.ForgetHandles();
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
     const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
     if (module.pCubin != nullptr) loaded_code_.AddModule({module.pCubin, module.cubinSize});

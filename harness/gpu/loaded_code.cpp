@@ -14,10 +14,20 @@ void LoadedCode::AddModule(std::string_view image) {
   }
 }
 
-void LoadedCode::AddLaunch(std::uint32_t correlation, std::string_view symbol,
+void LoadedCode::ForgetHandles() {
+  const std::lock_guard lock(mutex_);
+  by_handle_.clear();
+}
+
+bool LoadedCode::AddKnownLaunch(std::uint32_t correlation, Handle handle) {
+  const std::lock_guard lock(mutex_);
+  const auto found = by_handle_.find(handle);
+  if (found != by_handle_.end()) KeepLaunch(correlation, found->second);
+  return found != by_handle_.end();
+}
+
+void LoadedCode::AddLaunch(std::uint32_t correlation, Handle handle, std::string_view symbol,
                            std::uint32_t local_bytes) {
-  // A launch into a graph that is being captured gets no record, and so is never asked for.
-  constexpr std::size_t kMostLaunches = 1 << 18;
   Kernel kernel{InternKernelName(symbol), {}};
   const std::lock_guard lock(mutex_);
   if (missed_modules_) kernel.code.local_bytes = local_bytes;
@@ -28,7 +38,14 @@ void LoadedCode::AddLaunch(std::uint32_t correlation, std::string_view symbol,
     if (known.sizes_differ || missed_modules_)
       kernel.code.local_bytes = known.any_is_open ? Resources::kUnknown : local_bytes;
   }
-  launches_[correlation] = kernel;
+  by_handle_[handle] = kernel;
+  KeepLaunch(correlation, kernel);
+}
+
+void LoadedCode::KeepLaunch(std::uint32_t correlation, const Kernel& kernel) {
+  // A launch into a graph that is being captured gets no record, and so is never asked for.
+  constexpr std::size_t kMostLaunches = 1 << 18;
+  launches_.insert_or_assign(launches_.end(), correlation, kernel);
   if (launches_.size() > kMostLaunches) launches_.erase(launches_.begin());
 }
 

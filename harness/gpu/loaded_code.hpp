@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "gpu/cubin.hpp"
 
@@ -21,16 +22,25 @@ class LoadedCode {
     KernelCode code;
   };
 
+  /// A context, and the function or kernel that is launched in it.
+  using Handle = std::pair<const void*, const void*>;
+
   /// Takes a cubin. Anything else is passed over.
   void AddModule(std::string_view image);
   void NoteUnload() { names_mislead_ = true; }
   /// Modules may have come and gone unseen, so only the driver knows what a launch runs.
   void NoteUnseenModules() { names_mislead_ = missed_modules_ = true; }
+  /// Must be called whenever a module or context may have come or gone, as handles are reused.
+  void ForgetHandles();
 
-  /// Once true, each launch must be passed to AddLaunch.
+  /// Once true, each launch must be passed to AddKnownLaunch, or else to AddLaunch.
   bool names_mislead() const { return names_mislead_; }
+  /// Returns false unless AddLaunch has had this handle. It spares asking the driver, which would
+  /// cost more than tracing the launch does.
+  bool AddKnownLaunch(std::uint32_t correlation, Handle handle);
   /// What the driver says of the function that a call launched.
-  void AddLaunch(std::uint32_t correlation, std::string_view symbol, std::uint32_t local_bytes);
+  void AddLaunch(std::uint32_t correlation, Handle handle, std::string_view symbol,
+                 std::uint32_t local_bytes);
 
   /// Whether a module of the program has defined the symbol.
   bool Has(std::string_view symbol);
@@ -45,10 +55,13 @@ class LoadedCode {
     bool any_is_open = false;
   };
 
+  void KeepLaunch(std::uint32_t correlation, const Kernel& kernel);  // Needs the lock.
+
   std::atomic<bool> names_mislead_ = false;
   std::atomic<bool> missed_modules_ = false;
   std::mutex mutex_;
   std::map<std::string, Namesakes, std::less<>> by_symbol_;
+  std::map<Handle, Kernel> by_handle_;
   std::map<std::uint32_t, Kernel> launches_;
 };
 

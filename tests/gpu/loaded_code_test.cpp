@@ -1,5 +1,7 @@
 #include "gpu/loaded_code.hpp"
 
+#include <array>
+
 #include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -33,14 +35,31 @@ TEST_F(Code, TellsNamesakesApartByTheirLaunch) {
   EXPECT_FALSE(code.names_mislead());
   code.AddModule(ReadFile(CODE_CUBINS "64.cubin"));
   ASSERT_TRUE(code.names_mislead());
-  code.AddLaunch(2, "tuned", 256);
-  code.AddLaunch(3, "tuned", 64);
-  code.AddLaunch(4, "plain", 0);
+  code.AddLaunch(2, {}, "tuned", 256);
+  code.AddLaunch(3, {}, "tuned", 64);
+  code.AddLaunch(4, {}, "plain", 0);
   EXPECT_EQ(Of("tuned", 1).local_bytes, 64) << "It was launched before the second module came.";
   EXPECT_EQ(Of("tuned", 2).local_bytes, 256);
   EXPECT_EQ(Of("tuned", 3).local_bytes, 64);
   EXPECT_EQ(code.Identify("stale", 4, false).name, "plain");
   EXPECT_EQ(Of("tuned", 5, true).local_bytes, Resources::kUnknown);
+}
+
+TEST_F(Code, KnowsAHandleOnlyInItsContextAndUntilItMayBeReused) {
+  const std::array<char, 4> things{};
+  const LoadedCode::Handle small = {things.data(), &things[2]};
+  const LoadedCode::Handle large = {things.data(), &things[3]};
+  code.AddModule(ReadFile(CODE_CUBINS "64.cubin"));
+  EXPECT_FALSE(code.AddKnownLaunch(1, small));
+  code.AddLaunch(1, small, "tuned", 64);
+  code.AddLaunch(2, large, "tuned", 256);
+  EXPECT_TRUE(code.AddKnownLaunch(4, large));
+  EXPECT_TRUE(code.AddKnownLaunch(3, small));
+  EXPECT_FALSE(code.AddKnownLaunch(5, {&things[1], small.second}));
+  code.ForgetHandles();
+  EXPECT_FALSE(code.AddKnownLaunch(6, small));
+  EXPECT_EQ(Of("stale", 3).local_bytes, 64);
+  EXPECT_EQ(Of("stale", 4).local_bytes, 256);
 }
 
 }  // namespace
