@@ -26,7 +26,7 @@ void Record(const Body& body, const Options::Values& options) {
   Device& device = ProcessGpu().device();
   device.Synchronize();
   const GpuInfo gpu = device.Prepare(plan.cache);
-  static const Calibration calibration = Calibrate(device, tracer);
+  static const Calibration calibration = Calibrate(device, tracer, BiasCheck::kEachKernel);
 
   // A whole measurement chooses the check for bias. Only the further calls below are stored.
   Recorded recorded{

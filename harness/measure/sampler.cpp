@@ -347,7 +347,10 @@ void AdoptBiasCheck(Evidence check, Evidence& evidence) {
 
 }  // namespace
 
-Calibration Calibrate(Device& device, Tracer& tracer) {
+Calibration Calibrate(Device& device, Tracer& tracer, BiasCheck check) {
+  // Events read in steps of about 0.2 us, and the error of their overhead goes into every kernel
+  // time that is corrected from them.
+  const int timed_launches = check == BiasCheck::kEachKernel ? 224 : 32;
   Plan plan;
   plan.cache = CacheMode::kHot;
   CallRunner empty_kernel(
@@ -356,7 +359,7 @@ Calibration Calibrate(Device& device, Tracer& tracer) {
   const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 24));
   std::vector<double> between_events;
   for (const std::vector<Work>& call :
-       empty_kernel.TimeLaunches({traced.front().work.at(0).key.name}, 32)) {
+       empty_kernel.TimeLaunches({traced.front().work.at(0).key.name}, timed_launches)) {
     if (!call.empty()) between_events.push_back(call.front().time.count());
   }
   Calibration calibration;

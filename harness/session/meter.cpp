@@ -269,7 +269,7 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   LoopEvidence found = CollectLoopEvidence(gpu_.device(), tracer, loop, MakePlan({}, settings_));
   Evidence& evidence = found.evidence;
   if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence.samples, loop);
-  evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot));
+  evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot), evidence.bias_check);
   evidence.calibration.whole_call_overhead = {};  // No timer of ours is around an iteration.
   AddDevicesUsed(watch.Finish(), evidence);
 
@@ -291,9 +291,13 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   return measurement;
 }
 
-const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
-  if (calibrations_.count(current.name) == 0)
-    calibrations_[current.name] = Calibrate(gpu_.device(), gpu_.tracer());
+// The close one takes longer, so it waits until some work needs it.
+const Calibration& Meter::CalibrationOf(const GpuInfo& current, BiasCheck check) {
+  const bool becomes_close =
+      check == BiasCheck::kEachKernel && closely_calibrated_.count(current.name) == 0;
+  if (becomes_close || calibrations_.count(current.name) == 0)
+    calibrations_[current.name] = Calibrate(gpu_.device(), gpu_.tracer(), check);
+  if (becomes_close) closely_calibrated_.insert(current.name);
   return calibrations_.at(current.name);
 }
 
@@ -305,9 +309,12 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   const bool repeats = sampling == Sampling::kRepeated;
   NeighbourWatch watch(gpu_);
   if (repeats) watch.Look();
-  const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();
+  const Calibration calibration =
+      repeats ? CalibrationOf(home, BiasCheck::kNotNeeded) : Calibration();
   Contest contest = repeats ? CollectEvidence(device, tracer, body, plan, calibration)
                             : Contest{TraceOnce(device, tracer, body, plan)};
+  if (contest.rival) contest.rival->calibration = CalibrationOf(home, contest.rival->bias_check);
+  if (repeats) contest.own.calibration = CalibrationOf(home, contest.own.bias_check);
   // Under method 1, lines that an earlier row had pinned made later ones quicker too.
   double& pinned_share = contest.own.pinned_share;
   if (pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, pinned_share);

@@ -32,6 +32,20 @@ TEST_F(Bias, HasNoThresholdThatCouldFakeARegression) {
   }
 }
 
+TEST_F(Bias, RestsOnACloseCalibrationThatIsMadeOnceAndOnlyWhenNeeded) {
+  gpu.event_error = 500ns;
+  Take(Kernel(20us));
+  const int for_rough_one = gpu.empty_launches;
+  Take(Kernel(20us));
+  EXPECT_EQ(gpu.empty_launches, for_rough_one);
+
+  gpu.event_error = {};
+  EXPECT_NEAR(Micro(Take(Kernel(20us, {0.1}))), 20, kResolution);
+  const int for_both = gpu.empty_launches;
+  EXPECT_NEAR(Micro(Take(Kernel(20us, {0.1}))), 20, kResolution);
+  EXPECT_EQ(gpu.empty_launches, for_both);
+}
+
 TEST_F(Bias, IsNotInventedFromNoise) {
   std::mt19937 random(3);
   for (int run = 0; run < 30; ++run) {
