@@ -55,6 +55,22 @@ void ForEachPair(AnyReport& report, const Report& other, Visit visit) {
   }
 }
 
+// The rows that are traced once, and no longer come after every row that they came after.
+RowNames TestsThatLostAPredecessor(const Report& old_run, const Report& new_run) {
+  std::map<RowNames::value_type, std::size_t> new_places;
+  for (const Judged& one : new_run.judged)
+    new_places.try_emplace({one->executable, one->name}, new_places.size());
+  RowNames tests;
+  std::size_t latest = 0;  // The new place of any row so far. One that is gone counts as last.
+  for (const Judged& one : old_run.judged) {
+    const auto found = new_places.find({one->executable, one->name});
+    const std::size_t place = found != new_places.end() ? found->second : new_places.size();
+    if (place < latest && one->sampling() == Sampling::kOnce) tests.insert(found->first);
+    latest = std::max(latest, place);
+  }
+  return tests;
+}
+
 }  // namespace
 
 Rerun Suspects(const Report& report) {
@@ -97,7 +113,7 @@ RowNames PerhapsWorseRows(const Report& report) {
 RowNames WorseRowsThatRanAlone(const Report& in_suite, const Report& settled) {
   RowNames rows;
   ForEachPair(in_suite, settled, [&](const Change& within, const Change& overall) {
-    const bool ran_alone = overall.new_runs.size() > within.new_runs.size();
+    const bool ran_alone = overall.runs > within.runs;
     if (IsWorse(within) && (ran_alone || overall.kind < Change::Kind::kUnsure))
       rows.emplace(within.executable, within.name);
   });
@@ -118,7 +134,8 @@ void KeepSettledVerdicts(const Report& settled, Report& report) {
 
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report) {
   ForEachPair(report, in_suite, [&](Change& change, const Change& within) {
-    if (rows.count({change.executable, change.name}) == 0 || within.kind <= change.kind) return;
+    if (rows.count({change.executable, change.name}) == 0 || change.kind > Change::Kind::kUnsure)
+      return;
     change = within;
     change.findings.emplace_back(
         "that is within its suite, and reruns alone did not confirm it. If its own work is "
@@ -128,20 +145,14 @@ void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& repo
 
 void ExcuseSharedSetUp(const RowNames& rows, const Report& old_run, const Report& new_run,
                        Report& in_suite) {
-  const auto have_one_name = [](const Judged& a, const Judged& b) { return a->name == b->name; };
-  if (std::equal(old_run.judged.begin(), old_run.judged.end(), new_run.judged.begin(),
-                 new_run.judged.end(), have_one_name))
-    return;
-  RowNames traced;
-  for (const Judged& one : new_run.judged) {
-    if (one->sampling() == Sampling::kOnce) traced.emplace(one->executable, one->name);
-  }
+  const RowNames heirs = TestsThatLostAPredecessor(old_run, new_run);
   for (Change& change : in_suite.changes) {
     const RowNames::value_type row = {change.executable, change.name};
-    if (change.kind != Change::Kind::kRegressed || rows.count(row) == 0 || traced.count(row) == 0)
+    if (change.kind != Change::Kind::kRegressed || rows.count(row) == 0 || heirs.count(row) == 0)
       continue;
     change.kind = Change::Kind::kUnsure;
-    change.findings.emplace_back("the suite's tests changed, so it may now pay for shared set-up");
+    change.findings.emplace_back(
+        "an earlier test is gone or has moved, so it may now pay for shared set-up");
   }
 }
 

@@ -39,9 +39,8 @@ void KeepSettledVerdicts(const Report& settled, Report& report);
 /// those are worse.
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report);
 
-/// Where the two sides do not run the same cases in the same order, another test may now be the one
-/// that pays for shared set-up. That makes a regression of any of these rows unsure, if it is
-/// traced once.
+/// A test may now pay for shared set-up, if one that ran before it is gone or runs later. That
+/// makes a regression of any of these rows unsure.
 void ExcuseSharedSetUp(const RowNames& rows, const Report& old_run, const Report& new_run,
                        Report& in_suite);
 

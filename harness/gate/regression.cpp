@@ -186,6 +186,7 @@ Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.kind > b.kind; });
   Change change = ChangeOf(after, findings.front().kind);
+  change.runs = after.Runs();
   change.old_runs = before.Times();
   change.new_runs = after.Times();
   // A stored baseline that happened to be quick would meet five slow runs far more often.

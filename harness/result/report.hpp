@@ -68,6 +68,7 @@ struct Change {
   std::string gpu;
   bool accepted = false;
   std::string rerun;             ///< The case whose further runs could settle it, if they could.
+  std::size_t runs = 0;          ///< Of the new side, with or without a time. Not stored.
   std::vector<double> old_runs;  ///< The Time column of each process, in seconds.
   std::vector<double> new_runs;
   std::vector<std::string> findings;  ///< What moved, and by how much.

@@ -291,13 +291,17 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   return measurement;
 }
 
-// The close one takes longer, so it waits until some work needs it.
 const Calibration& Meter::CalibrationOf(const GpuInfo& current, BiasCheck check) {
-  const bool becomes_close =
+  const bool is_new = calibrations_.count(current.name) == 0;
+  // Timing launches closely takes longer, so it waits until some work needs it.
+  const bool needs_close_one =
       check == BiasCheck::kEachKernel && closely_calibrated_.count(current.name) == 0;
-  if (becomes_close || calibrations_.count(current.name) == 0)
-    calibrations_[current.name] = Calibrate(gpu_.device(), gpu_.tracer(), check);
-  if (becomes_close) closely_calibrated_.insert(current.name);
+  if (is_new || needs_close_one) {
+    const Calibration found = Calibrate(gpu_.device(), gpu_.tracer(), check);
+    Calibration& kept = calibrations_.try_emplace(current.name, found).first->second;
+    kept.launch_timer_overhead = found.launch_timer_overhead;
+    if (needs_close_one) closely_calibrated_.insert(current.name);
+  }
   return calibrations_.at(current.name);
 }
 
@@ -313,8 +317,12 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
       repeats ? CalibrationOf(home, BiasCheck::kNotNeeded) : Calibration();
   Contest contest = repeats ? CollectEvidence(device, tracer, body, plan, calibration)
                             : Contest{TraceOnce(device, tracer, body, plan)};
-  if (contest.rival) contest.rival->calibration = CalibrationOf(home, contest.rival->bias_check);
-  if (repeats) contest.own.calibration = CalibrationOf(home, contest.own.bias_check);
+  // A body may have left another device current, and the next one to start then prepared that.
+  const GpuInfo& prepared = (contest.rival ? *contest.rival : contest.own).gpu;
+  if (repeats && prepared.name == home.name) {
+    if (contest.rival) contest.rival->calibration = CalibrationOf(home, contest.rival->bias_check);
+    contest.own.calibration = CalibrationOf(home, contest.own.bias_check);
+  }
   // Under method 1, lines that an earlier row had pinned made later ones quicker too.
   double& pinned_share = contest.own.pinned_share;
   if (pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, pinned_share);

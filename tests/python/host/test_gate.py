@@ -156,6 +156,7 @@ def test_shared_set_up_does_not_drown_a_test_that_got_slower(project, work, says
             @functools.cache
             def weights(): gpu.{work}(us=200_000)
             def test_a(): weights(); gpu.launch()
+            {"def test_added(): gpu.launch()" if side == "new" else ""}
             def test_b(): weights(); gpu.{work}(us={us}); gpu.launch(us=1)
         """
         project.suite(suite, f"{side}/test_it.py")
@@ -175,13 +176,14 @@ def test_a_test_that_inherits_shared_set_up_does_not_fail(project):
     assert "may now pay for shared set-up" in output
 
 
-def test_a_wait_that_comes_only_after_another_test_fails(project):
+@pytest.mark.parametrize("work", ["gpu.launch(us=5000)", "pass"])
+def test_a_wait_that_comes_only_after_another_test_fails(project, work):
     for side, waits in (("old", False), ("new", True)):
         suite = f"""
             state = {{"waits": False}}
             def test_a(): state["waits"] = {waits}; gpu.launch()
             def test_b():
-                gpu.launch(us=5000)
+                {work}
                 if state["waits"]: gpu.wait()
         """
         project.suite(suite, f"{side}/test_it.py")
