@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -37,6 +38,9 @@ class LaunchTimer {
     EventPair events;
   };
 
+  void ShiftPhase(CUevent spare);
+  unsigned Roll(unsigned sides);
+
   const Driver& driver_;
   std::atomic<bool> active_ = false;
   std::mutex mutex_;  // Held from Before to After, so that threads do not launch between events.
@@ -44,6 +48,8 @@ class LaunchTimer {
   OwnWork* work_ = nullptr;
   const std::set<std::string_view>* kernels_ = nullptr;
   std::vector<Timed> timed_;
+  std::minstd_rand dice_;
+  std::size_t first_events_ = 0;  // It varies, so that no one pair of events colours every call.
   CUstream stream_ = nullptr;
   Seconds hold_{};
   std::chrono::steady_clock::time_point held_since_;

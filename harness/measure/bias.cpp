@@ -17,8 +17,10 @@ namespace {
 using namespace std::chrono_literals;
 
 // The two ways of timing disagree by up to this much on work that tracing does not slow.
-constexpr Seconds kKernelResolution = 150ns;
+constexpr Seconds kKernelResolution = 75ns;
 constexpr Seconds kWholeCallResolution = 1us;
+
+constexpr Seconds kWorthChecking = 150ns;  // Of the most that tracing could add to a launch.
 
 // Tracing also widens the gap after each activity, which is no part of any kernel's time.
 constexpr Seconds kWidestGap = 2us;
@@ -288,7 +290,7 @@ std::set<std::string_view> KernelsAtRisk(const Sample& call, const GpuInfo& gpu)
   constexpr double kNoticeable = 0.002;
   std::set<std::string_view> names;
   for (const Work& work : call.work) {
-    if (MostBias(work, gpu) > std::max(kKernelResolution * work.count, kNoticeable * work.time))
+    if (MostBias(work, gpu) > std::max(kWorthChecking * work.count, kNoticeable * work.time))
       names.insert(work.key.name);
   }
   return names;

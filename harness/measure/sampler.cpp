@@ -338,6 +338,16 @@ Contest SampleInTurns(Device& device, Tracer& tracer, const Body& body, const Pl
   return {own.Finish(), rival ? std::optional(rival->Finish()) : std::nullopt};
 }
 
+// Events around an empty kernel read in a few steps, between which a middle mean would jump.
+double MeanNearMedian(const std::vector<double>& times) {
+  constexpr Seconds kAllSteps = 500ns;
+  const double median = Quantile(times, 0.5);
+  double sum = 0;
+  for (const double time : times)
+    sum += std::abs(time - median) <= kAllSteps.count() ? time : median;
+  return sum / static_cast<double>(times.size());
+}
+
 void AdoptBiasCheck(Evidence check, Evidence& evidence) {
   evidence.bias_check = check.bias_check;
   evidence.checked = std::move(check.samples);
@@ -348,8 +358,7 @@ void AdoptBiasCheck(Evidence check, Evidence& evidence) {
 }  // namespace
 
 Calibration Calibrate(Device& device, Tracer& tracer, BiasCheck check) {
-  // Events read in steps of about 0.2 us, and the error of their overhead goes into every kernel
-  // time that is corrected from them.
+  // The error of the events' overhead goes into every kernel time that is corrected from them.
   const int timed_launches = check == BiasCheck::kEachKernel ? 224 : 32;
   Plan plan;
   plan.cache = CacheMode::kHot;
@@ -366,7 +375,7 @@ Calibration Calibrate(Device& device, Tracer& tracer, BiasCheck check) {
   // Where launches block, as under CUDA_LAUNCH_BLOCKING, none can be timed, and this is not used.
   if (!between_events.empty())
     calibration.launch_timer_overhead =
-        Seconds(MiddleMean(between_events) - MiddleMean(TimesOf(traced)));
+        Seconds(MeanNearMedian(between_events) - MiddleMean(TimesOf(traced)));
   calibration.first_launch_delay =
       Seconds(std::max(0.0, MiddleMean(TimesOf(traced, &Sample::host_time)) - on_host));
   calibration.stalled = Seconds(MiddleMean(IdleTimesOf(traced, &IdleTime::stalled)));

@@ -8,7 +8,7 @@ namespace {
 using Bias = FakeMeter;
 
 // The correction leaves what the two ways of timing cannot resolve.
-constexpr double kResolution = 0.16;
+constexpr double kResolution = 0.08;
 
 // With enough blocks that tracing could slow it.
 constexpr How kWide = {0, 1, false, {}, 0, 0, 1 << 16};
