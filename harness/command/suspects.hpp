@@ -35,8 +35,8 @@ bool AnyIsUnsettled(const RowNames& rows, const Report& report);
 /// row is not rerun again, so it gets its verdict in `settled` back.
 void KeepSettledVerdicts(const Report& settled, Report& report);
 
-/// Gives these rows their verdicts in `in_suite`, which holds only runs of the whole suite, where
-/// those are worse.
+/// Gives these rows their verdicts in `in_suite`, which holds only runs of the whole suite, unless
+/// they already fail.
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report);
 
 /// A test may now pay for shared set-up, if one that ran before it is gone or runs later. That

@@ -49,7 +49,7 @@ class LaunchTimer {
   const std::set<std::string_view>* kernels_ = nullptr;
   std::vector<Timed> timed_;
   std::minstd_rand dice_;
-  std::size_t first_events_ = 0;  // It varies, so that no one pair of events colours every call.
+  std::size_t first_events_ = 0;  // Random, so that any one pair's own error averages out.
   CUstream stream_ = nullptr;
   Seconds hold_{};
   std::chrono::steady_clock::time_point held_since_;
