@@ -1,6 +1,6 @@
 """Prints the figures of docs/python.md. Name sections to run only those.
 
-It needs a GPU, PyTorch and Triton, and exits with 1 if a target is missed.
+It needs a GPU, PyTorch, Triton and build/yardstick, and exits with 1 if a target is missed.
 """
 
 import os
@@ -20,6 +20,8 @@ import triton
 import triton.testing
 
 import kernelgate
+
+CPP_YARDSTICK = Path(__file__).parents[2] / "build" / "yardstick"
 
 
 def report(is_met: bool, text: str) -> bool:
@@ -43,6 +45,8 @@ def bias() -> bool:
 
 
 def overhead() -> bool:
+    # The wait for the GPU is part of host_time in any language.
+    in_cpp = float(subprocess.check_output([CPP_YARDSTICK, "beyond-body"]))
     x = torch.ones(1024, device="cuda")
     length = 100e-6
 
@@ -53,8 +57,12 @@ def overhead() -> bool:
         while time.perf_counter() < end:
             pass
 
-    added = statistics.median(kernelgate.measure(body)["host_time"] - length for _ in range(9))
-    return report(added <= 5e-6, f"host_time beyond the body, with the wait: {added * 1e6:.2f} us")
+    beyond = statistics.median(kernelgate.measure(body)["host_time"] - length for _ in range(9))
+    return report(
+        beyond - in_cpp <= 5e-6,
+        f"Python adds {(beyond - in_cpp) * 1e6:.2f} us to host_time: {beyond * 1e6:.2f} us beyond "
+        f"the body, where C++ has {in_cpp * 1e6:.2f} us",
+    )
 
 
 def autotune() -> bool:
@@ -137,8 +145,8 @@ def gate() -> bool:
     )
 
 
-# The gate comes first, as its processes must have the GPU to themselves.
-SECTIONS = {section.__name__: section for section in (gate, bias, overhead, autotune)}
+# The first two start processes that must have the GPU to themselves.
+SECTIONS = {section.__name__: section for section in (gate, overhead, bias, autotune)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

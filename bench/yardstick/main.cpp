@@ -76,6 +76,7 @@ int Run(std::vector<std::string> names) {
   std::map<std::string, void (*)()> sections(in_order.begin(), in_order.end());
   sections.emplace("times", PrintTimes);
   sections.emplace("noise", PrintNoise);
+  sections.emplace("beyond-body", PrintTimeBeyondBody);
   std::vector<std::string> known;
   known.reserve(in_order.size());
   for (const auto& section : in_order) known.push_back(section.first);

@@ -47,6 +47,20 @@ void LaunchCost() {
              Met(traced - untraced <= 1.3));
 }
 
+void PrintTimeBeyondBody() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kLength(100);
+  const auto body = [&] {
+    const auto end = Clock::now() + kLength;
+    samples::Empty();
+    while (Clock::now() < end) {
+    }
+  };
+  std::vector<double> times(9);
+  for (double& time : times) time = kernelgate::Measure(body).Value("host_time");
+  fmt::print("{}\n", kernelgate::internal::Quantile(times, 0.5) - Seconds(kLength).count());
+}
+
 void TraceCost() {
   const samples::DeviceFloats data(1000);
   const auto body = [&] {

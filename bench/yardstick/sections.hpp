@@ -29,6 +29,9 @@ void PrintHostileTrials(const std::vector<std::string>& truths);
 /// What tracing adds to a launch on the host.
 void LaunchCost();
 
+/// The seconds of host_time beyond a body's own length. Python's yardstick subtracts them.
+void PrintTimeBeyondBody();
+
 /// What Trace costs on a small body.
 void TraceCost();
 
