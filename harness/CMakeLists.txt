@@ -31,7 +31,7 @@ add_library(kernelgate SHARED
   gpu/decoder.cpp gpu/driver.cpp gpu/event_timers.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
   gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/watched_ranges.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
-  measure/bias.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
+  measure/bias.cpp measure/calibration.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
   measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
   measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
   measure/explanation.cpp measure/flaws.cpp measure/kernel_counts.cpp measure/kernel_ranges.cpp

@@ -7,6 +7,7 @@
 #include "bench/recording/recording.hpp"
 #include "frontends/benchmark/library.hpp"
 #include "frontends/exit.hpp"
+#include "measure/calibration.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/sampler.hpp"
 #include "session/process.hpp"
@@ -26,7 +27,7 @@ void Record(const Body& body, const Options::Values& options) {
   Device& device = ProcessGpu().device();
   device.Synchronize();
   const GpuInfo gpu = device.Prepare(plan.cache);
-  static const Calibration calibration = Calibrate(device, tracer, BiasCheck::kEachKernel);
+  static const Calibration calibration = Calibrate(device, tracer);
 
   // A whole measurement chooses the check for bias. Only the further calls below are stored.
   Recorded recorded{

@@ -118,6 +118,11 @@ void CudaDevice::LaunchEmpty() {
   WorkIn(home_).LaunchEmpty();
 }
 
+void CudaDevice::LaunchBusy(int cycles) {
+  const ContextScope scope = EnterHome();
+  WorkIn(home_).LaunchBusy(cycles);
+}
+
 Seconds CudaDevice::LaunchCost() {
   const ContextScope scope = EnterHome();
   const OwnWork& work = WorkIn(home_);

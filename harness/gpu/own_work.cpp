@@ -49,6 +49,7 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
   check(driver_.cuCtxGetDevice(&device_));
   check(LoadOwnKernels(driver_, module));
   check(driver_.cuModuleGetFunction(&empty_, module, "kernelgate_empty"));
+  check(driver_.cuModuleGetFunction(&busy_, module, "kernelgate_busy"));
   check(driver_.cuModuleGetFunction(&spin_, module, "kernelgate_spin"));
   check(driver_.cuModuleGetFunction(&hold_, module, "kernelgate_hold"));
   check(driver_.cuModuleGetFunction(&flush_, module, "kernelgate_flush"));
@@ -62,6 +63,11 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
 }
 
 void OwnWork::LaunchEmpty() const { Launch(empty_, 1, 32, nullptr, stream_); }
+
+void OwnWork::LaunchBusy(int cycles) const {
+  std::array<void*, 1> arguments = {&cycles};
+  Launch(busy_, 1, 1, arguments.data(), stream_);
+}
 
 void OwnWork::LaunchSpin(Seconds duration) const {
   auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(duration).count());

@@ -22,6 +22,7 @@ class OwnWork {
   CUdevice device() const { return device_; }
 
   void LaunchEmpty() const;
+  void LaunchBusy(int cycles) const;
   void LaunchSpin(Seconds duration) const;
   /// Keeps any stream of the context busy.
   void Hold(CUstream stream, Seconds duration) const;
@@ -53,6 +54,7 @@ class OwnWork {
   CUdevice device_ = 0;
   CUstream stream_ = nullptr;
   CUfunction empty_ = nullptr;
+  CUfunction busy_ = nullptr;
   CUfunction spin_ = nullptr;
   CUfunction hold_ = nullptr;
   CUfunction flush_ = nullptr;

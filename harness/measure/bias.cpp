@@ -309,11 +309,14 @@ BiasCheck ChooseCheck(const std::vector<Sample>& samples, const GpuInfo& gpu,
                            : BiasCheck::kEachKernel;
 }
 
-double LargestKernelBias(const Evidence& evidence) {
-  double largest = 0;
-  for (const auto& [kernel, share] : KernelShares(evidence))
-    largest = std::max(largest, share.proven + share.possible);
-  return largest;
+Slowdown LargestKernelBias(const Evidence& evidence) {
+  double proven = 0;
+  double in_all = 0;
+  for (const auto& [kernel, share] : KernelShares(evidence)) {
+    proven = std::max(proven, share.proven);
+    in_all = std::max(in_all, share.proven + share.possible);
+  }
+  return {proven, in_all - proven};
 }
 
 double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDetails& gpu) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "measure/evidence.hpp"
+#include "measure/slowdown.hpp"
 
 namespace kernelgate::internal {
 
@@ -19,7 +20,7 @@ double RemoveBias(const Evidence& evidence, std::vector<Sample>& samples, GpuDet
 BiasCheck ChooseCheck(const std::vector<Sample>& samples, const GpuInfo& gpu,
                       std::set<std::string_view>& at_risk);
 
-/// The largest share of any kernel's traced time that the untraced launches leave to the tracer.
-double LargestKernelBias(const Evidence& evidence);
+/// The largest shares of any kernel's traced time that the untraced launches leave to the tracer.
+Slowdown LargestKernelBias(const Evidence& evidence);
 
 }  // namespace kernelgate::internal

@@ -10,7 +10,7 @@ namespace kernelgate::internal {
 
 /// What the checks read where there is nothing to find. Constant for a device.
 struct Calibration {
-  Seconds launch_timer_overhead{};  ///< Events around an empty kernel, less its record.
+  Seconds launch_timer_overhead{};  ///< Events around a short kernel, less its record.
   Seconds whole_call_overhead{};
   Seconds first_launch_delay{};  ///< What tracing adds to host_time outside the span of the work.
   Seconds

@@ -81,7 +81,7 @@ class Tracer {
   virtual std::optional<std::string> TakeFailedCall() = 0;
 };
 
-/// The current device. Only LaunchEmpty and FlushCache return before their work is done.
+/// The current device. Only the two launches and FlushCache return before their work is done.
 class Device {
  public:
   static constexpr Nanoseconds kClockKernel = std::chrono::microseconds(20);
@@ -95,6 +95,8 @@ class Device {
   virtual void UnpinCache() = 0;
   virtual void FlushCache() = 0;
   virtual void LaunchEmpty() = 0;
+  /// One thread waits for this many cycles of the SM clock.
+  virtual void LaunchBusy(int cycles) = 0;
   /// How long the host takes to launch an empty kernel just now. The tracer is off.
   virtual Seconds LaunchCost() = 0;
   /// In hertz, from one kernel that waits for kClockKernel.

@@ -17,6 +17,9 @@ class Precision {
 
   double share() const { return percent_ / 100; }
 
+  /// For one of several errors that add up.
+  Precision ForPart() const { return Precision(0.6 * percent_); }
+
   /// By what factor the work differs from the default's. Half the error takes four times as much.
   double Effort() const { return Fineness() * Fineness(); }
 

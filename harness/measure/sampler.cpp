@@ -44,8 +44,6 @@ Seconds DefaultCap(Seconds call, Seconds round, Precision precision) {
 
 // How many untraced calls of each kind to make.
 struct CheckSize {
-  static CheckSize Of(int calls) { return {calls, calls, calls}; }
-
   int on_host;
   int whole_calls;
   int with_timed_launches;
@@ -91,10 +89,10 @@ class Sampler {
     const bool is_enclosed = is_warm_ && HasShortCalls();
     ChooseRoundSize();
     // Untraced calls on both sides of a round keep a drift from being taken for bias.
-    const int on_each_side = CallsOnEachSide();
-    if (is_enclosed) Check(CheckSize::Of(on_each_side));
+    const CheckSize on_each_side = SizeOfCheckOnEachSide();
+    if (is_enclosed) Check(on_each_side);
     SampleRound();
-    Check(is_enclosed ? CheckSize::Of(on_each_side) : SizeOfCheckAfterRound());
+    Check(is_enclosed ? on_each_side : SizeOfCheckAfterRound());
     is_warm_ = true;
     earlier_turns_ = Elapsed();
   }
@@ -239,10 +237,12 @@ class Sampler {
     return {std::max(1, calls / 2), std::max(1, calls / 3), calls};
   }
 
-  // The two sides of one round are enough to prove a bias.
-  int CallsOnEachSide() const {
-    return std::min(round_size_,
-                    std::clamp(round_size_ / 6, static_cast<int>(kEnoughCalls) / 2, 16));
+  // The two sides of one round are enough to prove a bias. To know its size takes more.
+  CheckSize SizeOfCheckOnEachSide() const {
+    const int calls =
+        std::min(round_size_, std::clamp(round_size_ / 6, static_cast<int>(kEnoughCalls) / 2, 16));
+    const bool needs_more = rounds_ > 1 && !KnowsBiasOfKernels();
+    return {calls, calls, needs_more ? std::max(calls, round_size_ / 2) : calls};
   }
 
   void Check(CheckSize size) {
@@ -272,8 +272,12 @@ class Sampler {
       for (const Work& kernel : call) sums.back() += kernel.time.count();
     }
     const Precision precision = plan_.precision;
-    return (sums.size() >= precision.FewestSamples() && precision.IsMetBy(sums)) ||
-           (sums.size() >= kEnoughCalls && LargestKernelBias(evidence_) <= precision.share() / 2);
+    if (sums.size() < kEnoughCalls) return false;
+    const Slowdown bias = LargestKernelBias(evidence_);
+    if (bias.proven + bias.possible <= precision.share() / 2) return true;
+    // A corrected time also has the error of the calibration.
+    const Precision needed = bias.proven > precision.share() ? precision.ForPart() : precision;
+    return sums.size() >= precision.FewestSamples() && needed.IsMetBy(sums);
   }
 
   // A long call may hold a million launches, so its records are not left to pile up.
@@ -338,16 +342,6 @@ Contest SampleInTurns(Device& device, Tracer& tracer, const Body& body, const Pl
   return {own.Finish(), rival ? std::optional(rival->Finish()) : std::nullopt};
 }
 
-// Events around an empty kernel read in a few steps, between which a middle mean would jump.
-double MeanNearMedian(const std::vector<double>& times) {
-  constexpr Seconds kAllSteps = 500ns;
-  const double median = Quantile(times, 0.5);
-  double sum = 0;
-  for (const double time : times)
-    sum += std::abs(time - median) <= kAllSteps.count() ? time : median;
-  return sum / static_cast<double>(times.size());
-}
-
 void AdoptBiasCheck(Evidence check, Evidence& evidence) {
   evidence.bias_check = check.bias_check;
   evidence.checked = std::move(check.samples);
@@ -356,35 +350,6 @@ void AdoptBiasCheck(Evidence check, Evidence& evidence) {
 }
 
 }  // namespace
-
-Calibration Calibrate(Device& device, Tracer& tracer, BiasCheck check) {
-  // The error of the events' overhead goes into every kernel time that is corrected from them.
-  const int timed_launches = check == BiasCheck::kEachKernel ? 224 : 32;
-  Plan plan;
-  plan.cache = CacheMode::kHot;
-  CallRunner empty_kernel(
-      device, tracer, [&] { device.LaunchEmpty(); }, plan);
-  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(8, 64)).samples;
-  const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 24));
-  std::vector<double> between_events;
-  for (const std::vector<Work>& call :
-       empty_kernel.TimeLaunches({traced.front().work.at(0).key.name}, timed_launches)) {
-    if (!call.empty()) between_events.push_back(call.front().time.count());
-  }
-  Calibration calibration;
-  // Where launches block, as under CUDA_LAUNCH_BLOCKING, none can be timed, and this is not used.
-  if (!between_events.empty())
-    calibration.launch_timer_overhead =
-        Seconds(MeanNearMedian(between_events) - MiddleMean(TimesOf(traced)));
-  calibration.first_launch_delay =
-      Seconds(std::max(0.0, MiddleMean(TimesOf(traced, &Sample::host_time)) - on_host));
-  calibration.stalled = Seconds(MiddleMean(IdleTimesOf(traced, &IdleTime::stalled)));
-  CallRunner nothing(
-      device, tracer, [] {}, plan);
-  calibration.whole_call_overhead =
-      Seconds(MiddleMean(nothing.TimeWholeCalls(TraceMode::kOff, 1, 8)));
-  return calibration;
-}
 
 Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
   CallRunner runner(device, tracer, body, plan);

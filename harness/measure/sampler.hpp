@@ -6,10 +6,6 @@
 
 namespace kernelgate::internal {
 
-/// Times our empty kernel in each way, as closely as `check` needs. The device is prepared and
-/// idle.
-Calibration Calibrate(Device& device, Tracer& tracer, BiasCheck check);
-
 /// Calls the body once. The device is prepared and idle. Throws GpuFault or Error.
 Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
 

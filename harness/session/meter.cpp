@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "measure/calibration.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
 #include "measure/counter_passes.hpp"
@@ -269,7 +270,7 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   LoopEvidence found = CollectLoopEvidence(gpu_.device(), tracer, loop, MakePlan({}, settings_));
   Evidence& evidence = found.evidence;
   if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence.samples, loop);
-  evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot), evidence.bias_check);
+  evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot));
   evidence.calibration.whole_call_overhead = {};  // No timer of ours is around an iteration.
   AddDevicesUsed(watch.Finish(), evidence);
 
@@ -291,17 +292,9 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   return measurement;
 }
 
-const Calibration& Meter::CalibrationOf(const GpuInfo& current, BiasCheck check) {
-  const bool is_new = calibrations_.count(current.name) == 0;
-  // Timing launches closely takes longer, so it waits until some work needs it.
-  const bool needs_close_one =
-      check == BiasCheck::kEachKernel && closely_calibrated_.count(current.name) == 0;
-  if (is_new || needs_close_one) {
-    const Calibration found = Calibrate(gpu_.device(), gpu_.tracer(), check);
-    Calibration& kept = calibrations_.try_emplace(current.name, found).first->second;
-    kept.launch_timer_overhead = found.launch_timer_overhead;
-    if (needs_close_one) closely_calibrated_.insert(current.name);
-  }
+const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
+  if (calibrations_.count(current.name) == 0)
+    calibrations_.emplace(current.name, Calibrate(gpu_.device(), gpu_.tracer()));
   return calibrations_.at(current.name);
 }
 
@@ -313,16 +306,9 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   const bool repeats = sampling == Sampling::kRepeated;
   NeighbourWatch watch(gpu_);
   if (repeats) watch.Look();
-  const Calibration calibration =
-      repeats ? CalibrationOf(home, BiasCheck::kNotNeeded) : Calibration();
+  const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();
   Contest contest = repeats ? CollectEvidence(device, tracer, body, plan, calibration)
                             : Contest{TraceOnce(device, tracer, body, plan)};
-  // A body may have left another device current, and the next one to start then prepared that.
-  const GpuInfo& prepared = (contest.rival ? *contest.rival : contest.own).gpu;
-  if (repeats && prepared.name == home.name) {
-    if (contest.rival) contest.rival->calibration = CalibrationOf(home, contest.rival->bias_check);
-    contest.own.calibration = CalibrationOf(home, contest.own.bias_check);
-  }
   // Under method 1, lines that an earlier row had pinned made later ones quicker too.
   double& pinned_share = contest.own.pinned_share;
   if (pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, pinned_share);

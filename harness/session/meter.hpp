@@ -68,7 +68,7 @@ class Meter {
                   Sampling sampling, Row row = Row::kOwn);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
   Measurement RunLoop(const Loop& loop, const std::string& name);
-  const Calibration& CalibrationOf(const GpuInfo& current, BiasCheck check);
+  const Calibration& CalibrationOf(const GpuInfo& current);
   Contest Gather(const Body& body, const Plan& plan, Sampling sampling);
   void AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence);
 
@@ -79,8 +79,7 @@ class Meter {
   bool past_first_row_ = false;
   double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   std::map<std::string, Calibration> calibrations_;  // By GPU model.
-  std::set<std::string> closely_calibrated_;
-  std::list<Whole> wholes_;  // The innermost last. Only that one traces.
+  std::list<Whole> wholes_;                          // The innermost last. Only that one traces.
   int wholes_begun_ = 0;
   bool shares_tracer_ = false;
   std::vector<unsigned> companions_;

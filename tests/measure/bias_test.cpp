@@ -1,5 +1,8 @@
+#include <cmath>
 #include <random>
 
+#include "base/statistics.hpp"
+#include "measure/calibration.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -32,18 +35,30 @@ TEST_F(Bias, HasNoThresholdThatCouldFakeARegression) {
   }
 }
 
-TEST_F(Bias, RestsOnACloseCalibrationThatIsMadeOnceAndOnlyWhenNeeded) {
-  gpu.event_error = 500ns;
+TEST_F(Bias, RestsOnACalibrationThatIsMadeOnce) {
   Take(Kernel(20us));
-  const int for_rough_one = gpu.empty_launches;
-  Take(Kernel(20us));
-  EXPECT_EQ(gpu.empty_launches, for_rough_one);
+  const int launches = gpu.busy_launches;
+  EXPECT_NEAR(Micro(Take(Kernel(20us, {0.1}))), 20, kResolution);
+  EXPECT_EQ(gpu.busy_launches, launches);
+}
 
-  gpu.event_error = {};
-  EXPECT_NEAR(Micro(Take(Kernel(20us, {0.1}))), 20, kResolution);
-  const int for_both = gpu.empty_launches;
-  EXPECT_NEAR(Micro(Take(Kernel(20us, {0.1}))), 20, kResolution);
-  EXPECT_EQ(gpu.empty_launches, for_both);
+TEST_F(Bias, RestsOnACalibrationThatIsTheSameWhereverTheStepsOfEventsFall) {
+  gpu.event_step = 190ns;
+  for (gpu.event_phase = 0ns; gpu.event_phase < gpu.event_step; gpu.event_phase += 10ns) {
+    EXPECT_NEAR(Calibrate(gpu, gpu).launch_timer_overhead.count(),
+                Seconds(FakeGpu::kEventOverhead - gpu.event_step / 2).count(), 10e-9)
+        << gpu.event_phase.count();
+  }
+}
+
+TEST_F(Bias, RestsOnEnoughUntracedLaunchesToRepeatWithinOnePercent) {
+  std::mt19937 random(5);
+  std::normal_distribution<double> length(16'000, 270);
+  std::vector<double> times(20);
+  for (double& time : times)
+    time =
+        Micro(Take([&] { gpu.Launch("add", Nanoseconds(std::lround(length(random))), {0.04}); }));
+  EXPECT_LT(Quantile(times, 1) / Quantile(times, 0), 1.01);
 }
 
 TEST_F(Bias, IsNotInventedFromNoise) {

@@ -207,7 +207,8 @@ void FakeGpu::StartTimingLaunches(const std::set<std::string_view>& kernels) {
 std::vector<Work> FakeGpu::TimedLaunches() {
   std::vector<Work> lines;
   for (Work launch : launched_) {
-    launch.time += kEventOverhead + event_error;
+    const auto ended = std::chrono::round<Nanoseconds>(launch.time) + kEventOverhead;
+    launch.time = ended - (ended - event_phase) % event_step;
     if (timed_kernels_.count(launch.key.name) > 0) lines.push_back(launch);
   }
   return lines;

@@ -82,9 +82,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double slew = 0;  ///< By what share the clock of the records runs fast.
   Nanoseconds traced_launch_cost{};
   Nanoseconds reported_launch_cost = kLaunchCost;
-  Nanoseconds event_error{};  ///< Of the events around a launch.
-  Nanoseconds wake_up{};      ///< Of the host, after each wait.
-  bool pinned = false;        ///< For bodies to set and read; unpinning clears it.
+  Nanoseconds event_step = 1ns;  ///< The events around a launch read a multiple of this,
+  Nanoseconds event_phase{};     ///< plus this.
+  Nanoseconds wake_up{};         ///< Of the host, after each wait.
+  bool pinned = false;           ///< For bodies to set and read; unpinning clears it.
   bool records_taken = false;
   Installation installation = {13000, 13000, 130001, 130001, "580.1", "/cupti.so", ""};
   /// Each one's UUID is its place here.
@@ -123,7 +124,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   // What the harness did.
   bool attached = false;
   int flushes = 0;
-  int empty_launches = 0;
+  int busy_launches = 0;
   int passes = 0;
   std::optional<int> selected;
   TraceMode mode = TraceMode::kOff;
@@ -158,9 +159,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   void Synchronize() override;
   void UnpinCache() override { pinned = false; }
   void FlushCache() override;
-  void LaunchEmpty() override {
-    ++empty_launches;
-    Launch("kernelgate_empty", 800ns);
+  void LaunchEmpty() override { Launch("kernelgate_empty", 800ns); }
+  void LaunchBusy(int cycles) override {
+    ++busy_launches;
+    Launch("kernelgate_busy", 800ns + Nanoseconds(cycles / 2));
   }
   Seconds LaunchCost() override { return reported_launch_cost; }
   double ReadSmClock() override;

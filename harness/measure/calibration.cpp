@@ -1,0 +1,61 @@
+#include "measure/calibration.hpp"
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "measure/call_runner.hpp"
+#include "trace/attribution.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+Plan HotPlan() {
+  Plan plan;
+  plan.cache = CacheMode::kHot;
+  return plan;
+}
+
+// An event sees that a kernel has ended only in steps of about 0.2 us, and the steps fall otherwise
+// in each process. A kernel of one length would meet one place on a step, so this one's length
+// sweeps over several steps.
+Seconds LaunchTimerOverhead(Device& device, Tracer& tracer) {
+  constexpr int kLengths = 48;
+  constexpr int kCyclesBetweenLengths = 48;
+  constexpr int kLeadCalls = 2;
+  int calls = 0;
+  const auto sweep = [&] { device.LaunchBusy(kCyclesBetweenLengths * (calls++ % kLengths)); };
+  CallRunner runner(device, tracer, sweep, HotPlan());
+  // Each side makes one whole sweep, so calls with the same index have the same length.
+  const std::vector<Sample> traced = Attribute(runner.Trace(kLeadCalls, kLengths)).samples;
+  const std::vector<std::vector<Work>> timed =
+      runner.TimeLaunches({traced.front().work.at(0).key.name}, kLengths);
+
+  std::vector<double> overheads;
+  for (std::size_t call = 0; call < timed.size(); ++call) {
+    if (!timed[call].empty())
+      overheads.push_back((timed[call].front().time - traced.at(call).gpu_time).count());
+  }
+  // Where launches block, as under CUDA_LAUNCH_BLOCKING, none can be timed, and this is not used.
+  return Seconds(overheads.empty() ? 0 : MiddleMean(overheads));
+}
+
+}  // namespace
+
+Calibration Calibrate(Device& device, Tracer& tracer) {
+  Calibration calibration;
+  CallRunner empty_kernel(
+      device, tracer, [&] { device.LaunchEmpty(); }, HotPlan());
+  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(8, 64)).samples;
+  const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 24));
+  calibration.first_launch_delay =
+      Seconds(std::max(0.0, MiddleMean(TimesOf(traced, &Sample::host_time)) - on_host));
+  calibration.stalled = Seconds(MiddleMean(IdleTimesOf(traced, &IdleTime::stalled)));
+  calibration.launch_timer_overhead = LaunchTimerOverhead(device, tracer);
+  CallRunner nothing(
+      device, tracer, [] {}, HotPlan());
+  calibration.whole_call_overhead =
+      Seconds(MiddleMean(nothing.TimeWholeCalls(TraceMode::kOff, 1, 8)));
+  return calibration;
+}
+
+}  // namespace kernelgate::internal
