@@ -14,7 +14,6 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostTimed = 2048;  // In one call.
 constexpr Seconds kShortestHold = 30us;
 constexpr Seconds kLongestHold = 500us;
-constexpr unsigned kPlacesOfEvents = 16;
 
 thread_local std::unique_lock<std::mutex> launch_in_progress;
 
@@ -27,7 +26,6 @@ void LaunchTimer::Start(CUcontext context, OwnWork& work,
   work_ = &work;
   kernels_ = &kernels;
   timed_.clear();
-  first_events_ = Roll(kPlacesOfEvents);
   active_ = true;
 }
 
@@ -44,11 +42,10 @@ void LaunchTimer::Before(CUcontext context, const KernelLaunch& launch,
       kernels_->count(kernel) == 0 || driver_.IsCapturing(launch.stream)) {
     return;
   }
-  Timed timed{{}, work_->Events(first_events_ + timed_.size())};
+  Timed timed{{}, work_->Events(timed_.size())};
   timed.launch.name = kernel;
   timed.launch.grid = launch.grid;
   stream_ = launch.stream;
-  if (timed_.empty()) ShiftPhase(timed.events.stop);
   hold_ = std::clamp(hold_, kShortestHold, kLongestHold);
   held_since_ = std::chrono::steady_clock::now();
   work_->Hold(stream_, hold_);
@@ -57,19 +54,6 @@ void LaunchTimer::Before(CUcontext context, const KernelLaunch& launch,
   launch_in_progress = std::move(lock);
 } catch (const Error&) {
   // The launch goes untimed. If it fails for the same reason, that is reported as the body's.
-}
-
-// What events add to a launch changes by up to 0.4 us, in a cycle of four commands on the stream.
-// Calls that are all alike would meet only some part of it, and another part in the next process.
-void LaunchTimer::ShiftPhase(CUevent spare) {
-  constexpr unsigned kCycle = 4;
-  for (unsigned left = Roll(kCycle); left > 0; --left) work_->Hold(stream_, {});
-  for (unsigned left = Roll(kCycle); left > 0; --left)
-    driver_.Check(driver_.cuEventRecord(spare, stream_), "start a timer");
-}
-
-unsigned LaunchTimer::Roll(unsigned sides) {
-  return std::uniform_int_distribution<unsigned>(0, sides - 1)(dice_);
 }
 
 void LaunchTimer::After() {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <random>
 #include <set>
 #include <vector>
 
@@ -38,9 +37,6 @@ class LaunchTimer {
     EventPair events;
   };
 
-  void ShiftPhase(CUevent spare);
-  unsigned Roll(unsigned sides);
-
   const Driver& driver_;
   std::atomic<bool> active_ = false;
   std::mutex mutex_;  // Held from Before to After, so that threads do not launch between events.
@@ -48,8 +44,6 @@ class LaunchTimer {
   OwnWork* work_ = nullptr;
   const std::set<std::string_view>* kernels_ = nullptr;
   std::vector<Timed> timed_;
-  std::minstd_rand dice_;
-  std::size_t first_events_ = 0;  // Random, so that any one pair's own error averages out.
   CUstream stream_ = nullptr;
   Seconds hold_{};
   std::chrono::steady_clock::time_point held_since_;
