@@ -1,6 +1,6 @@
 """Prints the figures of docs/python.md. Name sections to run only those.
 
-It needs a GPU, PyTorch, Triton and build/yardstick, and exits with 1 if a target is missed.
+It needs a GPU, PyTorch, Triton, ncu and build/yardstick, and exits with 1 if a target is missed.
 """
 
 import os
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import kernels
+import nsight
 import torch
 import triton
 import triton.testing
@@ -85,20 +86,24 @@ def autotune() -> bool:
 
     our_wait, ours = tune(kernelgate.do_bench)
     their_wait, theirs = tune(triton.testing.do_bench)
-    bodies = [kernels.multiplying(kernels.matmul, size, **it.all_kwargs()) for it in (ours, theirs)]
+    winners = [ours.all_kwargs(), theirs.all_kwargs()]
+    bodies = [kernels.multiplying(kernels.matmul, size, **winner) for winner in winners]
 
-    def judge(timer: Callable[[kernels.Body], float]) -> tuple[float, float]:
-        turns = [[timer(body) for body in bodies] for _ in range(15)]
-        our_time, their_time = (statistics.median(side) for side in zip(*turns, strict=True))
-        return our_time * 1e3, their_time * 1e3
+    def in_turns(timer: Callable[[kernels.Body], float]) -> list[float]:
+        turns = [[timer(body) / 1e3 for body in bodies] for _ in range(15)]
+        return [statistics.median(side) for side in zip(*turns, strict=True)]
 
-    # The winners run in turns under Triton's two timers, so that kernelgate does not judge itself.
-    cold = judge(lambda body: triton.testing.do_bench(body, 2, 10))
-    hot = judge(lambda body: triton.testing.do_bench_cudagraph(body, 3))
+    # Each tuner's own timer favours its winner, so a third one judges.
+    judged = nsight.cold_times(size, winners)
+    print(f"  kernelgate chose {ours}\n  Triton chose {theirs}")
+    for timer, (our_time, their_time) in {
+        "Triton's do_bench": in_turns(lambda body: triton.testing.do_bench(body, 2, 10)),
+        "a graph replay": in_turns(lambda body: triton.testing.do_bench_cudagraph(body, 3)),
+    }.items():
+        print(f"  by {timer}: {our_time * 1e6:.1f} us against {their_time * 1e6:.1f}")
     is_as_fast = report(
-        ours is theirs or cold[0] <= cold[1],
-        f"tuned by kernelgate: {cold[0]:.1f} us, and {hot[0]:.1f} us in a graph ({ours}); "
-        f"by Triton: {cold[1]:.1f} us and {hot[1]:.1f} us ({theirs})",
+        ours is theirs or judged[0] <= judged[1],
+        f"the winners by Nsight Compute: {judged[0] * 1e6:.1f} us against {judged[1] * 1e6:.1f}",
     )
     is_quick = report(
         10 * our_wait <= their_wait,
