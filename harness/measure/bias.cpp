@@ -53,12 +53,26 @@ std::string Percent(double value) { return Format({value, Unit::kPercent}, 2); }
 struct PerLaunch {
   std::vector<double> times;
   std::vector<double> blocks;
+  std::vector<double> counts;
+  std::vector<double> spreads;  // From the call's shortest launch to its longest.
 
   void Add(const Work& work, Seconds overhead = {}) {
     times.push_back(work.time.count() / static_cast<double>(work.count) - overhead.count());
     blocks.push_back(work.blocks / static_cast<double>(work.count));
+    counts.push_back(static_cast<double>(work.count));
+    spreads.push_back((work.longest - work.shortest).count());
   }
 };
+
+// A long call has only its first launches timed, and the others may be longer or shorter.
+Slowdown AllowForUntimedLaunches(Slowdown found, const PerLaunch& traced, const PerLaunch& untraced,
+                                 Seconds most) {
+  if (untraced.counts.empty()) return found;
+  const double untimed = std::max(0.0, 1 - MiddleMean(untraced.counts) / MiddleMean(traced.counts));
+  const double error = untimed * MiddleMean(traced.spreads);
+  const double proven = std::max(0.0, found.proven - error);
+  return {proven, std::min(found.proven + found.possible + error, most.count()) - proven};
+}
 
 // For each kernel at risk, the shares of its traced time that are the tracer's.
 std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
@@ -88,8 +102,10 @@ std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
     if (!untraced.blocks.empty() &&
         std::abs(MiddleMean(untraced.blocks) / launch.blocks - 1) > 0.01)
       untraced.times.clear();
-    const Slowdown slowdown = FindSlowdown(traced.times, untraced.times, kKernelResolution,
-                                           MostBias(launch, evidence.gpu));
+    const Seconds most = MostBias(launch, evidence.gpu);
+    const Slowdown slowdown =
+        AllowForUntimedLaunches(FindSlowdown(traced.times, untraced.times, kKernelResolution, most),
+                                traced, untraced, most);
     const double time = launch.time.count();
     if (time > 0) shares[name] = {slowdown.proven / time, slowdown.possible / time};
   }

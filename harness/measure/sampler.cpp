@@ -241,8 +241,9 @@ class Sampler {
   CheckSize SizeOfCheckOnEachSide() const {
     const int calls =
         std::min(round_size_, std::clamp(round_size_ / 6, static_cast<int>(kEnoughCalls) / 2, 16));
-    const bool needs_more = rounds_ > 1 && !KnowsBiasOfKernels();
-    return {calls, calls, needs_more ? std::max(calls, round_size_ / 2) : calls};
+    if (timed_call_ == 0s || KnowsBiasOfKernels()) return {calls, calls, calls};
+    const int affordable = CallsIn((Cap() - earlier_turns_) / 4, timed_call_, 1);
+    return {calls, calls, std::max(calls, std::min(round_size_ / 2, affordable))};
   }
 
   void Check(CheckSize size) {
@@ -259,8 +260,11 @@ class Sampler {
       Append(runner_.TimeWholeCalls(TraceMode::kCallsOnly, 0, size.whole_calls),
              untraced.whole_calls);
     }
-    if (evidence_.bias_check == BiasCheck::kEachKernel)
+    if (evidence_.bias_check == BiasCheck::kEachKernel) {
+      const Seconds begin = Now();
       Append(runner_.TimeLaunches(at_risk_, size.with_timed_launches), untraced.launches);
+      timed_call_ = (Now() - begin) / size.with_timed_launches;
+    }
   }
 
   // Untraced launches must be precise only where a correction may rest on them.
@@ -317,6 +321,7 @@ class Sampler {
   Seconds turn_start_{};
   Seconds earlier_turns_{};
   Seconds call_{};        // The wall time of one call, with its Reset and flush.
+  Seconds timed_call_{};  // The same with its launches timed by events.
   bool is_warm_ = false;  // Whether any call has followed the first.
   int rounds_ = 0;
   int round_size_ = 0;

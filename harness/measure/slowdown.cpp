@@ -65,7 +65,10 @@ Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<doubl
     // What may be chance fades in between two and four standard errors.
     const double trust =
         error > 0 ? std::clamp((excess + resolution.count()) / error / 2 - 1, 0.0, 1.0) : 1;
-    proven = trust * excess;
+    // Tracing slows the quick calls too. If it seems not to, the untraced calls met mostly the
+    // light part of a body's cycle.
+    const double in_quick_calls = Quantile(traced, 0.1) - Quantile(untraced, 0);
+    proven = std::min(trust * excess, in_quick_calls);
   } else {
     // So few may all have met the light part of a body's cycle, and cannot show their own spread.
     const double ratio = static_cast<double>(traced.size()) / static_cast<double>(untraced.size());

@@ -1,7 +1,6 @@
 #include <cmath>
 #include <random>
 
-#include "base/statistics.hpp"
 #include "measure/calibration.hpp"
 #include "tests/support/fake_meter.hpp"
 
@@ -51,14 +50,66 @@ TEST_F(Bias, RestsOnACalibrationThatIsTheSameWhereverTheStepsOfEventsFall) {
   }
 }
 
-TEST_F(Bias, RestsOnEnoughUntracedLaunchesToRepeatWithinOnePercent) {
+TEST_F(Bias, RestsOnEnoughUntracedLaunchesToRepeatClosely) {
   std::mt19937 random(5);
   std::normal_distribution<double> length(16'000, 270);
-  std::vector<double> times(20);
-  for (double& time : times)
-    time =
-        Micro(Take([&] { gpu.Launch("add", Nanoseconds(std::lround(length(random))), {0.04}); }));
-  EXPECT_LT(Quantile(times, 1) / Quantile(times, 0), 1.01);
+  const auto add = [&] { gpu.Launch("add", Nanoseconds(std::lround(length(random))), {0.04}); };
+  constexpr int kRuns = 100;
+  double squares = 0;
+  for (int run = 0; run < kRuns; ++run) squares += std::pow(Micro(Take(add)) - 16.075, 2);
+  EXPECT_LT(std::sqrt(squares / kRuns), 0.026);
+}
+
+TEST_F(Bias, IsCheckedWithinTheCapThoughTimedLaunchesTakeLonger) {
+  Take(Kernel(20us));  // Calibrates.
+  gpu.timed_launch_hold = 30us;
+  std::mt19937 random(1);
+  const auto start = gpu.elapsed();
+  Take(
+      [&] {
+        const Nanoseconds length(4000 + random() % 2000);
+        for (int launch = 0; launch < 10; ++launch) gpu.Launch("kernel", length, {0.04});
+      },
+      Options().HotCache().MaxTime(20ms));
+  EXPECT_LT(gpu.elapsed() - start, 25ms);
+}
+
+TEST_F(Bias, IsNotInventedWhereOnlyTheFirstLaunchesOfACallAreTimed) {
+  gpu.most_timed_launches = 100;
+  for (const int launches : {105, 150, 400}) {
+    const Measurement m = Take([&] {
+      for (int i = 0; i < launches; ++i)
+        gpu.Launch("step", 10us + Nanoseconds(10us) * i / (launches - 1), kWide);
+    });
+    EXPECT_NEAR(Micro(m) / launches, 15, 0.01) << launches;
+  }
+}
+
+TEST_F(Bias, IsDoubtedWhereTheLaunchesThatAreTimedCouldHideIt) {
+  gpu.most_timed_launches = 100;
+  const Measurement m = Take([&] {
+    for (int i = 0; i < 400; ++i) gpu.Launch("step", i < 100 ? 20us : 10us, {0.2});
+  });
+  EXPECT_LE(Micro(m) - Details(m).bias->gpu_time / 1us, 5000);
+}
+
+TEST_F(Bias, IsTakenOutOfEqualLaunchesThoughOnlyTheFirstAreTimed) {
+  gpu.most_timed_launches = 100;
+  const Measurement m = Take([&] {
+    for (int i = 0; i < 400; ++i) gpu.Launch("step", 10us, {0.2});
+  });
+  EXPECT_NEAR(Micro(m) / 400, 10, kResolution);
+}
+
+TEST_F(Bias, IsNotInventedFromTheLightPartOfACycle) {
+  for (int period = 3; period <= 40; ++period) {
+    for (const int light : {period / 4, period / 3, period / 2}) {
+      int call = 0;
+      const Measurement m =
+          Take([&] { gpu.Launch("kernel", call++ % period < light ? 560us : 700us, kWide); });
+      EXPECT_LT(Value(m, "trace_bias_pct"), 2) << light << " of " << period;
+    }
+  }
 }
 
 TEST_F(Bias, IsNotInventedFromNoise) {

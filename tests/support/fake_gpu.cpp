@@ -106,9 +106,10 @@ void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
   executed_ += length;
   Call(how.in_graph ? CallKind::kGraphLaunch : CallKind::kLaunch, "cudaLaunchKernel");
   if (mode == TraceMode::kConcurrent) length = round<Nanoseconds>(length * (1 + how.bias));
-  if (lists_launches_) {
+  if (lists_launches_ && launched_.size() < most_timed_launches) {
     activity.end = length;
     launched_.push_back(WorkOf(activity));
+    if (timed_launch_hold > 0ns) Hide(timed_launch_hold);
   }
   Queue(activity, length);
 }

@@ -82,6 +82,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double slew = 0;  ///< By what share the clock of the records runs fast.
   Nanoseconds traced_launch_cost{};
   Nanoseconds reported_launch_cost = kLaunchCost;
+  std::size_t most_timed_launches = SIZE_MAX;  ///< In one call.
+  Nanoseconds timed_launch_hold{};
   Nanoseconds event_step = 1ns;  ///< The events around a launch read a multiple of this,
   Nanoseconds event_phase{};     ///< plus this.
   Nanoseconds wake_up{};         ///< Of the host, after each wait.
