@@ -43,6 +43,7 @@ class Comparer {
       before_[0].id.name = after_[0].id.name;
     for (const Row& row : before_) {
       by_name_.emplace(std::pair(row.id.name, row.id.namesake), &row);
+      if (row.failure() != nullptr) broken_cases_.emplace(row.id.case_name(), &row);
       if (!row.id.gpu.empty()) old_gpus_[ExecutableOf(row.id)].insert(row.id.gpu);
     }
   }
@@ -115,6 +116,7 @@ class Comparer {
       terms.ran_in_turns = scope_.of == Scope::Of::kOldProgram;
       return Add(CompareRows(*match, row, terms));
     }
+    if (match == nullptr && scope_.of == Scope::Of::kOldProgram) DoubtIfItsCaseBroke(row);
     Change change =
         ChangeOf(row, match != nullptr ? Change::Kind::kIncomparable : Change::Kind::kNew);
     change.new_runs = row.Times();
@@ -124,6 +126,19 @@ class Comparer {
     // The change that mends a broken benchmark must be able to pass.
     change.accepted = match != nullptr && policy_.Accepts(row.label);
     report_.changes.push_back(std::move(change));
+  }
+
+  // The change may be the cure, but the old side may also just lack a file or a build.
+  void DoubtIfItsCaseBroke(const Row& row) {
+    const auto found = broken_cases_.find(row.id.case_name());
+    if (found == broken_cases_.end() || policy_.Accepts(row.label)) return;
+    const Row& old = *found->second;
+    if (!one_executable_ && !Agree(old.id.executable, row.id.executable)) return;
+    report_.Add(
+        {Notice::Level::kDoubt,
+         fmt::format("{} was not compared, as it failed or was skipped on the old side. Run "
+                     "it there to see why, or pass --accept if this change mends it.",
+                     row.label)});
   }
 
   void Add(Change change) {
@@ -222,6 +237,7 @@ class Comparer {
   std::set<std::string> ran_;
   std::multimap<std::pair<std::string, int>, const Row*> by_name_;
   std::map<std::string, std::set<std::string>> old_gpus_;  // By executable.
+  std::map<std::string, const Row*> broken_cases_;         // Of the old side.
   std::set<const Row*> answered_;
   bool is_for_other_gpus_ = false;
   bool fits_ = false;  // Whether the baseline is one for these rows at all.
