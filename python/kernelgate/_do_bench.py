@@ -54,6 +54,7 @@ def do_bench(
         call_first(fn)
         reset = clear_gradients if tensors else None
         result = Result(_core.measure(fn, options, reset, [], [], False))
+    around.note_do_bench()
     if result.verdict == "skipped":
         around.skip(result.problems[0])
     mean = 1e3 * result["gpu_time"]

@@ -63,8 +63,9 @@ class _Check:
         __tracebackhide__ = True
         if not self._has_failed:
             answer = self._function()
-            # These are true whatever they hold.
-            if isinstance(answer, Awaitable | Iterator | list | tuple | dict | set | str):
+            # These are true whatever they hold, and a float is likely the size of an error.
+            misleading = (Awaitable, Iterator, list, tuple, dict, set, str, float)
+            if isinstance(answer, misleading) or callable(answer):
                 raise TypeError(f"verify returned a {type(answer).__name__}. Return a bool.")
             # Functions such as assert_close return None where all is well.
             self._has_failed = answer is not None and not answer
@@ -250,7 +251,11 @@ class trace:
             result._finished = _core.end_trace(number)
         if result.verdict != Verdict.SKIPPED:
             surroundings().conclude(result, raises=True)
-            result.check()
+            try:
+                result.check()
+            finally:
+                # What is raised on another thread does not end the script.
+                result._was_read = threading.current_thread() is threading.main_thread()
         elif _core.check_gpu() is None:  # The lack of a GPU was told at the start.
             surroundings().skip(result.problems[0])
 

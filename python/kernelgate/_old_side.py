@@ -3,6 +3,7 @@
 Both sides would then run the same, and the gate could never fail.
 """
 
+import filecmp
 import importlib.machinery
 import importlib.metadata
 import json
@@ -53,6 +54,28 @@ def _installed_from(new: Path, old: Path) -> str | None:
     return None
 
 
+def _copied_from(new: Path, old: Path) -> str | None:
+    """An install by name does not record its source, so the files themselves are compared."""
+    installed = [Path(folder).resolve() for folder in package_folders()]
+    modules = {
+        file.relative_to(folder): (file, name)
+        for file, name in _loaded_files().items()
+        for folder in installed
+        if file.is_relative_to(folder) and "kernelgate" not in name.partition(".")[0]
+    }
+    tops = {path.parts[0] for path in modules}
+    for root in {path.parent for path in (*new.glob("*"), *new.glob("*/*")) if path.name in tops}:
+        for path, (file, name) in modules.items():
+            now, was = root / path, old / root.relative_to(new) / path
+            if now.is_file() and was.is_file() and _is_same(file, now) and not _is_same(file, was):
+                return f"imported '{name}' from {file}, which is a copy of the new {now}"
+    return None
+
+
+def _is_same(file: Path, other: Path) -> bool:
+    return filecmp.cmp(file, other, shallow=False)
+
+
 def _shadowing() -> str | None:
     elsewhere = [it for it in sys.path if not Path(it).resolve().is_relative_to(FIRST_FOLDER)]
     installed = package_folders()
@@ -68,11 +91,16 @@ def _shadowing() -> str | None:
 
 def find_new_code() -> str | None:
     """Returns the error, if there is one."""
+    environment = os.environ.get("KERNELGATE_OLD_ENVIRONMENT")
+    found: str | None
     if new := os.environ.get("KERNELGATE_NEW_CHECKOUT"):
         tops = Path(new), Path(os.environ["KERNELGATE_OLD_CHECKOUT"])
-        found = _imported_from(*tops) or _installed_from(*tops)
+        found = _imported_from(*tops) or _installed_from(*tops) or _copied_from(*tops)
         remedy = "Install the old code into an environment of its own, and give that to --against."
+    elif environment and not os.path.samefile(environment, sys.prefix):
+        found = f"ran in the environment {sys.prefix}, not in {environment}"
+        remedy = "A copied environment's scripts do that. Use `python -m pytest`, or make it anew."
     else:
-        found = _shadowing() if os.environ.get("KERNELGATE_OLD_ENVIRONMENT") else None
+        found = _shadowing() if environment else None
         remedy = "Run from a folder that does not hold that module."
     return f"The old side {found}. {remedy}" if found else None

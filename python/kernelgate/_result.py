@@ -144,7 +144,6 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data: the row as a result file holds it."""
-        self._was_read = True
         row: dict[str, Any] = json.loads(self._row.json())
         return row
 

@@ -27,6 +27,9 @@ class Surroundings(Protocol):
     def conclude(self, result: Result, *, raises: bool) -> None:
         """Takes each row. With `raises`, the caller is about to raise for any failure of it."""
 
+    def note_do_bench(self) -> None:
+        """Work has run that counts in no row."""
+
 
 def start(program: str, flags: Sequence[str] = ()) -> None:
     """Reads the flags and the environment. It does not start CUDA. Raises Error."""
@@ -53,6 +56,12 @@ def _fail_at_exit(code: int, message: str) -> None:
     _core.set_exit_code(code)
 
 
+def _is_worker() -> bool:
+    """Whether this is a process whose exit code nobody reads."""
+    is_of_xdist = "xdist" in sys.modules and "PYTEST_XDIST_WORKER" in os.environ
+    return is_of_xdist or multiprocessing.parent_process() is not None
+
+
 class _Script:
     def __init__(self) -> None:
         self._process = os.getpid()
@@ -75,10 +84,13 @@ class _Script:
             self.skip(result.problems[0])
         elif verdict or _core.supervised():
             return
-        elif multiprocessing.parent_process():
-            result.check()  # A worker ends without atexit.
+        elif _is_worker():
+            result.check()
         else:
             self._failed = [*(it for it in self._failed if not it._was_read), result]
+
+    def note_do_bench(self) -> None:
+        pass
 
     def _finish(self) -> None:
         if os.getpid() != self._process:

@@ -52,7 +52,8 @@ class Gate:
         self._problems: list[str] = []  # Of rows that have yet to fail their test.
         self._new_texts: list[tuple[str, bool]] = []
         self._texts: list[tuple[str, bool]] = []
-        self._any_failed = False  # Of the rows that the tests added themselves.
+        self._any_failed = False  # Of the rows. A plugin may yet let their tests pass.
+        self._has_called_do_bench = False  # In the current test.
         self._whole_test = contextlib.ExitStack()
         self._needs_restart = False
         self._unshown: io.StringIO | None = None
@@ -87,6 +88,9 @@ class Gate:
                 pytest.fail(str(result), pytrace=False)
             self._problems.append(str(result))
 
+    def note_do_bench(self) -> None:
+        self._has_called_do_bench = True
+
     def _fails(self, verdict: Verdict, problems: list[str]) -> bool:
         if verdict == Verdict.UNSURE and not _core.strict():
             warnings.warn(f"kernelgate is unsure: {' '.join(problems)}", stacklevel=4)
@@ -114,6 +118,10 @@ class Gate:
             message = "No test ran, so no limit was checked. --collect-only shows the names."
             _core.add_failure(_core.Failure(_core.Kind.EMPTY_FILTER, message))
         return _core.plan(all_tests, chosen)
+
+    def take_news(self) -> News:
+        texts, self._new_texts = self._new_texts, []
+        return News(rows=_core.take_sent_rows(), any_failed=self._any_failed, texts=texts)
 
     def receive(self, news: News) -> None:
         for row in news["rows"]:
@@ -148,6 +156,7 @@ class Gate:
         _core.enter_case(name, item.nodeid)
 
     def begin_call(self, item: pytest.Item) -> None:
+        self._has_called_do_bench = False
         if _core.wants_every_case() and not item.get_closest_marker("gpu_untraced"):
             self._whole_test.enter_context(self.alone_on_gpu())
             _core.begin_case(item.nodeid)
@@ -171,8 +180,7 @@ class Gate:
             with self._whole_test:
                 self._end_case(item, report)
             self.enter(item)  # Its fixtures may yet add rows.
-        news = News(rows=_core.take_sent_rows(), any_failed=self._any_failed, texts=self._new_texts)
-        self._new_texts = []
+        news = self.take_news()
         if news["rows"] or news["texts"]:
             setattr(report, "kernelgate", news)  # noqa: B010
 
@@ -184,12 +192,16 @@ class Gate:
         if row is None:
             return
         item.user_properties += row.values.items()
+        if self._has_called_do_bench and row.values.get("gpu_time", 0) == 0:
+            advice = "The calls of do_bench count in no row. To gate them, use kernelgate.measure."
+            self._new_texts.append((f"{item.nodeid}: {advice}", True))
         has_faulted = row.failure is not None and row.failure.kind == _core.Kind.FAULT
         verdict = Verdict[row.verdict.name]
         # A test of an error path may make a launch fail on purpose, which matters only to a limit.
         matters = row.limited or has_faulted or _core.check_gpu() is not None
         is_excused = verdict == Verdict.UNSURE and not _core.strict()
         if own is None and matters and verdict not in ("pass", "skipped") and not is_excused:
+            self._any_failed = True
             report.outcome = "failed"
             vars(report).pop("wasxfail", None)  # pytest would not count the failure.
             report.longrepr = in_python_terms("\n".join([*row.problems, row.breakdown]))

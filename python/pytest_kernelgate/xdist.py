@@ -112,11 +112,18 @@ class Worker:
                 self._await_own_work()
                 self._lock.release()
 
-    def pytest_sessionfinish(self) -> None:
+    # Another plugin's hook may still measure.
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_sessionfinish(self) -> Wrapper:
+        outcome = yield
         if self._run.gate:
             from kernelgate._old_side import find_new_code
 
             self._output["kernelgate_problem"] = find_new_code()
+            news = self._output["kernelgate_news"] = self._run.gate.take_news()
+            # xdist would take a row's failure for a crash, and let the run pass.
+            if news["any_failed"] and isinstance(outcome.exception, pytest.fail.Exception):
+                outcome.force_result(None)
 
 
 class Controller:
@@ -138,7 +145,10 @@ class Controller:
             self._run.gate.plan(*(json.loads(names.read_text()) if names.exists() else (ids, ids)))
 
     def pytest_testnodedown(self, node: Any) -> None:
-        if problem := getattr(node, "workeroutput", {}).get("kernelgate_problem"):
+        output = getattr(node, "workeroutput", {})
+        if news := output.get("kernelgate_news"):
+            self._run.use().receive(news)
+        if problem := output.get("kernelgate_problem"):
             from kernelgate import _core
 
             _core.add_failure(_core.Failure(_core.Kind.INVALID, problem))

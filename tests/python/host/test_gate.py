@@ -1,5 +1,6 @@
 import json
-import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,15 @@ def checkout(project, folder, us):
     project.write(
         f"{folder}/model.py", f"import simulated\ndef forward(): simulated.launch(us={us})"
     )
+
+
+def environment(project, folder, us):
+    """One that has the model installed, and sees our packages too."""
+    venv.create(project.folder / folder, symlinks=True)
+    packages = next((project.folder / folder).glob("lib/*/site-packages"))
+    checkout(project, packages, us)
+    (packages / "test_it.py").unlink()
+    (packages / "ours.pth").write_text(sysconfig.get_path("purelib"))
 
 
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
@@ -112,22 +122,53 @@ def test_an_old_side_that_uses_an_install_of_the_new_code_is_refused(project):
     assert "pip installed" in project.run(*command, LOG="/dev/null", PYTHONPATH=path, exits=2)
 
 
-def test_against_an_environment_unless_the_current_folder_hides_it(project):
+def test_an_old_side_that_uses_the_new_code_installed_by_name_is_refused(project):
     for side, us in (("old", 100), ("new", 105)):
-        checkout(project, f"{side}/site-packages", us)
-        (project.folder / side / "site-packages/test_it.py").unlink()
-        project.write(f"{side}/pyvenv.cfg", "")
-        path = f"{Path(__file__).parent}:{project.folder}/{side}/site-packages"
-        project.write(
-            f"{side}/bin/python", f'#!/bin/sh\nPYTHONPATH={path} exec {sys.executable} "$@"'
+        checkout(project, f"{side}/python", us)
+        (project.folder / side / "python/test_it.py").rename(project.folder / side / "test_it.py")
+    environment(project, "venv", 105)
+    project.folder /= "new"
+    command = (*GATE, "--against=../old", "--", "../venv/bin/python", "-m", "pytest")
+    assert "a copy of the new" in project.run(*command, LOG="/dev/null", exits=2)
+
+
+@pytest.mark.parametrize("mishap", ["open('data')", "os.path.exists('data') or pytest.skip()"])
+def test_a_test_that_ends_early_only_on_the_old_side_is_unsure(project, mishap):
+    for side in ("old", "new"):
+        suite = (
+            f"def test_a(): {mishap}; kernelgate.measure(gpu.launch)\ndef test_b(): gpu.launch()"
         )
-        (project.folder / side / "bin/python").chmod(0o755)
+        project.suite(suite, f"{side}/test_it.py")
+    project.write("new/data", "")
+    project.folder /= "new"
+    gate = (*GATE, "--against=../old", "--strict")
+    assert "test_a/measure was not compared" in project.run(*gate, "--", "pytest", exits=1)
+    project.run(*gate, "--accept=*test_a*", "--", "pytest")
+
+
+def test_against_an_environment_unless_the_current_folder_hides_it(project):
+    environment(project, "old", 100)
+    environment(project, "new", 105)
     project.suite(SUITE, "work/test_it.py")
     project.folder /= "work"
     command = (*GATE, "--against=../old", "--", "../new/bin/python", "-m", "pytest")
     assert "was 100 us" in project.run(*command, LOG="/dev/null", exits=1)
     checkout(project, ".", 105)
     assert "in the place of its own" in project.run(*command, LOG="/dev/null", exits=2)
+
+
+def test_a_copied_environment_whose_scripts_start_the_new_one_is_refused(project):
+    for side, us in (("old", 100), ("new", 105)):
+        environment(project, side, us)
+        script = (
+            f"#!{project.folder}/new/bin/python\nimport pytest\nraise SystemExit(pytest.main())"
+        )
+        project.write(f"{side}/bin/pytest", script)
+        (project.folder / side / "bin/pytest").chmod(0o755)
+    project.suite(SUITE, "work/test_it.py")
+    project.folder /= "work"
+    command = (*GATE, "--against=../old", "--", "../new/bin/pytest")
+    assert "ran in the environment" in project.run(*command, LOG="/dev/null", exits=2)
 
 
 @pytest.mark.parametrize("us", [105, 200])

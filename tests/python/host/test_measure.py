@@ -11,6 +11,11 @@ import kernelgate
 US = 1e-6
 
 
+@pytest.fixture(autouse=True)
+def as_in_a_script(monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+
+
 def test_reports_one_call():
     result = kernelgate.measure(lambda: (gpu.launch("a", 10), gpu.launch("b", 30)))
     assert result["gpu_time"] == pytest.approx(40 * US)
@@ -209,7 +214,7 @@ def test_verify_sees_the_very_first_call():
     assert "after the first call" in result.problems[0]
 
 
-@pytest.mark.parametrize("answer", [[False], iter([False]), "wrong"], ids=["list", "iter", "text"])
+@pytest.mark.parametrize("answer", [[False], iter([False]), "wrong", float("nan"), bool])
 def test_verify_must_not_return_what_is_always_true(answer):
     with pytest.raises(TypeError, match="Return a bool"):
         kernelgate.measure(gpu.launch, verify=lambda: answer)

@@ -203,3 +203,39 @@ def test_a_shared_fixtures_rows_have_one_name(project, chosen):
         def test_b(model): pass
     """)
     assert "pass test_it.py::model/load" in project.run("pytest", "-k", chosen)
+
+
+def test_a_plugin_that_lets_a_test_pass_does_not_erase_its_broken_limit(project):
+    project.suite("def test_a(): gpu.launch(); gpu.wait()")
+    hook = """
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtest_logreport(report): report.outcome = "passed"
+    """
+    project.suite(hook, "conftest.py")
+    assert "1 passed" in project.run("pytest", "--gpu-limit=sync_count == 0", exits=1)
+
+
+def test_a_worker_without_the_plugin_raises_for_a_broken_limit(project):
+    project.suite("def test_a(): kernelgate.measure(gpu.launch, limits='gpu_time < 1us')")
+    assert "CheckFailed" in project.run("pytest", "-p", "no:kernelgate", "-n1", exits=1)
+
+
+def test_a_limit_that_breaks_after_a_workers_last_test_fails_the_run(project):
+    project.suite("def test_a(): pass")
+    hook = """
+        def pytest_sessionfinish(session):
+            if hasattr(session.config, "workerinput"):
+                kernelgate.measure(gpu.launch, limits="gpu_time < 1us")
+    """
+    project.suite(hook, "conftest.py")
+    assert "limit < 1 us" in project.run("pytest", "-n1", exits=1)
+
+
+def test_a_test_that_only_calls_do_bench_is_told_that_it_is_not_gated(project):
+    project.suite("""
+        def test_bench(): kernelgate.do_bench(gpu.launch)
+        def test_tuned(): kernelgate.do_bench(gpu.launch); gpu.launch()
+    """)
+    output = project.run("pytest", "--gpu-limit=sync_count == 0")
+    assert "test_bench: The calls of do_bench count in no row" in output
+    assert "test_tuned: The calls" not in output

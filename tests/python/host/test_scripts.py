@@ -94,3 +94,20 @@ def test_a_rule_that_matches_no_row_is_pointed_out(project):
     project.write("limits.yaml", "rules: [{match: 'typo*', limits: [sync_count == 0]}]")
     output = project.run("kernelgate", "run", "--limits=limits.yaml", "--", "python", "it.py")
     assert "'typo*' matches nothing" in output
+
+
+def test_storing_a_failed_row_is_not_asking_for_its_verdict(project):
+    row = "kernelgate.measure(gpu.launch, limits='gpu_time < 1us')"
+    project.write("it.py", f"{HEAD}{row}.to_dict()")
+    assert "never asked" in project.run("python", "it.py", exits=1)
+
+
+def test_a_trace_that_fails_on_another_thread_fails_the_script(project):
+    script = """
+        import kernelgate, threading, simulated as gpu
+        def work():
+            with kernelgate.trace(limits="kernel_count == 0"): gpu.launch()
+        threading.Thread(target=work).start()
+    """
+    project.write("it.py", script)
+    assert "never asked" in project.run("python", "it.py", exits=1)
