@@ -278,9 +278,10 @@ class Sampler {
     const Precision precision = plan_.precision;
     if (sums.size() < kEnoughCalls) return false;
     const Slowdown bias = LargestKernelBias(evidence_);
-    if (bias.proven + bias.possible <= precision.share() / 2) return true;
+    const double negligible = precision.share() / 2;
+    if (bias.proven + bias.possible <= negligible) return true;
     // A corrected time also has the error of the calibration.
-    const Precision needed = bias.proven > precision.share() ? precision.ForPart() : precision;
+    const Precision needed = bias.proven > negligible ? precision.ForPart() : precision;
     return sums.size() >= precision.FewestSamples() && needed.IsMetBy(sums);
   }
 

@@ -90,7 +90,7 @@ TEST_F(Bias, IsDoubtedWhereTheLaunchesThatAreTimedCouldHideIt) {
   const Measurement m = Take([&] {
     for (int i = 0; i < 400; ++i) gpu.Launch("step", i < 100 ? 20us : 10us, {0.2});
   });
-  EXPECT_LE(Micro(m) - Details(m).bias->gpu_time / 1us, 5000);
+  EXPECT_LE(Micro(m) - Details(m).bias.value().gpu_time / 1us, 5000);
 }
 
 TEST_F(Bias, IsTakenOutOfEqualLaunchesThoughOnlyTheFirstAreTimed) {
