@@ -161,7 +161,7 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     watcher_.OnEnter(domain, id, call);
     if (of_driver && launch_timer_.active() && !OwnCalls::active()) StartLaunchTimer(call);
   } else {
-    if (of_driver && !OwnCalls::active()) launch_timer_.After();
+    if (of_driver && launch_timer_.active() && !OwnCalls::active()) launch_timer_.After();
     watcher_.OnExit(domain, id, call);
     if (!of_driver || !Succeeded(call)) return;
     if (!OwnCalls::active()) events_.OnExit(id, call);

@@ -1,5 +1,7 @@
 #include "gpu/loaded_code.hpp"
 
+#include <algorithm>
+
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
@@ -42,11 +44,26 @@ void LoadedCode::AddLaunch(std::uint32_t correlation, Handle handle, std::string
   KeepLaunch(correlation, kernel);
 }
 
+std::deque<LoadedCode::Launch>::iterator LoadedCode::PlaceOf(std::uint32_t correlation) {
+  if (launches_.empty() || launches_.back().correlation < correlation) return launches_.end();
+  return std::partition_point(launches_.begin(), launches_.end(), [&](const Launch& launch) {
+    return launch.correlation < correlation;
+  });
+}
+
 void LoadedCode::KeepLaunch(std::uint32_t correlation, const Kernel& kernel) {
   // A launch into a graph that is being captured gets no record, and so is never asked for.
   constexpr std::size_t kMostLaunches = 1 << 18;
-  launches_.insert_or_assign(launches_.end(), correlation, kernel);
-  if (launches_.size() > kMostLaunches) launches_.erase(launches_.begin());
+  launches_.insert(PlaceOf(correlation), {correlation, kernel});
+  if (launches_.size() > kMostLaunches) launches_.pop_front();
+}
+
+std::optional<LoadedCode::Kernel> LoadedCode::TakeLaunch(std::uint32_t correlation) {
+  const auto place = PlaceOf(correlation);
+  if (place == launches_.end() || place->correlation != correlation) return std::nullopt;
+  const std::optional<Kernel> kernel = std::exchange(place->kernel, std::nullopt);
+  while (!launches_.empty() && !launches_.front().kernel) launches_.pop_front();
+  return kernel;
 }
 
 bool LoadedCode::Has(std::string_view symbol) {
@@ -57,8 +74,7 @@ bool LoadedCode::Has(std::string_view symbol) {
 LoadedCode::Kernel LoadedCode::Identify(std::string_view symbol, std::uint32_t correlation,
                                         bool in_graph) {
   const std::lock_guard lock(mutex_);
-  if (const auto launch = launches_.extract(correlation); launch && !in_graph)
-    return launch.mapped();
+  if (const auto launched = TakeLaunch(correlation); launched && !in_graph) return *launched;
   Kernel kernel{InternKernelName(symbol), {}};
   if (const auto found = by_symbol_.find(symbol); found != by_symbol_.end()) {
     // A plain launch that was not added came before any namesake. A graph's node may be any of

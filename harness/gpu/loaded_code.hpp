@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -55,14 +57,22 @@ class LoadedCode {
     bool any_is_open = false;
   };
 
-  void KeepLaunch(std::uint32_t correlation, const Kernel& kernel);  // Needs the lock.
+  struct Launch {
+    std::uint32_t correlation = 0;
+    std::optional<Kernel> kernel;  // Until it is taken.
+  };
+
+  // These need the lock.
+  std::deque<Launch>::iterator PlaceOf(std::uint32_t correlation);
+  void KeepLaunch(std::uint32_t correlation, const Kernel& kernel);
+  std::optional<Kernel> TakeLaunch(std::uint32_t correlation);
 
   std::atomic<bool> names_mislead_ = false;
   std::atomic<bool> missed_modules_ = false;
   std::mutex mutex_;
   std::map<std::string, Namesakes, std::less<>> by_symbol_;
   std::map<Handle, Kernel> by_handle_;
-  std::map<std::uint32_t, Kernel> launches_;
+  std::deque<Launch> launches_;  // Sorted. A map would allocate for each traced launch.
 };
 
 }  // namespace kernelgate::internal
