@@ -64,7 +64,7 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
 
 void OwnWork::LaunchEmpty() const { Launch(empty_, 1, 32, nullptr, stream_); }
 
-// On the default stream, as most bodies are: events read about 50 ns more there than on ours.
+// On the default stream, as most bodies are: what events add differs between streams.
 void OwnWork::LaunchBusy(int cycles) const {
   std::array<void*, 1> arguments = {&cycles};
   Launch(busy_, 1, 1, arguments.data(), nullptr);

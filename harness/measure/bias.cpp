@@ -64,6 +64,16 @@ struct PerLaunch {
   }
 };
 
+// Events read a short kernel up to 50 ns further off in some processes. So a correction of that
+// size is left as doubt, and a larger one catches up gradually.
+Slowdown FadeIn(Slowdown found) {
+  constexpr Seconds kBegins = 50ns;
+  constexpr Seconds kIsWhole = 200ns;
+  const double proven = std::clamp(
+      (found.proven - kBegins.count()) * (kIsWhole / (kIsWhole - kBegins)), 0.0, found.proven);
+  return {proven, found.possible + found.proven - proven};
+}
+
 // A long call has only its first launches timed, and the others may be longer or shorter.
 Slowdown AllowForUntimedLaunches(Slowdown found, const PerLaunch& traced, const PerLaunch& untraced,
                                  Seconds most) {
@@ -103,9 +113,8 @@ std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
         std::abs(MiddleMean(untraced.blocks) / launch.blocks - 1) > 0.01)
       untraced.times.clear();
     const Seconds most = MostBias(launch, evidence.gpu);
-    const Slowdown slowdown =
-        AllowForUntimedLaunches(FindSlowdown(traced.times, untraced.times, kKernelResolution, most),
-                                traced, untraced, most);
+    const Slowdown found = FindSlowdown(traced.times, untraced.times, kKernelResolution, most);
+    const Slowdown slowdown = FadeIn(AllowForUntimedLaunches(found, traced, untraced, most));
     const double time = launch.time.count();
     if (time > 0) shares[name] = {slowdown.proven / time, slowdown.possible / time};
   }

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "measure/calibration.hpp"
 #include "tests/support/fake_meter.hpp"
@@ -29,9 +30,18 @@ TEST_F(Bias, IsTakenOutOfOnlyTheKernelThatSuffersIt) {
 }
 
 TEST_F(Bias, HasNoThresholdThatCouldFakeARegression) {
-  for (int permille = 0; permille <= 60; permille += 2) {
-    EXPECT_NEAR(Micro(Take(Kernel(20us, {permille / 1000.0}))), 20, kResolution) << permille;
+  double before = 20;
+  for (int permille = 0; permille <= 60; ++permille) {
+    const double time = Micro(Take(Kernel(20us, {permille / 1000.0})));
+    EXPECT_NEAR(time, 20, 0.125) << permille;
+    EXPECT_NEAR(time, std::exchange(before, time), 0.021) << permille;
   }
+}
+
+TEST_F(Bias, IsLeftAsDoubtWhereTheErrorOfEventsCouldExplainIt) {
+  const Measurement m = Take(Kernel(5us, {0.024}));
+  EXPECT_NEAR(Micro(m), 5.12, kExact);
+  EXPECT_NEAR(Details(m).bias.value().gpu_time / 1us, 0.045, 0.002);
 }
 
 TEST_F(Bias, RestsOnACalibrationThatIsMadeOnce) {
