@@ -71,6 +71,9 @@ target_link_libraries(kernelgate PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nl
   Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(kernelgate PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
+# Each traced launch passes through some twenty of our functions, so they call each other directly.
+target_compile_options(kernelgate PRIVATE -fno-semantic-interposition)
+target_link_options(kernelgate PRIVATE "LINKER:-Bsymbolic-functions")
 
 # GCC's libbacktrace names the function behind a stray call. Without it, failures leave that out.
 find_library(KERNELGATE_BACKTRACE_LIBRARY libbacktrace.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})

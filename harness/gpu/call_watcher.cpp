@@ -107,8 +107,13 @@ void CallWatcher::LearnDefaultStream(const CUpti_CallbackData& call) {
 void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call) {
   constexpr int kMostStacks = 1000;  // Of each kind. A stack takes some microseconds.
   const CallKind kind = function.kind.value();
+  thread_local bool is_new_thread = true;
+  Ranges ranges = OpenRanges();
+  // Most launches end here, and the program waits meanwhile.
+  if (kind == CallKind::kLaunch && !ranges && !explaining_ && !is_new_thread && !WatchesRanges())
+    return;
   HostCall noted{
-      kind, call.correlationId, 0, {function.name, OpenRanges(), nullptr, OpenEntries()}};
+      kind, call.correlationId, 0, {function.name, std::move(ranges), nullptr, OpenEntries()}};
   if ((explaining_ || noted.origin.entries) &&
       stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
     NoteCaller(noted.origin);
@@ -121,7 +126,6 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
   const auto keep_also_as = [&](CallKind other) {
     Keep({other, call.correlationId, 0, noted.origin});
   };
-  thread_local bool is_new_thread = true;
   if (std::exchange(is_new_thread, false)) keep_also_as(CallKind::kNewThread);
   if (kind == CallKind::kGraphLaunch &&
       HasHostWork(*static_cast<const CUgraphExec*>(call.functionParams)))
