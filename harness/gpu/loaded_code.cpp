@@ -55,7 +55,9 @@ void LoadedCode::KeepLaunch(std::uint32_t correlation, const Kernel& kernel) {
   // A launch into a graph that is being captured gets no record, and so is never asked for.
   constexpr std::size_t kMostLaunches = 1 << 18;
   launches_.insert(PlaceOf(correlation), {correlation, kernel});
-  if (launches_.size() > kMostLaunches) launches_.pop_front();
+  if (launches_.size() <= kMostLaunches) return;
+  last_forgotten_ = launches_.front().correlation;
+  launches_.pop_front();
 }
 
 std::optional<LoadedCode::Kernel> LoadedCode::TakeLaunch(std::uint32_t correlation) {
@@ -77,10 +79,11 @@ LoadedCode::Kernel LoadedCode::Identify(std::string_view symbol, std::uint32_t c
   if (const auto launched = TakeLaunch(correlation); launched && !in_graph) return *launched;
   Kernel kernel{InternKernelName(symbol), {}};
   if (const auto found = by_symbol_.find(symbol); found != by_symbol_.end()) {
-    // A plain launch that was not added came before any namesake. A graph's node may be any of
-    // them.
+    // A plain launch that was never added came before any namesake. A graph's node may be any of
+    // them, and so may a launch that was forgotten.
     kernel.code = found->second.first;
-    if (missed_modules_ || (in_graph && found->second.sizes_differ))
+    const bool may_be_any = in_graph || correlation <= last_forgotten_;
+    if (missed_modules_ || (may_be_any && found->second.sizes_differ))
       kernel.code.local_bytes = Resources::kUnknown;
   }
   return kernel;

@@ -73,6 +73,7 @@ class LoadedCode {
   std::map<std::string, Namesakes, std::less<>> by_symbol_;
   std::map<Handle, Kernel> by_handle_;
   std::deque<Launch> launches_;  // Sorted. A map would allocate for each traced launch.
+  std::optional<std::uint32_t> last_forgotten_;  // The last launch dropped to bound the memory.
 };
 
 }  // namespace kernelgate::internal

@@ -45,6 +45,16 @@ TEST_F(Code, TellsNamesakesApartByTheirLaunch) {
   EXPECT_EQ(Of("tuned", 5, true).local_bytes, Resources::kUnknown);
 }
 
+TEST_F(Code, DoesNotGuessWhichNamesakeALongForgottenLaunchRan) {
+  code.AddModule(ReadFile(CODE_CUBINS "64.cubin"));
+  code.AddLaunch(1, {}, "tuned", 256);
+  for (std::uint32_t later = 2; later < 300'000; ++later) {
+    code.AddKnownLaunch(later, {});
+    ASSERT_EQ(Of("tuned", later).local_bytes, 256);
+  }
+  EXPECT_EQ(Of("tuned", 1).local_bytes, Resources::kUnknown);
+}
+
 TEST_F(Code, KnowsAHandleOnlyInItsContextAndUntilItMayBeReused) {
   const std::array<char, 4> things{};
   const LoadedCode::Handle small = {things.data(), &things[2]};
