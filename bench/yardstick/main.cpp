@@ -75,6 +75,7 @@ int Run(std::vector<std::string> names) {
   };
   std::map<std::string, void (*)()> sections(in_order.begin(), in_order.end());
   sections.emplace("times", PrintTimes);
+  sections.emplace("launch-costs", PrintLaunchCosts);
   sections.emplace("noise", PrintNoise);
   sections.emplace("beyond-body", PrintTimeBeyondBody);
   std::vector<std::string> known;

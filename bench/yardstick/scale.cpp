@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
-#include <functional>
 #include <iostream>
 #include <kernelgate/benchmark.hpp>
+#include <sstream>
+#include <stdexcept>
 #include <utility>
 
 #include "base/statistics.hpp"
@@ -24,7 +24,7 @@ void LaunchEmpty(int launches) {
 
 }  // namespace
 
-void LaunchCost() {
+void PrintLaunchCosts() {
   constexpr int kLaunches = 200;  // Too few to fill the driver's queue and wait for the GPU.
   constexpr int kCalls = 100;
   std::vector<double> costs;
@@ -36,15 +36,29 @@ void LaunchCost() {
     samples::Check(cudaDeviceSynchronize());
   }
   const double untraced = kernelgate::internal::MiddleMean(std::exchange(costs, {}));
-  GpuTime(kernelgate::Measure(body, Options().Samples(kCalls)));
-  // Measure also calls the body untraced, which costs less.
-  std::sort(costs.begin(), costs.end(), std::greater());
-  costs.resize(kCalls);
-  const double traced = kernelgate::internal::MiddleMean(costs);
-  fmt::print("A launch costs the host {:.2f} us before CUPTI starts, and {:.2f} us while traced.\n",
-             untraced, traced);
-  fmt::print("At most 1.3 us added: {:.2f} us, {}\n", traced - untraced,
-             Met(traced - untraced <= 1.3));
+  // After a long warm-up no untraced call comes between the samples, so the last calls are all
+  // traced. The very last also takes call stacks.
+  const std::chrono::milliseconds warm_up(50);
+  GpuTime(kernelgate::Measure(body, Options().WarmUp(warm_up).Samples(kCalls)));
+  if (costs.size() <= kCalls) throw std::runtime_error("unset the KERNELGATE_ variables");
+  costs.pop_back();
+  const double traced = kernelgate::internal::MiddleMean({costs.end() - kCalls, costs.end()});
+  fmt::print("{} {}\n", untraced, traced);
+}
+
+void LaunchCost() {
+  // The host's speed can change between the two halves of a process by as much as tracing adds.
+  std::vector<double> added(9);
+  for (double& cost : added) {
+    double untraced = 0;
+    double traced = 0;
+    std::istringstream(RunSection("launch-costs")) >> untraced >> traced;
+    fmt::print("A launch costs the host {:.2f} us before CUPTI starts, and {:.2f} us traced.\n",
+               untraced, traced);
+    cost = traced - untraced;
+  }
+  const double median = kernelgate::internal::Quantile(added, 0.5);
+  fmt::print("At most 1.3 us added, in the median: {:.2f} us, {}\n", median, Met(median <= 1.3));
 }
 
 void PrintTimeBeyondBody() {

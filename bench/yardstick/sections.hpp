@@ -26,8 +26,9 @@ void Hostile(const std::vector<std::string>& arguments);
 void PrintHostileTruths(const std::vector<std::string>& ids);
 void PrintHostileTrials(const std::vector<std::string>& truths);
 
-/// What tracing adds to a launch on the host.
+/// What tracing adds to a launch on the host, in nine processes that each run PrintLaunchCosts.
 void LaunchCost();
+void PrintLaunchCosts();
 
 /// The seconds of host_time beyond a body's own length. Python's yardstick subtracts them.
 void PrintTimeBeyondBody();
