@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace kernelgate::internal {
 namespace {
@@ -50,30 +49,18 @@ double InterquartileRange(const std::vector<double>& values) {
   return Quantile(values, 0.75) - Quantile(values, 0.25);
 }
 
-double MiddleMean(std::vector<double> values) { return MeanAcrossSteps(std::move(values), 0); }
-
-double MeanAcrossSteps(std::vector<double> values, double step) {
+double MiddleMean(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   const double first = Size(values) / 4;
   const double last = Size(values) - first;
   const double centre = values[values.size() / 2];  // Makes the mean of equal values exact.
-  const std::size_t quartile = (values.size() + 1) / 4;
-  const double lower = values[quartile];
-  const double upper = values[values.size() - 1 - quartile];
-  // A wide middle half has enough steps of its own.
-  const double reach = std::max(0.0, 1.5 * step - (upper - lower));
   double sum = 0;
-  double weights = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto position = static_cast<double>(i);
-    const double weight = lower - reach < values[i] && values[i] < upper + reach
-                              ? 1
-                              : std::min(position + 1, last) - std::max(position, first);
-    if (weight <= 0) continue;
-    sum += weight * (values[i] - centre);
-    weights += weight;
+    const double weight = std::min(position + 1, last) - std::max(position, first);
+    if (weight > 0) sum += weight * (values[i] - centre);
   }
-  return centre + sum / weights;
+  return centre + sum / (last - first);
 }
 
 double StandardError(std::vector<double> values) {

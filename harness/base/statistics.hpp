@@ -16,10 +16,6 @@ double InterquartileRange(const std::vector<double>& values);
 /// the ticks of the GPU's clock.
 double MiddleMean(std::vector<double> values);
 
-/// The same for a timer whose steps are about as wide as the values' spread. Their middle half may
-/// then lie on one step, so those on the steps beside it count too.
-double MeanAcrossSteps(std::vector<double> values, double step);
-
 /// The standard error of MiddleMean; 0 for one value.
 double StandardError(std::vector<double> values);
 

@@ -113,8 +113,7 @@ std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
         std::abs(MiddleMean(untraced.blocks) / launch.blocks - 1) > 0.01)
       untraced.times.clear();
     const Seconds most = MostBias(launch, evidence.gpu);
-    const Slowdown found =
-        FindSlowdown(traced.times, untraced.times, kKernelResolution, most, kEventStep);
+    const Slowdown found = FindSlowdown(traced.times, untraced.times, kKernelResolution, most);
     const Slowdown slowdown = FadeIn(AllowForUntimedLaunches(found, traced, untraced, most));
     const double time = launch.time.count();
     if (time > 0) shares[name] = {slowdown.proven / time, slowdown.possible / time};

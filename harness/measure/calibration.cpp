@@ -4,7 +4,6 @@
 
 #include "base/statistics.hpp"
 #include "measure/call_runner.hpp"
-#include "measure/slowdown.hpp"
 #include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
@@ -18,8 +17,7 @@ Plan HotPlan() {
 
 // An event sees that a kernel has ended only in steps of about 0.2 us, and the steps fall otherwise
 // in each process. A kernel of one length would meet one place on a step, so this one's length
-// sweeps over several steps. It stays short, since a change of clock between the two sweeps would
-// count as overhead.
+// sweeps over several steps.
 Seconds LaunchTimerOverhead(Device& device, Tracer& tracer) {
   constexpr int kLengths = 48;
   constexpr int kCyclesBetweenLengths = 48;
@@ -38,7 +36,7 @@ Seconds LaunchTimerOverhead(Device& device, Tracer& tracer) {
       overheads.push_back((timed[call].front().time - traced.at(call).gpu_time).count());
   }
   // Where launches block, as under CUDA_LAUNCH_BLOCKING, none can be timed, and this is not used.
-  return Seconds(overheads.empty() ? 0 : MeanAcrossSteps(overheads, kEventStep.count()));
+  return Seconds(overheads.empty() ? 0 : MiddleMean(overheads));
 }
 
 }  // namespace

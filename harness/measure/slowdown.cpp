@@ -56,10 +56,9 @@ Seconds MostLastingDelay(const Sample& call) {
 }
 
 Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<double>& untraced,
-                      Seconds resolution, Seconds most, Seconds step) {
+                      Seconds resolution, Seconds most) {
   if (untraced.empty()) return {0, most.count()};
-  const double excess =
-      MiddleMean(traced) - MeanAcrossSteps(untraced, step.count()) - resolution.count();
+  const double excess = MiddleMean(traced) - MiddleMean(untraced) - resolution.count();
   double error = std::hypot(StandardError(traced), StandardError(untraced));
   double proven = 0;
   if (untraced.size() >= kEnoughCalls) {

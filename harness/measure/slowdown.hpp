@@ -9,9 +9,6 @@ namespace kernelgate::internal {
 /// The largest share of a kernel's traced time that can be the tracer's. The worst seen is 42%.
 inline constexpr double kLargestBiasShare = 0.6;
 
-/// An event sees that a kernel has ended only in steps, which are about this far apart.
-inline constexpr Seconds kEventStep = std::chrono::nanoseconds(200);
-
 /// With fewer calls, one that differs from the rest can move their typical time.
 inline constexpr std::size_t kEnoughCalls = 8;
 
@@ -33,9 +30,8 @@ struct Slowdown {
 };
 
 /// Compares the times of traced and untraced calls. A difference of more than `most` shows that the
-/// two did other work, and proves nothing. `resolution` is how far they disagree without any cause,
-/// and `step` is that of the untraced calls' timer.
+/// two did other work, and proves nothing. `resolution` is how far they disagree without any cause.
 Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<double>& untraced,
-                      Seconds resolution, Seconds most, Seconds step = {});
+                      Seconds resolution, Seconds most);
 
 }  // namespace kernelgate::internal

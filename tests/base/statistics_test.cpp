@@ -21,13 +21,6 @@ TEST(MiddleMean, IgnoresOutliersAndFallsBetweenTicks) {
   EXPECT_EQ(MiddleMean({7}), 7);
 }
 
-TEST(MeanAcrossSteps, CountsTheNextStepButNoOutlier) {
-  EXPECT_EQ(MeanAcrossSteps({400, 400, 400, 400, 400, 400, 400, 600}, 200), 425);
-  EXPECT_EQ(MeanAcrossSteps({400, 400, 400, 400, 400, 400, 400, 1200}, 200), 400);
-  EXPECT_EQ(MeanAcrossSteps({400, 400, 1200}, 200), 400 + 800 * 0.25 / 2.25);
-  EXPECT_EQ(MeanAcrossSteps({7}, 200), 7);
-}
-
 TEST(Quantile, Interpolates) {
   EXPECT_EQ(Quantile({4, 1, 2, 3}, 0.5), 2.5);
   EXPECT_EQ(InterquartileRange({1, 2, 3, 4, 5}), 2);

@@ -2,7 +2,6 @@
 #include <random>
 #include <utility>
 
-#include "base/statistics.hpp"
 #include "measure/calibration.hpp"
 #include "tests/support/fake_meter.hpp"
 
@@ -59,17 +58,6 @@ TEST_F(Bias, RestsOnACalibrationThatIsTheSameWhereverTheStepsOfEventsFall) {
                 Seconds(FakeGpu::kEventOverhead - gpu.event_step / 2).count(), 10e-9)
         << gpu.event_phase.count();
   }
-}
-
-TEST_F(Bias, IsTheSameWhereverTheStepsOfEventsFallOnAKernelThatVariesByAStep) {
-  gpu.event_step = 190ns;
-  std::vector<double> times;
-  for (gpu.event_phase = 0ns; gpu.event_phase < gpu.event_step; gpu.event_phase += 10ns) {
-    int call = 0;
-    const auto add = [&] { gpu.Launch("add", 16us + 10ns * (7 * call++ % 19), {0.05}); };
-    times.push_back(Micro(Take(add)));
-  }
-  EXPECT_LT(Quantile(times, 1) - Quantile(times, 0), 0.03);
 }
 
 TEST_F(Bias, RestsOnEnoughUntracedLaunchesToRepeatClosely) {
