@@ -21,15 +21,18 @@ set_target_properties(hostile_kernels PROPERTIES
 
 add_executable(yardstick
   hostile/body.cpp hostile/hostile.cpp hostile/recipe.cpp hostile/trial.cpp hostile/truth.cpp
-  accuracy.cpp batch.cpp command.cpp counters.cpp event_timers.cpp gate.cpp main.cpp scale.cpp speed.cpp
-  subjects.cpp tuning.cpp)
+  accuracy.cpp batch.cpp command.cpp counters.cpp event_timers.cpp gate.cpp gate_trial.cpp main.cpp
+  scale.cpp speed.cpp subjects.cpp tuning.cpp)
 target_link_libraries(yardstick PRIVATE
   hostile_kernels kernelgate::benchmark kernelgate_commands fmt::fmt nlohmann_json::nlohmann_json)
 set(programs kernelgate_cli plain planted small_benchmarks unplanted)
 if(TARGET CUDA::cublas)
-  add_executable(noisy noisy.cpp)
-  target_link_libraries(noisy PRIVATE library_kernels kernelgate::benchmark_main CUDA::cublas)
-  list(APPEND programs noisy)
+  foreach(program noisy stalled)
+    add_executable(${program} noisy.cpp)
+    target_link_libraries(${program} PRIVATE library_kernels kernelgate::benchmark_main CUDA::cublas)
+    target_compile_definitions(${program} PRIVATE "STALLS=$<STREQUAL:${program},stalled>")
+    list(APPEND programs ${program})
+  endforeach()
   target_sources(yardstick PRIVATE sustained.cpp)
   target_link_libraries(yardstick PRIVATE CUDA::cublas)
   target_compile_definitions(yardstick PRIVATE YARDSTICK_HAS_CUBLAS)

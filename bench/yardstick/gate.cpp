@@ -1,15 +1,11 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <unistd.h>
 
-#include <atomic>
 #include <filesystem>
-#include <map>
 #include <random>
-#include <thread>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "bench/yardstick/scratch_file.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
 #include "command/supervisor.hpp"
@@ -21,81 +17,6 @@ namespace yardstick {
 namespace {
 
 using namespace kernelgate::internal;  // NOLINT(google-build-using-namespace)
-
-class ScratchFile {
- public:
-  explicit ScratchFile(const char* name)
-      : path_(std::filesystem::temp_directory_path() /
-              fmt::format("yardstick-{}-{}.json", getpid(), name)) {}
-  ScratchFile(const ScratchFile&) = delete;
-  ScratchFile& operator=(const ScratchFile&) = delete;
-  ~ScratchFile() { std::remove(path_.c_str()); }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
-using Kinds = std::map<std::string, int>;  // How many rows had each kind of change.
-using Families = std::map<char, Kinds>;    // By the first letter of each row's name.
-
-Families RunAgainst(const char* old_program, const char* program) {
-  const ScratchFile result("result");
-  const bool is_unchanged = program == std::string_view(old_program);
-  const std::string output = OutputOf({KERNELGATE_CLI, "run", "--no-explain", "--out",
-                                       result.path(), "--against", old_program, "--", program,
-                                       is_unchanged ? "--benchmark_filter=-Counted|Larger|Hesitant"
-                                                    : "--benchmark_filter=-Counted|Larger"});
-  const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
-  if (!ours.contains("changes") || ours.at("verdict") == "invalid")
-    throw std::runtime_error(output);
-  Families families;
-  for (const Parsed& change : ours.at("changes")) {
-    const char family = change.at("name").get<std::string>().front();
-    ++families[family][change.at("kind")];
-    if (change.at("kind") != (is_unchanged ? "same" : family == 'D' ? "better" : "regressed"))
-      fmt::print("  {}\n", change.dump());
-  }
-  return families;
-}
-
-Kinds Merged(const Families& families) {
-  Kinds all;
-  for (const auto& family : families) {
-    for (const auto& [kind, rows] : family.second) all[kind] += rows;
-  }
-  return all;
-}
-
-// Keeps every CPU busy for as long as it lives.
-class FullLoad {
- public:
-  FullLoad() {
-    for (std::thread& thread : threads_) {
-      thread = std::thread([this] {
-        while (!done_) {
-        }
-      });
-    }
-  }
-  FullLoad(const FullLoad&) = delete;
-  FullLoad& operator=(const FullLoad&) = delete;
-  ~FullLoad() {
-    done_ = true;
-    for (std::thread& thread : threads_) thread.join();
-  }
-
- private:
-  std::atomic<bool> done_ = false;
-  std::vector<std::thread> threads_{std::thread::hardware_concurrency()};
-};
-
-int Total(const Kinds& kinds) {
-  int total = 0;
-  for (const auto& kind : kinds) total += kind.second;
-  return total;
-}
 
 // Rows as a run on a GPU writes them, with 60 samples of two kernels and a copy.
 std::string SyntheticResult(int rows, unsigned seed) {
@@ -126,46 +47,6 @@ std::string SyntheticResult(int rows, unsigned seed) {
 }
 
 }  // namespace
-
-void FalseAlarms(const std::vector<std::string>& arguments) {
-  std::vector<std::pair<const char*, unsigned long>> runs_of = {
-      {UNPLANTED, arguments.empty() ? 75 : std::stoul(arguments[0])}};
-#ifdef NOISY
-  runs_of.emplace_back(NOISY, arguments.size() < 2 ? 35 : std::stoul(arguments[1]));
-#endif
-  Kinds all;
-  int runs = 0;
-  for (const auto& [program, count] : runs_of) {
-    for (unsigned long run = 1; run <= count; ++run, ++runs) {
-      std::optional<FullLoad> load;
-      if (run % 5 == 0) load.emplace();
-      Families families;
-      const Seconds time = WallTime([&, same = program] { families = RunAgainst(same, same); });
-      const Kinds kinds = Merged(families);
-      // The trial is long, so each run's line stands even if the rest is cut off.
-      fmt::print("{}{}: {} in {:.1f} s\n", std::filesystem::path(program).filename().string(),
-                 load ? " on a loaded CPU" : "", kinds, time.count());
-      std::fflush(stdout);
-      for (const auto& [kind, rows] : kinds) all[kind] += rows;
-    }
-  }
-  fmt::print("{} unchanged rows in {} runs: {} failed, {} unsure and {} better, {}\n", Total(all),
-             runs, all["regressed"], all["unsure"], all["better"],
-             Met(all["regressed"] == 0 && (all["unsure"] + all["better"]) * 100 <= Total(all)));
-}
-
-void Detection() {
-  Families families = RunAgainst(UNPLANTED, PLANTED);
-  const auto print = [&](char family, const char* what, const char* kind) {
-    const int found = families[family][kind];
-    const int all = Total(families[family]);
-    fmt::print("{}: {} of {} {}, {}\n", what, found, all, kind, Met(found == all));
-  };
-  print('S', "3% more work in kernels of 10 us and more", "regressed");
-  print('H', "A host stall of 20%, from 40 us", "regressed");
-  print('E', "One more launch, copy, wait, allocation or pageable copy", "regressed");
-  print('D', "Two kernels that are 10% faster than one", "better");
-}
 
 void TimeToVerdict() {
   std::string output;

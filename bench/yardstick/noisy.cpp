@@ -1,7 +1,9 @@
-// Benchmarks that are noisy in real life, on which the gate must raise no false alarm.
+// Benchmarks that are noisy in real life, on which the gate must raise no false alarm. With
+// STALLS defined as 1, the host is busy for a further fifth of each call.
 
 #include <cublas_v2.h>
 
+#include <algorithm>
 #include <kernelgate/benchmark.hpp>
 #include <random>
 #include <thread>
@@ -19,6 +21,32 @@ using samples::DeviceFloats;
 
 std::size_t Size(const benchmark::State& state) { return static_cast<std::size_t>(state.range(0)); }
 
+using Clock = std::chrono::steady_clock;
+
+// A fifth of a typical call, and at least 40 us.
+Clock::duration StallFor(const std::function<void()>& body) {
+  std::array<Clock::duration, 5> calls{};
+  for (Clock::duration& call : calls) {
+    const Clock::time_point start = Clock::now();
+    body();
+    Check(cudaDeviceSynchronize());
+    call = Clock::now() - start;
+  }
+  std::sort(calls.begin(), calls.end());
+  return std::max<Clock::duration>(calls[calls.size() / 2] / 5, 40us);
+}
+
+void MeasureRow(benchmark::State& state, const std::function<void()>& body,
+                const kernelgate::Options& options = {}) {
+  const Clock::duration stall = STALLS ? StallFor(body) : 0s;
+  const auto stalled = [&] {
+    for (const auto until = Clock::now() + stall; Clock::now() < until;) {
+    }
+    body();
+  };
+  kernelgate::Measure(state, STALLS ? stalled : body, options);
+}
+
 void ThreeSizes(kernelgate::Registration* benchmark) {
   benchmark->Arg(1 << 10)->Arg(1 << 16)->Arg(1 << 20)->Apply(kernelgate::OnGpu);
 }
@@ -29,7 +57,7 @@ void ThrustSort(benchmark::State& state) {
   for (float& value : values) value = static_cast<float>(random());
   const DeviceFloats unsorted(values);
   const DeviceFloats keys(values.size());
-  kernelgate::Measure(
+  MeasureRow(
       state, [&] { samples::ThrustSort(keys.data(), keys.size(), nullptr); },
       kernelgate::Options().Reset([&] {
         Check(cudaMemcpy(keys.data(), unsorted.data(), keys.bytes(), cudaMemcpyDeviceToDevice));
@@ -41,7 +69,7 @@ void CubScan(benchmark::State& state) {
   const DeviceFloats in(Size(state));
   const DeviceFloats out(in.size());
   const DeviceFloats scratch(in.size() / 64 + 1024);
-  kernelgate::Measure(state, [&] {
+  MeasureRow(state, [&] {
     samples::CubScan(in.data(), out.data(), static_cast<int>(in.size()), scratch);
   });
 }
@@ -56,7 +84,7 @@ void Gemm(benchmark::State& state) {
   const samples::Owner<cublasHandle_t, cublasDestroy> owner(handle);
   const float one = 1;
   const float zero = 0;
-  kernelgate::Measure(state, [&] {
+  MeasureRow(state, [&] {
     cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, in.data(), n, in.data(), n, &zero,
                 out.data(), n);
   });
@@ -68,7 +96,7 @@ void Copy(benchmark::State& state, bool is_pinned, bool to_device) {
   const samples::PinnedFloats pinned = samples::MakePinned(device.size());
   std::vector<float> pageable(device.size());
   float* const host = is_pinned ? pinned.get() : pageable.data();
-  kernelgate::Measure(state, [&] {
+  MeasureRow(state, [&] {
     Check(cudaMemcpyAsync(to_device ? device.data() : host, to_device ? host : device.data(),
                           device.bytes(), cudaMemcpyDefault));
   });
@@ -80,26 +108,26 @@ BENCHMARK_CAPTURE(Copy, pageable_out, false, false)->Apply(ThreeSizes);
 
 void Streams(benchmark::State& state) {
   const samples::Pipeline pipeline(Size(state));
-  kernelgate::Measure(state, [&] { pipeline.Run(); });
+  MeasureRow(state, [&] { pipeline.Run(); });
 }
 BENCHMARK(Streams)->Apply(ThreeSizes);
 
 void Graph(benchmark::State& state) {
   const DeviceFloats values(Size(state));
   const samples::SumGraph graph(values, values);
-  kernelgate::Measure(state, [&] { graph.Launch(); });
+  MeasureRow(state, [&] { graph.Launch(); });
 }
 BENCHMARK(Graph)->Apply(ThreeSizes);
 
 void Launches(benchmark::State& state) {
-  kernelgate::Measure(state, [&] {
+  MeasureRow(state, [&] {
     for (std::size_t i = 0; i < Size(state); ++i) samples::Empty();
   });
 }
 BENCHMARK(Launches)->Arg(10)->Arg(50)->Arg(300)->Apply(kernelgate::OnGpu);
 
 void Waits(benchmark::State& state) {
-  kernelgate::Measure(state, [&] {
+  MeasureRow(state, [&] {
     for (std::size_t i = 0; i < Size(state); ++i) {
       samples::Spin(5us);
       Check(cudaDeviceSynchronize());
@@ -113,7 +141,7 @@ void Threads(benchmark::State& state) {
   const auto launch = [](cudaStream_t stream) {
     for (int i = 0; i < 20; ++i) samples::Spin(5us, stream);
   };
-  kernelgate::Measure(state, [&] {
+  MeasureRow(state, [&] {
     std::thread other(launch, streams[0].get());
     launch(streams[1].get());
     other.join();
