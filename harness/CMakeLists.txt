@@ -41,7 +41,7 @@ add_library(kernelgate SHARED
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
   gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/counts.cpp gate/finding.cpp
   gate/judge.cpp gate/levels.cpp gate/moved_findings.cpp gate/moved_work.cpp gate/old_baselines.cpp
-  gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
+  gate/pace.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
   formats/entries.cpp formats/ranking.cpp formats/variants.cpp
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp

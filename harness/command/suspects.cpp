@@ -126,12 +126,6 @@ bool AnyIsUnsettled(const RowNames& rows, const Report& report) {
   });
 }
 
-void KeepSettledVerdicts(const Report& settled, Report& report) {
-  ForEachPair(report, settled, [](Change& change, const Change& earlier) {
-    if (!change.rerun.empty()) change = earlier;
-  });
-}
-
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report) {
   ForEachPair(report, in_suite, [&](Change& change, const Change& within) {
     if (rows.count({change.executable, change.name}) == 0 || change.kind > Change::Kind::kUnsure)

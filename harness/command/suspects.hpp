@@ -31,10 +31,6 @@ RowNames WorseRowsThatRanAlone(const Report& in_suite, const Report& settled);
 /// Whether further runs could settle any of these rows.
 bool AnyIsUnsettled(const RowNames& rows, const Report& report);
 
-/// The extra runs of the whole suite can make a suspect of a row that was already settled. Such a
-/// row is not rerun again, so it gets its verdict in `settled` back.
-void KeepSettledVerdicts(const Report& settled, Report& report);
-
 /// Gives these rows their verdicts in `in_suite`, which holds only runs of the whole suite, unless
 /// they already fail.
 void JudgeWithinSuite(const RowNames& rows, const Report& in_suite, Report& report);

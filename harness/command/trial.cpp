@@ -142,7 +142,8 @@ class Trial {
   // Returns false if the runs broke off while there were suspects.
   bool RerunSuspects(Report& report) {
     const int full_rounds = run_.runs.value_or(1);
-    while (rounds_ < std::max(full_rounds, kMostRounds)) {
+    const int last_round = std::max(full_rounds, rounds_ + kMostRounds);
+    while (rounds_ < last_round) {
       const Rerun rerun = rounds_ < full_rounds     ? Rerun::OfAll()
                           : old_program_ != nullptr ? Suspects(report)
                                                     : SuspectsOfStoredBaseline(report);
@@ -174,7 +175,8 @@ class Trial {
       ExcuseSharedSetUp(open, old_program_->GatherWholeRuns(1), program_.GatherWholeRuns(1),
                         in_suite);
     Report report = Judge();
-    KeepSettledVerdicts(settled, report);
+    // The further runs may have made a suspect of a row that had seemed settled.
+    RerunSuspects(report);
     JudgeWithinSuite(open, in_suite, report);
     if (!can_go_on_) report.AddError(Invalid(kBrokeOff));
     return report;

@@ -51,6 +51,12 @@ Finding Weigh(const Metric& metric, const Counted& before, const Counted& after)
   const bool both_ends_rose = after.extent.low > old.low && after.extent.high > old.high;
   if (after.extent.high - old.high > old.high - old.low || (both_ends_rose && !varies))
     return {Change::Kind::kUnsure, move(1) + ", but not in every " + (varies ? "run" : "call")};
+  if (!varies && after.extent.low > old.low) {
+    return {Change::Kind::kUnsure,
+            fmt::format("{} is now at least {} in every call, and was {} to {}", metric.text(),
+                        Format({after.extent.low, metric.unit()}), Format({old.low, metric.unit()}),
+                        Format({old.high, metric.unit()}))};
+  }
   if (!varies && after.extent.high <= old.high) return {Change::Kind::kSame};
   return {Change::Kind::kSame,
           fmt::format("{} varies between {}, from {} to {}, so a small rise would be missed",

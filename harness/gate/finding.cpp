@@ -10,6 +10,8 @@ std::string DescribeMove(Quantity now, double before) {
                      PercentFrom(before, now.value));
 }
 
+std::string InPercent(double share) { return Format({100 * share, Unit::kPercent}, 2); }
+
 Finding IfBothHave(const Metric& metric, const Sides& sides,
                    const std::function<Finding(Interval before, Interval after)>& compare) {
   const auto before = sides.before.Extent(metric);

@@ -40,6 +40,9 @@ struct Finding {
 /// "5.1 us, was 4 us (+27%)".
 std::string DescribeMove(Quantity now, double before);
 
+/// "27%" for 0.27.
+std::string InPercent(double share);
+
 /// Gives `compare` the two extents of a metric, if every run of both sides has it.
 Finding IfBothHave(const Metric& metric, const Sides& sides,
                    const std::function<Finding(Interval before, Interval after)>& compare);

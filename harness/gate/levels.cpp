@@ -6,76 +6,12 @@
 #include <cmath>
 
 #include "base/statistics.hpp"
+#include "gate/pace.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
 constexpr double kMostByLoad = 0.8;  // What a fully loaded CPU adds to the host's own time.
-
-// By what factor the machine's own pace may have moved a time, and how to say so.
-struct Pace {
-  double ratio = 1;
-  std::string excuse = {};
-};
-
-std::string InPercent(double share) { return Format({100 * share, Unit::kPercent}, 2); }
-
-Pace PaceOfGpu(const Sides& sides) {
-  static const Metric clock("sm_clock");
-  const std::vector<double> before = sides.before.PerProcess(clock);
-  const std::vector<double> after = sides.after.PerProcess(clock);
-  if (before.empty() || after.empty() || Quantile(after, 0.5) <= 0) return {};
-  const double ratio = Quantile(before, 0.5) / Quantile(after, 0.5);
-  return {ratio, "the SM clock is " + InPercent(1 - 1 / ratio) + " lower"};
-}
-
-// The new cost of a launch over the old; 1 where a side does not know it.
-double HostSlowness(const Sides& sides) {
-  const Seconds before = sides.before.LaunchCost();
-  const Seconds after = sides.after.LaunchCost();
-  return before > Seconds() && after > Seconds() ? after / before : 1;
-}
-
-std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
-  constexpr double kOtherPace = 1.3;  // Full load slows launches by a factor of about 1.6.
-  if (!sides.new_run.gpu) return "the file does not tell its host. Use one that --gpu_out wrote";
-  if (!sides.old_run.gpu || sides.old_run.gpu->host.kind.empty())
-    return "the baseline does not tell its host. Update it";
-  if (sides.old_run.gpu->host.kind != sides.new_run.gpu->host.kind) {
-    return fmt::format("the baseline's host was {}, and this one is {}. Use --against",
-                       sides.old_run.gpu->host.kind, sides.new_run.gpu->host.kind);
-  }
-  const auto ran_first = [](const Judged* run) {
-    return (*run)->gpu && (*run)->gpu->host.ran_first;
-  };
-  const std::vector<const Judged*>& runs = sides.after.observations;
-  if (sides.new_run.sampling() == Sampling::kOnce && !sides.old_run.gpu->host.ran_first &&
-      std::all_of(runs.begin(), runs.end(), ran_first))
-    return "it now runs first, and so pays for what is loaded on first use. Use the same filter";
-  const double slowness = HostSlowness(sides);
-  if (slowness < kOtherPace && slowness > 1 / kOtherPace) return std::nullopt;
-  return fmt::format("a launch cost the host {}. Use an idle machine, or --against",
-                     DescribeMove({sides.after.LaunchCost().count(), Unit::kSeconds},
-                                  sides.before.LaunchCost().count()));
-}
-
-// The part of host_time in which the GPU is idle.
-double IdleShare(const ObservationData& run) {
-  static const Metric gpu_time("gpu_time");
-  const std::optional<Reading> busy = gpu_time.TryRead(run);
-  return busy && run.times ? std::max(0.0, 1 - busy->value / run.times->cpu.count()) : 1;
-}
-
-// The GPU's pace for the time in which it works, and the host's for the rest.
-Pace PaceOfBoth(const Sides& sides) {
-  const double idle = IdleShare(sides.old_run);
-  const Pace gpu = PaceOfGpu(sides);
-  const double by_gpu = (1 - idle) * (gpu.ratio - 1);
-  const double by_host = idle * (HostSlowness(sides) - 1);
-  return {1 + by_gpu + by_host,
-          by_gpu > by_host ? gpu.excuse
-                           : "the host launches " + InPercent(HostSlowness(sides) - 1) + " slower"};
-}
 
 std::optional<Finding> FindUntimedRun(const Sides& sides) {
   for (const Row* side : {&sides.after, &sides.before}) {
@@ -156,10 +92,60 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
                  : finding(Change::Kind::kUnsure, text + *advice);
 }
 
+bool IsRepeated(const Sides& sides) { return sides.new_run.sampling() == Sampling::kRepeated; }
+
 // A few more runs show whether a row that may be noisy is so.
 void AskForSpread(bool may_be_noisy, const Sides& sides, Finding& finding) {
   if (may_be_noisy && std::max(sides.before.Runs(), sides.after.Runs()) < kRunsForNoise)
     finding.wants_more_runs = true;
+}
+
+// The samples of one process can agree well, while the next process gives another time. That is so
+// for work that overlaps, and for copies over the bus.
+bool MayVaryBetweenProcesses(const ObservationData& run, double allowed) {
+  static const Metric to_device("h2d_time");
+  static const Metric to_host("d2h_time");
+  constexpr double kBusNoise = 0.25;
+  double on_bus = 0;
+  for (const Metric* copies : {&to_device, &to_host})
+    on_bus += copies->TryRead(run).value_or(Reading()).value;
+  return kBusNoise * on_bus > allowed ||
+         (run.gpu && run.gpu->bias && run.gpu->bias->check == BiasCheck::kWholeCall);
+}
+
+bool HostMayVary(const Sides& sides, double allowed) {
+  constexpr double kHostNoise = 0.25;  // Between processes, of the time that the host itself takes.
+  const std::optional<Times>& times = sides.old_run.times;
+  return times && kHostNoise * IdleShare(sides.old_run) * times->cpu.count() > allowed;
+}
+
+bool IncludesTheHost(const std::string& metric) {
+  return metric == "host_time" || metric == "span_time";
+}
+
+// Why another host may have moved a time. One that the baseline does not tell excuses no rise.
+std::optional<std::string> WhyKnownHostsDiffer(const Sides& sides) {
+  const bool are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
+  return are_known ? WhyHostsDiffer(sides) : std::nullopt;
+}
+
+// For a Time column that shows host_time or span_time.
+Finding AllowForHost(Finding column, const Sides& sides, Tolerance tolerance) {
+  static const Metric gpu_time("gpu_time");
+  const std::optional<std::string> doubt = WhyKnownHostsDiffer(sides);
+  if (!doubt) return column;
+  if (column.kind == Change::Kind::kBetter) return {Change::Kind::kSame};
+  if (column.kind != Change::Kind::kRegressed) return column;
+  // No host explains slower work on the GPU.
+  const Finding on_gpu = IfBothHave(gpu_time, sides, [&](Interval, Interval) {
+    return Compare(gpu_time.text(), gpu_time, sides, tolerance, PaceOfGpu(sides));
+  });
+  column.wants_more_runs = column.wants_more_runs || on_gpu.wants_more_runs;
+  if (on_gpu.kind < Change::Kind::kRegressed) {
+    column.kind = Change::Kind::kUnsure;
+    column.text += ", but " + *doubt;
+  }
+  return column;
 }
 
 }  // namespace
@@ -176,16 +162,21 @@ Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance) {
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
   Finding finding =
       Compare(TimeName(sides.new_run), time_column, sides, tolerance, PaceOfGpu(sides));
+  if (IncludesTheHost(sides.new_run.time_metric)) finding = AllowForHost(finding, sides, tolerance);
   finding.aspect = Finding::Aspect::kTime;
   const double time = sides.new_run.times->real.count();
   const std::optional<Reading> noise = noise_pct.TryRead(sides.new_run);
-  AskForSpread(noise && time * noise->value / 100 > tolerance.Of(time), sides, finding);
+  const double allowed = tolerance.Of(time);
+  AskForSpread((noise && time * noise->value / 100 > allowed) ||
+                   (IsRepeated(sides) &&
+                    (MayVaryBetweenProcesses(sides.new_run, allowed) ||
+                     (IncludesTheHost(sides.new_run.time_metric) && HostMayVary(sides, allowed)))),
+               sides, finding);
   return finding;
 }
 
 Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
   static const Metric host_time("host_time");
-  constexpr double kHostNoise = 0.25;  // Between processes, of the time that the host itself takes.
   if (const std::optional<Finding> untimed = FindUntimedRun(sides)) return *untimed;
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
   // One call of a test varies too much to be held to less, unless both sides ran in turns.
@@ -211,9 +202,16 @@ Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
     finding.text.clear();
   }
   if (doubt && finding.kind == Change::Kind::kSame) return {finding.kind, finding.text};
-  AskForSpread(sides.new_run.sampling() == Sampling::kRepeated &&
-                   kHostNoise * IdleShare(sides.old_run) * time > tolerance.Of(time),
-               sides, finding);
+  AskForSpread(HostMayVary(sides, tolerance.Of(time)) && IsRepeated(sides), sides, finding);
+  return finding;
+}
+
+Finding CompareHostTimeClosely(const Sides& sides) {
+  static const Metric host_time("host_time");
+  Finding finding = IfBothHave(host_time, sides, [&](Interval, Interval) {
+    return Compare(host_time.text(), host_time, sides, {0.03, 2e-6}, {});
+  });
+  finding.aspect = Finding::Aspect::kHostTime;
   return finding;
 }
 
@@ -232,15 +230,14 @@ Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance toleran
                    {tolerance.share > 0 ? tolerance.share : Tolerance().share, 0}, {});
   }
   Finding finding = Compare(metric.text(), metric, sides, tolerance, PaceOfGpu(sides));
-  if (metric.text() != "host_time" && metric.text() != "span_time") return finding;
+  if (!IncludesTheHost(metric.text())) return finding;
   finding.aspect = Finding::Aspect::kHostTime;
   const std::optional<std::string> doubt = WhyHostsDiffer(sides);
   if (!doubt) return finding;
   // A quicker host is no gain of the code's, and must not let more work pass.
   if (finding.kind == Change::Kind::kBetter) return {Change::Kind::kSame};
-  // A rule still holds against a baseline that does not tell its host.
-  const bool hosts_are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
-  if (metric.text() == "host_time" && finding.kind == Change::Kind::kRegressed && hosts_are_known) {
+  if (metric.text() == "host_time" && finding.kind == Change::Kind::kRegressed &&
+      WhyKnownHostsDiffer(sides)) {
     finding.kind = Change::Kind::kUnsure;
     finding.text += ", but " + *doubt;
   }

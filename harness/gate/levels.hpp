@@ -15,6 +15,9 @@ Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance);
 /// It fails only once confirmed, and only between hosts that are alike.
 Finding CompareHostTime(const Sides& sides, Tolerance of_time_column);
 
+/// With a tolerance so small that a few more launches exceed it.
+Finding CompareHostTimeClosely(const Sides& sides);
+
 /// For a metric that both sides have.
 Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance tolerance);
 

@@ -137,27 +137,42 @@ void AddCounts(const Sides& sides, const Terms& terms, std::vector<Finding>& fin
 
 // Nobody waits for a kernel's count, so more work is fine where it takes less time.
 void AllowWorkIfFaster(const Sides& sides, std::vector<Finding>& findings) {
-  const double host_jitter =
-      sides.old_run.times ? std::max(2e-6, 0.03 * sides.old_run.times->cpu.count()) : 0;
   bool is_faster = false;
   bool is_sure = true;
+  bool fell_within_noise = false;
+  Finding on_host = {Moved::kSame};
   for (const Finding& time : findings) {
     if (time.aspect != Aspect::kTime && time.aspect != Aspect::kHostTime) continue;
+    if (time.kind > Moved::kUnsure) return;
     // The launches may cost the host more than the GPU gains, even within the host's tolerance.
-    if (time.kind > Moved::kUnsure || (time.aspect == Aspect::kHostTime &&
-                                       time.kind == Moved::kSame && time.moved_by > host_jitter))
-      return;
+    if (time.aspect == Aspect::kHostTime && time.kind == Moved::kSame && time.moved_by > 0)
+      on_host = CompareHostTimeClosely(sides);
     is_faster = is_faster || time.kind == Moved::kBetter;
+    if (time.aspect == Aspect::kTime)
+      fell_within_noise = time.kind == Moved::kSame && !time.text.empty() && time.moved_by < 0;
     if (time.kind == Moved::kUnsure || (time.kind == Moved::kBetter && !time.is_confirmed))
       is_sure = false;
   }
+  const bool host_objects = on_host.kind >= Moved::kUnsure;
+  Moved of_work = Moved::kSame;
   for (Finding& work : findings) {
     const bool is_more = work.kind == Moved::kRegressed || work.kind == Moved::kUnsure;
-    if (!is_faster || work.aspect != Aspect::kWork || !is_more) continue;
-    work.kind = is_sure ? Moved::kBetter : Moved::kUnsure;
-    work.text += is_sure ? ", which passes as the row is faster"
-                         : ", and the row seems faster, but that is not confirmed";
+    if (work.aspect != Aspect::kWork || !is_more) continue;
+    if (!is_faster) {
+      if (fell_within_noise) work.text += ", and the row is too noisy to confirm that it is faster";
+    } else if (host_objects) {
+      work.kind = std::min(work.kind, on_host.kind);
+      of_work = std::max(of_work, work.kind);
+    } else {
+      work.kind = is_sure ? Moved::kBetter : Moved::kUnsure;
+      work.text += is_sure ? ", which passes as the row is faster"
+                           : ", and the row seems faster, but that is not confirmed";
+    }
   }
+  if (of_work == Moved::kSame) return;
+  on_host.kind = of_work;
+  on_host.text = "more work passes only if it costs the host no time: " + on_host.text;
+  findings.push_back(on_host);
 }
 
 std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
@@ -199,7 +214,8 @@ Change CompareRows(const Row& before, const Row& after, const Terms& terms) {
     change.rerun = after.id.case_name();
 
   // A row has one verdict, so what would sound like a milder one is left out.
-  const Moved mildest_shown = std::min(change.kind, Moved::kUnsure);
+  // A gain does not hide what noise kept the row from showing.
+  const Moved mildest_shown = change.kind < Moved::kUnsure ? Moved::kSame : Moved::kUnsure;
   const auto is_hidden = [&](const Finding& one) {
     return one.kind < mildest_shown || one.text.empty();
   };

@@ -79,6 +79,25 @@ TEST(Shift, IsDecisiveOnlyWhereFiveRunsASideLieFarApart) {
   EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 130), 1.1));
 }
 
+TEST(Shift, AsksForRunsOnlyWhileTheyCanChangeTheVerdict) {
+  const auto wants_more = [](const Runs& before, const Runs& after) {
+    return FindShift(before, after, {}).wants_more_runs;
+  };
+  EXPECT_FALSE(wants_more({100}, {99.5}));
+  EXPECT_TRUE(wants_more({100}, {98.5}));
+  EXPECT_FALSE(wants_more(Runs(3, 100), Runs(3, 98.5)));
+  EXPECT_TRUE(wants_more(Runs(5, 100), Runs(5, 95)));
+  EXPECT_FALSE(wants_more(Runs(5, 100), {95, 95, 95, 95, 100}));
+  const Runs noisy = {80, 85, 90, 95, 100, 100, 105, 110, 115, 120};
+  const auto raised = [&](double by) {
+    Runs runs = noisy;
+    for (double& time : runs) time += by;
+    return runs;
+  };
+  EXPECT_FALSE(wants_more(noisy, raised(3)));
+  EXPECT_TRUE(wants_more(noisy, raised(20)));
+}
+
 // By kernel and mode, the time that each process would have reported.
 std::map<std::string, Runs> ReadNoise(const std::string& card) {
   std::map<std::string, Runs> runs;

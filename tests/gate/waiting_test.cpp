@@ -18,7 +18,7 @@ class Waiting : public FakeMeter {
   Report Runs(const Body& body, int count = 10) {
     Report report;
     for (run = 0; run < count; ++run) {
-      const Measurement measurement = Take(body, Options().Samples(5).WarmUp(0s));
+      const Measurement measurement = Take(body, options);
       report.judged.emplace_back(JudgeMeasurement(measurement, {"A"}, {})).process = run;
     }
     return ParseResult(ResultJson(report));
@@ -31,6 +31,11 @@ class Waiting : public FakeMeter {
 
   Change Compare(const Report& before, Report after) const {
     CompareWithBaseline(before, policy, {Scope::Of::kAllExecutables}, after);
+    return after.changes.at(0);
+  }
+
+  Change InTurns(const Report& before, Report after) const {
+    CompareWithBaseline(before, policy, {Scope::Of::kOldProgram}, after);
     return after.changes.at(0);
   }
 
@@ -53,6 +58,7 @@ class Waiting : public FakeMeter {
   }
 
   Policy policy;
+  Options options = Options().Samples(5).WarmUp(0s);
   int run = 0;
   const Body plain = Around([] {});
   const Body stalled = Around([&] { gpu.Sleep(1ms); });
@@ -105,6 +111,33 @@ TEST_F(Waiting, IsUnsureOnAnotherKindOfHostOrABusyOne) {
   EXPECT_EQ(Compare(idle, Runs(stalled)).kind, Moved::kRegressed);
 }
 
+TEST_F(Waiting, IsNotExcusedByTheCostOfALaunchWhereBuildsRanInTurns) {
+  const Body host_bound = Around([&] { gpu.Sleep(500us); });
+  const Report first = Runs(host_bound, 1);
+  const Report old = Runs(plain);
+  gpu.reported_launch_cost = 6us;
+  EXPECT_EQ(InTurns(old, Runs(stalled)).kind, Moved::kRegressed);
+  EXPECT_EQ(InTurns(first, Runs(host_bound, 1)).rerun, "A");
+}
+
+TEST_F(Waiting, InTheTimeColumnDependsOnTheHostToo) {
+  for (const char* metric : {"host_time", "span_time"}) {
+    options.Time(metric);
+    gpu.reported_launch_cost = 4us;
+    const Report quick = Baseline(plain);
+    const Report slow = Baseline(stalled);
+    EXPECT_EQ(Compare(quick, Runs(stalled)).kind, Moved::kRegressed);
+    gpu.reported_launch_cost = 6us;
+    const Change loaded = Compare(quick, Runs(stalled));
+    EXPECT_EQ(loaded.kind, Moved::kUnsure);
+    EXPECT_THAT(loaded.findings, Contains(Says(metric, "Use an idle machine")));
+    EXPECT_EQ(Compare(quick, Runs(Around([] {}, 110us))).kind, Moved::kRegressed);
+    gpu.reported_launch_cost = 2us;
+    const Body more_work = Around([&] { gpu.Launch("third", 1us); });
+    EXPECT_EQ(Compare(slow, Runs(more_work)).kind, Moved::kRegressed);
+  }
+}
+
 TEST_F(Waiting, ForAllocationsNamesTheCallsInTheGap) {
   const Change change = Against(plain, Around([&] {
                                   gpu.Allocate(64 << 20);
@@ -143,8 +176,47 @@ TEST_F(Waiting, LessOnTheGpuIsNotEnoughForMoreWork) {
   const Body launches = [&] {
     for (int i = 0; i < 5; ++i) gpu.Launch("part", 1us);
   };
-  EXPECT_EQ(Against(Kernel(10us), launches).kind, Moved::kRegressed);
+  const Change change = Against(Kernel(10us), launches);
+  EXPECT_EQ(change.kind, Moved::kRegressed);
+  EXPECT_THAT(change.findings, Contains(Says("only if it costs the host no time: host_time")));
   EXPECT_EQ(Compare(Runs(Kernel(100us), 1), Runs(Around([] {}, 20us), 1)).kind, Moved::kUnsure);
+}
+
+TEST_F(Waiting, ThatIsOnlyNoiseDoesNotFailAFasterSplit) {
+  const auto on_noisy_host = [&](Nanoseconds least, const Body& body) {
+    return [this, least, body] {
+      gpu.Sleep(least + 8us * run);
+      body();
+    };
+  };
+  const Change change =
+      Against(on_noisy_host(200us, Kernel(20us)), on_noisy_host(216us, Around([] {}, 6us)));
+  EXPECT_EQ(change.kind, Moved::kBetter);
+  EXPECT_THAT(change.findings, Contains(Says("host_time varies between runs")));
+}
+
+TEST_F(Waiting, InEveryCallIsNotHiddenByARareCallThatWaitedMore) {
+  const Body rarely = Around([this, call = 0]() mutable {
+    for (int i = ++call % 4 == 0 ? 2 : 0; i > 0; --i) gpu.Allocate(4);
+  });
+  const Change change = Against(rarely, Around([&] { gpu.Allocate(4); }));
+  EXPECT_EQ(change.kind, Moved::kUnsure);
+  EXPECT_THAT(change.findings, Contains(Says("alloc_count is now at least 1", "was 0 to 2")));
+}
+
+TEST_F(Waiting, ForCopiesOrOverlappingWorkIsNotJudgedByOneRun) {
+  const auto is_rerun = [&](const Body& body, int runs) {
+    return !InTurns(Runs(body, runs), Runs(body, runs)).rerun.empty();
+  };
+  const Body copying = Around([&] { gpu.Copy(Direction::kHostToDevice, 4, 50us); });
+  const Body overlapping = [&] {
+    for (const std::uint32_t stream : {1U, 2U}) gpu.Launch("kernel", 100us, {0, stream});
+  };
+  for (const Body& body : {copying, overlapping}) {
+    EXPECT_TRUE(is_rerun(body, 2));
+    EXPECT_FALSE(is_rerun(body, 3));
+  }
+  EXPECT_FALSE(is_rerun(Around([&] { gpu.Copy(Direction::kHostToDevice, 4, 1us); }), 1));
 }
 
 TEST_F(Waiting, InOneTracedCallIsHeldLooselyToAStoredBaseline) {
@@ -162,9 +234,7 @@ TEST_F(Waiting, InOneTracedCallIsHeldLooselyToAStoredBaseline) {
   EXPECT_EQ(Compare(traced(0us), traced(1ms)).kind, Moved::kRegressed);
   EXPECT_THAT(Compare(traced(0us), traced(1ms, true)).findings,
               ElementsAre(Says("now runs first")));
-  Report in_turns = traced(200us);
-  CompareWithBaseline(traced(0us), policy, {Scope::Of::kOldProgram}, in_turns);
-  EXPECT_EQ(in_turns.changes.at(0).kind, Moved::kRegressed);
+  EXPECT_EQ(InTurns(traced(0us), traced(200us)).kind, Moved::kRegressed);
 
   UseRules("[{match: A, ignore: [gpu_time]}]");
   const Report before = traced(0us);
@@ -233,6 +303,12 @@ TEST_F(Waiting, ANoisyRowSaysWhatItCouldHaveCaught) {
   }
   EXPECT_EQ(Against(noisy(100us), noisy(118us)).kind, Moved::kRegressed);
   EXPECT_EQ(Against(noisy(118us), noisy(100us)).kind, Moved::kBetter);
+  const Change split = Against(noisy(100us), [&] {
+    noisy(95us)();
+    gpu.Launch("more", 1us);
+  });
+  EXPECT_EQ(split.kind, Moved::kRegressed);
+  EXPECT_THAT(split.findings, ElementsAre(Says("kernel_count 2", "too noisy to confirm")));
 }
 
 TEST_F(Waiting, CausesLeaveOutWhatCannotExplainIt) {

@@ -284,6 +284,24 @@ def test_the_last_run_of_the_whole_suite_counts(project, first, last, exits, say
     assert says in project.run(*command, FIRST=first, LAST=last, exits=exits)
 
 
+def test_a_row_that_is_slower_in_the_last_run_of_the_suite_is_a_suspect(project):
+    project.suite("""
+        state = {"us": 100}
+        def test_a():
+            is_first = not os.path.exists("ran")
+            open("ran", "w").close()
+            more = int(os.environ["MORE"])
+            state["us"] += more * is_first
+            kernelgate.measure(lambda: gpu.launch(us=100 if is_first else 100 + more))
+        def test_b(): kernelgate.measure(lambda: gpu.launch(us=state["us"]))
+    """)
+    gate = (*GATE, "--baseline=base.json")
+    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", MORE="0")
+    (project.folder / "ran").unlink()
+    output = project.run(*gate, "--strict", "--", "pytest", MORE="10", exits=1)
+    assert "test_a/measure: gpu_time 110 us, was 100 us" in output
+
+
 def test_a_noisy_measurement_leaves_its_test_enough_reruns(project):
     project.suite("""
         def test_a():

@@ -1,0 +1,70 @@
+#include "gate/pace.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// The new cost of a launch over the old; 1 where a side does not know it. Builds that ran in turns
+// met the same load, so there a difference is noise or the new code's own doing.
+double HostSlowness(const Sides& sides) {
+  const Seconds before = sides.before.LaunchCost();
+  const Seconds after = sides.after.LaunchCost();
+  return !sides.ran_in_turns && before > Seconds() && after > Seconds() ? after / before : 1;
+}
+
+}  // namespace
+
+Pace PaceOfGpu(const Sides& sides) {
+  static const Metric clock("sm_clock");
+  const std::vector<double> before = sides.before.PerProcess(clock);
+  const std::vector<double> after = sides.after.PerProcess(clock);
+  if (before.empty() || after.empty() || Quantile(after, 0.5) <= 0) return {};
+  const double ratio = Quantile(before, 0.5) / Quantile(after, 0.5);
+  return {ratio, "the SM clock is " + InPercent(1 - 1 / ratio) + " lower"};
+}
+
+Pace PaceOfBoth(const Sides& sides) {
+  const double idle = IdleShare(sides.old_run);
+  const Pace gpu = PaceOfGpu(sides);
+  const double by_gpu = (1 - idle) * (gpu.ratio - 1);
+  const double by_host = idle * (HostSlowness(sides) - 1);
+  return {1 + by_gpu + by_host,
+          by_gpu > by_host ? gpu.excuse
+                           : "the host launches " + InPercent(HostSlowness(sides) - 1) + " slower"};
+}
+
+std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
+  constexpr double kOtherPace = 1.3;  // Full load slows launches by a factor of about 1.6.
+  if (!sides.new_run.gpu) return "the file does not tell its host. Use one that --gpu_out wrote";
+  if (!sides.old_run.gpu || sides.old_run.gpu->host.kind.empty())
+    return "the baseline does not tell its host. Update it";
+  if (sides.old_run.gpu->host.kind != sides.new_run.gpu->host.kind) {
+    return fmt::format("the baseline's host was {}, and this one is {}. Use --against",
+                       sides.old_run.gpu->host.kind, sides.new_run.gpu->host.kind);
+  }
+  const auto ran_first = [](const Judged* run) {
+    return (*run)->gpu && (*run)->gpu->host.ran_first;
+  };
+  const std::vector<const Judged*>& runs = sides.after.observations;
+  if (sides.new_run.sampling() == Sampling::kOnce && !sides.old_run.gpu->host.ran_first &&
+      std::all_of(runs.begin(), runs.end(), ran_first))
+    return "it now runs first, and so pays for what is loaded on first use. Use the same filter";
+  const double slowness = HostSlowness(sides);
+  if (slowness < kOtherPace && slowness > 1 / kOtherPace) return std::nullopt;
+  return fmt::format("a launch cost the host {}. Use an idle machine, or --against",
+                     DescribeMove({sides.after.LaunchCost().count(), Unit::kSeconds},
+                                  sides.before.LaunchCost().count()));
+}
+
+double IdleShare(const ObservationData& run) {
+  static const Metric gpu_time("gpu_time");
+  const std::optional<Reading> busy = gpu_time.TryRead(run);
+  return busy && run.times ? std::max(0.0, 1 - busy->value / run.times->cpu.count()) : 1;
+}
+
+}  // namespace kernelgate::internal
