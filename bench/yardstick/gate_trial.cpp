@@ -109,6 +109,12 @@ void RunAgainstItself(const char* program, bool is_loaded, Tally& tally) {
   std::fflush(stdout);
 }
 
+// The changes of an invalid run may rest on too few processes.
+Parsed ChangesOf(const GateRun& run) {
+  if (run.verdict == "invalid") throw std::runtime_error(run.output);
+  return run.changes;
+}
+
 void DetectInSteadyRows() {
   struct Family {
     char initial;
@@ -116,14 +122,14 @@ void DetectInSteadyRows() {
     const char* kind;
     const char* what;
   };
-  const GateRun run = RunAgainst(UNPLANTED, PLANTED, "-Counted|Larger");
+  const Parsed changes = ChangesOf(RunAgainst(UNPLANTED, PLANTED, "-Counted|Larger"));
   for (const Family& family :
        {Family{'S', 100, "regressed", "3% more work in kernels of 10 us and more"},
         Family{'H', 100, "regressed", "A host stall of 20%, from 40 us"},
         Family{'E', 15, "regressed", "One more launch, copy, wait, allocation or pageable copy"},
         Family{'D', 5, "better", "Two kernels that are 10% faster than one"}}) {
     int found = 0;
-    for (const Parsed& change : run.changes) {
+    for (const Parsed& change : changes) {
       if (change.at("name").get<std::string>().front() != family.initial) continue;
       if (change.at("kind") == family.kind) {
         ++found;
@@ -138,16 +144,27 @@ void DetectInSteadyRows() {
 }
 
 #ifdef NOISY
+// Whether the row reports its stall, or says that it could not have caught one of that size.
+bool OwnsUpToStall(const Parsed& change) {
+  const std::string findings = change.at("findings").dump();
+  if (change.at("kind") == "regressed" || change.at("kind") == "unsure")
+    return Has(findings, "host_time");
+  const std::string caveat = "host_time varies between runs, so only a change of ";
+  const std::size_t at = findings.find(caveat);
+  return at != std::string::npos && std::stod(findings.substr(at + caveat.size())) >= 20;
+}
+
 void DetectInNoisyRows() {
   Kinds kinds;
-  int silent = 0;
-  for (const Parsed& change : RunAgainst(NOISY, STALLED, ".").changes) {
+  int hidden = 0;
+  for (const Parsed& change : ChangesOf(RunAgainst(NOISY, STALLED, "."))) {
     ++kinds[KindOf(change)];
-    if (change.at("kind") != "regressed") fmt::print("  {}\n", change.dump());
-    if (!Has(change.at("findings").dump(), "host_time")) ++silent;
+    if (!OwnsUpToStall(change)) ++hidden;
+    if (change.at("kind") != "regressed" || !OwnsUpToStall(change))
+      fmt::print("  {}\n", change.dump());
   }
-  fmt::print("The same stall in noisy rows: {}; {} say nothing of host_time, {}\n", kinds, silent,
-             Met(silent == 0));
+  fmt::print("The same stall in noisy rows: {}; {} neither report it nor say they could not, {}\n",
+             kinds, hidden, Met(hidden == 0));
 }
 #endif
 

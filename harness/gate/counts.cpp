@@ -14,6 +14,7 @@ namespace {
 struct Counted {
   Interval extent;           // Over every call of every run.
   std::vector<double> runs;  // The largest of each.
+  double reached_by_all;     // Every run has a call with this much or less.
 
   bool VariesBetweenRuns() const { return Quantile(runs, 0) < Quantile(runs, 1); }
   bool VariesWithinRuns() const { return extent.low < Quantile(runs, 0); }
@@ -51,7 +52,7 @@ Finding Weigh(const Metric& metric, const Counted& before, const Counted& after)
   const bool both_ends_rose = after.extent.low > old.low && after.extent.high > old.high;
   if (after.extent.high - old.high > old.high - old.low || (both_ends_rose && !varies))
     return {Change::Kind::kUnsure, move(1) + ", but not in every " + (varies ? "run" : "call")};
-  if (!varies && after.extent.low > old.low) {
+  if (!varies && after.extent.low > before.reached_by_all) {
     return {Change::Kind::kUnsure,
             fmt::format("{} is now at least {} in every call, and was {} to {}", metric.text(),
                         Format({after.extent.low, metric.unit()}), Format({old.low, metric.unit()}),
@@ -81,7 +82,16 @@ Counted InBreakdown(const Metric& metric, const Row& row) {
     const std::optional<GpuDetails>& gpu = (*run)->gpu;
     runs.push_back(gpu ? metric.definition().OfLines(gpu->breakdown) : 0);
   }
-  return {{Quantile(runs, 0), Quantile(runs, 1)}, runs};
+  return {{Quantile(runs, 0), Quantile(runs, 1)}, runs, Quantile(runs, 1)};
+}
+
+Counted InCalls(const Metric& metric, const Row& row, Interval extent) {
+  Counted counted = {extent, row.PerProcess(metric), extent.low};
+  for (const Judged* run : row.observations) {
+    if (const std::optional<Reading> reading = metric.TryRead(*run->observation))
+      counted.reached_by_all = std::max(counted.reached_by_all, reading->least);
+  }
+  return counted;
 }
 
 }  // namespace
@@ -89,8 +99,8 @@ Counted InBreakdown(const Metric& metric, const Row& row) {
 Finding CompareCount(const Metric& metric, const Sides& sides) {
   return IfBothHave(metric, sides, [&](Interval before, Interval after) -> Finding {
     if (before.low == after.high && after.low == before.high) return {Change::Kind::kSame};
-    return Compare(metric, {before, sides.before.PerProcess(metric)},
-                   {after, sides.after.PerProcess(metric)}, sides.after.Runs());
+    return Compare(metric, InCalls(metric, sides.before, before),
+                   InCalls(metric, sides.after, after), sides.after.Runs());
   });
 }
 

@@ -133,13 +133,14 @@ std::optional<std::string> WhyKnownHostsDiffer(const Sides& sides) {
 Finding AllowForHost(Finding column, const Sides& sides, Tolerance tolerance) {
   static const Metric gpu_time("gpu_time");
   const std::optional<std::string> doubt = WhyKnownHostsDiffer(sides);
-  if (!doubt) return column;
-  if (column.kind == Change::Kind::kBetter) return {Change::Kind::kSame};
-  if (column.kind != Change::Kind::kRegressed) return column;
-  // No host explains slower work on the GPU.
+  const bool is_better = column.kind == Change::Kind::kBetter;
+  if (!doubt || (!is_better && column.kind != Change::Kind::kRegressed)) return column;
+  // No host explains a change on the GPU.
   const Finding on_gpu = IfBothHave(gpu_time, sides, [&](Interval, Interval) {
     return Compare(gpu_time.text(), gpu_time, sides, tolerance, PaceOfGpu(sides));
   });
+  if (is_better)
+    return on_gpu.kind == Change::Kind::kBetter ? column : Finding{Change::Kind::kSame};
   column.wants_more_runs = column.wants_more_runs || on_gpu.wants_more_runs;
   if (on_gpu.kind < Change::Kind::kRegressed) {
     column.kind = Change::Kind::kUnsure;

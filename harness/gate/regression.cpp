@@ -136,7 +136,7 @@ void AddCounts(const Sides& sides, const Terms& terms, std::vector<Finding>& fin
 }
 
 // Nobody waits for a kernel's count, so more work is fine where it takes less time.
-void AllowWorkIfFaster(const Sides& sides, std::vector<Finding>& findings) {
+void AllowWorkIfFaster(const Sides& sides, const Terms& terms, std::vector<Finding>& findings) {
   bool is_faster = false;
   bool is_sure = true;
   bool fell_within_noise = false;
@@ -145,7 +145,8 @@ void AllowWorkIfFaster(const Sides& sides, std::vector<Finding>& findings) {
     if (time.aspect != Aspect::kTime && time.aspect != Aspect::kHostTime) continue;
     if (time.kind > Moved::kUnsure) return;
     // The launches may cost the host more than the GPU gains, even within the host's tolerance.
-    if (time.aspect == Aspect::kHostTime && time.kind == Moved::kSame && time.moved_by > 0)
+    if (time.aspect == Aspect::kHostTime && time.kind == Moved::kSame && time.moved_by > 0 &&
+        !terms.Ignores("host_time"))
       on_host = CompareHostTimeClosely(sides);
     is_faster = is_faster || time.kind == Moved::kBetter;
     if (time.aspect == Aspect::kTime)
@@ -189,7 +190,7 @@ std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
         Excused(metric.text(), sides, CompareOnRequest(metric, sides, terms.tolerance)));
     if (metric.definition().counted_calls != nullptr) finding.aspect = Aspect::kStalls;
   }
-  AllowWorkIfFaster(sides, findings);
+  AllowWorkIfFaster(sides, terms, findings);
   return findings;
 }
 

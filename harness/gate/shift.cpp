@@ -17,15 +17,12 @@ Runs Negated(Runs runs) {
   return runs;
 }
 
-bool HasRunLikeTheOld(const Runs& before, const Runs& after, double allowed) {
-  return Quantile(after, 0) - Quantile(before, 0.5) <= allowed / 2;
-}
-
 // Whether the runs after lie clearly above those before.
 bool StandsAbove(const Runs& before, const Runs& after, double allowed) {
   // Work with a fast and a slow mode can by chance have its quartiles apart. But if the code is
   // unchanged, one of many new runs is then as fast as the old ones.
-  if (after.size() >= kRunsToConfirm && HasRunLikeTheOld(before, after, allowed)) return false;
+  if (after.size() >= kRunsToConfirm && Quantile(after, 0) - Quantile(before, 0.5) <= allowed / 2)
+    return false;
   return std::max(before.size(), after.size()) < kRunsForNoise ||
          Quantile(after, 0.25) > Quantile(before, 0.75);
 }
@@ -92,19 +89,13 @@ Shift FindShift(const std::vector<double>& before, const std::vector<double>& af
       shift.is_decisive = IsFarAbove(before, after, allowed + std::max(0.0, by_clock));
     } else if (LooksLikeChance(before, after)) {
       spread = std::max(spread, rise);
-      shift.wants_more_runs = false;
     } else {
       shift.kind = Shift::Kind::kUpWithinNoise;
     }
   } else if (-rise > allowed) {
-    const Runs from = Negated(before);
-    const Runs to = Negated(after);
-    // After one run like the old ones, no number of further runs would confirm the fall.
-    if (after.size() < kRunsToConfirm / 2 || !HasRunLikeTheOld(from, to, allowed)) {
-      shift.wants_more_runs = IsOpen(from, to, allowed);
-      if (StandsAbove(from, to, allowed) && by_clock - rise > allowed)
-        shift.kind = Shift::Kind::kDown;
-    }
+    shift.wants_more_runs = IsOpen(Negated(before), Negated(after), allowed);
+    if (StandsAbove(Negated(before), Negated(after), allowed) && by_clock - rise > allowed)
+      shift.kind = Shift::Kind::kDown;
   } else {
     // One lucky run must not hide a regression, so half the tolerance already makes a suspect.
     const std::size_t needed = rise > 0 ? kRunsToConfirm : kRunsForNoise;

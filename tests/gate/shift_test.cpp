@@ -79,23 +79,26 @@ TEST(Shift, IsDecisiveOnlyWhereFiveRunsASideLieFarApart) {
   EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 130), 1.1));
 }
 
-TEST(Shift, AsksForRunsOnlyWhileTheyCanChangeTheVerdict) {
+TEST(Shift, AsksForMoreRunsAfterHalfTheToleranceEitherWay) {
   const auto wants_more = [](const Runs& before, const Runs& after) {
     return FindShift(before, after, {}).wants_more_runs;
   };
   EXPECT_FALSE(wants_more({100}, {99.5}));
   EXPECT_TRUE(wants_more({100}, {98.5}));
   EXPECT_FALSE(wants_more(Runs(3, 100), Runs(3, 98.5)));
-  EXPECT_TRUE(wants_more(Runs(5, 100), Runs(5, 95)));
-  EXPECT_FALSE(wants_more(Runs(5, 100), {95, 95, 95, 95, 100}));
-  const Runs noisy = {80, 85, 90, 95, 100, 100, 105, 110, 115, 120};
-  const auto raised = [&](double by) {
-    Runs runs = noisy;
-    for (double& time : runs) time += by;
-    return runs;
-  };
-  EXPECT_FALSE(wants_more(noisy, raised(3)));
-  EXPECT_TRUE(wants_more(noisy, raised(20)));
+  EXPECT_TRUE(wants_more(Runs(9, 100), Runs(9, 101.5)));
+}
+
+// Stopping as soon as such runs look like chance would flag fewer than half.
+TEST(Shift, MostlyFlagsASlowdownOfWorkWithTwoModes) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise(1, 0.002);
+  std::bernoulli_distribution slow(0.3);
+  const auto draw = [&] { return (slow(random) ? 120e-6 : 100e-6) * noise(random); };
+  int flagged = 0;
+  for (int trial = 0; trial < 1000; ++trial)
+    flagged += Settle(draw, [&] { return 1.1 * draw(); }) >= Move::kUpWithinNoise ? 1 : 0;
+  EXPECT_GT(flagged, 500);
 }
 
 // By kernel and mode, the time that each process would have reported.

@@ -132,6 +132,8 @@ TEST_F(Waiting, InTheTimeColumnDependsOnTheHostToo) {
     EXPECT_EQ(loaded.kind, Moved::kUnsure);
     EXPECT_THAT(loaded.findings, Contains(Says(metric, "Use an idle machine")));
     EXPECT_EQ(Compare(quick, Runs(Around([] {}, 110us))).kind, Moved::kRegressed);
+    EXPECT_EQ(Compare(quick, Runs(Around([&] { gpu.Launch("third", 1us); }, 20us))).kind,
+              Moved::kBetter);
     gpu.reported_launch_cost = 2us;
     const Body more_work = Around([&] { gpu.Launch("third", 1us); });
     EXPECT_EQ(Compare(slow, Runs(more_work)).kind, Moved::kRegressed);
@@ -202,6 +204,10 @@ TEST_F(Waiting, InEveryCallIsNotHiddenByARareCallThatWaitedMore) {
   const Change change = Against(rarely, Around([&] { gpu.Allocate(4); }));
   EXPECT_EQ(change.kind, Moved::kUnsure);
   EXPECT_THAT(change.findings, Contains(Says("alloc_count is now at least 1", "was 0 to 2")));
+  const Body lighter_in_one_run = Around([this, call = 0]() mutable {
+    if (run > 0 || ++call % 4 != 0) gpu.Allocate(4);
+  });
+  EXPECT_EQ(Against(lighter_in_one_run, Around([&] { gpu.Allocate(4); })).kind, Moved::kSame);
 }
 
 TEST_F(Waiting, ForCopiesOrOverlappingWorkIsNotJudgedByOneRun) {
