@@ -123,7 +123,7 @@ bool IncludesTheHost(const std::string& metric) {
   return metric == "host_time" || metric == "span_time";
 }
 
-// Why another host may have moved a time. One that the baseline does not tell excuses no rise.
+// A baseline that records no host gives no reason to doubt a time that the user chose to compare.
 std::optional<std::string> WhyKnownHostsDiffer(const Sides& sides) {
   const bool are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
   return are_known ? WhyHostsDiffer(sides) : std::nullopt;
