@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 #include <numeric>
 #include <optional>
 
@@ -33,6 +34,32 @@ std::optional<std::string> HeavyCallWarning(const std::vector<double>& times) {
       "{} of {} calls took up to {}, which the typical time leaves out: the mean is {}. To gate on "
       "that, put a whole cycle of calls in the body.",
       heavy, times.size(), Format(Seconds(longest)), Format(Seconds(mean)));
+}
+
+// The same for calls that are slow on the host alone.
+std::optional<std::string> RareStallWarning(const std::vector<Sample>& samples) {
+  std::vector<double> idle;
+  idle.reserve(samples.size());
+  for (const Sample& call : samples) idle.push_back((call.host_time - call.gpu_time).count());
+  const double usual = MiddleMean(idle);
+  const double typical = MiddleMean(TimesOf(samples, &Sample::host_time));
+  std::vector<double> stalls;
+  for (const double time : idle) {
+    if (time - usual > typical) stalls.push_back(time - usual);
+  }
+  // The system may hold up any one call, so the longest stall counts only as the next one.
+  if (stalls.size() < 2) return std::nullopt;
+  std::sort(stalls.begin(), stalls.end(), std::greater());
+  stalls[0] = stalls[1];
+  const double added =
+      std::accumulate(stalls.begin(), stalls.end(), 0.0) / static_cast<double>(samples.size());
+  if (added < std::max(0.25 * typical, 20e-6)) return std::nullopt;
+  return fmt::format(
+      "{} of {} calls stalled on the host, which the typical time leaves out: that adds at least "
+      "{} "
+      "to the mean host_time. If the body does that and not a busy machine, put a whole cycle of "
+      "calls in it.",
+      stalls.size(), samples.size(), Format(Seconds(added)));
 }
 
 std::optional<std::string> FirstCallWarning(const Evidence& evidence) {
@@ -153,8 +180,9 @@ void AddTimeWarnings(const Evidence& evidence, const std::vector<Sample>& sample
                      GpuDetails& gpu) {
   if (evidence.sampling == Sampling::kRepeated) {
     const std::vector<double> times = TimesOf(samples);
-    for (const auto& warning : {HeavyCallWarning(times), FirstCallWarning(evidence),
-                                ShapeWarning(times, evidence), ClockWarning(evidence)}) {
+    for (const auto& warning :
+         {HeavyCallWarning(times), RareStallWarning(samples), FirstCallWarning(evidence),
+          ShapeWarning(times, evidence), ClockWarning(evidence)}) {
       if (warning) gpu.warnings.push_back(*warning);
     }
     if (const std::optional<std::string> note = LaunchBoundNote(samples))

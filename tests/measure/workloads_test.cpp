@@ -218,10 +218,7 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
           .findings,
       Contains(Says("pageable_count 1, was 0")));
   const Policy bytes{{}, Rules({{"*", "*", {}, {}, {Metric("memcpy_bytes")}}}), {}};
-  EXPECT_EQ(Against(
-                baseline, [&] { Loop(); }, bytes)
-                .kind,
-            Change::Kind::kIncomparable);
+  EXPECT_EQ(Against(baseline, [&] { Loop(); }, bytes).kind, Change::Kind::kIncomparable);
   // Release 0.1 took the driver's copies and memsets for kernels.
   const Body as_kernels = [&] {
     for (int round = 0; round < 4; ++round) {
@@ -230,10 +227,7 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
       gpu.Launch("memcpy32_post", 100ns, {0, 1, true});
     }
   };
-  EXPECT_EQ(Against(
-                Baseline(as_kernels, 1), [&] { Loop(); }, bytes)
-                .kind,
-            Change::Kind::kUnsure);
+  EXPECT_EQ(Against(Baseline(as_kernels, 1), [&] { Loop(); }, bytes).kind, Change::Kind::kUnsure);
 }
 
 TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
@@ -306,6 +300,20 @@ TEST_F(Workload, HasHardwareTimesOfMethod1ReadAsNanoseconds) {
   const Report old = ParseResult(file.dump());
   for (const Report& report : {old, ParseResult(ResultJson(old))})
     EXPECT_DOUBLE_EQ(report.judged.at(0)->values.at(metric), 50e-6);
+}
+
+TEST_F(Workload, WithARareStallOnTheHostWarnsUnlessItIsOnlyOne) {
+  const auto warnings = [&](int period) {
+    int call = 0;
+    const Body body = [&] {
+      if (++call % period == 0) gpu.Sleep(1ms);
+      gpu.Launch("kernel", 100us);
+    };
+    return Details(Take(body, Options().Samples(40))).warnings;
+  };
+  for (const int period : {5, 7, 11})
+    EXPECT_THAT(warnings(period), ElementsAre(Says("stalled on the host", "mean host_time")));
+  EXPECT_THAT(warnings(47), ElementsAre());
 }
 
 TEST_F(Workload, WithARareHeavyCallGivesItsMean) {
