@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/files.hpp"
+#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "bench/yardstick/scratch_file.hpp"
 #include "bench/yardstick/sections.hpp"
@@ -28,6 +29,7 @@ struct GateRun {
   std::string output;
   std::string verdict;
   Parsed changes;
+  Parsed rows;  // Of the new side, from every run.
 };
 
 GateRun RunAgainst(const char* old_program, const char* program, const std::string& filter) {
@@ -35,9 +37,10 @@ GateRun RunAgainst(const char* old_program, const char* program, const std::stri
   std::string output =
       OutputOf({KERNELGATE_CLI, "run", "--no-explain", "--out", result.path(), "--against",
                 old_program, "--", program, "--benchmark_filter=" + filter});
-  const Parsed ours = ParseJson(ReadFile(result.path())).at("kernelgate");
+  const Parsed file = ParseJson(ReadFile(result.path()));
+  const Parsed& ours = file.at("kernelgate");
   if (ours.value("changes", Parsed()).empty()) throw std::runtime_error(output);
-  return {std::move(output), ours.at("verdict"), ours.at("changes")};
+  return {std::move(output), ours.at("verdict"), ours.at("changes"), file.at("benchmarks")};
 }
 
 // A row that passes but says what noise may hide is "noisy".
@@ -144,24 +147,37 @@ void DetectInSteadyRows() {
 }
 
 #ifdef NOISY
+// The median of the row's runs, each of which sized its own stall.
+double StallInPercent(const GateRun& run, const Parsed& change) {
+  std::vector<double> stalls;
+  for (const Parsed& row : run.rows) {
+    if (row.at("name") == change.at("name")) stalls.push_back(row.at("stall_pct"));
+  }
+  if (stalls.empty()) throw std::runtime_error("No row is named " + change.at("name").dump());
+  return Quantile(stalls, 0.5);
+}
+
 // Whether the row reports its stall, or says that it could not have caught one of that size.
-bool OwnsUpToStall(const Parsed& change) {
+bool OwnsUpToStall(const Parsed& change, double stall_pct) {
   const std::string findings = change.at("findings").dump();
   if (change.at("kind") == "regressed" || change.at("kind") == "unsure")
     return Has(findings, "host_time");
   const std::string caveat = "host_time varies between runs, so only a change of ";
   const std::size_t at = findings.find(caveat);
-  return at != std::string::npos && std::stod(findings.substr(at + caveat.size())) >= 20;
+  return at != std::string::npos && std::stod(findings.substr(at + caveat.size())) >= stall_pct;
 }
 
 void DetectInNoisyRows() {
   Kinds kinds;
   int hidden = 0;
-  for (const Parsed& change : ChangesOf(RunAgainst(NOISY, STALLED, "."))) {
+  const GateRun run = RunAgainst(NOISY, STALLED, ".");
+  for (const Parsed& change : ChangesOf(run)) {
     ++kinds[KindOf(change)];
-    if (!OwnsUpToStall(change)) ++hidden;
-    if (change.at("kind") != "regressed" || !OwnsUpToStall(change))
-      fmt::print("  {}\n", change.dump());
+    const double stall_pct = StallInPercent(run, change);
+    const bool owns_up = OwnsUpToStall(change, stall_pct);
+    if (!owns_up) ++hidden;
+    if (change.at("kind") != "regressed" || !owns_up)
+      fmt::print("  A stall of {:.0f}%: {}\n", stall_pct, change.dump());
   }
   fmt::print("The same stall in noisy rows: {}; {} neither report it nor say they could not, {}\n",
              kinds, hidden, Met(hidden == 0));
@@ -191,7 +207,7 @@ void FalseAlarms(const std::vector<std::string>& arguments) {
     is_quiet = is_quiet && tally.IsQuiet();
     rows += Total(tally.rows);
     runs += count;
-    ++programs;
+    if (count >= 20) ++programs;  // A few noisy runs would prove little.
   }
   const bool is_whole = rows >= 10'000 && runs >= 100 && programs == 2;
   fmt::print("No failure, and at most 1% unsure or better, in {} unchanged rows of {} runs: {}\n",

@@ -1,5 +1,5 @@
 // Benchmarks that are noisy in real life, on which the gate must raise no false alarm. With
-// STALLS defined as 1, the host is busy for a further fifth of each call.
+// STALLS defined as 1, the host is busy for a further fifth of each call, and at least 40 us.
 
 #include <cublas_v2.h>
 
@@ -23,8 +23,7 @@ std::size_t Size(const benchmark::State& state) { return static_cast<std::size_t
 
 using Clock = std::chrono::steady_clock;
 
-// A fifth of a typical call, and at least 40 us.
-Clock::duration StallFor(const std::function<void()>& body) {
+Clock::duration TypicalCall(const std::function<void()>& body) {
   std::array<Clock::duration, 5> calls{};
   for (Clock::duration& call : calls) {
     const Clock::time_point start = Clock::now();
@@ -33,18 +32,24 @@ Clock::duration StallFor(const std::function<void()>& body) {
     call = Clock::now() - start;
   }
   std::sort(calls.begin(), calls.end());
-  return std::max<Clock::duration>(calls[calls.size() / 2] / 5, 40us);
+  return calls[calls.size() / 2];
 }
 
 void MeasureRow(benchmark::State& state, const std::function<void()>& body,
                 const kernelgate::Options& options = {}) {
-  const Clock::duration stall = STALLS ? StallFor(body) : 0s;
+  if (!STALLS) {
+    kernelgate::Measure(state, body, options);
+    return;
+  }
+  const Clock::duration call = TypicalCall(body);
+  const Clock::duration stall = std::max<Clock::duration>(call / 5, 40us);
   const auto stalled = [&] {
     for (const auto until = Clock::now() + stall; Clock::now() < until;) {
     }
     body();
   };
-  kernelgate::Measure(state, STALLS ? stalled : body, options);
+  kernelgate::Measure(state, stalled, options);
+  state.counters["stall_pct"] = 100.0 * stall / call;
 }
 
 void ThreeSizes(kernelgate::Registration* benchmark) {
