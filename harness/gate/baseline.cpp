@@ -9,6 +9,7 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "gate/old_baselines.hpp"
+#include "gate/pace.hpp"
 #include "gate/shift.hpp"
 #include "result/hardware_counters.hpp"
 
@@ -83,6 +84,8 @@ Observation Condense(const Row& row, const Terms& terms) {
   std::vector<Metric> by_process = terms.requested;
   by_process.emplace_back("real_time");
   by_process.emplace_back("host_time");
+  // On another host, that is all that tells a change in such a row.
+  if (IncludesTheHost(typical.time_metric)) by_process.emplace_back("gpu_time");
   for (const Metric& metric : by_process) {
     if (metric.text() != "real_time" && metric.text() != "cpu_time") KeepValue(metric, row, kept);
     std::vector<double> runs = row.PerProcess(metric);

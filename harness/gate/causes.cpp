@@ -89,11 +89,15 @@ void AddGap(const Gap& old, const Gap& gap, bool old_is_known, const Symptoms& s
                                           : fmt::format("{}: {}", PlaceOf(gap), calls));
 }
 
-// A kernel with other template arguments still stands at the same place.
+// A kernel with other template arguments still stands at the same place. So do the two ends of the
+// call, whichever kernels come first and last.
 std::map<std::pair<std::string, std::string>, Gap> ByPlace(const std::vector<Gap>& gaps) {
-  const auto bare = [](const std::string& name) { return name.substr(0, name.find('<')); };
   std::map<std::pair<std::string, std::string>, Gap> merged;
   for (const Gap& gap : gaps) {
+    const bool is_at_an_end = gap.from.empty() || gap.to.empty();
+    const auto bare = [&](const std::string& name) {
+      return is_at_an_end && !name.empty() ? "*" : name.substr(0, name.find('<'));
+    };
     const auto [at, is_new] = merged.try_emplace({bare(gap.from), bare(gap.to)}, gap);
     if (is_new) continue;
     at->second.time += gap.time;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/statistics.hpp"
 #include "gate/policy.hpp"
@@ -14,7 +15,7 @@ namespace {
 struct Counted {
   Interval extent;           // Over every call of every run.
   std::vector<double> runs;  // The largest of each.
-  double reached_by_all;     // Every run has a call with this much or less.
+  double usual_least;        // The smallest in a typical run.
 
   bool VariesBetweenRuns() const { return Quantile(runs, 0) < Quantile(runs, 1); }
   bool VariesWithinRuns() const { return extent.low < Quantile(runs, 0); }
@@ -52,7 +53,7 @@ Finding Weigh(const Metric& metric, const Counted& before, const Counted& after)
   const bool both_ends_rose = after.extent.low > old.low && after.extent.high > old.high;
   if (after.extent.high - old.high > old.high - old.low || (both_ends_rose && !varies))
     return {Change::Kind::kUnsure, move(1) + ", but not in every " + (varies ? "run" : "call")};
-  if (!varies && after.extent.low > before.reached_by_all) {
+  if (!varies && after.extent.low > before.usual_least) {
     return {Change::Kind::kUnsure,
             fmt::format("{} is now at least {} in every call, and was {} to {}", metric.text(),
                         Format({after.extent.low, metric.unit()}), Format({old.low, metric.unit()}),
@@ -85,13 +86,18 @@ Counted InBreakdown(const Metric& metric, const Row& row) {
   return {{Quantile(runs, 0), Quantile(runs, 1)}, runs, Quantile(runs, 1)};
 }
 
+// For a metric that every run has.
 Counted InCalls(const Metric& metric, const Row& row, Interval extent) {
-  Counted counted = {extent, row.PerProcess(metric), extent.low};
+  std::map<int, double> least_by_process;
   for (const Judged* run : row.observations) {
-    if (const std::optional<Reading> reading = metric.TryRead(*run->observation))
-      counted.reached_by_all = std::max(counted.reached_by_all, reading->least);
+    const double least = std::get<Reading>(metric.Read(*run->observation)).least;
+    double& known = least_by_process.try_emplace(run->process, least).first->second;
+    known = std::min(known, least);
   }
-  return counted;
+  std::vector<double> leasts;
+  leasts.reserve(least_by_process.size());
+  for (const auto& process : least_by_process) leasts.push_back(process.second);
+  return {extent, row.PerProcess(metric), Quantile(leasts, 0.5)};
 }
 
 }  // namespace

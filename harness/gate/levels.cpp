@@ -1,6 +1,7 @@
 #include "gate/levels.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -40,6 +41,21 @@ std::optional<std::string> WhyTooRough(const Metric& metric, const Sides& sides,
   return std::nullopt;
 }
 
+std::string WhatMayBeHidden(const std::string& name, const Shift& shift, const Sides& sides,
+                            const Pace& pace) {
+  std::vector<std::string> caveats;
+  if (shift.blurred_to && shift.from != 0) {
+    caveats.push_back(fmt::format("{} varies between runs, so only a change of {} would be caught",
+                                  name, InPercent(*shift.blurred_to / std::abs(shift.from))));
+  }
+  if (shift.is_up_for_the_clock && !sides.ran_in_turns) {
+    caveats.push_back(
+        fmt::format("{} than for the baseline, which could hide a rise of {} in {}. Use --against",
+                    pace.excuse, InPercent(shift.to / shift.from / pace.ratio - 1), name));
+  }
+  return fmt::format("{}", fmt::join(caveats, "; "));
+}
+
 Finding Compare(const std::string& name, const Metric& metric, const Sides& sides,
                 Tolerance tolerance, const Pace& pace) {
   using Worse = MetricDefinition::Worse;
@@ -64,12 +80,8 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
                    shift.noise_measured,
                    shift.is_decisive};
   };
-  if (shift.kind == Shift::Kind::kNone) {
-    if (!shift.blurred_to || shift.from == 0) return finding(Change::Kind::kSame, "");
-    return finding(Change::Kind::kSame,
-                   fmt::format("{} varies between runs, so only a change of {} would be caught",
-                               name, InPercent(*shift.blurred_to / std::abs(shift.from))));
-  }
+  if (shift.kind == Shift::Kind::kNone)
+    return finding(Change::Kind::kSame, WhatMayBeHidden(name, shift, sides, pace));
 
   const std::string move =
       name + " " + DescribeMove({sign * shift.to, metric.unit()}, sign * shift.from);
@@ -119,10 +131,6 @@ bool HostMayVary(const Sides& sides, double allowed) {
   return times && kHostNoise * IdleShare(sides.old_run) * times->cpu.count() > allowed;
 }
 
-bool IncludesTheHost(const std::string& metric) {
-  return metric == "host_time" || metric == "span_time";
-}
-
 // A baseline that records no host gives no reason to doubt a time that the user chose to compare.
 std::optional<std::string> WhyKnownHostsDiffer(const Sides& sides) {
   const bool are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
@@ -130,23 +138,32 @@ std::optional<std::string> WhyKnownHostsDiffer(const Sides& sides) {
 }
 
 // For a Time column that shows host_time or span_time.
-Finding AllowForHost(Finding column, const Sides& sides, Tolerance tolerance) {
+Finding AllowForHost(Finding column, const Sides& sides, const Terms& terms) {
   static const Metric gpu_time("gpu_time");
   const std::optional<std::string> doubt = WhyKnownHostsDiffer(sides);
-  const bool is_better = column.kind == Change::Kind::kBetter;
-  if (!doubt || (!is_better && column.kind != Change::Kind::kRegressed)) return column;
+  if (!doubt) return column;
   // No host explains a change on the GPU.
-  const Finding on_gpu = IfBothHave(gpu_time, sides, [&](Interval, Interval) {
-    return Compare(gpu_time.text(), gpu_time, sides, tolerance, PaceOfGpu(sides));
-  });
-  if (is_better)
-    return on_gpu.kind == Change::Kind::kBetter ? column : Finding{Change::Kind::kSame};
-  column.wants_more_runs = column.wants_more_runs || on_gpu.wants_more_runs;
-  if (on_gpu.kind < Change::Kind::kRegressed) {
-    column.kind = Change::Kind::kUnsure;
-    column.text += ", but " + *doubt;
+  Finding on_gpu = {Change::Kind::kSame};
+  if (!terms.Ignores(gpu_time.text())) {
+    on_gpu = IfBothHave(gpu_time, sides, [&](Interval, Interval) {
+      return Compare(gpu_time.text(), gpu_time, sides, terms.tolerance, PaceOfGpu(sides));
+    });
   }
-  return column;
+  if (column.kind >= Change::Kind::kUnsure) {
+    column.wants_more_runs = column.wants_more_runs || on_gpu.wants_more_runs;
+    if (column.kind == Change::Kind::kRegressed && on_gpu.kind < Change::Kind::kRegressed) {
+      column.kind = Change::Kind::kUnsure;
+      column.text += ", but " + *doubt;
+    }
+    return column;
+  }
+  if (on_gpu.kind >= Change::Kind::kUnsure) {
+    on_gpu.kind = Change::Kind::kUnsure;
+    on_gpu.text += fmt::format("; {} may hide that, as {}", TimeName(sides.new_run), *doubt);
+    return on_gpu;
+  }
+  if (column.kind == Change::Kind::kSame) return column;
+  return on_gpu;  // The rest of the gain may be the host's.
 }
 
 }  // namespace
@@ -155,7 +172,8 @@ std::string TimeName(const ObservationData& run) {
   return run.time_metric.empty() ? "real_time" : run.time_metric;
 }
 
-Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance) {
+Finding CompareTimeColumn(const Sides& sides, const Terms& terms) {
+  const Tolerance tolerance = terms.tolerance;
   static const Metric time_column("real_time");
   static const Metric noise_pct("noise_pct");
   if (const std::optional<Finding> untimed = FindUntimedRun(sides)) return *untimed;
@@ -163,7 +181,7 @@ Finding CompareTimeColumn(const Sides& sides, Tolerance tolerance) {
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
   Finding finding =
       Compare(TimeName(sides.new_run), time_column, sides, tolerance, PaceOfGpu(sides));
-  if (IncludesTheHost(sides.new_run.time_metric)) finding = AllowForHost(finding, sides, tolerance);
+  if (IncludesTheHost(sides.new_run.time_metric)) finding = AllowForHost(finding, sides, terms);
   finding.aspect = Finding::Aspect::kTime;
   const double time = sides.new_run.times->real.count();
   const std::optional<Reading> noise = noise_pct.TryRead(sides.new_run);
@@ -214,6 +232,17 @@ Finding CompareHostTimeClosely(const Sides& sides) {
   });
   finding.aspect = Finding::Aspect::kHostTime;
   return finding;
+}
+
+std::optional<std::string> WhyHostsCostIsUnknown(const Sides& sides) {
+  static const Metric gpu_time("gpu_time");
+  static const Metric host_time("host_time");
+  const std::vector<double> busy_before = sides.before.PerProcess(gpu_time);
+  const std::vector<double> whole_after = sides.after.PerProcess(host_time);
+  // On no host could the old call have taken less than its time on the GPU.
+  const bool wins_anywhere = !busy_before.empty() && !whole_after.empty() &&
+                             Quantile(whole_after, 0.5) <= Quantile(busy_before, 0.5);
+  return wins_anywhere ? std::nullopt : WhyHostsDiffer(sides);
 }
 
 Finding CompareLevel(const Metric& metric, const Sides& sides, Tolerance tolerance) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/statistics.hpp"
 
@@ -25,17 +26,20 @@ Pace PaceOfGpu(const Sides& sides) {
   const std::vector<double> after = sides.after.PerProcess(clock);
   if (before.empty() || after.empty() || Quantile(after, 0.5) <= 0) return {};
   const double ratio = Quantile(before, 0.5) / Quantile(after, 0.5);
-  return {ratio, "the SM clock is " + InPercent(1 - 1 / ratio) + " lower"};
+  return {ratio, fmt::format("the SM clock is {} {}", InPercent(std::abs(1 / ratio - 1)),
+                             ratio > 1 ? "lower" : "higher")};
 }
 
 Pace PaceOfBoth(const Sides& sides) {
   const double idle = IdleShare(sides.old_run);
   const Pace gpu = PaceOfGpu(sides);
   const double by_gpu = (1 - idle) * (gpu.ratio - 1);
-  const double by_host = idle * (HostSlowness(sides) - 1);
-  return {1 + by_gpu + by_host,
-          by_gpu > by_host ? gpu.excuse
-                           : "the host launches " + InPercent(HostSlowness(sides) - 1) + " slower"};
+  const double slower = HostSlowness(sides) - 1;
+  const double by_host = idle * slower;
+  const double ratio = 1 + by_gpu + by_host;
+  if (std::abs(by_gpu) > std::abs(by_host)) return {ratio, gpu.excuse};
+  return {ratio, fmt::format("a launch costs the host {} {}", InPercent(std::abs(slower)),
+                             slower > 0 ? "more" : "less")};
 }
 
 std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
@@ -59,6 +63,10 @@ std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
   return fmt::format("a launch cost the host {}. Use an idle machine, or --against",
                      DescribeMove({sides.after.LaunchCost().count(), Unit::kSeconds},
                                   sides.before.LaunchCost().count()));
+}
+
+bool IncludesTheHost(const std::string& metric) {
+  return metric == "host_time" || metric == "span_time";
 }
 
 double IdleShare(const ObservationData& run) {

@@ -23,6 +23,9 @@ Pace PaceOfBoth(const Sides& sides);
 /// Why the two sides' times on the host cannot be held against each other, if so.
 std::optional<std::string> WhyHostsDiffer(const Sides& sides);
 
+/// Whether the host's pace moves that time.
+bool IncludesTheHost(const std::string& metric);
+
 /// The part of host_time in which the GPU is idle.
 double IdleShare(const ObservationData& run);
 

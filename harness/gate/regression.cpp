@@ -90,7 +90,7 @@ void AddTimes(const Sides& sides, const Terms& terms, std::vector<Finding>& find
   const std::string shown = TimeName(sides.new_run);
   Finding column = {Moved::kSame};
   if (!terms.Ignores("real_time") && !terms.Ignores(shown))
-    column = Excused("real_time", sides, CompareTimeColumn(sides, terms.tolerance));
+    column = Excused("real_time", sides, CompareTimeColumn(sides, terms));
   findings.push_back(column);
 
   // Google Benchmark's files may have been cut down to some of the counters.
@@ -155,6 +155,8 @@ void AllowWorkIfFaster(const Sides& sides, const Terms& terms, std::vector<Findi
       is_sure = false;
   }
   const bool host_objects = on_host.kind >= Moved::kUnsure;
+  const std::optional<std::string> unknown_cost =
+      terms.Ignores("host_time") ? std::nullopt : WhyHostsCostIsUnknown(sides);
   Moved of_work = Moved::kSame;
   for (Finding& work : findings) {
     const bool is_more = work.kind == Moved::kRegressed || work.kind == Moved::kUnsure;
@@ -164,6 +166,9 @@ void AllowWorkIfFaster(const Sides& sides, const Terms& terms, std::vector<Findi
     } else if (host_objects) {
       work.kind = std::min(work.kind, on_host.kind);
       of_work = std::max(of_work, work.kind);
+    } else if (is_sure && unknown_cost) {
+      work.kind = Moved::kUnsure;
+      work.text += ", which is faster on the GPU, but may cost the host more: " + *unknown_cost;
     } else {
       work.kind = is_sure ? Moved::kBetter : Moved::kUnsure;
       work.text += is_sure ? ", which passes as the row is faster"

@@ -101,6 +101,7 @@ Shift FindShift(const std::vector<double>& before, const std::vector<double>& af
     const std::size_t needed = rise > 0 ? kRunsToConfirm : kRunsForNoise;
     shift.wants_more_runs = after.size() < needed && std::abs(rise) > allowed / 2;
   }
+  shift.is_up_for_the_clock = rise <= allowed && rise - by_clock > allowed;
   if (spread > allowed / 2) {
     shift.blurred_to = allowed / 2 + 2 * spread;
     shift.wants_more_runs = shift.wants_more_runs || after.size() < kRunsToConfirm / 2;

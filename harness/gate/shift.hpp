@@ -33,7 +33,8 @@ struct Shift {
   double to = 0;
   bool noise_measured = false;
   bool wants_more_runs = false;
-  bool is_decisive = false;  ///< The rise is so large that further runs are not needed.
+  bool is_decisive = false;          ///< The rise is so large that further runs are not needed.
+  bool is_up_for_the_clock = false;  ///< No change, but a quicker machine should have shown a fall.
   /// The smallest rise that would have been caught, where noise makes that exceed the tolerance.
   std::optional<double> blurred_to;
 };

@@ -140,6 +140,63 @@ TEST_F(Waiting, InTheTimeColumnDependsOnTheHostToo) {
   }
 }
 
+TEST_F(Waiting, LessOnAnotherHostIsCreditedOnlyForTheGpusPart) {
+  for (const char* metric : {"host_time", "span_time"}) {
+    options.Time(metric);
+    gpu.reported_launch_cost = 6us;
+    const Report slow_host = Baseline(stalled);
+    gpu.reported_launch_cost = 4us;
+    const Report slower_kernels = Runs(Around([] {}, 130us));
+    const Change slower = Compare(slow_host, slower_kernels);
+    EXPECT_EQ(slower.kind, Moved::kUnsure);
+    EXPECT_THAT(slower.findings, Contains(Says("gpu_time 260 us, was 200 us", "may hide that")));
+    const Change quicker = Compare(slow_host, Runs(Around([] {}, 90us)));
+    EXPECT_EQ(quicker.kind, Moved::kBetter);
+    EXPECT_THAT(quicker.findings, ElementsAre(Says("gpu_time 180 us, was 200 us")));
+    const Body busier = Around(
+        [&] {
+          gpu.Sleep(800us);
+          gpu.Launch("third", 1us);
+        },
+        90us);
+    EXPECT_EQ(Compare(slow_host, Runs(busier)).kind, Moved::kUnsure);
+    UseRules("[{match: A, ignore: [gpu_time]}]");
+    EXPECT_EQ(Compare(slow_host, slower_kernels).kind, Moved::kSame);
+    policy = {};
+  }
+}
+
+TEST_F(Waiting, ForMoreLaunchesIsUnsureOnAnotherHostUnlessTheyWinOnAny) {
+  const Report small = Baseline(Kernel(10us));
+  const Report large = Baseline(Kernel(100us));
+  gpu.reported_launch_cost = 6us;
+  const Report launches = Runs([&] {
+    for (int i = 0; i < 3; ++i) gpu.Launch("part", 1us);
+  });
+  const Change change = Compare(small, launches);
+  EXPECT_EQ(change.kind, Moved::kUnsure);
+  EXPECT_THAT(change.findings, ElementsAre(Says("kernel_count 3", "may cost the host more")));
+  EXPECT_EQ(Compare(large, launches).kind, Moved::kBetter);
+  UseRules("[{match: A, ignore: [host_time]}]");
+  EXPECT_EQ(Compare(small, launches).kind, Moved::kBetter);
+}
+
+TEST_F(Waiting, ThatAQuickerMachineMayHideIsPointedOut) {
+  const Report old = Baseline(stalled);
+  gpu.reported_launch_cost = 2us;
+  const Change on_host = Compare(old, Runs(stalled));
+  EXPECT_EQ(on_host.kind, Moved::kSame);
+  EXPECT_THAT(on_host.findings, ElementsAre(Says("costs the host 50% less", "hide", "host_time")));
+  gpu.reported_launch_cost = 4us;
+  const Report kernel = Baseline(Kernel(110us));
+  gpu.sm_clock *= 1.1;
+  const Report as_long = Runs(Kernel(110us));
+  EXPECT_THAT(Compare(kernel, as_long).findings,
+              ElementsAre(Says("SM clock is 10% higher", "a rise of 10% in gpu_time")));
+  EXPECT_THAT(Compare(kernel, Runs(Kernel(100us))).findings, ElementsAre());
+  EXPECT_THAT(InTurns(kernel, as_long).findings, ElementsAre());
+}
+
 TEST_F(Waiting, ForAllocationsNamesTheCallsInTheGap) {
   const Change change = Against(plain, Around([&] {
                                   gpu.Allocate(64 << 20);
@@ -208,6 +265,14 @@ TEST_F(Waiting, InEveryCallIsNotHiddenByARareCallThatWaitedMore) {
     if (run > 0 || ++call % 4 != 0) gpu.Allocate(4);
   });
   EXPECT_EQ(Against(lighter_in_one_run, Around([&] { gpu.Allocate(4); })).kind, Moved::kSame);
+}
+
+TEST_F(Waiting, InEveryCallIsNotHiddenByOneOldRunThatWaitedAsMuch) {
+  const Body always = Around([&] { gpu.Allocate(4); });
+  const Body heavier_in_one_run = Around([this, call = 0]() mutable {
+    if (run == 3 || ++call % 4 == 0) gpu.Allocate(4);
+  });
+  EXPECT_EQ(Against(heavier_in_one_run, always).kind, Moved::kUnsure);
 }
 
 TEST_F(Waiting, ForCopiesOrOverlappingWorkIsNotJudgedByOneRun) {
@@ -331,6 +396,15 @@ TEST_F(Waiting, CausesLeaveOutWhatCannotExplainIt) {
   EXPECT_THAT(change.findings, ElementsAre(Says("gpu_time")));
   EXPECT_THAT(change.causes, ElementsAre("tile: 300 us, was 100 us (+200%); template arguments "
                                          "<64, float>, was <32, float>"));
+}
+
+TEST_F(Waiting, AtTheEndsOfACallIsNotNewBecauseAKernelIs) {
+  const Change change = Against(Kernel(10us), [&] {
+    for (int i = 0; i < 7; ++i) gpu.Launch("part", 1us);
+  });
+  EXPECT_THAT(change.causes, Contains(Says("between part and part")));
+  for (const char* end : {"before part", "after part"})
+    EXPECT_THAT(change.causes, testing::Not(Contains(Says(end))));
 }
 
 TEST_F(Waiting, LongTemplateArgumentsShowOnlyWhereTheyDiffer) {
