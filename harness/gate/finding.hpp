@@ -35,6 +35,7 @@ struct Finding {
   double moved_by = 0;        ///< Of a time.
   bool is_confirmed = false;  ///< By enough runs to know their noise.
   bool is_decisive = false;   ///< See Shift.
+  bool is_noisy = false;
 };
 
 /// "5.1 us, was 4 us (+27%)".

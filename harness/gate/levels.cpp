@@ -78,7 +78,8 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
                    Finding::Aspect::kOther,
                    shift.to - shift.from,
                    shift.noise_measured,
-                   shift.is_decisive};
+                   shift.is_decisive,
+                   shift.blurred_to.has_value()};
   };
   if (shift.kind == Shift::Kind::kNone)
     return finding(Change::Kind::kSame, WhatMayBeHidden(name, shift, sides, pace));
@@ -158,6 +159,9 @@ Finding AllowForHost(Finding column, const Sides& sides, const Terms& terms) {
     return column;
   }
   if (on_gpu.kind >= Change::Kind::kUnsure) {
+    // A smaller rise would not have failed the column on any host.
+    if (on_gpu.moved_by <= terms.tolerance.Of(sides.old_run.times.value().real.count()))
+      return column.kind == Change::Kind::kSame ? column : Finding{Change::Kind::kSame};
     on_gpu.kind = Change::Kind::kUnsure;
     on_gpu.text += fmt::format("; {} may hide that, as {}", TimeName(sides.new_run), *doubt);
     return on_gpu;

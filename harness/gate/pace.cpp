@@ -24,7 +24,8 @@ Pace PaceOfGpu(const Sides& sides) {
   static const Metric clock("sm_clock");
   const std::vector<double> before = sides.before.PerProcess(clock);
   const std::vector<double> after = sides.after.PerProcess(clock);
-  if (before.empty() || after.empty() || Quantile(after, 0.5) <= 0) return {};
+  if (before.empty() || after.empty() || Quantile(before, 0.5) <= 0 || Quantile(after, 0.5) <= 0)
+    return {};
   const double ratio = Quantile(before, 0.5) / Quantile(after, 0.5);
   return {ratio, fmt::format("the SM clock is {} {}", InPercent(std::abs(1 / ratio - 1)),
                              ratio > 1 ? "lower" : "higher")};

@@ -150,7 +150,7 @@ void AllowWorkIfFaster(const Sides& sides, const Terms& terms, std::vector<Findi
       on_host = CompareHostTimeClosely(sides);
     is_faster = is_faster || time.kind == Moved::kBetter;
     if (time.aspect == Aspect::kTime)
-      fell_within_noise = time.kind == Moved::kSame && !time.text.empty() && time.moved_by < 0;
+      fell_within_noise = time.kind == Moved::kSame && time.is_noisy && time.moved_by < 0;
     if (time.kind == Moved::kUnsure || (time.kind == Moved::kBetter && !time.is_confirmed))
       is_sure = false;
   }

@@ -150,6 +150,7 @@ TEST_F(Waiting, LessOnAnotherHostIsCreditedOnlyForTheGpusPart) {
     const Change slower = Compare(slow_host, slower_kernels);
     EXPECT_EQ(slower.kind, Moved::kUnsure);
     EXPECT_THAT(slower.findings, Contains(Says("gpu_time 260 us, was 200 us", "may hide that")));
+    EXPECT_EQ(Compare(slow_host, Runs(Around([] {}, 105us))).kind, Moved::kSame);
     const Change quicker = Compare(slow_host, Runs(Around([] {}, 90us)));
     EXPECT_EQ(quicker.kind, Moved::kBetter);
     EXPECT_THAT(quicker.findings, ElementsAre(Says("gpu_time 180 us, was 200 us")));
@@ -195,6 +196,8 @@ TEST_F(Waiting, ThatAQuickerMachineMayHideIsPointedOut) {
               ElementsAre(Says("SM clock is 10% higher", "a rise of 10% in gpu_time")));
   EXPECT_THAT(Compare(kernel, Runs(Kernel(100us))).findings, ElementsAre());
   EXPECT_THAT(InTurns(kernel, as_long).findings, ElementsAre());
+  EXPECT_THAT(Compare(kernel, Runs(Around([] {}, 54us))).findings,
+              ElementsAre("kernel_count 2, was 1 (+100%)"));
 }
 
 TEST_F(Waiting, ForAllocationsNamesTheCallsInTheGap) {

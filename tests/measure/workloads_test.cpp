@@ -218,7 +218,10 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
           .findings,
       Contains(Says("pageable_count 1, was 0")));
   const Policy bytes{{}, Rules({{"*", "*", {}, {}, {Metric("memcpy_bytes")}}}), {}};
-  EXPECT_EQ(Against(baseline, [&] { Loop(); }, bytes).kind, Change::Kind::kIncomparable);
+  EXPECT_EQ(Against(
+                baseline, [&] { Loop(); }, bytes)
+                .kind,
+            Change::Kind::kIncomparable);
   // Release 0.1 took the driver's copies and memsets for kernels.
   const Body as_kernels = [&] {
     for (int round = 0; round < 4; ++round) {
@@ -227,7 +230,10 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
       gpu.Launch("memcpy32_post", 100ns, {0, 1, true});
     }
   };
-  EXPECT_EQ(Against(Baseline(as_kernels, 1), [&] { Loop(); }, bytes).kind, Change::Kind::kUnsure);
+  EXPECT_EQ(Against(
+                Baseline(as_kernels, 1), [&] { Loop(); }, bytes)
+                .kind,
+            Change::Kind::kUnsure);
 }
 
 TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
