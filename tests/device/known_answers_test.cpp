@@ -242,6 +242,16 @@ TEST_F(KnownAnswer, FailedCallsAreNamedEvenBesideGoodOnes) {
   EXPECT_THAT(Measure([] {}).problems(), ElementsAre(Says("no GPU work")));
 }
 
+TEST_F(KnownAnswer, RareStallOnTheHostIsPointedOut) {
+  int call = 0;
+  const auto body = [&] {
+    if (++call % 7 == 0) std::this_thread::sleep_for(2ms);
+    Spin(100us);
+  };
+  EXPECT_THAT(Measure(body, Options().Samples(50)).warnings(),
+              Contains(Says("stalled on the host")));
+}
+
 TEST_F(KnownAnswer, LaunchOfAHostFunctionIsRefused) {
   const auto mistaken = [] {
     Spin(10us);
