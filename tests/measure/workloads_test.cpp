@@ -317,8 +317,15 @@ TEST_F(Workload, WithARareStallOnTheHostWarnsUnlessItIsOnlyOne) {
     };
     return Details(Take(body, Options().Samples(40))).warnings;
   };
-  for (const int period : {5, 7, 11})
-    EXPECT_THAT(warnings(period), ElementsAre(Says("stalled on the host", "mean host_time")));
+  for (const int period : {5, 7, 11}) {
+    const std::vector<std::string> said = warnings(period);
+    ASSERT_EQ(said.size(), 1U);
+    // Untraced calls take some of the stalls, so the samples' share is not exact.
+    const int stalls = std::stoi(said[0]);
+    EXPECT_NEAR(stalls, 40.0 / period, 2);
+    EXPECT_THAT(said[0], Says("of 40 calls stalled on the host",
+                              "at least " + std::to_string(stalls * 1000 / 40) + " us"));
+  }
   EXPECT_THAT(warnings(47), ElementsAre());
 }
 
