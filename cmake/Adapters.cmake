@@ -55,7 +55,7 @@ endfunction()
 
 function(_kernelgate_add_adapters root)
   _kernelgate_add_adapter("${root}" benchmark benchmark::benchmark
-    api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp pauses.cpp registry.cpp
+    api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp pauses.cpp rates.cpp registry.cpp
     runner.cpp translator.cpp)
   # In an object of its own, it is left out of a program that is linked without the option.
   set_source_files_properties("${root}/frontends/benchmark/pauses.cpp"

@@ -23,7 +23,8 @@ add_library(kernelgate SHARED
   base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/statistics.cpp
   base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
-  trace/iterations.cpp trace/kernel_names.cpp trace/long_symbols.cpp
+  trace/iterations.cpp trace/sample_means.cpp
+  trace/kernel_names.cpp trace/long_symbols.cpp
   trace/launch_index.cpp trace/profile.cpp trace/range_samples.cpp
   trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
@@ -35,7 +36,7 @@ add_library(kernelgate SHARED
   measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
   measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
   measure/explanation.cpp measure/flaws.cpp measure/kernel_counts.cpp measure/kernel_ranges.cpp
-  measure/loop_pass.cpp measure/loop_sampler.cpp
+  measure/loop_pass.cpp measure/loop_sampler.cpp measure/reported_times.cpp
   measure/output_checks.cpp measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp

@@ -1,38 +1,13 @@
 #include "measure/loop_pass.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "measure/call_runner.hpp"
+#include "measure/reported_times.hpp"
 
 namespace kernelgate::internal {
 namespace {
-
-// A benchmark may divide by the launches between its events, or leave the time in milliseconds.
-bool IsReadFrom(Seconds reported, Seconds elapsed) {
-  constexpr double kFloatRounding = 1e-6;
-  const double ratio = elapsed / reported;
-  const auto is_near = [&](double exact) { return std::abs(ratio / exact - 1) < kFloatRounding; };
-  return is_near(std::round(ratio)) || is_near(1e-3);
-}
-
-// The spans whose sum a reported time was read from.
-std::vector<EventSpan> SpansBehind(Seconds reported, const std::vector<EventSpan>& spans) {
-  constexpr std::size_t kMostToChooseFrom = 6;
-  const unsigned choices = spans.size() <= kMostToChooseFrom ? 1U << spans.size() : 2;
-  for (unsigned left_out = 0; left_out + 1 < choices; ++left_out) {  // A bit for each span.
-    std::vector<EventSpan> chosen;
-    Seconds sum{};
-    for (std::size_t i = 0; i < spans.size(); ++i) {
-      if (i < kMostToChooseFrom && (left_out >> i & 1U) != 0) continue;
-      chosen.push_back(spans[i]);
-      sum += spans[i].elapsed;
-    }
-    if (IsReadFrom(reported, sum)) return chosen;
-  }
-  return {};
-}
 
 // It waits for the device at each edge, so that paused work is never mixed with the rest.
 class PassWatcher final : public LoopListener {
@@ -72,9 +47,7 @@ class PassWatcher final : public LoopListener {
     Step(phase_, phase_, [&] {
       if (phase_ == Phase::kTiming) Cut(Purpose::kSample);
       pass_.reports.push_back(windows_);
-      const std::vector<EventSpan> spans = SpansBehind(time, tracer_.TakeEventSpans());
-      is_timed_by_events_ = is_timed_by_events_ && !spans.empty();
-      pass_.spans.insert(pass_.spans.end(), spans.begin(), spans.end());
+      reported_.push_back({time, tracer_.TakeEventSpans()});
     });
   }
 
@@ -105,7 +78,9 @@ class PassWatcher final : public LoopListener {
           "the executable that holds the benchmark's code; a shared library cannot be attached "
           "to.");
     }
-    if (!is_timed_by_events_) pass_.spans.clear();
+    pass_.spans = SpansBehind(reported_);
+    pass_.reads_events = std::any_of(reported_.begin(), reported_.end(),
+                                     [](const ReportedTime& one) { return !one.spans.empty(); });
     return std::move(pass_);
   }
 
@@ -146,7 +121,7 @@ class PassWatcher final : public LoopListener {
   WatchedPass pass_;
   Phase phase_ = Phase::kSetUp;
   std::size_t windows_ = 0;
-  bool is_timed_by_events_ = true;
+  std::vector<ReportedTime> reported_;
   std::exception_ptr error_;
 };
 

@@ -20,6 +20,7 @@ struct PassPlan {
 struct WatchedPass : Pass {
   std::vector<Work> timed_launches;
   double sm_clock = 0;
+  bool reads_events = false;  ///< Before it reports a time, whether or not that is theirs.
 
   /// The loop's wall time, with its pauses.
   Seconds length() const;

@@ -8,6 +8,7 @@
 #include "measure/loop_pass.hpp"
 #include "measure/precision.hpp"
 #include "measure/slowdown.hpp"
+#include "trace/sample_means.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -56,6 +57,7 @@ class LoopSampler {
     set_up_ = Now() - begin - pass.length();
     if (plan.timed_kernels.empty()) iteration_ = pass.length() / pass.iterations;
     is_timed_by_events_ = !pass.spans.empty();
+    ignores_events_ = ignores_events_ || (pass.reads_events && !is_timed_by_events_);
     return pass;
   }
 
@@ -74,9 +76,7 @@ class LoopSampler {
     const double fewest = iteration_ < 20ms ? kEnoughCalls : 3;
     const double fit = std::max(time, set_up_) / (iteration_ * first_.size.iterations);
     const auto samples = static_cast<std::int64_t>(std::clamp(fit, fewest, most)) + rounds_ % 3;
-    const std::int64_t length =
-        std::min(loop_.iterations, (samples + Pass::kLeadIterations) * first_.size.iterations);
-    return length > Pass::kLeadIterations ? length : 1;
+    return std::min(loop_.iterations, (samples + Pass::kLeadIterations) * first_.size.iterations);
   }
 
   void TakeRound() {
@@ -118,15 +118,17 @@ class LoopSampler {
     if (!AllCountsEqual(samples)) scrutiny_ = Scrutiny::kWatchful;
   }
 
-  // As many launches of a kernel as an iteration has stand for one iteration.
+  // As many launches of a kernel as a turn of the loop has stand for one turn.
   void AddLaunches(const std::vector<Work>& launches) {
+    const std::int64_t items = first_.size.iterations;
     for (const Work& kernel : evidence_.samples[evidence_.fullest].work) {
-      std::vector<Work> iteration;
+      Sample turn;
       for (const Work& launch : launches) {
         if (launch.key.Tie() != kernel.key.Tie()) continue;
-        AddTo(iteration, launch);
-        if (iteration.front().count == kernel.count)
-          evidence_.untraced.launches.push_back(std::exchange(iteration, {}));
+        AddTo(turn.work, launch);
+        if (turn.work.front().count == kernel.count * static_cast<std::uint64_t>(items))
+          evidence_.untraced.launches.push_back(
+              MeansOf(std::exchange(turn, {}), items).front().work);
       }
     }
   }
@@ -166,15 +168,29 @@ class LoopSampler {
     }
     evidence_.Observe(device_, tracer_);
 
+    return {std::move(evidence_), Notes()};
+  }
+
+  std::vector<std::string> Notes() const {
     std::vector<std::string> notes;
-    if (is_timed_by_events_)
+    if (ignores_events_) {
+      notes.emplace_back(
+          "It reads CUDA events, but the time that it reports is not theirs, so work outside them "
+          "is counted too. Give SetIterationTime their time as it is, or use PauseTiming.");
+    } else if (is_timed_by_events_) {
       notes.emplace_back("Only the work between the benchmark's events is counted.");
+    }
+    if (loop_.iterations <= first_.size.iterations) {
+      notes.emplace_back(
+          "Its own run had only one iteration or batch, so what the loop does only at first is "
+          "counted too. Give it more, by --benchmark_min_time or Iterations().");
+    }
     if (is_averaged_) {
       notes.emplace_back(
           "Its iterations differ or overlap, and cannot be told apart. Times are their mean, and "
           "counts the mean rounded each way, so a single iteration may do more.");
     }
-    return {std::move(evidence_), std::move(notes)};
+    return notes;
   }
 
   Device& device_;
@@ -188,6 +204,7 @@ class LoopSampler {
   Scrutiny scrutiny_ = Scrutiny::kLean;
   bool is_averaged_ = false;
   bool is_timed_by_events_ = false;
+  bool ignores_events_ = false;
   int rounds_ = 0;
   Seconds start_{};
   Seconds round_start_{};

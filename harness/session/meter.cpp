@@ -288,6 +288,12 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   }
   measurement.ChooseTime("gpu_time");
   if (seen.times) seen.values["suite_time"] = loop.time.count();
+  if (seen.times && loop.rate_time && *loop.rate_time < 0.98 * seen.times->real) {
+    seen.gpu->notes.push_back(fmt::format(
+        "Its own rates allow {} for an iteration, less than the GPU takes. For limits, they are "
+        "taken over gpu_time.",
+        Format(*loop.rate_time)));
+  }
   if (settings_.explain.value_or(false)) AddExplanation({}, seen);
   return measurement;
 }

@@ -1,11 +1,11 @@
 #include "trace/iterations.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "trace/attribution.hpp"
 #include "trace/idle_time.hpp"
+#include "trace/sample_means.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -111,6 +111,11 @@ Sample SampleOf(const std::vector<Piece>& pieces, Seconds host_time, std::uint32
 
 Stretch WholeOf(const Pass& pass) { return {0, pass.batch.windows.size() - 1}; }
 
+// A short run has fewer turns to spare for warm-up.
+std::size_t LeadOf(std::size_t turns) {
+  return std::min<std::size_t>(Pass::kLeadIterations, turns - 1);
+}
+
 // From one pause or report to the same one in the next iteration is as good as an iteration.
 std::vector<Stretch> MarkedIterations(const Pass& pass) {
   const auto iterations = static_cast<std::size_t>(pass.iterations);
@@ -120,7 +125,7 @@ std::vector<Stretch> MarkedIterations(const Pass& pass) {
     if (marks->empty() || marks->size() % iterations != 0) continue;
     const std::size_t each = marks->size() / iterations;
     std::vector<Stretch> stretches;
-    for (std::size_t done = Pass::kLeadIterations; done < iterations; ++done)
+    for (std::size_t done = LeadOf(iterations); done < iterations; ++done)
       stretches.push_back({(*marks)[done * each - 1], (*marks)[(done + 1) * each - 1]});
     return stretches;
   }
@@ -139,25 +144,20 @@ Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
   return time;
 }
 
-Sample MeanOf(Sample total, std::int64_t iterations, double (*round)(double)) {
-  const auto parts = static_cast<double>(iterations);
-  const auto divide = [&](std::uint64_t& count) {
-    count = static_cast<std::uint64_t>(round(static_cast<double>(count) / parts));
-  };
-  for (Seconds* time :
-       {&total.gpu_time, &total.span_time, &total.host_time, &total.busiest_stream,
-        &total.idle.queueing, &total.idle.accounted, &total.idle.tail, &total.idle.stalled})
-    *time /= parts;
-  for (std::uint64_t* count : {&total.waits, &total.allocations, &total.allocated_bytes})
-    divide(*count);
-  for (auto& gap : total.gaps) gap.second /= parts;
-  for (auto& [name, range] : total.ranges) range = {range.busy / parts, {}};
-  for (Work& work : total.work) {
-    for (std::uint64_t* count : {&work.count, &work.bytes, &work.on_default_stream}) divide(*count);
-    work.time /= parts;
-    work.blocks /= parts;
+// What a loop does only in its first turn is set-up. The turn is left out only where it does more
+// than the others, since taking it away blurs how turns overlap.
+std::vector<Sample> MeansWithoutSetUp(const PassSize& pass,
+                                      const std::optional<PassSize>& shortest) {
+  if (shortest && pass.iterations > shortest->iterations) {
+    std::vector<Sample> later =
+        MeansOf(Without(pass.total, shortest->total), pass.iterations - shortest->iterations);
+    // One launch may also serve all the iterations, however many they are.
+    const bool loses_all_work = !DidWork(later) && !pass.total.work.empty();
+    if (!loses_all_work &&
+        DoesMore(MeansOf(shortest->total, shortest->iterations).back(), later.back()))
+      return later;
   }
-  return total;
+  return MeansOf(pass.total, pass.iterations);
 }
 
 class Splitter {
@@ -179,10 +179,9 @@ class Splitter {
   Iterations Split(const std::optional<PassSize>& shortest) {
     const Stretch whole = WholeOf(pass_);
     CallLog whole_log;
-    const Sample total = SampleOf(PiecesOf(whole), HostTimeOf(whole, pass_), context_, whole_log);
-    found_.size = {pass_.iterations, calls_.size()};
-    found_.means = {MeanOf(total, pass_.iterations, std::floor),
-                    MeanOf(total, pass_.iterations, std::ceil)};
+    found_.size = {pass_.iterations, calls_.size(),
+                   SampleOf(PiecesOf(whole), HostTimeOf(whole, pass_), context_, whole_log)};
+    found_.means = MeansWithoutSetUp(found_.size, shortest);
     for (const Stretch stretch : MarkedIterations(pass_))
       Add(PiecesOf(stretch), HostTimeOf(stretch, pass_));
     if (found_.samples.empty() && shortest && whole.end == 1 && !AddRepeats(*shortest))
@@ -220,28 +219,52 @@ class Splitter {
     found_.fullest = found_.samples.size() - 1;
   }
 
-  // Returns false unless the iterations all do the same, one after the other.
-  bool AddRepeats(PassSize shortest) {
-    if (pass_.iterations <= shortest.iterations || calls_.size() <= shortest.calls) return false;
-    const auto repeats = static_cast<std::size_t>(pass_.iterations - shortest.iterations);
-    const std::size_t each = (calls_.size() - shortest.calls) / repeats;
-    if (shortest.calls + each * repeats != calls_.size()) return false;
+  Launched CausedBy(std::size_t first_call, std::size_t calls) const {
+    Launched launched;
+    for (std::size_t call = first_call; call < first_call + calls; ++call)
+      Gather(calls_[call], launched);
+    return launched;
+  }
+
+  // Returns false unless the turns of the loop all do the same, one after the other. The shortest
+  // pass is one turn.
+  bool AddRepeats(const PassSize& shortest) {
+    if (pass_.iterations <= shortest.iterations || pass_.iterations % shortest.iterations != 0 ||
+        calls_.size() <= shortest.calls)
+      return false;
+    const auto turns = static_cast<std::size_t>(pass_.iterations / shortest.iterations);
+    const std::size_t each = (calls_.size() - shortest.calls) / (turns - 1);
+    if (shortest.calls + each * (turns - 1) != calls_.size()) return false;
 
     const Window& whole = pass_.batch.windows.front();
-    Nanoseconds before{};  // When the iteration before ended on the device.
-    for (std::size_t first = shortest.calls; first < calls_.size(); first += each) {
-      Launched launched;
-      for (std::size_t call = first; call < first + each; ++call) Gather(calls_[call], launched);
+    // When the turn before ended on the device.
+    Nanoseconds before = BusyPeriod(CausedBy(0, shortest.calls)).end;
+    for (std::size_t turn = 1; turn < turns; ++turn) {
+      const Launched launched = CausedBy(shortest.calls + (turn - 1) * each, each);
       const Period busy = BusyPeriod(launched);
-      // Where many blocks end at once, their records may overlap the next by a hair.
-      if (launched.activities.empty() || before - busy.start > (busy.end - busy.start) / 100)
-        return false;
-      const Window window = WindowOver({before, busy.end}, whole);
-      if (first > shortest.calls)
+      if (launched.activities.empty()) return false;
+      if (turn >= LeadOf(turns)) {
+        // Where many blocks end at once, their records may overlap the next by a hair.
+        if (before == Nanoseconds() || before - busy.start > (busy.end - busy.start) / 100)
+          return false;
+        const Window window = WindowOver({before, busy.end}, whole);
         Add({{window, launched, FindIdleTime(window, launched)}}, busy.end - before);
+      }
       before = busy.end;
     }
-    return AllCountsEqual(found_.samples);
+    return AllCountsEqual(found_.samples) && DivideBatches(shortest.iterations);
+  }
+
+  // The items of a batch may differ, and the typical one would hide a change in the others. Returns
+  // false where the counts do not divide.
+  bool DivideBatches(std::int64_t items) {
+    if (items == 1) return true;
+    for (Sample& sample : found_.samples) {
+      const std::vector<Sample> means = MeansOf(sample, items);
+      if (!AllCountsEqual(means)) return false;
+      sample = means.front();
+    }
+    return true;
   }
 
   const Pass& pass_;

@@ -24,24 +24,25 @@ struct Pass {
   std::vector<EventSpan> spans;
 };
 
-/// The size of a loop's shortest pass, which holds all that the loop does only at first.
+/// The size of a pass. That of a loop's shortest holds all that the loop does only at first.
 struct PassSize {
   std::int64_t iterations = 0;
   std::size_t calls = 0;  ///< Of CUDA's API, that count.
+  Sample total;
 };
 
 struct Iterations {
   /// Empty where the iterations cannot be told apart.
   std::vector<Sample> samples;
   std::size_t fullest = 0;
-  CallLog log;  ///< Of that sample, or else of the whole pass.
-  /// Two samples with the mean times. Their counts are the mean rounded down, and up.
-  std::vector<Sample> means;
+  CallLog log;                ///< Of that sample, or else of the whole pass.
+  std::vector<Sample> means;  ///< As from MeansOf.
   PassSize size;
 };
 
 /// Tells the iterations of a traced pass apart: by its pauses or reports, or else by the calls that
-/// repeat after those of the `shortest` pass. Throws Error like Attribute.
+/// repeat after those of the `shortest` pass. A batch gives one sample, its mean. Throws Error like
+/// Attribute.
 Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& shortest);
 
 /// The host_time of each iteration of any pass, in seconds; or else only their mean.

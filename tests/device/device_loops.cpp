@@ -1,6 +1,8 @@
 // Ordinary loops under kernelgate::attach. Each job is also there under Measure, as their twin.
 
+#include <cmath>
 #include <kernelgate/benchmark.hpp>
+#include <utility>
 
 #include "kernels/graph.hpp"
 #include "kernels/vector_add.hpp"
@@ -71,7 +73,7 @@ void Paused(State& state) {
 }
 BENCHMARK(Paused)->DenseRange(0, 2)->Iterations(200);
 
-void Events(State& state) {
+void TimeByEvents(State& state, bool is_rounded) {
   const Job job(state);
   for ([[maybe_unused]] auto iteration : state) {
     std::array<cudaEvent_t, 2> events{};
@@ -83,11 +85,39 @@ void Events(State& state) {
     cudaEventSynchronize(events[1]);
     float milliseconds = 0;
     cudaEventElapsedTime(&milliseconds, events[0], events[1]);
-    state.SetIterationTime(milliseconds * 1e-3F);
+    state.SetIterationTime(is_rounded ? std::floor(milliseconds * 1e3) * 1e-6
+                                      : milliseconds * 1e-3F);
     for (cudaEvent_t event : events) cudaEventDestroy(event);
   }
 }
+
+void Events(State& state) { TimeByEvents(state, false); }
 BENCHMARK(Events)->DenseRange(0, 2)->UseManualTime()->MinTime(0.005);
+
+void Rounded(State& state) { TimeByEvents(state, true); }
+BENCHMARK(Rounded)->DenseRange(0, 2)->UseManualTime()->MinTime(0.005);
+
+void Batched(State& state) {
+  const Job job(state);
+  while (state.KeepRunningBatch(4)) {
+    for (int i = 0; i < 4; ++i) job();
+  }
+  cudaDeviceSynchronize();
+}
+BENCHMARK(Batched)->DenseRange(0, 2)->Iterations(200);
+
+// Only the first iteration copies.
+void Lazy(State& state) {
+  const Job job(state);
+  bool is_first = true;
+  for ([[maybe_unused]] auto iteration : state) {
+    if (std::exchange(is_first, false)) job.Aside();
+    job();
+    job();
+  }
+  cudaDeviceSynchronize();
+}
+BENCHMARK(Lazy)->Arg(0)->Iterations(2);
 
 void Graph(State& state) {
   const DeviceFloats values(1 << 16);

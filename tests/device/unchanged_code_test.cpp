@@ -13,11 +13,12 @@ TEST_F(UnchangedCode, AttachedLoopsReadLikeTheSameWorkUnderMeasure) {
   ASSERT_THAT(RunProgram({DEVICE_LOOPS, "--gpu_out=" + folder / "r.json"}), ExitsWith(0));
   std::map<char, Values> twins;
   const Report report = ReadResults({folder / "r.json"});
-  ASSERT_EQ(report.judged.size(), 16);
+  ASSERT_EQ(report.judged.size(), 23);
   for (const Judged& row : report.judged) {
     SCOPED_TRACE(row->name);
-    if (StartsWith(row->name, "Graph")) {
+    if (StartsWith(row->name, "Graph") || StartsWith(row->name, "Lazy")) {
       EXPECT_EQ(row->values.at("kernel_count"), 2);
+      EXPECT_EQ(row->values.at("memcpy_count"), 0);
       continue;
     }
     const Values& twin =

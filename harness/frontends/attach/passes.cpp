@@ -4,16 +4,21 @@
 #include "frontends/attach/passes.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <string>
 #include <vector>
 
+#include "frontends/benchmark/rates.hpp"
+
 namespace kernelgate::internal {
 namespace {
 
 constexpr const char* kIterations = "/iterations:";
+
+std::atomic<std::int64_t> iterations_of_latest_loop = 1;
 
 // For a scope, a registration runs one repetition of so many iterations.
 class Brief {
@@ -103,6 +108,8 @@ void NoteRegistration(Registration* registration) {
   TheRegistry().registrations.push_back(registration);
 }
 
+void NoteLoop(std::int64_t iterations) { iterations_of_latest_loop = iterations; }
+
 void ForgetRegistrations() { TheRegistry() = {}; }
 void ForgetInstances() { TheRegistry().instances.clear(); }
 
@@ -116,12 +123,16 @@ std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Ru
         "the "
         "executable that holds the benchmark's code; a shared library cannot be attached to.");
   }
+  // Hidden repetitions come as their mean, whose iterations are their number.
+  const std::int64_t own_iterations =
+      run.aggregate_name.empty() ? run.iterations / run.threads : iterations_of_latest_loop.load();
   const Loop loop = {[&](std::int64_t iterations, LoopListener& listener) {
                        return RunBriefly(instance, iterations, listener);
                      },
-                     std::max<std::int64_t>(1, run.iterations / run.threads),
+                     std::max<std::int64_t>(1, own_iterations),
                      Seconds(run.real_accumulated_time / static_cast<double>(run.iterations)),
-                     Seconds(run.cpu_accumulated_time / static_cast<double>(run.iterations))};
+                     Seconds(run.cpu_accumulated_time / static_cast<double>(run.iterations)),
+                     RateTimeOf(run)};
   std::optional<Measured> measured = Session::Get().MeasureLoop(registered.name, loop);
   if (!measured) return std::nullopt;
   const bool is_refusable =

@@ -13,6 +13,9 @@ void ForgetRegistrations();
 /// To be called where the program may have changed them.
 void ForgetInstances();
 
+/// Google Benchmark does not report the iterations of repetitions that it hides.
+void NoteLoop(std::int64_t iterations);
+
 /// Runs the benchmark again, a few iterations at a time, to measure its loop.
 std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Run& run);
 

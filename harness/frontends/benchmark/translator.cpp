@@ -7,6 +7,7 @@
 
 #include "frontends/benchmark/attachment.hpp"
 #include "frontends/benchmark/complexity.hpp"
+#include "frontends/benchmark/rates.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -124,8 +125,11 @@ ShownRow Translator::RecordSingle(const Registered& registered, const CaseOutcom
 // The run's own time and counters stay, whatever became of ours.
 ShownRow Translator::RecordOwnLoop(const Registered& registered, const CaseOutcome& outcome,
                                    Run& run) {
-  Case which{registered.name, run.repetition_index, run.repetitions, 1, run.report_label};
-  for (const auto& [name, counter] : run.counters) which.counters[name] = counter.value;
+  const auto* const measured = std::get_if<Measured>(&outcome);
+  const Case which{
+      registered.name,  run.repetition_index,
+      run.repetitions,  1,
+      run.report_label, CountersWithin(measured != nullptr ? measured->time : std::nullopt, run)};
   ShownRow row = session_.RecordCase(which, true, outcome);
   for (const auto& [name, value] : row.values) run.counters.emplace(name, value);
   return row;

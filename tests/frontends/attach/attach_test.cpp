@@ -46,6 +46,36 @@ TEST_F(Attached, LeavesOutWhatIsOutsideTheEventsOnlyIfTheyGaveTheTime) {
   EXPECT_THAT(Figures("^Events/1"), ElementsAre(50, 1, 1, 1, 0));
 }
 
+TEST_F(Attached, FindsTheEventsBehindATimeThatIsRoundedOrOneOfSeveral) {
+  EXPECT_THAT(Figures("^Truncated"), ElementsAre(10.3, 1, 0, 0, 0));
+  for (const char* name : {"^Phases/1", "^Phases/4"})
+    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
+  EXPECT_THAT(Run("^Events/1"), ExitsWith(0, "the time that it reports is not theirs"));
+}
+
+TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
+  for (const char* name : {"^Lazy/0", "^Lazy/1"})
+    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
+  EXPECT_THAT(Figures("^TwoStreams"), ElementsAre(testing::DoubleNear(25, 1), 1, 0, 0, 0));
+  EXPECT_THAT(Run("^Once"), ExitsWith(0, "only one iteration"));
+}
+
+TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {
+  for (const char* name : {"^MixedBatch/0", "^MixedBatch/1"})
+    EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(200, 0.5), 1, 0, 0, 0)) << name;
+  EXPECT_NEAR(RowOf("^OneLaunch").at("gpu_time"), 10e-6, 0.1e-6);
+}
+
+TEST_F(Attached, HoldsNoRateHigherThanTheGpuAllows) {
+  const Words limits = {"--gpu_limit=bytes_per_second > 51GB/s", "--gpu_limit=period < 0.00001"};
+  EXPECT_THAT(Run("^Rated/2", limits),
+              ExitsWith(1, "bytes_per_second 50 GB/s", "period 0.00002", "taken over gpu_time"));
+  EXPECT_THAT(Run("^Rated/40", limits), ExitsWith(1, "bytes_per_second 25 GB/s"));
+  const Parsed row = RowOf("^Rated/2");
+  EXPECT_NEAR(row.at("bytes_per_second"), 500e9, 1e6);
+  EXPECT_NEAR(row.at("bandwidth_pct"), 5, 0.01);
+}
+
 TEST_F(Attached, KeepsTheSuitesOwnNameTimeAndCounters) {
   const Parsed row = RowOf("^Events/1.*/manual_time$");
   EXPECT_EQ(row.at("name"), "Events/1/iterations:500/manual_time");
@@ -88,7 +118,8 @@ TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
 }
 
 TEST_F(Attached, PassesNoLimitByWhatIsEasilyMissed) {
-  EXPECT_THAT(Run("^Rare", {"--gpu_limit=sync_count == 0"}), ExitsWith(1));
+  for (const char* name : {"^Rare", "^Hidden"})
+    EXPECT_THAT(Run(name, {"--gpu_limit=sync_count == 0"}), ExitsWith(1, "sync_count 1")) << name;
   EXPECT_THAT(Run("^Allocating", {"--gpu_limit=alloc_count == 0"}), ExitsWith(1, "alloc_count 1"));
   EXPECT_THAT(Run("^Allocating|^Synced", {"--gpu_limit=gpu_time < 1s"}),
               ExitsWith(0, "1 limit checked"));

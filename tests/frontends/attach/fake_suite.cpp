@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <kernelgate/benchmark.hpp>
 #include <thread>
@@ -108,6 +109,84 @@ void Rare(State& state) {
   }
 }
 BENCHMARK(Rare)->Iterations(1000);
+BENCHMARK(Rare)->Name("Hidden")->Iterations(1000)->Repetitions(2)->ReportAggregatesOnly();
+
+void Lazy(State& state) {
+  bool is_first = true;
+  for ([[maybe_unused]] auto iteration : state) {
+    if (std::exchange(is_first, false)) SetUp();
+    Work();
+    if (state.range(0) == 1) state.SetIterationTime(1);
+  }
+}
+BENCHMARK(Lazy)->Arg(0)->Arg(1)->Iterations(2);
+
+// Its iterations overlap, and the first sets up.
+void TwoStreams(State& state) {
+  unsigned done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    if (done == 0) {
+      SetUp();
+      gpu->Wait();
+    }
+    gpu->Launch("work", 50us, {0, 1 + done++ % 2});
+  }
+}
+BENCHMARK(TwoStreams)->Iterations(500);
+
+// With an argument, tracing slows it.
+void MixedBatch(State& state) {
+  while (state.KeepRunningBatch(8)) {
+    for (int i = 0; i < 8; ++i)
+      gpu->Launch("sized", i < 7 ? 100us : 900us, {0.3 * static_cast<double>(state.range(0))});
+  }
+}
+BENCHMARK(MixedBatch)->Arg(0)->Arg(1)->Iterations(800);
+
+void OneLaunch(State& state) {
+  while (state.KeepRunningBatch(state.max_iterations))
+    gpu->Launch("all", state.max_iterations * 10us);
+}
+BENCHMARK(OneLaunch)->Iterations(500);
+
+// Every third time, both phases together take a whole multiple of the one that it reports.
+void Phases(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const FakeGpu::Event first = gpu->RecordEvent();
+    gpu->Memset(8, 40us + ++done % 3 * 1us);
+    const FakeGpu::Event start = gpu->RecordEvent();
+    Work();
+    const FakeGpu::Event stop = gpu->RecordEvent();
+    const auto time = gpu->Between(start, stop);
+    gpu->Between(first, start);
+    state.SetIterationTime(time.count() / static_cast<double>(state.range(0)));
+  }
+}
+BENCHMARK(Phases)->Arg(1)->Arg(4)->UseManualTime()->Iterations(500);
+
+void Truncated(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    gpu->Memset(1 << 20, 300us);
+    const FakeGpu::Event start = gpu->RecordEvent();
+    gpu->Launch("work", 10300ns);
+    const auto time = gpu->Between(start, gpu->RecordEvent());
+    state.SetIterationTime(std::floor(time.count() * 1e6) * 1e-6);
+  }
+}
+BENCHMARK(Truncated)->UseManualTime()->Iterations(500);
+
+// It reports so many microseconds for a kernel of 20.
+void Rated(State& state) {
+  using benchmark::Counter;
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    state.SetIterationTime(1e-6 * static_cast<double>(state.range(0)));
+  }
+  state.SetBytesProcessed(state.iterations() * 1'000'000);
+  state.counters["period"] = Counter(1, Counter::kIsIterationInvariantRate | Counter::kInvert);
+}
+BENCHMARK(Rated)->Arg(2)->Arg(40)->UseManualTime()->Iterations(500);
 
 void Allocating(State& state) {
   for ([[maybe_unused]] auto iteration : state) gpu->Allocate(64);

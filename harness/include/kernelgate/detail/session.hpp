@@ -82,6 +82,7 @@ struct Loop {
   std::int64_t iterations;  ///< That the framework ran. More may be too many for its data.
   Seconds time;             ///< Of one of those, as is the next.
   Seconds cpu_time;
+  std::optional<Seconds> rate_time = {};  ///< Likewise: what its rates, if any, are divided by.
 };
 
 /// What came of a case: it was measured on the GPU, timed by its framework, or neither.
