@@ -24,8 +24,10 @@ std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
   const bool is_python = StartsWith(program, "py");
   for (auto word = command.begin() + 1; word != command.end(); ++word) {
     const bool has_next = word + 1 != command.end();
-    if (is_python && StartsWith(*word, "-m"))
-      return word->size() > 2 ? word->substr(2) : has_next ? word[1] : *word;
+    // Python's flags without a value may come before the m, as in -um.
+    const std::size_t flag = word->find_first_not_of("bBdEiIOPqsSuvx", 1);
+    if (is_python && StartsWith(*word, "-") && flag != std::string::npos && (*word)[flag] == 'm')
+      return flag + 1 < word->size() ? word->substr(flag + 1) : has_next ? word[1] : *word;
     // What follows is code, or comes from the input.
     if (*word == "-" || (StartsWith(*word, "-") && !StartsWith(*word, "--") && word->back() == 'c'))
       break;

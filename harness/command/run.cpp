@@ -171,16 +171,21 @@ void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int r
 void ProgramRuns::AddRanges(Report& report) const {
   try {
     const auto linked_rows = static_cast<std::ptrdiff_t>(report.judged.size());
+    const std::string prefix = request_.name.empty() ? "" : request_.name + "/";
+    std::set<std::string> entered;
     int run = 0;
     for (auto& ranges : whole_.ConcludeRanges()) {
-      for (auto& [name, measurement] : ranges) AddRow(std::move(measurement), name, run, report);
+      for (auto& [name, measurement] : ranges) {
+        entered.insert(name);
+        AddRow(std::move(measurement), prefix + name, run, report);
+      }
       ++run;
     }
     DoubtRowsOfOnlySomeRuns({report.judged.begin() + linked_rows, report.judged.end()},
                             static_cast<std::size_t>(run), report);
     for (const std::string& glob : request_.ranges) {
-      if (std::none_of(report.judged.begin(), report.judged.end(),
-                       [&](const Judged& row) { return MatchesGlob(glob, row->name); }))
+      if (std::none_of(entered.begin(), entered.end(),
+                       [&](const std::string& name) { return MatchesGlob(glob, name); }))
         throw Error(fmt::format(
             "--ranges '{}' matches no range that was entered. Check its spelling.", glob));
     }

@@ -88,6 +88,14 @@ bool IsStillTracing(const Mailbox& mailbox) {
   });
 }
 
+// Some helpers end just after their program, as those of Python's worker pools do.
+std::size_t CountLasting() {
+  const Clock::time_point asked = Clock::now();
+  std::optional<int> ignored;
+  while (Reap(0, ignored) && Clock::now() - asked < 200ms) Doze();
+  return Descendants().size();
+}
+
 }  // namespace
 
 std::string Ending::Describe() const {
@@ -140,8 +148,9 @@ Ending Supervise(const Launch& launch, const Mailbox& mailbox) {
     if (interrupted == 0 && status && !(any_left && IsStillTracing(mailbox))) {
       ending.kind = WIFEXITED(*status) ? Ending::Kind::kExited : Ending::Kind::kSignalled;
       ending.code = WIFEXITED(*status) ? WEXITSTATUS(*status) : WTERMSIG(*status);
-      ending.left_running = any_left ? Descendants().size() : 0;
-      return ending;
+      ending.left_running = any_left ? CountLasting() : 0;
+      // One of them may have started CUDA in the meantime.
+      if (ending.left_running == 0 || !IsStillTracing(mailbox)) return ending;
     }
     if (interrupted != 0 || (launch.timeout && Clock::now() - last_progress > *launch.timeout)) {
       ending.kind = interrupted != 0 ? Ending::Kind::kInterrupted : Ending::Kind::kTimedOut;

@@ -101,8 +101,11 @@ void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& pro
 void WholeProgram::AddRanges(const std::vector<Profile>& profiles) {
   SamplesByRange& run = ranges_.emplace_back();
   for (const Profile& profile : profiles) {
+    has_process_without_range_ =
+        has_process_without_range_ || (profile.ranges.empty() && !profile.total.work.empty());
     for (const auto& [name, more] : profile.ranges) {
       RangeSamples& range = run[name];
+      range.was_left_open = range.was_left_open || more.was_left_open;
       const auto fullness = [](const CallLog& log) {
         return std::pair(log.waits.size() + log.allocations.size(), log.items);
       };
@@ -206,16 +209,32 @@ std::vector<std::map<std::string, Measurement>> WholeProgram::ConcludeRanges() c
                                                 fmt::join(names, ", "))));
     }
     std::map<std::string, Measurement>& run = runs.emplace_back();
-    for (const auto& [name, range] : ranges) {
-      Evidence evidence = evidence_;
-      evidence.sampling = Sampling::kOnce;
-      evidence.samples = range.samples;
-      evidence.fullest = range.fullest;
-      evidence.log = range.log;
-      run[name] = Finished(internal::Conclude(evidence, settings_.idle));
-    }
+    for (const auto& [name, range] : ranges) run[name] = ConcludeRange(range);
   }
   return runs;
+}
+
+Measurement WholeProgram::ConcludeRange(const RangeSamples& range) const {
+  Evidence evidence = evidence_;
+  evidence.sampling = Sampling::kOnce;
+  evidence.is_range = true;
+  evidence.samples = range.samples;
+  evidence.fullest = range.fullest;
+  evidence.log = range.log;
+  Measurement measurement = internal::Conclude(evidence, settings_.idle);
+  if (std::optional<GpuDetails>& gpu = measurement.seen.gpu) {
+    if (range.was_left_open) {
+      gpu->warnings.emplace_back(
+          "An entry was still open when its process ended, so it holds all later work and "
+          "entries. Check that the range is ended on every path.");
+    }
+    if (has_process_without_range_) {
+      gpu->notes.emplace_back(
+          "A process did GPU work but entered no matching range, so that work is in no row. A "
+          "range covers only its own process.");
+    }
+  }
+  return Finished(std::move(measurement));
 }
 
 Measurement WholeProgram::Finished(Measurement measurement) const {

@@ -31,6 +31,7 @@ class WholeProgram {
  private:
   void AddWork(const Ending& ending, const std::vector<Profile>& profiles);
   void AddRanges(const std::vector<Profile>& profiles);
+  Measurement ConcludeRange(const RangeSamples& range) const;
   Measurement Finished(Measurement measurement) const;
   void AddGpus(const std::vector<Profile>& profiles);
   std::optional<Failure> FindFailure(const Ending& ending, const std::vector<Profile>& profiles);
@@ -44,6 +45,7 @@ class WholeProgram {
   std::optional<Failure> failure_;
   Versions versions_;
   std::size_t left_running_ = 0;
+  bool has_process_without_range_ = false;  // That did GPU work.
 };
 
 }  // namespace kernelgate::internal

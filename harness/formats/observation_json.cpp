@@ -109,6 +109,7 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   if (gpu.share_by_method_1 < 1) ours["share_by_method_1"] = gpu.share_by_method_1;
   SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
   SetUnlessEmpty(ours, "attached", gpu.is_attached);
+  SetUnlessEmpty(ours, "of_range", gpu.is_range);
   SetUnlessEmpty(ours, "of_program", gpu.sampling == Sampling::kProgram);
   SetUnlessEmpty(ours, "partial", gpu.partial);
   for (const Work& work : gpu.breakdown) {
@@ -146,6 +147,7 @@ GpuDetails ReadDetails(const Parsed& ours) {
     gpu.host = {host.at("kind"), SecondsAt(host, "launch_cost"), host.value("ran_first", false)};
   gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
   gpu.is_attached = ours.value("attached", false);
+  gpu.is_range = ours.value("of_range", false);
   if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
   if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
   gpu.method = WholeAt(ours, "method", 1);

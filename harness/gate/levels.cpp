@@ -202,8 +202,10 @@ Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
   static const Metric host_time("host_time");
   if (const std::optional<Finding> untimed = FindUntimedRun(sides)) return *untimed;
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
+  const bool is_range = sides.new_run.gpu && sides.new_run.gpu->is_range;
   // One call of a test varies too much to be held to less, unless both sides ran in turns.
-  const bool is_rough = sides.new_run.sampling() == Sampling::kOnce && !sides.ran_in_turns;
+  const bool is_rough =
+      sides.new_run.sampling() == Sampling::kOnce && !is_range && !sides.ran_in_turns;
   const Tolerance tolerance = {std::max(is_rough ? kMostByLoad : 0.1, of_time_column.share),
                                std::max(20e-6, of_time_column.seconds)};
   Finding finding = IfBothHave(host_time, sides, [&](Interval, Interval) {
@@ -213,9 +215,12 @@ Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
 
   const double time = sides.old_run.times->cpu.count();
   std::optional<std::string> doubt = WhyHostsDiffer(sides);
-  if (!doubt && sides.new_run.sampling() == Sampling::kProgram && !sides.ran_in_turns &&
+  // No launch of ours tells how loaded the host of an unmodified program was.
+  if (!doubt && (is_range || sides.new_run.sampling() == Sampling::kProgram) &&
+      !sides.ran_in_turns &&
       std::abs(finding.moved_by) < kMostByLoad * std::min(time, time + finding.moved_by))
-    doubt = "a loaded host can do that to a whole program. Use --against";
+    doubt = fmt::format("a loaded host can do that to a {}. Use --against",
+                        is_range ? "range" : "whole program");
   if (finding.kind == Change::Kind::kRegressed && (doubt || !finding.is_confirmed)) {
     finding.kind = Change::Kind::kUnsure;
     finding.text += doubt ? ", but " + *doubt : ". Confirm it with kernelgate run";

@@ -1,12 +1,12 @@
 #include "gpu/watched_ranges.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <map>
 #include <mutex>
 #include <set>
 #include <sstream>
-#include <thread>
 #include <utility>
 
 #include "base/host.hpp"
@@ -15,10 +15,20 @@
 namespace kernelgate::internal {
 namespace {
 
+// The system gives the id of a thread that has ended to the next one. These numbers are never
+// reused.
+using ThreadNumber = std::uint64_t;
+
+ThreadNumber ThisThread() {
+  static std::atomic<ThreadNumber> last = 0;
+  thread_local const ThreadNumber number = ++last;
+  return number;
+}
+
 struct OpenEntry {
   RangeEntry entry;
   RangeScope scope;
-  std::thread::id thread;
+  ThreadNumber thread;
 };
 
 struct EntryBook {
@@ -27,7 +37,7 @@ struct EntryBook {
   std::uint64_t last_id = 0;
   std::map<std::uint64_t, OpenEntry> open;
   std::vector<RangeEntry> ended;
-  std::set<std::pair<std::thread::id, std::string>> entered;  // Who has ever entered which.
+  std::set<std::pair<ThreadNumber, std::string>> entered;  // Who has ever entered which.
 };
 
 // Never destroyed, as programs close ranges in their own destructors.
@@ -61,13 +71,13 @@ std::uint64_t BeginEntry(const std::string& name, RangeScope scope) {
   const std::lock_guard lock(book.mutex);
   for (const auto& [id, open] : book.open) {
     // A range inside itself is part of the outer entry.
-    if (scope == RangeScope::kThread && open.scope == scope &&
-        open.thread == std::this_thread::get_id() && open.entry.name == name)
+    if (scope == RangeScope::kThread && open.scope == scope && open.thread == ThisThread() &&
+        open.entry.name == name)
       return 0;
   }
   const std::uint64_t id = ++book.last_id;
-  book.open.emplace(id, OpenEntry{{id, name, RawClock()}, scope, std::this_thread::get_id()});
-  book.entered.emplace(std::this_thread::get_id(), name);
+  book.open.emplace(id, OpenEntry{{id, name, RawClock()}, scope, ThisThread()});
+  book.entered.emplace(ThisThread(), name);
   return id;
 }
 
@@ -81,17 +91,22 @@ void EndEntry(std::uint64_t id) {
 EntryIds OpenEntries() {
   if (!WatchesRanges()) return nullptr;
   EntryBook& book = Book();
-  const std::thread::id self = std::this_thread::get_id();
+  const ThreadNumber self = ThisThread();
   const std::lock_guard lock(book.mutex);
-  const bool has_own = std::any_of(book.open.begin(), book.open.end(), [&](const auto& open) {
-    return open.second.thread == self && open.second.scope == RangeScope::kThread;
-  });
+  bool has_own = false;  // Of this thread alone.
+  std::set<std::string_view> opened;
+  for (const auto& [id, open] : book.open) {
+    if (open.thread != self) continue;
+    has_own = has_own || open.scope == RangeScope::kThread;
+    opened.insert(open.entry.name);
+  }
   std::vector<std::uint64_t> ids;
   for (const auto& [id, open] : book.open) {
-    // A thread that enters the same range at other times is a peer, not a helper.
-    if (open.scope == RangeScope::kProcess || open.thread == self ||
-        (!has_own && book.entered.count({self, open.entry.name}) == 0))
-      ids.push_back(id);
+    // A thread that enters the same range itself is a peer, not a helper.
+    const bool helps = open.scope == RangeScope::kProcess
+                           ? opened.count(open.entry.name) == 0
+                           : !has_own && book.entered.count({self, open.entry.name}) == 0;
+    if (open.thread == self || helps) ids.push_back(id);
   }
   return ids.empty() ? nullptr : std::make_shared<decltype(ids)>(std::move(ids));
 }
@@ -100,7 +115,10 @@ std::vector<RangeEntry> TakeEndedEntries(bool at_end) {
   EntryBook& book = Book();
   const std::lock_guard lock(book.mutex);
   if (at_end) {
-    for (auto& [id, open] : std::exchange(book.open, {})) EndOpenEntry(std::move(open.entry), book);
+    for (auto& [id, open] : std::exchange(book.open, {})) {
+      open.entry.was_left_open = true;
+      EndOpenEntry(std::move(open.entry), book);
+    }
   }
   return std::exchange(book.ended, {});
 }

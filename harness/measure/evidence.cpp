@@ -15,6 +15,7 @@ GpuDetails Evidence::Details() const {
   details.cache = cache;
   details.sampling = sampling;
   details.is_attached = is_attached;
+  details.is_range = is_range;
   return details;
 }
 

@@ -43,6 +43,7 @@ struct Evidence {
   Precision precision = Precision();
   bool has_reset = false;
   bool is_attached = false;  ///< The samples are iterations of a benchmark's own loop.
+  bool is_range = false;     ///< They are entries into an NVTX range.
   /// The time of a call that finds earlier calls' lines still pinned in L2, over that of a cold
   /// one.
   double pinned_share = 1;

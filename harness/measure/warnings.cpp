@@ -22,7 +22,7 @@ bool Differ(const Levels& levels, double share, double seconds) {
 }
 
 // The middle half leaves out calls that may be most of the time.
-std::optional<std::string> HeavyCallWarning(const std::vector<double>& times) {
+std::optional<std::string> HeavyCallWarning(const std::vector<double>& times, const char* advice) {
   const double typical = MiddleMean(times);
   const double mean =
       std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size());
@@ -32,12 +32,13 @@ std::optional<std::string> HeavyCallWarning(const std::vector<double>& times) {
       std::count_if(times.begin(), times.end(), [&](double time) { return time >= 2 * typical; });
   return fmt::format(
       "{} of {} calls took up to {}, which the typical time leaves out: the mean is {}. To gate on "
-      "that, put a whole cycle of calls in the body.",
-      heavy, times.size(), Format(Seconds(longest)), Format(Seconds(mean)));
+      "that, {}.",
+      heavy, times.size(), Format(Seconds(longest)), Format(Seconds(mean)), advice);
 }
 
 // The same for calls that are slow on the host alone.
-std::optional<std::string> RareStallWarning(const std::vector<Sample>& samples) {
+std::optional<std::string> RareStallWarning(const std::vector<Sample>& samples,
+                                            const char* advice) {
   std::vector<double> idle;
   idle.reserve(samples.size());
   for (const Sample& call : samples) idle.push_back((call.host_time - call.gpu_time).count());
@@ -56,10 +57,8 @@ std::optional<std::string> RareStallWarning(const std::vector<Sample>& samples) 
   if (added < std::max(0.25 * typical, 20e-6)) return std::nullopt;
   return fmt::format(
       "{} of {} calls stalled on the host, which the typical time leaves out: that adds at least "
-      "{} "
-      "to the mean host_time. If the body does that and not a busy machine, put a whole cycle of "
-      "calls in it.",
-      stalls.size(), samples.size(), Format(Seconds(added)));
+      "{} to the mean host_time. If the code does that and not a busy machine, {}.",
+      stalls.size(), samples.size(), Format(Seconds(added)), advice);
 }
 
 std::optional<std::string> FirstCallWarning(const Evidence& evidence) {
@@ -178,11 +177,18 @@ std::optional<std::string> CountWarning(const ObservationData& seen, bool has_re
 
 void AddTimeWarnings(const Evidence& evidence, const std::vector<Sample>& samples,
                      GpuDetails& gpu) {
-  if (evidence.sampling == Sampling::kRepeated) {
-    const std::vector<double> times = TimesOf(samples);
+  const std::vector<double> times = TimesOf(samples);
+  if (evidence.sampling == Sampling::kRepeated || evidence.is_range) {
+    const char* const advice = evidence.is_range ? "give --ranges one that holds a whole cycle"
+                                                 : "put a whole cycle of calls in the body";
     for (const auto& warning :
-         {HeavyCallWarning(times), RareStallWarning(samples), FirstCallWarning(evidence),
-          ShapeWarning(times, evidence), ClockWarning(evidence)}) {
+         {HeavyCallWarning(times, advice), RareStallWarning(samples, advice)}) {
+      if (warning) gpu.warnings.push_back(*warning);
+    }
+  }
+  if (evidence.sampling == Sampling::kRepeated) {
+    for (const auto& warning :
+         {FirstCallWarning(evidence), ShapeWarning(times, evidence), ClockWarning(evidence)}) {
       if (warning) gpu.warnings.push_back(*warning);
     }
     if (const std::optional<std::string> note = LaunchBoundNote(samples))

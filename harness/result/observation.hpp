@@ -79,6 +79,7 @@ struct GpuDetails {
   CacheMode cache = CacheMode::kCold;
   Sampling sampling = Sampling::kRepeated;
   bool is_attached = false;  ///< A call is an iteration of its own loop, which sets the cache.
+  bool is_range = false;     ///< A call is an entry into an NVTX range of an unmodified program.
   int method = kMethod;
   std::set<std::string>
       corrected;                 ///< Metrics that method 1 may have read otherwise for this work.

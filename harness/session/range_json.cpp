@@ -128,6 +128,7 @@ Json RangesToJson(const SamplesByRange& ranges) {
                     {"lines", table.lines()},
                     {"samples", std::move(samples)},
                     {"fullest", range.fullest},
+                    {"left_open", range.was_left_open},
                     {"steps", std::move(steps)},
                     {"waits", CallsToJson(range.log.waits)},
                     {"allocations", CallsToJson(range.log.allocations)},
@@ -145,6 +146,7 @@ SamplesByRange RangesFromJson(const Parsed& ranges) {
     for (const Parsed& sample : entry.at("samples"))
       range.samples.push_back(SampleFromJson(sample, lines));
     range.fullest = entry.at("fullest");
+    range.was_left_open = entry.at("left_open");
     range.log = {{},
                  CallsFromJson(entry.at("waits")),
                  CallsFromJson(entry.at("allocations")),

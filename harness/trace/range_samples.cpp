@@ -42,9 +42,11 @@ void RangeSampler::Add(const Launched& launched) {
 
   for (const auto& [id, part] : parts) {
     Entry& entry = entries_[id];
-    for (const DeviceRecord* activity : part.activities)
+    for (const DeviceRecord* activity : part.activities) {
       entry.busy = {std::min(entry.busy.start, activity->start),
                     std::max(entry.busy.end, activity->end)};
+      entry.recent.Add(activity->start, activity->end);
+    }
     CallLog log;
     size_ -= entry.sample.work.size();
     entry.sample.Append(MakeSample(part, {}, 0, &log));
@@ -52,7 +54,7 @@ void RangeSampler::Add(const Launched& launched) {
     entry.log.Append(log);
     with_new_logs_.insert(id);
   }
-  DropNeedlessLogs(parts);
+  Condense(parts);
 }
 
 void RangeSampler::AddEnded(std::vector<RangeEntry> ended) {
@@ -64,14 +66,16 @@ void RangeSampler::AddEnded(std::vector<RangeEntry> ended) {
   }
 }
 
-// Only the first entry's or the fullest one's can be shown, and logs are most of the memory.
-void RangeSampler::DropNeedlessLogs(const std::map<std::uint64_t, Launched>& still_busy) {
+// Frees the memory of entries that seem done. Only the first one's log or the fullest one's can be
+// shown.
+void RangeSampler::Condense(const std::map<std::uint64_t, Launched>& still_busy) {
   for (const std::uint64_t id : std::exchange(with_new_logs_, {})) {
     Entry& entry = entries_.at(id);
     if (!entry.ended || still_busy.count(id) > 0) {
       with_new_logs_.insert(id);
       continue;
     }
+    entry.gpu_time += std::exchange(entry.recent, BusyTime()).Total();
     if (id == first_.at(entry.ended->name)) continue;
     std::uint64_t& fullest = fullest_.try_emplace(entry.ended->name, id).first->second;
     if (fullest == id) continue;
@@ -93,7 +97,7 @@ SamplesByRange RangeSampler::Finish() {
         "Conditional graphs or batched copies were launched both in and outside an entry into a "
         "range, and their work cannot be told apart. Run without --ranges, or use Trace.");
   }
-  DropNeedlessLogs({});
+  Condense({});
   std::map<std::string, std::size_t> counts;
   for (const auto& [id, entry] : entries_) {
     if (entry.ended) ++counts[entry.ended->name];
@@ -105,10 +109,11 @@ SamplesByRange RangeSampler::Finish() {
     if (counts[name] > 1 && id == first_.at(name)) continue;
     Sample& sample = entry.sample;
     sample.span_time = std::max(entry.busy.end, entry.busy.start) - entry.busy.start;
-    sample.gpu_time = std::min(sample.gpu_time, sample.span_time);
+    sample.gpu_time = std::min<Seconds>(entry.gpu_time, sample.span_time);
     sample.host_time = std::max<Seconds>(
         std::max(entry.ended->end, entry.busy.end) - entry.ended->begin, sample.span_time);
     RangeSamples& range = ranges[name];
+    range.was_left_open = range.was_left_open || entry.ended->was_left_open;
     if (counts[name] == 1 || id == fullest_[name]) {
       range.fullest = range.samples.size();
       range.log = std::move(entry.log);

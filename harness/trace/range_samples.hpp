@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/busy_time.hpp"
 #include "trace/call_log.hpp"
 #include "trace/sample.hpp"
 
@@ -17,6 +18,7 @@ struct RangeSamples {
   std::vector<Sample> samples;  ///< One for each entry, but the first of several.
   std::size_t fullest = 0;      ///< The one with the most waits and allocations, or else work.
   CallLog log;                  ///< Of that.
+  bool was_left_open = false;   ///< In any entry.
 };
 
 using SamplesByRange = std::map<std::string, RangeSamples>;
@@ -35,11 +37,13 @@ class RangeSampler {
   struct Entry {
     Sample sample;
     Period busy = {Nanoseconds::max(), {}};
+    BusyTime recent;         // The work of different parts may overlap.
+    Nanoseconds gpu_time{};  // Without the recent work.
     CallLog log;
     std::optional<RangeEntry> ended;
   };
 
-  void DropNeedlessLogs(const std::map<std::uint64_t, Launched>& still_busy);
+  void Condense(const std::map<std::uint64_t, Launched>& still_busy);
 
   std::map<std::uint64_t, Entry> entries_;  // By id.
   std::set<std::uint64_t> with_new_logs_;

@@ -92,6 +92,7 @@ struct RangeEntry {
   std::string name;
   Nanoseconds begin{};  ///< On the clock of the records.
   Nanoseconds end{};
+  bool was_left_open = false;  ///< So it ended with its process.
 };
 
 /// The ids of the entries that a call belongs to. Null where there is none.

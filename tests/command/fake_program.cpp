@@ -27,6 +27,13 @@ int main(int argc, char** argv) {
       {"launch", [&] { gpu.Launch("work", 5us); }},
       {"copy",
        [&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us, kernelgate::MemoryKind::kPageable); }},
+      {"long", [&] { gpu.Launch("work", 500us); }},
+      {"beside",
+       [&] {
+         gpu.Launch("work", 500us, {0, 2});
+       }},
+      {"wait", [&] { gpu.Wait(); }},
+      {"stall", [&] { gpu.Sleep(200us); }},
       {"later", [&] { gpu.Sleep(1ms); }},
       {"parent",
        [&] {
@@ -38,6 +45,13 @@ int main(int argc, char** argv) {
       {"inner", [&] { gpu.Enter("inner"); }},
       {"leave", [&] { gpu.Leave(); }},
       {"helper", [&] { std::thread([&] { gpu.ReadBack(); }).join(); }},
+      {"peer",
+       [&] {
+         std::thread([&] {
+           gpu.Enter("forward");
+           gpu.Leave();
+         }).join();
+       }},
       {"fault", [&] { gpu.faulted = true; }},
       {"refused", [&] { gpu.failed_call = "The launch of work failed."; }},
       {"profile", [&] { gpu.records_taken = true; }},

@@ -1,5 +1,8 @@
+#include <thread>
+
 #include "base/files.hpp"
 #include "command/program_kinds.hpp"
+#include "gpu/watched_ranges.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -72,6 +75,86 @@ TEST(Ranges, AreHeldToABaseline) {
               ExitsWith(1, "gpu_time 10 us, was 5 us"));
 }
 
+std::string Repeated(const std::string& steps, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += " " + steps + " ";
+  return all;
+}
+
+TEST(Ranges, OfNamedCommandsKeepTheirOwnRowsInABaseline) {
+  const TempFolder folder;
+  const auto run = [&](const char* name, const char* flag, const std::string& work) {
+    return RunSteps({"--ranges", "forward", "--baseline", folder / "base", "--name", name, flag},
+                    "$0 start enter " + work + " leave");
+  };
+  ASSERT_THAT(run("small", "--update-baseline", "launch"), ExitsWith(0, "small/forward: 5 us"));
+  ASSERT_THAT(run("large", "--update-baseline", "long"), ExitsWith(0));
+  EXPECT_THAT(run("small", "--ignore-missing", "launch"), ExitsWith(0, "1 same"));
+  EXPECT_THAT(run("small", "--ignore-missing", "launch launch"),
+              ExitsWith(1, "small/forward: gpu_time 10 us, was 5 us"));
+  for (const char* name : {"--name=small", "--runs=1"})
+    EXPECT_THAT(RunSteps({"--ranges=forward", name, "--against=/bin/sh"}, kWarmUp),
+                ExitsWith(0, "1 same"));
+}
+
+TEST(Ranges, ShowARiseInHostTimeAgainstABaseline) {
+  const TempFolder folder;
+  const auto run = [&](const char* flag, const std::string& more) {
+    return RunSteps({"--ranges", "forward", "--baseline", folder / "base", flag},
+                    "$0 start" + Repeated("enter " + more + " long leave wait", 5));
+  };
+  ASSERT_THAT(run("--update-baseline", ""), ExitsWith(0));
+  EXPECT_THAT(run("--strict", ""), ExitsWith(0, "1 same"));
+  EXPECT_THAT(run("--strict", "stall"), ExitsWith(1, "UNSURE  forward: host_time", "to a range"));
+  EXPECT_THAT(run("--no-explain", "later"), ExitsWith(1, "FAIL    forward: host_time"));
+}
+
+TEST(Ranges, WarnOfEntriesThatTheTypicalTimeLeavesOut) {
+  const auto run = [](const std::string& rare) {
+    const std::string cycle =
+        Repeated("enter launch leave wait", 5) + "enter " + rare + " leave wait";
+    return RunSteps({"--ranges", "forward"}, "$0 start" + Repeated(cycle, 4));
+  };
+  EXPECT_THAT(run("long"), ExitsWith(0, "4 of 23 calls took up to 500 us", "give --ranges one"));
+  EXPECT_THAT(run("later launch"), ExitsWith(0, "4 of 23 calls stalled on the host"));
+  EXPECT_THAT(run("launch").all(), Not(AnyOf(HasSubstr("warning"), HasSubstr("note"))));
+}
+
+TEST(Ranges, TellOfAnEntryThatIsNeverEndedAndOfAProcessWithoutAny) {
+  EXPECT_THAT(RunSteps({"--ranges", "forward"}, "$0 start enter launch enter launch leave"),
+              ExitsWith(0, "forward: 10 us", "still open"));
+  EXPECT_THAT(RunSteps({"--ranges", "forward"}, "$0 start enter launch leave; $0 start copy"),
+              ExitsWith(0, "entered no matching range"));
+}
+
+TEST(Ranges, HoldAHelperThatGotTheThreadIdOfAnEarlierPeer) {
+  EXPECT_THAT(RunSteps({"--ranges", "forward", "--limit", "sync_count == 0"},
+                       "$0 start peer enter launch helper leave"),
+              ExitsWith(1, "sync_count 1"));
+}
+
+TEST(Ranges, CountOverlappingWorkOnceThoughItsRecordsComeApart) {
+  EXPECT_THAT(RunSteps({"--ranges", "forward", "--limit", "gpu_time < 550us"},
+                       "$0 start enter long pause beside later later launch leave"),
+              ExitsWith(0, "1 limit checked"));
+}
+
+TEST(Ranges, ThatAnyThreadMayEndHoldAllThreadsButTheirPeers) {
+  const auto check = [] {
+    setenv(kRangesVariable, "request", 1);
+    const std::uint64_t first = BeginEntry("request", RangeScope::kProcess);
+    bool is_right = false;
+    std::thread([&] {
+      is_right = *OpenEntries() == std::vector{first};
+      const std::uint64_t own = BeginEntry("request", RangeScope::kProcess);
+      is_right = is_right && *OpenEntries() == std::vector{own};
+    }).join();
+    std::_Exit(is_right && *OpenEntries() == std::vector{first} ? 0 : 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // The globs are read once in a process.
+  EXPECT_EXIT(check(), testing::ExitedWithCode(0), "");
+}
+
 TEST(Ranges, AreUnsureWhereOnlySomeRunsEnterThem) {
   const TempFolder folder;
   const std::string mark = "'" + folder / "ran'";
@@ -91,11 +174,23 @@ TEST(Workers, GiveACompleteProfileHoweverAPoolEndsThem) {
   EXPECT_THAT(RunSteps({}, "$0 start launch kill; true"), ExitsWith(2, "incomplete"));
 }
 
+TEST(Workers, AreNotBlamedForAHelperThatEndsWithTheProgram) {
+  // The helper ends when the shell does, and its pipe closes.
+  const TempFolder folder;
+  const std::string pipe = "'" + folder / "pipe'";
+  const Exited exited = RunSteps({}, "mkfifo " + pipe + "; (cat " + pipe +
+                                         "; sleep 0.02) & exec 3>" + pipe + "; $0 start launch");
+  EXPECT_THAT(exited, ExitsWith(0));
+  EXPECT_THAT(exited.all(), Not(HasSubstr("left processes running")));
+}
+
 TEST(Scripts, AreFoundAmongTheirInterpretersArguments) {
   const TempFolder folder;
   const std::string script = folder.Write("train.py", "");
   EXPECT_EQ(ScriptOf({"/usr/bin/python3.12", "-u", "-X", "dev", script, "-m", script}), "train.py");
   EXPECT_EQ(ScriptOf({"python", "-m", "my.tool", script}), "my.tool");
+  EXPECT_EQ(ScriptOf({"python", "-um", "my.tool", script}), "my.tool");
+  EXPECT_EQ(ScriptOf({"python", "-Ximporttime", "-Bmtool", script}), "tool");
   EXPECT_EQ(ScriptOf({"python3", "-uc", "pass", script}), std::nullopt);
   EXPECT_EQ(ScriptOf({"./app", script}), std::nullopt);
 }
