@@ -146,6 +146,12 @@ void ProgramRuns::Explain(const std::set<std::string>& cases) {
   }
 }
 
+std::string ProgramRuns::Executable() const {
+  // The rows of ranges have their own names, so only this can tell two commands apart.
+  if (!request_.ranges.empty() && !request_.name.empty()) return request_.name;
+  return script_.value_or(file_.filename());
+}
+
 std::string ProgramRuns::RowName() const {
   if (!request_.name.empty()) return request_.name;
   std::string file = file_.filename();
@@ -171,21 +177,16 @@ void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int r
 void ProgramRuns::AddRanges(Report& report) const {
   try {
     const auto linked_rows = static_cast<std::ptrdiff_t>(report.judged.size());
-    const std::string prefix = request_.name.empty() ? "" : request_.name + "/";
-    std::set<std::string> entered;
     int run = 0;
     for (auto& ranges : whole_.ConcludeRanges()) {
-      for (auto& [name, measurement] : ranges) {
-        entered.insert(name);
-        AddRow(std::move(measurement), prefix + name, run, report);
-      }
+      for (auto& [name, measurement] : ranges) AddRow(std::move(measurement), name, run, report);
       ++run;
     }
     DoubtRowsOfOnlySomeRuns({report.judged.begin() + linked_rows, report.judged.end()},
                             static_cast<std::size_t>(run), report);
     for (const std::string& glob : request_.ranges) {
-      if (std::none_of(entered.begin(), entered.end(),
-                       [&](const std::string& name) { return MatchesGlob(glob, name); }))
+      if (std::none_of(report.judged.begin(), report.judged.end(),
+                       [&](const Judged& row) { return MatchesGlob(glob, row->name); }))
         throw Error(fmt::format(
             "--ranges '{}' matches no range that was entered. Check its spelling.", glob));
     }

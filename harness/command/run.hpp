@@ -58,7 +58,7 @@ class ProgramRuns {
 
   /// Of the row of a program that is not linked to the harness.
   std::string RowName() const;
-  std::string Executable() const { return script_.value_or(file_.filename()); }
+  std::string Executable() const;
 
   /// The judged rows of all runs so far.
   Report Gather() const;

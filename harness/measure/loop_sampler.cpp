@@ -53,6 +53,8 @@ class LoopSampler {
     const Seconds begin = Now();
     WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
     pass.is_batched = first_.size.iterations > 1;
+    pass.pause_place = first_.pause_place;
+    reports_time_ = !pass.reports.empty();
     in_loops_ += pass.length();
     set_up_ = Now() - begin - pass.length();
     if (plan.timed_kernels.empty()) iteration_ = pass.length() / pass.iterations;
@@ -168,7 +170,9 @@ class LoopSampler {
     }
     evidence_.Observe(device_, tracer_);
 
-    return {std::move(evidence_), Notes()};
+    const bool reports_awaited_time =
+        reports_time_ && (is_timed_by_events_ || samples[evidence_.fullest].waits > 0);
+    return {std::move(evidence_), Notes(), reports_awaited_time};
   }
 
   std::vector<std::string> Notes() const {
@@ -205,6 +209,7 @@ class LoopSampler {
   bool is_averaged_ = false;
   bool is_timed_by_events_ = false;
   bool ignores_events_ = false;
+  bool reports_time_ = false;
   int rounds_ = 0;
   Seconds start_{};
   Seconds round_start_{};

@@ -12,6 +12,8 @@ namespace kernelgate::internal {
 struct LoopEvidence {
   Evidence evidence;
   std::vector<std::string> notes;  ///< On what was taken for an iteration.
+  /// It waits for the GPU and gives a time of its own, which may be that of only one launch.
+  bool reports_awaited_time = false;
 };
 
 /// Samples the iterations of a benchmark's own loop, in traced passes that take turns with untraced

@@ -12,9 +12,10 @@ namespace kernelgate::internal {
 struct Measurement {
   ObservationData seen;       ///< Without the row's name and the benchmark's own counters.
   std::vector<Limit> limits;  ///< From the body's options.
-  // Only the process that measured has these two.
-  Sample fullest;  ///< The call that did the most.
-  CallLog log;     ///< Of that call.
+  // Only the process that measured has these.
+  Sample fullest;         ///< The call that did the most.
+  CallLog log;            ///< Of that call.
+  double rate_share = 1;  ///< As in Measured.
 
   bool HasCounts() const { return !seen.values.empty(); }
   bool Ended(Failure::Kind kind) const { return seen.failure && seen.failure->kind == kind; }

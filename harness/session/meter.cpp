@@ -45,6 +45,17 @@ Measurement OfLoopOnHost(const std::vector<Sample>& samples, const Loop& loop) {
   return measurement;
 }
 
+void HoldRatesToGpuTime(Seconds rate_time, Measurement& measurement) {
+  ObservationData& seen = measurement.seen;
+  if (!seen.times || !seen.gpu) return;
+  measurement.rate_share = std::min(1.0, rate_time / seen.times->real);
+  if (measurement.rate_share > 0.98) return;
+  seen.gpu->notes.push_back(fmt::format(
+      "Its own rates allow {} for an iteration, less than the GPU takes. For limits, they are "
+      "taken over gpu_time.",
+      Format(rate_time)));
+}
+
 Measurement Guarded(const std::function<Measurement()>& measure) {
   try {
     return measure();
@@ -288,12 +299,8 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   }
   measurement.ChooseTime("gpu_time");
   if (seen.times) seen.values["suite_time"] = loop.time.count();
-  if (seen.times && loop.rate_time && *loop.rate_time < 0.98 * seen.times->real) {
-    seen.gpu->notes.push_back(fmt::format(
-        "Its own rates allow {} for an iteration, less than the GPU takes. For limits, they are "
-        "taken over gpu_time.",
-        Format(*loop.rate_time)));
-  }
+  if (loop.rate_time && !found.reports_awaited_time)
+    HoldRatesToGpuTime(*loop.rate_time, measurement);
   if (settings_.explain.value_or(false)) AddExplanation({}, seen);
   return measurement;
 }

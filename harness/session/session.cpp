@@ -49,7 +49,7 @@ Measured Unrecorded(Measurement measurement) {
   auto taken = std::make_shared<Measurement>(std::move(measurement));
   const ObservationData& seen = taken->seen;
   return {taken, seen.failure, seen.times ? std::optional(seen.times->real) : std::nullopt,
-          seen.values};
+          seen.values, taken->rate_share};
 }
 
 class CoreSession final : public Session {

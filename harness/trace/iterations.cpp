@@ -123,10 +123,17 @@ std::vector<Stretch> MarkedIterations(const Pass& pass) {
   if (pass.is_batched) return {};
   for (const std::vector<std::size_t>* marks : {&pass.reports, &pass.pauses}) {
     if (marks->empty() || marks->size() % iterations != 0) continue;
+    const PausePlace place = marks == &pass.pauses ? pass.pause_place : PausePlace::kAfter;
+    // The only stretch would hold the end of the first iteration.
+    if (place == PausePlace::kWithin && iterations == 2) return {};
     const std::size_t each = marks->size() / iterations;
+    const auto end_of = [&](std::size_t done) {
+      if (place != PausePlace::kBefore) return (*marks)[done * each - 1];
+      return done < iterations ? (*marks)[done * each] : WholeOf(pass).end;
+    };
     std::vector<Stretch> stretches;
     for (std::size_t done = LeadOf(iterations); done < iterations; ++done)
-      stretches.push_back({(*marks)[done * each - 1], (*marks)[(done + 1) * each - 1]});
+      stretches.push_back({end_of(done), end_of(done + 1)});
     return stretches;
   }
   return {};
@@ -142,22 +149,6 @@ Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
       time += Holds(window, span.stop) ? span.elapsed : Seconds();
   }
   return time;
-}
-
-// What a loop does only in its first turn is set-up. The turn is left out only where it does more
-// than the others, since taking it away blurs how turns overlap.
-std::vector<Sample> MeansWithoutSetUp(const PassSize& pass,
-                                      const std::optional<PassSize>& shortest) {
-  if (shortest && pass.iterations > shortest->iterations) {
-    std::vector<Sample> later =
-        MeansOf(Without(pass.total, shortest->total), pass.iterations - shortest->iterations);
-    // One launch may also serve all the iterations, however many they are.
-    const bool loses_all_work = !DidWork(later) && !pass.total.work.empty();
-    if (!loses_all_work &&
-        DoesMore(MeansOf(shortest->total, shortest->iterations).back(), later.back()))
-      return later;
-  }
-  return MeansOf(pass.total, pass.iterations);
 }
 
 class Splitter {
@@ -181,12 +172,16 @@ class Splitter {
     CallLog whole_log;
     found_.size = {pass_.iterations, calls_.size(),
                    SampleOf(PiecesOf(whole), HostTimeOf(whole, pass_), context_, whole_log)};
-    found_.means = MeansWithoutSetUp(found_.size, shortest);
+    found_.means = MeansOf(found_.size.total, pass_.iterations);
+    found_.pause_place = FindPausePlace();
     for (const Stretch stretch : MarkedIterations(pass_))
       Add(PiecesOf(stretch), HostTimeOf(stretch, pass_));
     if (found_.samples.empty() && shortest && whole.end == 1 && !AddRepeats(*shortest))
       found_.samples.clear();
-    if (found_.samples.empty()) found_.log = std::move(whole_log);
+    if (found_.samples.empty()) {
+      found_.log = std::move(whole_log);
+      if (shortest && whole.end == 1) LeaveSetUpOutOfMeans(*shortest);
+    }
 
     if (!IsSteady(pass_.batch.windows.front().begin, pass_.batch.windows.back().end)) {
       for (std::vector<Sample>* samples : {&found_.samples, &found_.means}) {
@@ -224,6 +219,41 @@ class Splitter {
     for (std::size_t call = first_call; call < first_call + calls; ++call)
       Gather(calls_[call], launched);
     return launched;
+  }
+
+  PausePlace FindPausePlace() const {
+    if (pass_.pauses.empty()) return PausePlace::kAfter;
+    const auto has_work = [&](Stretch stretch) {
+      const std::vector<Piece> pieces = PiecesOf(stretch);
+      return std::any_of(pieces.begin(), pieces.end(),
+                         [](const Piece& piece) { return Counts(piece.launched); });
+    };
+    if (!has_work({pass_.pauses.back(), WholeOf(pass_).end})) return PausePlace::kAfter;
+    return has_work({0, pass_.pauses.front()}) ? PausePlace::kWithin : PausePlace::kBefore;
+  }
+
+  Sample SampleOver(const Launched& launched, CallLog& log) const {
+    const Period busy = BusyPeriod(launched);
+    const Window window = WindowOver(busy, pass_.batch.windows.front());
+    return SampleOf({{window, launched, FindIdleTime(window, launched)}}, busy.end - busy.start,
+                    context_, log);
+  }
+
+  // The first turn is set-up if it does more than the others. But where the pass does not begin
+  // with the calls of the shortest, that one's extra work comes at its end, and serves all turns.
+  void LeaveSetUpOutOfMeans(const PassSize& shortest) {
+    if (pass_.iterations <= shortest.iterations || calls_.size() <= shortest.calls) return;
+    CallLog log;
+    const Sample first = SampleOver(CausedBy(0, shortest.calls), log);
+    if (!first.CountsEqual(shortest.total)) return;
+    log = {};
+    std::vector<Sample> later =
+        MeansOf(SampleOver(CausedBy(shortest.calls, calls_.size() - shortest.calls), log),
+                pass_.iterations - shortest.iterations);
+    if (!DidWork(later) || !DoesMore(MeansOf(first, shortest.iterations).back(), later.back()))
+      return;
+    found_.means = std::move(later);
+    found_.log = std::move(log);
   }
 
   // Returns false unless the turns of the loop all do the same, one after the other. The shortest

@@ -9,6 +9,9 @@
 
 namespace kernelgate::internal {
 
+/// Where in an iteration a loop pauses its timer, as to the work that is timed.
+enum class PausePlace : std::uint8_t { kAfter, kBefore, kWithin };
+
 /// One run of a benchmark's own loop. Nothing marks where an iteration ends.
 struct Pass {
   /// The first find the caches as the set-up left them, and may set things up themselves.
@@ -16,6 +19,7 @@ struct Pass {
 
   std::int64_t iterations = 0;
   bool is_batched = false;  ///< Each turn of the loop makes several of them.
+  PausePlace pause_place = PausePlace::kAfter;
   Batch batch;  ///< Its windows follow each other. Paused ones are Purpose::kUnmeasured.
   // How many windows had ended at each pause, and each time that it reported a time.
   std::vector<std::size_t> pauses;
@@ -38,6 +42,7 @@ struct Iterations {
   CallLog log;                ///< Of that sample, or else of the whole pass.
   std::vector<Sample> means;  ///< As from MeansOf.
   PassSize size;
+  PausePlace pause_place = PausePlace::kAfter;  ///< Known from a pass of one iteration.
 };
 
 /// Tells the iterations of a traced pass apart: by its pauses or reports, or else by the calls that

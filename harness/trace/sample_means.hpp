@@ -11,9 +11,6 @@ namespace kernelgate::internal {
 /// counts are the mean rounded down, and up.
 std::vector<Sample> MeansOf(const Sample& total, std::int64_t iterations);
 
-/// What is left of `total` once `part` is taken away. Nothing falls below zero.
-Sample Without(Sample total, const Sample& part);
-
 /// Whether `one` has more waits, allocations or work of any line than `other`.
 bool DoesMore(const Sample& one, const Sample& other);
 

@@ -87,11 +87,11 @@ TEST(Ranges, OfNamedCommandsKeepTheirOwnRowsInABaseline) {
     return RunSteps({"--ranges", "forward", "--baseline", folder / "base", "--name", name, flag},
                     "$0 start enter " + work + " leave");
   };
-  ASSERT_THAT(run("small", "--update-baseline", "launch"), ExitsWith(0, "small/forward: 5 us"));
-  ASSERT_THAT(run("large", "--update-baseline", "long"), ExitsWith(0));
-  EXPECT_THAT(run("small", "--ignore-missing", "launch"), ExitsWith(0, "1 same"));
-  EXPECT_THAT(run("small", "--ignore-missing", "launch launch"),
-              ExitsWith(1, "small/forward: gpu_time 10 us, was 5 us"));
+  ASSERT_THAT(run("small", "--update-baseline", "launch"), ExitsWith(0, "forward: 5 us"));
+  ASSERT_THAT(run("../large", "--update-baseline", "long"), ExitsWith(0));
+  EXPECT_THAT(run("small", "--strict", "launch"), ExitsWith(0, "1 same"));
+  EXPECT_THAT(run("../large", "--strict", "long"), ExitsWith(0, "1 same"));
+  EXPECT_THAT(run("small", "--strict", "launch launch"), ExitsWith(1, "gpu_time 10 us, was 5 us"));
   for (const char* name : {"--name=small", "--runs=1"})
     EXPECT_THAT(RunSteps({"--ranges=forward", name, "--against=/bin/sh"}, kWarmUp),
                 ExitsWith(0, "1 same"));

@@ -46,7 +46,7 @@ WRAP_EXIT(QuickExit, "quick_exit")
 void RealStart(State* state) REAL(STATE "16StartKeepRunningEv");
 void Start(State* state) WRAP(STATE "16StartKeepRunningEv");
 void Start(State* state) {
-  NoteLoop(state->max_iterations);
+  if (loop_listener == nullptr) NoteLoop(state->max_iterations);
   if (loop_listener != nullptr) loop_listener->Begin();
   RealStart(state);
 }

@@ -21,9 +21,7 @@ std::optional<Seconds> RateTimeOf(const Run& run) {
                  static_cast<double>(run.iterations));
 }
 
-Values CountersWithin(std::optional<Seconds> gpu_time, const Run& run) {
-  const std::optional<Seconds> own = RateTimeOf(run);
-  const double share = own && gpu_time ? std::min(1.0, *own / *gpu_time) : 1;
+Values CountersAt(double share, const Run& run) {
   Values counters;
   for (const auto& [name, counter] : run.counters) {
     counters[name] = counter.value;

@@ -12,7 +12,7 @@ namespace kernelgate::internal {
 /// The time of an iteration by which Google Benchmark divided the run's rates, if it has any.
 std::optional<Seconds> RateTimeOf(const Run& run);
 
-/// The run's counters, with no rate higher than `gpu_time` allows.
-Values CountersWithin(std::optional<Seconds> gpu_time, const Run& run);
+/// The run's counters, with each rate cut to `share` of itself.
+Values CountersAt(double share, const Run& run);
 
 }  // namespace kernelgate::internal

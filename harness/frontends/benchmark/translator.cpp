@@ -129,7 +129,7 @@ ShownRow Translator::RecordOwnLoop(const Registered& registered, const CaseOutco
   const Case which{
       registered.name,  run.repetition_index,
       run.repetitions,  1,
-      run.report_label, CountersWithin(measured != nullptr ? measured->time : std::nullopt, run)};
+      run.report_label, CountersAt(measured != nullptr ? measured->rate_share : 1, run)};
   ShownRow row = session_.RecordCase(which, true, outcome);
   for (const auto& [name, value] : row.values) run.counters.emplace(name, value);
   return row;

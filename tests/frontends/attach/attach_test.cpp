@@ -54,16 +54,19 @@ TEST_F(Attached, FindsTheEventsBehindATimeThatIsRoundedOrOneOfSeveral) {
 }
 
 TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
-  for (const char* name : {"^Lazy/0", "^Lazy/1"})
-    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
-  EXPECT_THAT(Figures("^TwoStreams"), ElementsAre(testing::DoubleNear(25, 1), 1, 0, 0, 0));
+  for (const char* name : {"^Lazy/0", "^Lazy/1", "^Lazy/2", "^Lazy/3"})
+    EXPECT_THAT(Figures(name), ElementsAre(25, 1, 1, 0, 0)) << name;
+  EXPECT_THAT(Run("^Lazy/4"), ExitsWith(0, "gpu_time 275 us", "alloc_count from 0 to 1"));
+  for (const char* name : {"^TwoStreams/0", "^TwoStreams/1"})
+    EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(25.5, 0.5), 1, 0, 0, 0)) << name;
   EXPECT_THAT(Run("^Once"), ExitsWith(0, "only one iteration"));
 }
 
 TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {
   for (const char* name : {"^MixedBatch/0", "^MixedBatch/1"})
     EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(200, 0.5), 1, 0, 0, 0)) << name;
-  EXPECT_NEAR(RowOf("^OneLaunch").at("gpu_time"), 10e-6, 0.1e-6);
+  EXPECT_THAT(Figures("^OneLaunch/0"), ElementsAre(10, 1, 0, 0, 0));
+  EXPECT_THAT(Figures("^OneLaunch/1"), ElementsAre(15, 1, 1, 0, 0));
 }
 
 TEST_F(Attached, HoldsNoRateHigherThanTheGpuAllows) {
@@ -71,6 +74,8 @@ TEST_F(Attached, HoldsNoRateHigherThanTheGpuAllows) {
   EXPECT_THAT(Run("^Rated/2", limits),
               ExitsWith(1, "bytes_per_second 50 GB/s", "period 0.00002", "taken over gpu_time"));
   EXPECT_THAT(Run("^Rated/40", limits), ExitsWith(1, "bytes_per_second 25 GB/s"));
+  // Its time is that of a quarter of the work, and so are its items.
+  EXPECT_THAT(Run("^Phases/4", {"--gpu_limit=items_per_second > 190000"}), ExitsWith(0));
   const Parsed row = RowOf("^Rated/2");
   EXPECT_NEAR(row.at("bytes_per_second"), 500e9, 1e6);
   EXPECT_NEAR(row.at("bandwidth_pct"), 5, 0.01);

@@ -111,28 +111,38 @@ void Rare(State& state) {
 BENCHMARK(Rare)->Iterations(1000);
 BENCHMARK(Rare)->Name("Hidden")->Iterations(1000)->Repetitions(2)->ReportAggregatesOnly();
 
+// The argument puts a reported time after its work, or a pause after, before or within it.
 void Lazy(State& state) {
+  const auto pause_at = [&](int place) {
+    if (state.range(0) != place) return;
+    state.PauseTiming();
+    state.ResumeTiming();
+  };
   bool is_first = true;
   for ([[maybe_unused]] auto iteration : state) {
+    pause_at(3);
+    gpu->Memset(8, 5us);
+    pause_at(4);
     if (std::exchange(is_first, false)) SetUp();
     Work();
+    pause_at(2);
     if (state.range(0) == 1) state.SetIterationTime(1);
   }
 }
-BENCHMARK(Lazy)->Arg(0)->Arg(1)->Iterations(2);
+BENCHMARK(Lazy)->DenseRange(0, 4)->Iterations(2);
 
-// Its iterations overlap, and the first sets up.
+// Its iterations overlap, and the first sets up. With an argument, they do not wait for that.
 void TwoStreams(State& state) {
   unsigned done = 0;
   for ([[maybe_unused]] auto iteration : state) {
     if (done == 0) {
       SetUp();
-      gpu->Wait();
+      if (state.range(0) == 0) gpu->Wait();
     }
-    gpu->Launch("work", 50us, {0, 1 + done++ % 2});
+    gpu->Launch("work", 50us, {0, 2 + done++ % 2});
   }
 }
-BENCHMARK(TwoStreams)->Iterations(500);
+BENCHMARK(TwoStreams)->Arg(0)->Arg(1)->Iterations(500);
 
 // With an argument, tracing slows it.
 void MixedBatch(State& state) {
@@ -144,10 +154,12 @@ void MixedBatch(State& state) {
 BENCHMARK(MixedBatch)->Arg(0)->Arg(1)->Iterations(800);
 
 void OneLaunch(State& state) {
-  while (state.KeepRunningBatch(state.max_iterations))
+  while (state.KeepRunningBatch(state.max_iterations)) {
+    for (std::int64_t i = 0; i < state.range(0) * state.max_iterations; ++i) gpu->Memset(8, 5us);
     gpu->Launch("all", state.max_iterations * 10us);
+  }
 }
-BENCHMARK(OneLaunch)->Iterations(500);
+BENCHMARK(OneLaunch)->Arg(0)->Arg(1)->Iterations(500);
 
 // Every third time, both phases together take a whole multiple of the one that it reports.
 void Phases(State& state) {
@@ -162,6 +174,7 @@ void Phases(State& state) {
     gpu->Between(first, start);
     state.SetIterationTime(time.count() / static_cast<double>(state.range(0)));
   }
+  state.SetItemsProcessed(state.iterations());
 }
 BENCHMARK(Phases)->Arg(1)->Arg(4)->UseManualTime()->Iterations(500);
 

@@ -58,6 +58,7 @@ struct Measured {
   std::optional<Failure> failure;
   std::optional<Seconds> time;  ///< For the Time column; absent where there is no valid one.
   Values metrics;
+  double rate_share = 1;  ///< Of a Loop's own rates, what the GPU's time allows.
 };
 
 /// Is told what a benchmark does with its framework's timer. No function throws.
