@@ -61,7 +61,7 @@ Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   Settings ungated = settings;
   ungated.gate = {};
   RunRequest old = OldSide(run.request, *run.against);
-  old.name = program.RowName();
+  if (old.ranges.empty()) old.name = program.RowName();
   ProgramRuns old_program(old, gpu, ungated);
   return RunTrial(run, program, &old_program, gpu);
 }

@@ -147,9 +147,11 @@ void ProgramRuns::Explain(const std::set<std::string>& cases) {
 }
 
 std::string ProgramRuns::Executable() const {
+  const std::string program = script_.value_or(file_.filename());
   // The rows of ranges have their own names, so only this can tell two commands apart.
-  if (!request_.ranges.empty() && !request_.name.empty()) return request_.name;
-  return script_.value_or(file_.filename());
+  return request_.ranges.empty() || request_.name.empty()
+             ? program
+             : program + kBeforeCommandName + request_.name;
 }
 
 std::string ProgramRuns::RowName() const {

@@ -31,6 +31,16 @@ bool IsNamedAfterScript(const Row& row) {
   return !row.Typical().interpreter.empty() && row.id.name == row.id.executable;
 }
 
+// The --name that rows of ranges were measured under, if any.
+std::string CommandNameOf(const std::vector<Row>& rows) {
+  for (const Row& row : rows) {
+    const std::size_t at = row.id.executable.find(kBeforeCommandName);
+    if (row.Typical().gpu && row.Typical().gpu->is_range && at != std::string::npos)
+      return row.id.executable.substr(at + 1);
+  }
+  return "";
+}
+
 class Comparer {
  public:
   Comparer(const Report& baseline, const Policy& policy, const Scope& scope, Report& report)
@@ -231,9 +241,10 @@ class Comparer {
   const std::vector<Row> after_ = GroupIntoRows(report_.judged);
   const std::set<std::string> executables_ = Recorded(after_, &RowId::executable);
   const std::set<std::string> gpus_ = Recorded(after_, &RowId::gpu);
-  // With one executable on each side, its name does not matter.
-  const bool one_executable_ =
-      executables_.size() <= 1 && Recorded(before_, &RowId::executable).size() <= 1;
+  // With one executable on each side, only its command's name matters.
+  const bool one_executable_ = executables_.size() <= 1 &&
+                               Recorded(before_, &RowId::executable).size() <= 1 &&
+                               CommandNameOf(before_) == CommandNameOf(after_);
   std::set<std::string> ran_;
   std::multimap<std::pair<std::string, int>, const Row*> by_name_;
   std::map<std::string, std::set<std::string>> old_gpus_;  // By executable.

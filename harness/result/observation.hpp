@@ -99,6 +99,9 @@ struct GpuDetails {
   std::vector<std::string> warnings;
 };
 
+/// In the executable of a range's row, this comes before the --name of its command.
+inline constexpr char kBeforeCommandName = ':';
+
 /// The contents of an Observation, while they are put together. A result file holds all of them.
 struct ObservationData {
   std::string executable;   ///< The name of its file.

@@ -45,15 +45,16 @@ Measurement OfLoopOnHost(const std::vector<Sample>& samples, const Loop& loop) {
   return measurement;
 }
 
-void HoldRatesToGpuTime(Seconds rate_time, Measurement& measurement) {
+void HoldRatesToGpuTime(Seconds rate_time, bool are_trusted, Measurement& measurement) {
   ObservationData& seen = measurement.seen;
   if (!seen.times || !seen.gpu) return;
-  measurement.rate_share = std::min(1.0, rate_time / seen.times->real);
-  if (measurement.rate_share > 0.98) return;
+  const double share = std::min(1.0, rate_time / seen.times->real);
+  if (!are_trusted) measurement.rate_share = share;
+  if (share > 0.98) return;
   seen.gpu->notes.push_back(fmt::format(
-      "Its own rates allow {} for an iteration, less than the GPU takes. For limits, they are "
-      "taken over gpu_time.",
-      Format(rate_time)));
+      "Its own rates allow {} for an iteration, less than the GPU takes. {}", Format(rate_time),
+      are_trusted ? "Check that they count only the work of the time that it reports."
+                  : "For limits, they are taken over gpu_time."));
 }
 
 Measurement Guarded(const std::function<Measurement()>& measure) {
@@ -299,8 +300,7 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   }
   measurement.ChooseTime("gpu_time");
   if (seen.times) seen.values["suite_time"] = loop.time.count();
-  if (loop.rate_time && !found.reports_awaited_time)
-    HoldRatesToGpuTime(*loop.rate_time, measurement);
+  if (loop.rate_time) HoldRatesToGpuTime(*loop.rate_time, found.reports_awaited_time, measurement);
   if (settings_.explain.value_or(false)) AddExplanation({}, seen);
   return measurement;
 }

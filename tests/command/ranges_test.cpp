@@ -88,7 +88,12 @@ TEST(Ranges, OfNamedCommandsKeepTheirOwnRowsInABaseline) {
                     "$0 start enter " + work + " leave");
   };
   ASSERT_THAT(run("small", "--update-baseline", "launch"), ExitsWith(0, "forward: 5 us"));
+  EXPECT_THAT(run("../large", "--strict", "launch"), ExitsWith(2, "No row pairs"));
   ASSERT_THAT(run("../large", "--update-baseline", "long"), ExitsWith(0));
+  ASSERT_THAT(RunProgram({FAKE_COMMAND, "run", "--ranges=forward", "--baseline", folder / "base",
+                          "--name=small", "--update-baseline", "--", FAKE_PROGRAM, "start", "enter",
+                          "long", "leave"}),
+              ExitsWith(0));
   EXPECT_THAT(run("small", "--strict", "launch"), ExitsWith(0, "1 same"));
   EXPECT_THAT(run("../large", "--strict", "long"), ExitsWith(0, "1 same"));
   EXPECT_THAT(run("small", "--strict", "launch launch"), ExitsWith(1, "gpu_time 10 us, was 5 us"));

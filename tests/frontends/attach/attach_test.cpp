@@ -75,7 +75,8 @@ TEST_F(Attached, HoldsNoRateHigherThanTheGpuAllows) {
               ExitsWith(1, "bytes_per_second 50 GB/s", "period 0.00002", "taken over gpu_time"));
   EXPECT_THAT(Run("^Rated/40", limits), ExitsWith(1, "bytes_per_second 25 GB/s"));
   // Its time is that of a quarter of the work, and so are its items.
-  EXPECT_THAT(Run("^Phases/4", {"--gpu_limit=items_per_second > 190000"}), ExitsWith(0));
+  EXPECT_THAT(Run("^Phases/4", {"--gpu_limit=items_per_second > 190000"}),
+              ExitsWith(0, "Check that they count only"));
   const Parsed row = RowOf("^Rated/2");
   EXPECT_NEAR(row.at("bytes_per_second"), 500e9, 1e6);
   EXPECT_NEAR(row.at("bandwidth_pct"), 5, 0.01);
