@@ -103,7 +103,8 @@ class Sampler {
     if (plan_.samples || NeedsSecondLook() || evidence_.samples.size() < precision.FewestSamples())
       return false;
     if (earlier_turns_ < precision.Relaxed(kTimeFloor) && !IsPlain()) return false;
-    return precision.IsMetBy(TimesOf(evidence_.samples)) && KnowsBiasOfKernels();
+    return precision.IsMetBy(TimesOf(evidence_.samples)) && KnowsBiasOfKernels() &&
+           KnowsBiasOfWholeCalls();
   }
 
   // With `must_call`, the body makes the last call however long that takes.
@@ -241,6 +242,7 @@ class Sampler {
   CheckSize SizeOfCheckOnEachSide() const {
     const int calls =
         std::min(round_size_, std::clamp(round_size_ / 6, static_cast<int>(kEnoughCalls) / 2, 16));
+    if (!KnowsBiasOfWholeCalls()) return {calls, std::max(calls, round_size_ / 3), calls};
     if (timed_call_ == 0s || KnowsBiasOfKernels()) return {calls, calls, calls};
     const int affordable = CallsIn((Cap() - earlier_turns_) / 4, timed_call_, 1);
     return {calls, calls, std::max(calls, std::min(round_size_ / 2, affordable))};
@@ -251,7 +253,9 @@ class Sampler {
     Untraced& untraced = evidence_.untraced;
     const bool of_whole_calls = evidence_.bias_check == BiasCheck::kWholeCall;
     if (of_whole_calls) {
-      Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, 0, size.whole_calls),
+      // The first traced launch of a batch can take 200 us, which only events leave out.
+      const int lead = device_.TimesWholeCallsOnHost() ? LeadCalls() : 0;
+      Append(runner_.TimeWholeCalls(TraceMode::kConcurrent, lead, size.whole_calls),
              untraced.traced_whole_calls);
     }
     Append(runner_.TimeOnHost(LeadCalls(), plan_.needs_only_gpu_time ? 0 : size.on_host),
@@ -283,6 +287,16 @@ class Sampler {
     // A corrected time also has the error of the calibration.
     const Precision needed = bias.proven > negligible ? precision.ForPart() : precision;
     return sums.size() >= precision.FewestSamples() && needed.IsMetBy(sums);
+  }
+
+  // A few stalls of the host can drown even a large bias in the first calls that are compared.
+  bool KnowsBiasOfWholeCalls() const {
+    if (evidence_.bias_check != BiasCheck::kWholeCall) return true;
+    const auto is_steady = [](const std::vector<double>& times) {
+      return times.empty() || StandardError(times) <= 0.05 * MiddleMean(times);
+    };
+    return is_steady(evidence_.untraced.traced_whole_calls) &&
+           is_steady(evidence_.untraced.whole_calls);
   }
 
   // A long call may hold a million launches, so its records are not left to pile up.

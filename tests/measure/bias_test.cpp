@@ -171,6 +171,32 @@ TEST_F(Bias, InAGraphIsNotOverCorrectedOnceASecondContextIsGone) {
   EXPECT_NEAR(Micro(Take(graph)), 20.5, 0.6);
 }
 
+TEST_F(Bias, InAGraphIsStillFoundWhereTheHostStallsInSomeOfTheFirstChecks) {
+  const Body graph = Kernel(90us, {0.85, 1, true});
+  int untraced_calls = 0;
+  const Measurement m = Take([&] {
+    const bool is_untraced = gpu.mode == TraceMode::kCallsOnly;
+    if (is_untraced && ++untraced_calls < 36 && untraced_calls % 3 == 0) gpu.Sleep(300us);
+    graph();
+  });
+  EXPECT_NEAR(Micro(m), 90, 1.1);
+}
+
+TEST_F(Bias, IsFoundByTheHostsClockThoughTheFirstTracedCallOfEachBatchIsSlow) {
+  gpu.has_second_context = true;
+  gpu.first_record_cost = 220us;
+  const Body graph = Kernel(90us, {0.85, 1, true});
+  // Without those calls left out, one stall more is too many for the middle half.
+  for (int stalled = 0; stalled < 60; ++stalled) {
+    int calls = 0;
+    const auto body = [&] {
+      if (calls++ == stalled) gpu.Sleep(220us);
+      graph();
+    };
+    EXPECT_NEAR(Micro(Take(body, Options().HotCache().Samples(20))), 90, 1.1) << stalled;
+  }
+}
+
 TEST_F(Bias, IsNotExplainedAwayByGapsThatUntracedCallsHaveToo) {
   const Measurement m = Take([&] {
     gpu.Launch("first", 5us, {0, 1, true});

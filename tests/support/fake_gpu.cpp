@@ -81,7 +81,10 @@ Mark FakeGpu::ReadClocks() {
 void FakeGpu::Allocate(std::uint64_t bytes) { Call(CallKind::kAllocation, "cudaMalloc", bytes); }
 
 void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
-  now_ += kLaunchCost + (mode == TraceMode::kConcurrent ? traced_launch_cost : 0ns);
+  const std::lock_guard lock(mutex_);
+  now_ += kLaunchCost;
+  if (mode == TraceMode::kConcurrent)
+    now_ += traced_launch_cost + (records_.activities.empty() ? first_record_cost : 0ns);
   Nanoseconds& stream = stream_idle_at_[activity.stream];
   activity.start = std::max({now_ + turn_delay, held_until_, stream});
   activity.end = stream = activity.start + length;
@@ -89,7 +92,6 @@ void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
   activity.correlation = correlation_;
   activity.on_default_stream = activity.stream == 0;
   if (faulted) activity.start = activity.end = {};
-  const std::lock_guard lock(mutex_);
   if (mode == TraceMode::kConcurrent) records_.activities.push_back(activity);
 }
 

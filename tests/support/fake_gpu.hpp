@@ -81,6 +81,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double sm_clock = 2e9;
   double slew = 0;  ///< By what share the clock of the records runs fast.
   Nanoseconds traced_launch_cost{};
+  Nanoseconds first_record_cost{};  ///< To the first traced launch after records were taken.
   Nanoseconds reported_launch_cost = kLaunchCost;
   std::size_t most_timed_launches = SIZE_MAX;  ///< In one call.
   Nanoseconds timed_launch_hold{};
