@@ -84,6 +84,11 @@ Slowdown AllowForUntimedLaunches(Slowdown found, const PerLaunch& traced, const 
   return {proven, std::min(found.proven + found.possible + error, most.count()) - proven};
 }
 
+Slowdown AllowForACycle(Slowdown found, const PerLaunch& traced, const PerLaunch& untraced) {
+  const double proven = std::min(found.proven, MostThatIsNoCycle(traced.times, untraced.times));
+  return {proven, found.possible + found.proven - proven};
+}
+
 // For each kernel at risk, the shares of its traced time that are the tracer's.
 std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
   std::map<std::string_view, std::pair<PerLaunch, PerLaunch>> sides;
@@ -114,7 +119,8 @@ std::map<std::string_view, Slowdown> KernelShares(const Evidence& evidence) {
         std::abs(MiddleMean(untraced.blocks) / launch.blocks - 1) > 0.01)
       untraced.times.clear();
     const Seconds most = MostBias(launch, evidence.gpu);
-    const Slowdown found = FindSlowdown(traced.times, untraced.times, kKernelResolution, most);
+    const Slowdown found = AllowForACycle(
+        FindSlowdown(traced.times, untraced.times, kKernelResolution, most), traced, untraced);
     const Slowdown slowdown = FadeIn(AllowForUntimedLaunches(found, traced, untraced, most));
     const double time = launch.time.count();
     if (time > 0) shares[name] = {slowdown.proven / time, slowdown.possible / time};
@@ -190,8 +196,11 @@ double CorrectWholeCalls(const Evidence& evidence, std::vector<Sample>& samples,
   // The busy time cannot be longer than the whole untraced call.
   const double untraced = MiddleMean(calls.whole_calls);
   const double ceiling = kLargestShare * busy;
+  std::vector<double> on_device = calls.whole_calls;
+  for (double& time : on_device) time -= overhead;
+  const double no_cycle = MostThatIsNoCycle(TimesOf(evidence.compared()), on_device);
   const double removed =
-      std::clamp(busy - (untraced - overhead), 0.0, std::min(slowdown.proven, ceiling));
+      std::clamp(busy - (untraced - overhead), 0.0, std::min({slowdown.proven, ceiling, no_cycle}));
   const double in_work = std::clamp(slowdown.proven - gaps - outside, removed, ceiling);
   // Where a graph's records leave no gaps, they also hold what stays slower without tracing.
   const double lasting = std::max(0.0, TypicalOf(samples, MostLastingInGraph).count() - gaps);

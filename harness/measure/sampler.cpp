@@ -289,14 +289,19 @@ class Sampler {
     return sums.size() >= precision.FewestSamples() && needed.IsMetBy(sums);
   }
 
-  // A few stalls of the host can drown even a large bias in the first calls that are compared.
   bool KnowsBiasOfWholeCalls() const {
-    if (evidence_.bias_check != BiasCheck::kWholeCall) return true;
+    const std::vector<double>& traced = evidence_.untraced.traced_whole_calls;
+    const std::vector<double>& untraced = evidence_.untraced.whole_calls;
+    if (traced.empty()) return true;
+    // The untraced calls of one round may all have met the light part of a body's cycle.
+    if (traced.size() < 2 * kEnoughCalls && MiddleMean(traced) > 1.01 * MiddleMean(untraced))
+      return false;
+    // A few stalls of the host can drown even a large bias. A spread that lasts is the body's own.
     const auto is_steady = [](const std::vector<double>& times) {
-      return times.empty() || StandardError(times) <= 0.05 * MiddleMean(times);
+      return StandardError(times) <= 0.05 * MiddleMean(times);
     };
-    return is_steady(evidence_.untraced.traced_whole_calls) &&
-           is_steady(evidence_.untraced.whole_calls);
+    return (is_steady(traced) && is_steady(untraced)) ||
+           traced.size() >= 3 * plan_.precision.FewestSamples();
   }
 
   // A long call may hold a million launches, so its records are not left to pile up.

@@ -81,4 +81,16 @@ Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<doubl
   return {proven, std::clamp(excess + 2 * error, proven, most.count()) - proven};
 }
 
+double MostThatIsNoCycle(const std::vector<double>& traced, std::vector<double> untraced) {
+  const double typical = MiddleMean(traced);
+  const double within_noise = std::max(0.01 * typical, Seconds(500ns).count());
+  const auto has_stalled = [&](double time) { return time > 1.05 * typical; };
+  untraced.erase(std::remove_if(untraced.begin(), untraced.end(), has_stalled), untraced.end());
+  if (untraced.empty()) return within_noise;
+  const double in_quick_calls = Quantile(traced, 0.05) - Quantile(untraced, 0);
+  // Doubled, so that a clear slowdown loses nothing to the spread of the untraced calls.
+  const double in_slow_calls = 2 * (typical - Quantile(untraced, 0.9));
+  return within_noise + std::max(0.0, std::min(in_quick_calls, in_slow_calls));
+}
+
 }  // namespace kernelgate::internal

@@ -34,4 +34,8 @@ struct Slowdown {
 Slowdown FindSlowdown(const std::vector<double>& traced, const std::vector<double>& untraced,
                       Seconds resolution, Seconds most);
 
+/// The most that may be taken off the traced times. A few untraced calls can meet mostly the light
+/// part of a body's cycle; then some traced calls are as quick, or some untraced ones as slow.
+double MostThatIsNoCycle(const std::vector<double>& traced, std::vector<double> untraced);
+
 }  // namespace kernelgate::internal

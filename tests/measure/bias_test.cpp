@@ -134,6 +134,46 @@ TEST_F(Bias, IsNotInventedFromTheLightPartOfACycle) {
   }
 }
 
+// No rule can tell a bias from a cycle whose light part only the untraced calls meet.
+TEST_F(Bias, IsSeldomInventedWhereverInItsCycleABodyStarts) {
+  const auto is_cut = [&](bool in_graph, Nanoseconds heavy, int period, int light, int call) {
+    How how = kWide;
+    how.in_graph = in_graph;
+    const auto body = [&] {
+      gpu.Launch("kernel", call++ % period < light ? heavy * 4 / 5 : heavy, how);
+    };
+    const Measurement m = Take(body, Options().HotCache());
+    // A graph's kernel_time is never corrected.
+    return in_graph ? Value(m, "gpu_time") < 0.98 * Value(m, "kernel_time")
+                    : Value(m, "trace_bias_pct") > 2;
+  };
+  for (const bool in_graph : {false, true}) {
+    int bodies = 0;
+    int cut = 0;
+    for (const Nanoseconds heavy : {400us, 550us, 700us}) {
+      for (int period = 3; period <= 40; ++period) {
+        for (const int light : {period / 4, period / 3, period / 2}) {
+          for (int start = 0; start < period; start += 3, ++bodies)
+            cut += is_cut(in_graph, heavy, period, light, start) ? 1 : 0;
+        }
+      }
+    }
+    EXPECT_LE(cut, bodies / 200) << "of " << bodies << (in_graph ? " in a graph" : "");
+  }
+}
+
+TEST_F(Bias, IsNotAwaitedForLongWhereTheHostWorksInEveryThirdCall) {
+  gpu.has_second_context = true;
+  const Body graph = Kernel(20us, {0, 1, true});
+  int call = 0;
+  const auto body = [&] {
+    if (call++ % 3 == 0) gpu.Sleep(300us);
+    graph();
+  };
+  Take(body, Options().HotCache().MaxTime(3s));
+  EXPECT_LT(call, 1000);
+}
+
 TEST_F(Bias, IsNotInventedFromNoise) {
   std::mt19937 random(3);
   for (int run = 0; run < 30; ++run) {
