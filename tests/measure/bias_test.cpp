@@ -215,8 +215,10 @@ TEST_F(Bias, InAGraphIsStillFoundWhereTheHostStallsInSomeOfTheFirstChecks) {
   const Body graph = Kernel(90us, {0.85, 1, true});
   int untraced_calls = 0;
   const Measurement m = Take([&] {
-    const bool is_untraced = gpu.mode == TraceMode::kCallsOnly;
-    if (is_untraced && ++untraced_calls < 36 && untraced_calls % 3 == 0) gpu.Sleep(300us);
+    if (gpu.mode == TraceMode::kCallsOnly) {
+      ++untraced_calls;
+      if (untraced_calls < 36 && untraced_calls % 3 == 0) gpu.Sleep(300us);
+    }
     graph();
   });
   EXPECT_NEAR(Micro(m), 90, 1.1);
