@@ -276,13 +276,26 @@ Seconds ChanceOverlap(const std::vector<Sample>& samples) {
   });
 }
 
+// Tracing delays a call by what it may have added to the kernels, and by a little in each CUDA
+// call. A larger difference shows that the host did other work in the untraced calls, as in the
+// light part of a cycle. The correction then fades to what was taken off the kernels.
+Slowdown FindSlowdownOfHost(const Evidence& evidence, const std::vector<Sample>& samples,
+                            const ResidualBias& bias) {
+  const auto most = [&](const Sample& call) { return MostDelay(call, evidence.gpu); };
+  const Slowdown found =
+      FindSlowdown(TimesOf(evidence.compared(), &Sample::host_time), evidence.untraced.host_times,
+                   {}, TypicalOf(evidence.compared(), most));
+  const double in_work = RemovedFromWork(evidence, samples);
+  const double explained =
+      in_work + (bias.gpu_time + TypicalOf(evidence.compared(), MostDelayInCalls)).count();
+  const double proven = std::min(found.proven, std::max(in_work, 2 * explained - found.proven));
+  return {proven, found.possible + found.proven - proven};
+}
+
 // Brings host_time and span_time down to what the untraced calls took. gpu_time is already
 // corrected.
 void CorrectElapsed(const Evidence& evidence, std::vector<Sample>& samples, ResidualBias& bias) {
-  const auto most = [&](const Sample& call) { return MostDelay(call, evidence.gpu); };
-  const Slowdown slowdown =
-      FindSlowdown(TimesOf(evidence.compared(), &Sample::host_time), evidence.untraced.host_times,
-                   {}, TypicalOf(evidence.compared(), most));
+  const Slowdown slowdown = FindSlowdownOfHost(evidence, samples, bias);
   const double busy = Typical(samples, &Sample::gpu_time);
   const double span = Typical(samples, &Sample::span_time);
   const double host = Typical(samples, &Sample::host_time);

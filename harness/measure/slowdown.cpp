@@ -35,8 +35,10 @@ Seconds MostKernelBias(const Sample& call, const GpuInfo& gpu) {
   return most;
 }
 
+Seconds MostDelayInCalls(const Sample& call) { return kForEachCall * (CallsOf(call) + 3); }
+
 Seconds MostDelay(const Sample& call, const GpuInfo& gpu) {
-  return MostKernelBias(call, gpu) + kForEachCall * (CallsOf(call) + 3);
+  return MostKernelBias(call, gpu) + MostDelayInCalls(call);
 }
 
 Seconds MostLastingInGraph(const Sample& call) {

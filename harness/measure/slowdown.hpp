@@ -12,10 +12,11 @@ inline constexpr double kLargestBiasShare = 0.6;
 /// With fewer calls, one that differs from the rest can move their typical time.
 inline constexpr std::size_t kEnoughCalls = 8;
 
-// The most that tracing can add: to the launches of one kernel, to all kernels of a call, and to
-// the time that a call takes.
+// The most that tracing can add: to the launches of one kernel, to all kernels of a call, to its
+// CUDA calls, and to the time that it takes.
 Seconds MostBias(const Work& kernel, const GpuInfo& gpu);
 Seconds MostKernelBias(const Sample& call, const GpuInfo& gpu);
+Seconds MostDelayInCalls(const Sample& call);
 Seconds MostDelay(const Sample& call, const GpuInfo& gpu);
 
 /// What a process that has ever traced adds to a call, at most, even with tracing off.

@@ -162,6 +162,41 @@ TEST_F(Bias, IsSeldomInventedWhereverInItsCycleABodyStarts) {
   }
 }
 
+// The worst case of a cycle of host work: only the untraced calls meet its light part.
+class BiasOfHostTime : public FakeMeter {
+ protected:
+  Measurement TakeLighterBy(Nanoseconds less, const Body& launch) {
+    return Take([&] {
+      gpu.Sleep(gpu.mode == TraceMode::kCallsOnly ? 300us - less : 300us);
+      launch();
+    });
+  }
+};
+
+TEST_F(BiasOfHostTime, IsNotInventedFromLighterHostWorkBesideAWideKernel) {
+  How in_graph = kWide;
+  in_graph.in_graph = true;
+  for (const How& how : {kWide, in_graph}) {
+    const double usual = Micro(TakeLighterBy(0us, Kernel(200us, how)), "host_time");
+    const Measurement m = TakeLighterBy(100us, Kernel(200us, how));
+    EXPECT_NEAR(Micro(m, "host_time"), usual, 1) << how.in_graph;
+    EXPECT_GE(Details(m).bias.value().host_time, 100us) << how.in_graph;
+  }
+}
+
+TEST_F(BiasOfHostTime, FadesToThatOfTheKernelAsTheHostWorkDiffersMore) {
+  const Body launch = Kernel(400us, {0.1});
+  const double usual = Micro(TakeLighterBy(0us, launch), "host_time");
+  EXPECT_NEAR(usual, 700, 10);
+  double before = usual;
+  for (Nanoseconds less = 1us; less <= 100us; less += 1us) {
+    const double time = Micro(TakeLighterBy(less, launch), "host_time");
+    EXPECT_GE(time, usual - 20.1) << less.count();
+    EXPECT_NEAR(time, std::exchange(before, time), 1.01) << less.count();
+  }
+  EXPECT_NEAR(before, usual, 1);
+}
+
 TEST_F(Bias, IsNotAwaitedForLongWhereTheHostWorksInEveryThirdCall) {
   gpu.has_second_context = true;
   const Body graph = Kernel(20us, {0, 1, true});
