@@ -16,7 +16,10 @@ void ProfileBuilder::Add(Records records) {
     (StartsWork(call.kind) ? launches_ : others).push_back(std::move(call));
   }
   Count(std::exchange(waiting_, std::move(records.activities)), others);
-  while (launches_.size() > kMostLaunches + waiting_.size()) launches_.pop_front();
+  while (launches_.size() > kMostLaunches + waiting_.size()) {
+    ranges_.Forget(launches_.front());
+    launches_.pop_front();
+  }
 }
 
 void ProfileBuilder::Count(std::deque<DeviceRecord> activities,

@@ -23,6 +23,12 @@ const std::vector<std::uint64_t>& EntriesOf(const Origin& origin) {
 }  // namespace
 
 void RangeSampler::Add(const Launched& launched) {
+  for (const DeviceRecord* activity : launched.activities) {
+    // The record of a batched copy carries a stale id.
+    if (activity->kind != ActivityKind::kCopy && activity->correlation >= first_forgotten_ &&
+        activity->correlation <= last_forgotten_)
+      came_too_late_ = true;
+  }
   const auto is_in_entry = [](const HostCall* call) { return call->origin.entries != nullptr; };
   if (size_ > kLargestSize ||
       std::none_of(launched.calls.begin(), launched.calls.end(), is_in_entry))
@@ -55,6 +61,12 @@ void RangeSampler::Add(const Launched& launched) {
     with_new_logs_.insert(id);
   }
   Condense(parts);
+}
+
+void RangeSampler::Forget(const HostCall& launch) {
+  if (!launch.origin.entries) return;
+  first_forgotten_ = std::min(first_forgotten_, launch.correlation);
+  last_forgotten_ = std::max(last_forgotten_, launch.correlation);
 }
 
 void RangeSampler::AddEnded(std::vector<RangeEntry> ended) {
@@ -96,6 +108,11 @@ SamplesByRange RangeSampler::Finish() {
     throw Error(
         "Conditional graphs or batched copies were launched both in and outside an entry into a "
         "range, and their work cannot be told apart. Run without --ranges, or use Trace.");
+  }
+  if (came_too_late_) {
+    throw Error(
+        "Some work was reported only after a great many later launches, as a persistent kernel is, "
+        "and its range is no longer known. Run fewer steps, or run without --ranges.");
   }
   Condense({});
   std::map<std::string, std::size_t> counts;

@@ -28,6 +28,8 @@ class RangeSampler {
  public:
   /// Calls that start work may come again with later records.
   void Add(const Launched& launched);
+  /// This call will not come again, so a later record of its work cannot be placed.
+  void Forget(const HostCall& launch);
   void AddEnded(std::vector<RangeEntry> ended);
 
   /// Once all have ended. Throws Error where there were too many, or their work is not known.
@@ -51,6 +53,10 @@ class RangeSampler {
   std::map<std::string, std::uint64_t> fullest_;  // And of its fullest later one so far.
   std::size_t size_ = 0;                          // Entries, and lines of their work.
   bool is_known_ = true;
+  // The correlation ids between which launches in an entry were forgotten.
+  std::uint32_t first_forgotten_ = UINT32_MAX;
+  std::uint32_t last_forgotten_ = 0;
+  bool came_too_late_ = false;
 };
 
 }  // namespace kernelgate::internal
