@@ -20,8 +20,8 @@ set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(kernelgate SHARED
-  base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/statistics.cpp
-  base/text.cpp base/units.cpp
+  base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/imports.cpp
+  base/statistics.cpp base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
   trace/iterations.cpp trace/sample_means.cpp
   trace/kernel_names.cpp trace/long_symbols.cpp

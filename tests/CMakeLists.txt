@@ -33,6 +33,12 @@ target_link_libraries(fake_suite_code PUBLIC test_support kernelgate::attach)
 add_executable(fake_suite)
 target_link_libraries(fake_suite PRIVATE benchmark::benchmark_main fake_suite_code)
 add_program(frontends/attach/own_suite_main.cpp fake_suite_code)
+add_library(shared_timer SHARED frontends/attach/shared_timer.cpp)
+# Only the headers: a static Google Benchmark is in the executable.
+target_include_directories(shared_timer SYSTEM
+  PRIVATE $<TARGET_PROPERTY:benchmark::benchmark,INTERFACE_INCLUDE_DIRECTORIES>)
+add_program(frontends/attach/shared_timer_suite.cpp
+  shared_timer benchmark::benchmark_main kernelgate::attach)
 add_program(device/device_loops.cpp benchmark::benchmark_main kernelgate::attach test_kernels)
 add_program(frontends/gtest/fake_tests.cpp kernelgate::gtest)
 add_program(frontends/gtest/own_main.cpp kernelgate::gtest_main)
@@ -98,7 +104,8 @@ target_link_libraries(host_tests
 # ci/sanitize is for the product.
 target_compile_options(host_tests PRIVATE $<$<CONFIG:Sanitized>:-fno-sanitize=all>)
 runs_programs(host_tests fake_cases fake_command fake_program fake_suite fake_tests kernelgate_cli
-  lacking_library needs_library own_main own_suite_main replay standalone stock_main)
+  lacking_library needs_library own_main own_suite_main replay shared_timer_suite standalone
+  stock_main)
 function(add_cubin name source)
   set(cubin "${CMAKE_CURRENT_BINARY_DIR}/${name}.cubin")
   add_custom_command(OUTPUT "${cubin}" DEPENDS ${source} VERBATIM

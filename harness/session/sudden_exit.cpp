@@ -1,6 +1,5 @@
 #include "session/sudden_exit.hpp"
 
-#include <link.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -11,10 +10,9 @@
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
-#include <map>
-#include <string_view>
 
 #include "base/host.hpp"
+#include "kernelgate/detail/imports.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -49,52 +47,13 @@ T* At(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-void Overwrite(std::uintptr_t slot, const dl_phdr_info& object) {
-  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
-  bool is_sealed =
-      false;  // The loader makes whole pages of this part read-only once it has filled them.
-  for (int i = 0; i < object.dlpi_phnum; ++i) {
-    const ElfW(Phdr)& part = object.dlpi_phdr[i];
-    const std::uintptr_t start = object.dlpi_addr + part.p_vaddr;
-    if (part.p_type == PT_GNU_RELRO)
-      is_sealed = slot >= start && slot < (start + part.p_memsz) / page_size * page_size;
-  }
-  void* const page = At<void>(slot / page_size * page_size);
-  if (is_sealed && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-  *At<void (*)(int)>(slot) = ExitOnceFinished;
-  if (is_sealed) mprotect(page, page_size, PROT_READ);
-}
-
 // _exit has no hook. So the slots through which a loaded object calls it are filled anew.
-int RedirectExit(dl_phdr_info* object, std::size_t /*size*/, void* /*unused*/) {
-  std::map<ElfW(Sxword), std::uintptr_t> dynamic;
-  for (int i = 0; i < object->dlpi_phnum; ++i) {
-    const ElfW(Phdr)& part = object->dlpi_phdr[i];
-    if (part.p_type != PT_DYNAMIC) continue;
-    for (const auto* entry = At<const ElfW(Dyn)>(object->dlpi_addr + part.p_vaddr);
-         entry->d_tag != DT_NULL; ++entry)
-      dynamic[entry->d_tag] = entry->d_un.d_ptr;
-  }
-  // The loader has made most of these addresses absolute.
-  const auto address = [&](ElfW(Sxword) tag) {
-    return dynamic[tag] + (dynamic[tag] < object->dlpi_addr ? object->dlpi_addr : 0);
-  };
-  const auto* const symbols = At<const ElfW(Sym)>(address(DT_SYMTAB));
-  const char* const names = At<const char>(address(DT_STRTAB));
-  for (const auto& [table, size] :
-       {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
-    const auto* const slots = At<const ElfW(Rela)>(address(table));
-    // Those that name no symbol come first, and may be millions.
-    for (std::size_t i = table == DT_RELA ? dynamic[DT_RELACOUNT] : 0;
-         i < dynamic[size] / sizeof(*slots); ++i) {
-      const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(slots[i].r_info)];
-      if (symbol.st_shndx != SHN_UNDEF) continue;
-      const std::string_view name = names + symbol.st_name;
-      if (name == "_exit" || name == "_Exit")
-        Overwrite(object->dlpi_addr + slots[i].r_offset, *object);
-    }
-  }
-  return 0;
+void RedirectExit(const Import& exit) {
+  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
+  void* const page = At<void>(exit.slot / page_size * page_size);
+  if (exit.is_sealed && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return;
+  *At<void (*)(int)>(exit.slot) = ExitOnceFinished;
+  if (exit.is_sealed) mprotect(page, page_size, PROT_READ);
 }
 
 }  // namespace
@@ -109,7 +68,9 @@ void FinishBeforeSuddenExit(void (*finish)()) {
     is_finished = true;
   }).detach();
 
-  dl_iterate_phdr(RedirectExit, nullptr);
+  for (const char* name : {"_exit", "_Exit"}) {
+    for (const Import& exit : ImportsOf(name)) RedirectExit(exit);
+  }
   std::at_quick_exit(AwaitFinish);
   struct sigaction before {};
   if (sigaction(SIGTERM, nullptr, &before) == 0 && before.sa_handler == SIG_DFL)

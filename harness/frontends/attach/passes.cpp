@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "frontends/benchmark/rates.hpp"
+#include "kernelgate/detail/imports.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -81,6 +82,12 @@ class LastRun final : public SilentReporter {
 };
 
 std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopListener& listener) {
+  // The filter must not also choose another benchmark of the same name and iterations.
+  std::deque<Brief> others;
+  for (Registration* other : TheRegistry().registrations) {
+    if (other != instance.registration && other->iterations_ == iterations)
+      others.emplace_back(*other, iterations + 1);
+  }
   const Brief brief(*instance.registration, iterations);
   const Override no_file(::benchmark::FLAGS_benchmark_out, "");
   const Override no_warm_up(::benchmark::FLAGS_benchmark_min_warmup_time, 0);
@@ -100,6 +107,23 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
                 ". Let it run with any number, or move it to Measure.");
   }
   return reporter.run->iterations / reporter.run->threads;
+}
+
+// The linker redirects only the executable's calls. Which benchmark makes the others is not known.
+std::optional<Failure> CheckForUnseenTiming() {
+  std::string calls;
+  for (const auto& [name, symbol] :
+       {std::pair("PauseTiming", "_ZN9benchmark5State11PauseTimingEv"),
+        std::pair("ResumeTiming", "_ZN9benchmark5State12ResumeTimingEv"),
+        std::pair("SetIterationTime", "_ZN9benchmark5State16SetIterationTimeEd")}) {
+    for (const Import& caller : ImportsOf(symbol)) {
+      if (!caller.library.empty()) calls += caller.library + " calls " + name + ". ";
+    }
+  }
+  if (calls.empty()) return std::nullopt;
+  return Invalid("Attaching did not take: " + calls +
+                 "Such calls in a shared library cannot be seen, so untimed work would count. Link "
+                 "that code into the executable, as a STATIC or OBJECT library.");
 }
 
 }  // namespace
@@ -143,6 +167,8 @@ std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Ru
         "apart. Leave it out with --benchmark_filter=-threads, or move it to Measure and start the "
         "threads in the body.");
   }
+  if (std::optional<Failure> unseen = CheckForUnseenTiming(); unseen && is_refusable)
+    return std::move(*unseen);
   return std::move(*measured);
 }
 

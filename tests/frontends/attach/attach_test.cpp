@@ -151,6 +151,17 @@ TEST_F(Attached, RefusesByNameWhatItCannotMeasure) {
               ExitsWith(2, "1 pass, 2 invalid"));
 }
 
+TEST_F(Attached, MeasuresEachOfTwoBenchmarksOfOneName) {
+  EXPECT_NEAR(RowOf("^Twin", 0).at("gpu_time").get<double>(), 20e-6, 1e-7);
+  EXPECT_NEAR(RowOf("^Twin", 1).at("gpu_time").get<double>(), 25e-6, 1e-7);
+}
+
+TEST_F(Attached, RefusesASuiteThatControlsItsTimerFromASharedLibrary) {
+  EXPECT_THAT(Run("^Flushed", {}, {}, SHARED_TIMER_SUITE),
+              ExitsWith(2, "libshared_timer.so calls PauseTiming", "calls ResumeTiming",
+                        "calls SetIterationTime", "STATIC or OBJECT"));
+}
+
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {
   const Words none = {"FAKE_NO_GPU=1"};
   for (const char* filter : {"^Events/0", "^Events/0/iterations:500$"}) {

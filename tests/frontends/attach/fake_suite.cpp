@@ -76,6 +76,9 @@ void Paused(State& state) {
 }
 BENCHMARK(Paused)->Iterations(500);
 
+BENCHMARK(Synced)->Name("Twin")->Iterations(1)->Repetitions(1);
+BENCHMARK(Paused)->Name("Twin")->Iterations(1)->Repetitions(1);
+
 // With an argument of 1, the time that it reports is not that of its events.
 void Events(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
