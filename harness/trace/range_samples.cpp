@@ -23,21 +23,17 @@ const std::vector<std::uint64_t>& EntriesOf(const Origin& origin) {
 }  // namespace
 
 void RangeSampler::Add(const Launched& launched) {
-  for (const DeviceRecord* activity : launched.activities) {
-    // The record of a batched copy carries a stale id.
-    if (activity->kind != ActivityKind::kCopy && activity->correlation >= first_forgotten_ &&
-        activity->correlation <= last_forgotten_)
-      came_too_late_ = true;
-  }
   const auto is_in_entry = [](const HostCall* call) { return call->origin.entries != nullptr; };
   if (size_ > kLargestSize ||
-      std::none_of(launched.calls.begin(), launched.calls.end(), is_in_entry))
+      (last_forgotten_ == 0 &&
+       std::none_of(launched.calls.begin(), launched.calls.end(), is_in_entry)))
     return;
   std::map<std::uint64_t, Launched> parts;
   LaunchIndex index(launched.calls);
   for (const DeviceRecord* activity : launched.activities) {
-    for (const std::uint64_t id : EntriesOf(index.Claim(*activity)))
-      parts[id].activities.push_back(activity);
+    const Origin& origin = index.Claim(*activity);
+    if (index.IsUnknown(origin) && MayBeForgotten(*activity)) came_too_late_ = true;
+    for (const std::uint64_t id : EntriesOf(origin)) parts[id].activities.push_back(activity);
   }
   is_known_ = is_known_ && index.ranges_known();
   for (const HostCall* call : launched.calls) {
@@ -67,6 +63,12 @@ void RangeSampler::Forget(const HostCall& launch) {
   if (!launch.origin.entries) return;
   first_forgotten_ = std::min(first_forgotten_, launch.correlation);
   last_forgotten_ = std::max(last_forgotten_, launch.correlation);
+  forgot_graph_ = forgot_graph_ || launch.kind == CallKind::kGraphLaunch;
+}
+
+bool RangeSampler::MayBeForgotten(const DeviceRecord& record) const {
+  if (record.in_graph && record.correlation == 0) return forgot_graph_;  // Of a conditional node.
+  return record.correlation >= first_forgotten_ && record.correlation <= last_forgotten_;
 }
 
 void RangeSampler::AddEnded(std::vector<RangeEntry> ended) {

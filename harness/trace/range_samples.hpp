@@ -45,6 +45,7 @@ class RangeSampler {
     std::optional<RangeEntry> ended;
   };
 
+  bool MayBeForgotten(const DeviceRecord& record) const;
   void Condense(const std::map<std::uint64_t, Launched>& still_busy);
 
   std::map<std::uint64_t, Entry> entries_;  // By id.
@@ -56,6 +57,7 @@ class RangeSampler {
   // The correlation ids between which launches in an entry were forgotten.
   std::uint32_t first_forgotten_ = UINT32_MAX;
   std::uint32_t last_forgotten_ = 0;
+  bool forgot_graph_ = false;
   bool came_too_late_ = false;
 };
 

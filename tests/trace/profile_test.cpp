@@ -53,32 +53,36 @@ TEST(ProfileBuilder, JoinsARecordToACallThatArrivesAfterIt) {
   EXPECT_EQ(profile.total.gpu_time, 2us);
 }
 
-// In one entry into a range, a long kernel's record comes after so many short ones, or before them.
-SamplesByRange RangeWithLongKernel(std::uint32_t short_kernels, bool comes_last) {
+// The work in one entry into a range. The record of its first call comes after so many kernels.
+std::uint64_t WorkWithLateRecord(CallKind first_call, std::uint32_t kernels, bool is_late = true) {
   Origin in_entry;
   in_entry.entries = std::make_shared<std::vector<std::uint64_t>>(1, 1);
   Records early;
   Records late;
-  for (std::uint32_t id = 1; id <= short_kernels + 1; ++id) {
-    early.calls.push_back({CallKind::kLaunch, id, 0, in_entry});
-    DeviceRecord& kernel = (id == 1 && comes_last ? late : early).activities.emplace_back();
-    kernel.kind = ActivityKind::kKernel;
-    kernel.correlation = id;
-    kernel.start = 1us;
-    kernel.end = id == 1 ? 1s : 2us;
+  for (std::uint32_t id = 1; id <= kernels + 1; ++id) {
+    const CallKind call = id == 1 ? first_call : CallKind::kLaunch;
+    early.calls.push_back({call, id, 0, in_entry});
+    DeviceRecord& record = (id == 1 && is_late ? late : early).activities.emplace_back();
+    record.kind = call == CallKind::kAsyncCopy ? ActivityKind::kCopy : ActivityKind::kKernel;
+    record.in_graph = call == CallKind::kGraphLaunch;
+    record.correlation = record.in_graph ? 0 : id;  // As in a conditional node.
+    record.start = 1us;
+    record.end = 2us;
   }
   ProfileBuilder builder;
   builder.Add(std::move(early));
   for (const Records& records : {Records(), late, Records()}) builder.Add(records);
   builder.ranges().AddEnded({{1, "step"}});
-  return builder.ranges().Finish();
+  return builder.ranges().Finish().at("step").samples.at(0).activities();
 }
 
 TEST(ProfileBuilder, RefusesARangeWhoseWorkIsReportedAfterItsLaunchWasForgotten) {
-  EXPECT_EQ(RangeWithLongKernel(1000, true).at("step").samples.at(0).activities(), 1001);
-  EXPECT_EQ(RangeWithLongKernel(200'100, false).at("step").samples.at(0).activities(), 200'101);
-  EXPECT_THAT([] { RangeWithLongKernel(200'100, true); },
-              testing::ThrowsMessage<Error>(HasSubstr("its range is no longer known")));
+  EXPECT_EQ(WorkWithLateRecord(CallKind::kLaunch, 200'100, false), 200'101);
+  for (const CallKind call : {CallKind::kLaunch, CallKind::kAsyncCopy, CallKind::kGraphLaunch}) {
+    EXPECT_EQ(WorkWithLateRecord(call, 1000), 1001);
+    EXPECT_THAT([&] { WorkWithLateRecord(call, 200'100); },
+                testing::ThrowsMessage<Error>(HasSubstr("its range is no longer known")));
+  }
 }
 
 }  // namespace
