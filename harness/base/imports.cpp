@@ -11,7 +11,7 @@ namespace {
 
 struct ImportSearch {
   std::string_view symbol;
-  std::vector<Import> found;
+  const std::function<void(const Import&)>& visit;
 };
 
 template <typename T>
@@ -32,7 +32,7 @@ bool IsSealed(std::uintptr_t slot, const dl_phdr_info& object) {
 }
 
 int SearchObject(dl_phdr_info* object, std::size_t /*size*/, void* data) {
-  ImportSearch& search = *static_cast<ImportSearch*>(data);
+  const ImportSearch& search = *static_cast<ImportSearch*>(data);
   std::map<ElfW(Sxword), std::uintptr_t> dynamic;
   for (int i = 0; i < object->dlpi_phnum; ++i) {
     const ElfW(Phdr)& part = object->dlpi_phdr[i];
@@ -56,7 +56,7 @@ int SearchObject(dl_phdr_info* object, std::size_t /*size*/, void* data) {
       const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(slots[i].r_info)];
       if (symbol.st_shndx != SHN_UNDEF || search.symbol != names + symbol.st_name) continue;
       const std::uintptr_t slot = object->dlpi_addr + slots[i].r_offset;
-      search.found.push_back({object->dlpi_name, slot, IsSealed(slot, *object)});
+      search.visit({object->dlpi_name, slot, IsSealed(slot, *object)});
     }
   }
   return 0;
@@ -64,10 +64,9 @@ int SearchObject(dl_phdr_info* object, std::size_t /*size*/, void* data) {
 
 }  // namespace
 
-std::vector<Import> ImportsOf(std::string_view symbol) {
-  ImportSearch search = {symbol, {}};
+void VisitImports(std::string_view symbol, const std::function<void(const Import&)>& visit) {
+  ImportSearch search = {symbol, visit};
   dl_iterate_phdr(SearchObject, &search);
-  return std::move(search.found);
 }
 
 }  // namespace kernelgate::internal

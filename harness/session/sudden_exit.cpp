@@ -68,9 +68,7 @@ void FinishBeforeSuddenExit(void (*finish)()) {
     is_finished = true;
   }).detach();
 
-  for (const char* name : {"_exit", "_Exit"}) {
-    for (const Import& exit : ImportsOf(name)) RedirectExit(exit);
-  }
+  for (const char* name : {"_exit", "_Exit"}) VisitImports(name, RedirectExit);
   std::at_quick_exit(AwaitFinish);
   struct sigaction before {};
   if (sigaction(SIGTERM, nullptr, &before) == 0 && before.sa_handler == SIG_DFL)

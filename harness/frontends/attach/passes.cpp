@@ -18,8 +18,12 @@ namespace kernelgate::internal {
 namespace {
 
 constexpr const char* kIterations = "/iterations:";
+constexpr const char* kUnseenTiming =
+    "Such calls in a shared library cannot be seen, so untimed work would count. Link that code "
+    "into the executable, as a STATIC or OBJECT library.";
 
 std::atomic<std::int64_t> iterations_of_latest_loop = 1;
+std::atomic<bool> saw_reported_time = false;
 
 // For a scope, a registration runs one repetition of so many iterations.
 class Brief {
@@ -95,6 +99,7 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
   const std::string name =
       instance.name_before + kIterations + std::to_string(iterations) + instance.name_after;
   LastRun reporter;
+  saw_reported_time = false;
   try {
     ::benchmark::RunSpecifiedBenchmarks(&reporter, nullptr, "^" + EscapeForFilter(name) + "$");
   } catch (...) {
@@ -106,6 +111,12 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
                 (reporter.run ? Skip::Message(*reporter.run) : "it was not found") +
                 ". Let it run with any number, or move it to Measure.");
   }
+  // A library with its own copy of Google Benchmark imports nothing that would give it away.
+  if (reporter.run->run_name.time_type.find("manual_time") != std::string::npos &&
+      reporter.run->real_accumulated_time > 0 && !saw_reported_time) {
+    throw Error(std::string("Attaching did not take: SetIterationTime was called unseen. ") +
+                kUnseenTiming);
+  }
   return reporter.run->iterations / reporter.run->threads;
 }
 
@@ -116,14 +127,13 @@ std::optional<Failure> CheckForUnseenTiming() {
        {std::pair("PauseTiming", "_ZN9benchmark5State11PauseTimingEv"),
         std::pair("ResumeTiming", "_ZN9benchmark5State12ResumeTimingEv"),
         std::pair("SetIterationTime", "_ZN9benchmark5State16SetIterationTimeEd")}) {
-    for (const Import& caller : ImportsOf(symbol)) {
-      if (!caller.library.empty()) calls += caller.library + " calls " + name + ". ";
-    }
+    VisitImports(symbol, [&calls, function = name](const Import& caller) {
+      if (!caller.library.empty())
+        calls += std::string(caller.library) + " calls " + function + ". ";
+    });
   }
   if (calls.empty()) return std::nullopt;
-  return Invalid("Attaching did not take: " + calls +
-                 "Such calls in a shared library cannot be seen, so untimed work would count. Link "
-                 "that code into the executable, as a STATIC or OBJECT library.");
+  return Invalid("Attaching did not take: " + calls + kUnseenTiming);
 }
 
 }  // namespace
@@ -133,6 +143,8 @@ void NoteRegistration(Registration* registration) {
 }
 
 void NoteLoop(std::int64_t iterations) { iterations_of_latest_loop = iterations; }
+
+void NoteReportedTime() { saw_reported_time = true; }
 
 void ForgetRegistrations() { TheRegistry() = {}; }
 void ForgetInstances() { TheRegistry().instances.clear(); }
@@ -158,17 +170,18 @@ std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Ru
                      Seconds(run.cpu_accumulated_time / static_cast<double>(run.iterations)),
                      RateTimeOf(run)};
   std::optional<Measured> measured = Session::Get().MeasureLoop(registered.name, loop);
-  if (!measured) return std::nullopt;
   const bool is_refusable =
-      !measured->failure || measured->failure->kind == Failure::Kind::kInvalid;
+      !measured || !measured->failure || measured->failure->kind == Failure::Kind::kInvalid;
+  // Also where no GPU work was found: an unseen ResumeTiming hides all of it.
+  if (std::optional<Failure> unseen = CheckForUnseenTiming(); unseen && is_refusable)
+    return std::move(*unseen);
+  if (!measured) return std::nullopt;
   if (run.threads > 1 && is_refusable) {
     return Invalid(
         "With Threads(), several loops use the GPU at once, and their iterations cannot be told "
         "apart. Leave it out with --benchmark_filter=-threads, or move it to Measure and start the "
         "threads in the body.");
   }
-  if (std::optional<Failure> unseen = CheckForUnseenTiming(); unseen && is_refusable)
-    return std::move(*unseen);
   return std::move(*measured);
 }
 

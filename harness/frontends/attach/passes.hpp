@@ -15,6 +15,8 @@ void ForgetInstances();
 
 /// Google Benchmark does not report the iterations of repetitions that it hides.
 void NoteLoop(std::int64_t iterations);
+/// For each call of SetIterationTime that the linker redirected.
+void NoteReportedTime();
 
 /// Runs the benchmark again, a few iterations at a time, to measure its loop.
 std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Run& run);

@@ -70,7 +70,10 @@ void Resume(State* state) {
 void RealSetTime(State* state, double seconds) REAL(STATE "16SetIterationTimeEd");
 void SetTime(State* state, double seconds) WRAP(STATE "16SetIterationTimeEd");
 void SetTime(State* state, double seconds) {
-  if (loop_listener != nullptr) loop_listener->Report(Seconds(seconds));
+  if (loop_listener != nullptr) {
+    NoteReportedTime();
+    loop_listener->Report(Seconds(seconds));
+  }
   RealSetTime(state, seconds);
 }
 

@@ -160,6 +160,7 @@ TEST_F(Attached, RefusesASuiteThatControlsItsTimerFromASharedLibrary) {
   EXPECT_THAT(Run("^Flushed", {}, {}, SHARED_TIMER_SUITE),
               ExitsWith(2, "libshared_timer.so calls PauseTiming", "calls ResumeTiming",
                         "calls SetIterationTime", "STATIC or OBJECT"));
+  EXPECT_THAT(Run("^BadUnseenTime"), ExitsWith(2, "SetIterationTime was called unseen"));
 }
 
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {

@@ -10,6 +10,10 @@
 #include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
 
+// It passes by the linker's --wrap, as a shared library's own copy of Google Benchmark does.
+void SetTimeUnseen(benchmark::State* state,
+                   double seconds) asm("__real__ZN9benchmark5State16SetIterationTimeEd");
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -237,6 +241,14 @@ void BadFault(State& state) {
   gpu->faulted = true;
 }
 BENCHMARK(BadFault)->Iterations(1);
+
+void BadUnseenTime(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    SetTimeUnseen(&state, 1);
+  }
+}
+BENCHMARK(BadUnseenTime)->UseManualTime()->Iterations(1);
 
 void BadExit(State& /*state*/) { std::exit(0); }
 BENCHMARK(BadExit);
