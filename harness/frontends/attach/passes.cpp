@@ -156,8 +156,7 @@ std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Ru
   if (instance.registration == nullptr) {
     return Invalid(
         "Attaching did not take: the benchmark was registered unseen. Link kernelgate::attach to "
-        "the "
-        "executable that holds the benchmark's code; a shared library cannot be attached to.");
+        "the executable that holds the benchmark's code; a shared library cannot be attached to.");
   }
   // Hidden repetitions come as their mean, whose iterations are their number.
   const std::int64_t own_iterations =
