@@ -115,7 +115,7 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
   if (reporter.run->run_name.time_type.find("manual_time") != std::string::npos &&
       reporter.run->real_accumulated_time > 0 && !saw_reported_time) {
     throw Error(std::string("Attaching did not take: SetIterationTime was called unseen. ") +
-                kUnseenTiming);
+                kUnseenTiming + " If another thread makes the call, make it in the loop's own.");
   }
   return reporter.run->iterations / reporter.run->threads;
 }

@@ -163,6 +163,10 @@ TEST_F(Attached, RefusesASuiteThatControlsItsTimerFromASharedLibrary) {
   EXPECT_THAT(Run("^BadUnseenTime"), ExitsWith(2, "SetIterationTime was called unseen"));
 }
 
+TEST_F(Attached, RefusesATimeThatAnotherThreadReports) {
+  EXPECT_THAT(Run("^BadTimeFromThread"), ExitsWith(2, "SetIterationTime", "another thread"));
+}
+
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {
   const Words none = {"FAKE_NO_GPU=1"};
   for (const char* filter : {"^Events/0", "^Events/0/iterations:500$"}) {

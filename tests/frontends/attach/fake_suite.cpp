@@ -10,7 +10,7 @@
 #include "session/process.hpp"
 #include "tests/support/fake_gpu.hpp"
 
-// It passes by the linker's --wrap, as a shared library's own copy of Google Benchmark does.
+// It bypasses the linker's --wrap, as a shared library's own copy of Google Benchmark does.
 void SetTimeUnseen(benchmark::State* state,
                    double seconds) asm("__real__ZN9benchmark5State16SetIterationTimeEd");
 
@@ -249,6 +249,14 @@ void BadUnseenTime(State& state) {
   }
 }
 BENCHMARK(BadUnseenTime)->UseManualTime()->Iterations(1);
+
+void BadTimeFromThread(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    std::thread([&] { state.SetIterationTime(1); }).join();
+  }
+}
+BENCHMARK(BadTimeFromThread)->UseManualTime()->Iterations(1);
 
 void BadExit(State& /*state*/) { std::exit(0); }
 BENCHMARK(BadExit);
