@@ -223,7 +223,7 @@ TEST_F(Gating, KeepsTheRowsOfASuiteWhoseSetUpFailed) {
 }
 
 TEST_F(Gating, StoresNeitherInvalidNorNoisyRows) {
-  EXPECT_THAT(Run(update, "^Add/4|NoWork|Tuned", {"FAKE_TUNED_US=random"}),
+  EXPECT_THAT(Run(update, "^Add/4|NoWork|Tuned", {"FAKE_TUNED_TALLY=" + folder / "tally"}),
               ExitsWith(2, "no GPU work", "Tuned: Too noisy for a baseline"));
   EXPECT_THAT(ReadFile(stored),
               AllOf(HasSubstr("Add/4"), Not(testing::ContainsRegex("Tuned|NoWork"))));

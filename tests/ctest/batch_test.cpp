@@ -134,7 +134,7 @@ TEST_F(BatchedTests, UpdateAndHoldABaseline) {
   const std::string update = "KERNELGATE_UPDATE_BASELINE=1";
   const std::string slower = "FAKE_TUNED_US=103";
   EXPECT_THAT(CTest({}), ExitsWith(8, "3 tests failed"));
-  EXPECT_THAT(CTest({}, {update, "FAKE_TUNED_US=random"}),
+  EXPECT_THAT(CTest({}, {update, "FAKE_TUNED_TALLY=" + folder / "tally"}),
               ExitsWith(8, "1 tests failed", "Tuned: Too noisy"));
   ASSERT_THAT(CTest({"-j4"}, {update}), ExitsWith(0));
   // Neither of these may store the row of a test that does not run.

@@ -2,9 +2,10 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <kernelgate/benchmark.hpp>
-#include <random>
 #include <stdexcept>
 #include <thread>
 
@@ -168,12 +169,19 @@ BENCHMARK(Slow)->Apply(OnGpu);
 
 BENCHMARK(Plain)->Name("Last")->Apply(OnGpu);
 
-// A length of 0 removes it, and "random" makes it differ from process to process.
+// How many processes, this one included, have left a mark in the file.
+std::uintmax_t CountStarts(const char* tally) {
+  std::ofstream(tally, std::ios::app) << 'x';
+  return std::filesystem::file_size(tally);
+}
+
+// A length of 0 removes it. With a tally file it is longer in each process than in the last, which
+// is always too noisy for a baseline; random lengths would sometimes agree.
 void RegisterTuned() {
   const char* const setting = std::getenv("FAKE_TUNED_US");
-  const std::string text = setting != nullptr ? setting : "100";
-  const std::chrono::microseconds length(text == "random" ? 1 + std::random_device()() % 100000
-                                                          : std::stoul(text));
+  const char* const tally = std::getenv("FAKE_TUNED_TALLY");
+  const std::chrono::microseconds length((setting != nullptr ? std::stoul(setting) : 100) *
+                                         (tally != nullptr ? CountStarts(tally) : 1));
   if (length == 0us) return;
   benchmark::RegisterBenchmark("Tuned", [length](State& state) {
     Measure(state, [&] { gpu->Launch("tuned", length); });
