@@ -100,6 +100,7 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
       instance.name_before + kIterations + std::to_string(iterations) + instance.name_after;
   LastRun reporter;
   saw_reported_time = false;
+  missed_pause = false;
   try {
     ::benchmark::RunSpecifiedBenchmarks(&reporter, nullptr, "^" + EscapeForFilter(name) + "$");
   } catch (...) {
@@ -116,6 +117,12 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
       reporter.run->real_accumulated_time > 0 && !saw_reported_time) {
     throw Error(std::string("Attaching did not take: SetIterationTime was called unseen. ") +
                 kUnseenTiming + " If another thread makes the call, make it in the loop's own.");
+  }
+  // With Threads(), the other threads pause loops of their own.
+  if (missed_pause && reporter.run->threads == 1) {
+    throw Error(
+        "Another thread called PauseTiming or ResumeTiming, so it is not known which work was "
+        "timed. Make both calls in the loop's own thread.");
   }
   return reporter.run->iterations / reporter.run->threads;
 }

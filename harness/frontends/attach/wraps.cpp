@@ -64,7 +64,7 @@ void RealResume(State* state) REAL(STATE "12ResumeTimingEv");
 void Resume(State* state) WRAP(STATE "12ResumeTimingEv");
 void Resume(State* state) {
   RealResume(state);
-  if (loop_listener != nullptr) loop_listener->Resume();
+  AnnouncePause(&LoopListener::Resume);
 }
 
 void RealSetTime(State* state, double seconds) REAL(STATE "16SetIterationTimeEd");

@@ -2,6 +2,7 @@
 
 // Where kernelgate::attach reaches into this adapter.
 
+#include <atomic>
 #include <optional>
 
 #include "frontends/benchmark/library.hpp"
@@ -18,6 +19,18 @@ inline bool IsAttached() { return measure_own_loop != nullptr; }
 
 /// Is told of this thread's loop over `state`, if not null.
 inline thread_local LoopListener* loop_listener = nullptr;
+
+/// Set when a thread without a listener pauses or resumes the timer.
+inline std::atomic<bool> missed_pause = false;
+
+/// Tells this thread's listener of a call of PauseTiming or ResumeTiming.
+inline void AnnouncePause(void (LoopListener::*edge)()) {
+  if (loop_listener != nullptr) {
+    (loop_listener->*edge)();
+  } else if (!missed_pause) {  // Writing each time would slow a benchmark with many threads.
+    missed_pause = true;
+  }
+}
 
 /// True while kernelgate drives Google Benchmark, whose functions must then be the real ones.
 inline bool drives_library = false;

@@ -11,9 +11,8 @@ extern "C" void __wrap__ZN9benchmark5State11PauseTimingEv(void* state) {
   if (kernelgate::internal::refuses_pauses) {
     throw kernelgate::Error(
         "PauseTiming has no effect inside Measure, so the work after it would count. Move that "
-        "work "
-        "to Options::Reset, and remove PauseTiming and ResumeTiming.");
+        "work to Options::Reset, and remove PauseTiming and ResumeTiming.");
   }
-  if (auto* const listener = kernelgate::internal::loop_listener) listener->Pause();
+  kernelgate::internal::AnnouncePause(&kernelgate::internal::LoopListener::Pause);
   __real__ZN9benchmark5State11PauseTimingEv(state);
 }

@@ -167,6 +167,12 @@ TEST_F(Attached, RefusesATimeThatAnotherThreadReports) {
   EXPECT_THAT(Run("^BadTimeFromThread"), ExitsWith(2, "SetIterationTime", "another thread"));
 }
 
+TEST_F(Attached, RefusesAPauseThatAnotherThreadBeginsOrEnds) {
+  EXPECT_THAT(Run("^BadPauseFromThread"),
+              ExitsWith(2, "Another thread called PauseTiming or ResumeTiming", "3 invalid"));
+  EXPECT_THAT(Run("^ThreadsPauseOnCpu"), ExitsWith(0));
+}
+
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {
   const Words none = {"FAKE_NO_GPU=1"};
   for (const char* filter : {"^Events/0", "^Events/0/iterations:500$"}) {

@@ -258,6 +258,29 @@ void BadTimeFromThread(State& state) {
 }
 BENCHMARK(BadTimeFromThread)->UseManualTime()->Iterations(1);
 
+// The arguments say whether another thread pauses, and whether one resumes.
+void BadPauseFromThread(State& state) {
+  const auto call = [&](void (State::*function)(), bool in_thread) {
+    in_thread ? std::thread(function, &state).join() : (state.*function)();
+  };
+  for ([[maybe_unused]] auto iteration : state) {
+    Work();
+    call(&State::PauseTiming, state.range(0) == 1);
+    SetUp();
+    call(&State::ResumeTiming, state.range(1) == 1);
+    Work();
+  }
+}
+BENCHMARK(BadPauseFromThread)->Args({0, 1})->Args({1, 0})->Args({1, 1})->Iterations(50);
+
+void ThreadsPauseOnCpu(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    state.PauseTiming();
+    state.ResumeTiming();
+  }
+}
+BENCHMARK(ThreadsPauseOnCpu)->Threads(2)->Iterations(5);
+
 void BadExit(State& /*state*/) { std::exit(0); }
 BENCHMARK(BadExit);
 
