@@ -3,7 +3,8 @@
 #include "frontends/attach/passes.hpp"
 #include "frontends/attach/program.hpp"
 
-#define WRAP(symbol) asm("__wrap_" symbol)
+// Some stand in for member functions, and a pointer to one takes an odd address to mean "virtual".
+#define WRAP(symbol) asm("__wrap_" symbol) __attribute__((aligned(2)))
 #define REAL(symbol) asm("__real_" symbol)
 
 #define STATE "_ZN9benchmark5State"

@@ -7,7 +7,8 @@
 
 extern "C" void __real__ZN9benchmark5State11PauseTimingEv(void* state);
 
-extern "C" void __wrap__ZN9benchmark5State11PauseTimingEv(void* state) {
+// A pointer to a member function takes an odd address to mean "virtual".
+extern "C" [[gnu::aligned(2)]] void __wrap__ZN9benchmark5State11PauseTimingEv(void* state) {
   if (kernelgate::internal::refuses_pauses) {
     throw kernelgate::Error(
         "PauseTiming has no effect inside Measure, so the work after it would count. Move that "
