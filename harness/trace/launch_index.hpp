@@ -13,8 +13,8 @@ class LaunchIndex {
   explicit LaunchIndex(std::vector<const HostCall*> calls);
 
   const Origin& Claim(const DeviceRecord& record);
-  /// Whether Claim gave this origin for want of a call.
-  bool IsUnknown(const Origin& origin) const { return &origin == &unknown_; }
+  /// Whether the record's id names one of the calls. If not, Claim can only infer its origin.
+  bool HasCallOf(const DeviceRecord& record) const { return ById(record) != nullptr; }
 
   /// Whether the call made the host wait. For a copy, the claimed record decides.
   bool Waited(const HostCall& call) const;

@@ -32,7 +32,7 @@ void RangeSampler::Add(const Launched& launched) {
   LaunchIndex index(launched.calls);
   for (const DeviceRecord* activity : launched.activities) {
     const Origin& origin = index.Claim(*activity);
-    if (index.IsUnknown(origin) && MayBeForgotten(*activity)) came_too_late_ = true;
+    if (MayBeForgotten(*activity) && !index.HasCallOf(*activity)) came_too_late_ = true;
     for (const std::uint64_t id : EntriesOf(origin)) parts[id].activities.push_back(activity);
   }
   is_known_ = is_known_ && index.ranges_known();

@@ -54,7 +54,9 @@ TEST(ProfileBuilder, JoinsARecordToACallThatArrivesAfterIt) {
 }
 
 // The work in one entry into a range. The record of its first call comes after so many kernels.
-std::uint64_t WorkWithLateRecord(CallKind first_call, std::uint32_t kernels, bool is_late = true) {
+// `later_call` is made after the entry.
+std::uint64_t WorkWithLateRecord(CallKind first_call, std::uint32_t kernels, bool is_late = true,
+                                 CallKind later_call = CallKind::kLaunch) {
   Origin in_entry;
   in_entry.entries = std::make_shared<std::vector<std::uint64_t>>(1, 1);
   Records early;
@@ -69,6 +71,7 @@ std::uint64_t WorkWithLateRecord(CallKind first_call, std::uint32_t kernels, boo
     record.start = 1us;
     record.end = 2us;
   }
+  early.calls.push_back({later_call, kernels + 2, 0, {}});
   ProfileBuilder builder;
   builder.Add(std::move(early));
   for (const Records& records : {Records(), late, Records()}) builder.Add(records);
@@ -83,6 +86,15 @@ TEST(ProfileBuilder, RefusesARangeWhoseWorkIsReportedAfterItsLaunchWasForgotten)
     EXPECT_THAT([&] { WorkWithLateRecord(call, 200'100); },
                 testing::ThrowsMessage<Error>(HasSubstr("its range is no longer known")));
   }
+}
+
+TEST(ProfileBuilder, TakesNoLaterCallForTheForgottenLaunchOfARecord) {
+  EXPECT_THAT(
+      [] { WorkWithLateRecord(CallKind::kGraphLaunch, 200'100, true, CallKind::kGraphLaunch); },
+      testing::ThrowsMessage<Error>(HasSubstr("its range is no longer known")));
+  EXPECT_THAT(
+      [] { WorkWithLateRecord(CallKind::kAsyncCopy, 200'100, true, CallKind::kBatchedCopy); },
+      testing::ThrowsMessage<Error>(HasSubstr("its range is no longer known")));
 }
 
 }  // namespace
