@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "kernelgate/error.hpp"
 #include "trace/attribution.hpp"
 #include "trace/idle_time.hpp"
 #include "trace/sample_means.hpp"
@@ -149,6 +150,21 @@ Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
       time += Holds(window, span.stop) ? span.elapsed : Seconds();
   }
   return time;
+}
+
+// Google Benchmark takes a reported time whether or not its timer was paused.
+void RequireEventsOutsidePauses(const Pass& pass) {
+  for (const Window& window : pass.batch.windows) {
+    const auto is_inside = [&](const EventSpan& span) {
+      return Holds(window, span.start) && Holds(window, span.stop);
+    };
+    if (window.purpose == Purpose::kUnmeasured &&
+        std::any_of(pass.spans.begin(), pass.spans.end(), is_inside)) {
+      throw Error(
+          "It reports the time between two events that are both under PauseTiming, so it is not "
+          "clear whether their work counts. Remove the pause: the events say what is timed.");
+    }
+  }
 }
 
 class Splitter {
@@ -307,6 +323,7 @@ class Splitter {
 }  // namespace
 
 Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& shortest) {
+  RequireEventsOutsidePauses(pass);
   return Splitter(pass).Split(shortest);
 }
 

@@ -190,7 +190,7 @@ TEST_F(BatchedTests, HandEachMetricToCDashOnce) {
 
 TEST_F(BatchedTests, GateAnAttachedSuite) {
   ASSERT_THAT(
-      ConfigureBatch("Synced|Events|BadFault|Last", "LIMIT \"kernel_count > 0\"", FAKE_SUITE),
+      ConfigureBatch("^(Synced|Events|BadFault|Last)", "LIMIT \"kernel_count > 0\"", FAKE_SUITE),
       ExitsWith(0));
   EXPECT_THAT(CTest({}), ExitsWith(8, "1 tests failed out of 6", "cases.BadFault (Failed)"));
 }

@@ -100,7 +100,7 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
       instance.name_before + kIterations + std::to_string(iterations) + instance.name_after;
   LastRun reporter;
   saw_reported_time = false;
-  missed_pause = false;
+  missed_timer_call = false;
   try {
     ::benchmark::RunSpecifiedBenchmarks(&reporter, nullptr, "^" + EscapeForFilter(name) + "$");
   } catch (...) {
@@ -112,17 +112,16 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
                 (reporter.run ? Skip::Message(*reporter.run) : "it was not found") +
                 ". Let it run with any number, or move it to Measure.");
   }
+  if (missed_timer_call) {
+    throw Error(
+        "PauseTiming, ResumeTiming or SetIterationTime was called by another thread, so it is not "
+        "known which work was timed. Make these calls in the loop's own thread.");
+  }
   // A library with its own copy of Google Benchmark imports nothing that would give it away.
   if (reporter.run->run_name.time_type.find("manual_time") != std::string::npos &&
-      reporter.run->real_accumulated_time > 0 && !saw_reported_time) {
+      reporter.run->real_accumulated_time > 0 && reporter.run->threads == 1 && !saw_reported_time) {
     throw Error(std::string("Attaching did not take: SetIterationTime was called unseen. ") +
-                kUnseenTiming + " If another thread makes the call, make it in the loop's own.");
-  }
-  // With Threads(), the other threads pause loops of their own.
-  if (missed_pause && reporter.run->threads == 1) {
-    throw Error(
-        "Another thread called PauseTiming or ResumeTiming, so it is not known which work was "
-        "timed. Make both calls in the loop's own thread.");
+                kUnseenTiming);
   }
   return reporter.run->iterations / reporter.run->threads;
 }

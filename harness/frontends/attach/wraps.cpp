@@ -65,15 +65,15 @@ void RealResume(State* state) REAL(STATE "12ResumeTimingEv");
 void Resume(State* state) WRAP(STATE "12ResumeTimingEv");
 void Resume(State* state) {
   RealResume(state);
-  AnnouncePause(&LoopListener::Resume);
+  if (LoopListener* listener = ListenerOfTimerCall(*state)) listener->Resume();
 }
 
 void RealSetTime(State* state, double seconds) REAL(STATE "16SetIterationTimeEd");
 void SetTime(State* state, double seconds) WRAP(STATE "16SetIterationTimeEd");
 void SetTime(State* state, double seconds) {
-  if (loop_listener != nullptr) {
+  if (LoopListener* listener = ListenerOfTimerCall(*state)) {
     NoteReportedTime();
-    loop_listener->Report(Seconds(seconds));
+    listener->Report(Seconds(seconds));
   }
   RealSetTime(state, seconds);
 }

@@ -20,16 +20,15 @@ inline bool IsAttached() { return measure_own_loop != nullptr; }
 /// Is told of this thread's loop over `state`, if not null.
 inline thread_local LoopListener* loop_listener = nullptr;
 
-/// Set when a thread without a listener pauses or resumes the timer.
-inline std::atomic<bool> missed_pause = false;
+/// Set when a thread without a listener pauses, resumes or sets the timer.
+inline std::atomic<bool> missed_timer_call = false;
 
-/// Tells this thread's listener of a call of PauseTiming or ResumeTiming.
-inline void AnnouncePause(void (LoopListener::*edge)()) {
-  if (loop_listener != nullptr) {
-    (loop_listener->*edge)();
-  } else if (!missed_pause) {  // Writing each time would slow a benchmark with many threads.
-    missed_pause = true;
-  }
+/// Who to tell of a call of PauseTiming, ResumeTiming or SetIterationTime, if anyone. With
+/// Threads(), one loop's timer says nothing of the others' work, so all of it must count.
+inline LoopListener* ListenerOfTimerCall(const ::benchmark::State& state) {
+  if (state.threads() > 1) return nullptr;
+  if (loop_listener == nullptr) missed_timer_call.store(true, std::memory_order_relaxed);
+  return loop_listener;
 }
 
 /// True while kernelgate drives Google Benchmark, whose functions must then be the real ones.

@@ -140,7 +140,7 @@ TEST_F(Attached, WorksBesideMeasure) {
 }
 
 TEST_F(Attached, RefusesByNameWhatItCannotMeasure) {
-  EXPECT_THAT(Run("^BadThreads"), ExitsWith(2, "With Threads()"));
+  EXPECT_THAT(Run("^BadThreads"), ExitsWith(2, "With Threads()", "3 invalid"));
   EXPECT_THAT(Run("^BadFault|^Last"),
               ExitsWith(2, "ILLEGAL_ADDRESS", "Last/iterations:50: Not run"));
   EXPECT_THAT(Run("^BadExit"), ExitsWith(2, "did not run to the end"));
@@ -164,13 +164,17 @@ TEST_F(Attached, RefusesASuiteThatControlsItsTimerFromASharedLibrary) {
 }
 
 TEST_F(Attached, RefusesATimeThatAnotherThreadReports) {
-  EXPECT_THAT(Run("^BadTimeFromThread"), ExitsWith(2, "SetIterationTime", "another thread"));
+  EXPECT_THAT(Run("^BadTimeFromThread"), ExitsWith(2, "called by another thread", "2 invalid"));
 }
 
 TEST_F(Attached, RefusesAPauseThatAnotherThreadBeginsOrEnds) {
-  EXPECT_THAT(Run("^BadPauseFromThread"),
-              ExitsWith(2, "Another thread called PauseTiming or ResumeTiming", "3 invalid"));
-  EXPECT_THAT(Run("^ThreadsPauseOnCpu"), ExitsWith(0));
+  EXPECT_THAT(Run("^BadPauseFromThread"), ExitsWith(2, "called by another thread", "3 invalid"));
+  EXPECT_THAT(Run("^ThreadsOnCpu"), ExitsWith(0));
+}
+
+TEST_F(Attached, RefusesATimeThatIsReportedForPausedWork) {
+  EXPECT_THAT(Run("^BadEventsInPause"), ExitsWith(2, "both under PauseTiming"));
+  EXPECT_THAT(Figures("^OneEventInPause"), ElementsAre(20, 1, 0, 0, 0));
 }
 
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {

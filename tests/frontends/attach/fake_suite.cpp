@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <kernelgate/benchmark.hpp>
@@ -236,6 +237,55 @@ void BadThreads(State& state) {
 }
 BENCHMARK(BadThreads)->Threads(2)->Iterations(1);
 
+void AwaitOtherThread() {
+  static std::atomic<int> arrivals = 0;
+  const int both = (arrivals++ / 2 + 1) * 2;
+  while (arrivals < both) std::this_thread::yield();
+}
+
+// One thread works while the other's timer is paused.
+void BadThreadsInPause(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const bool pauses = state.thread_index() == 0;
+    if (pauses) state.PauseTiming();
+    AwaitOtherThread();
+    if (!pauses) Work();
+    AwaitOtherThread();
+    if (pauses) state.ResumeTiming();
+  }
+}
+BENCHMARK(BadThreadsInPause)->Threads(2)->Iterations(5);
+
+// One thread works after the other's events.
+void BadThreadsAfterEvents(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    if (state.thread_index() == 0) {
+      const FakeGpu::Event start = gpu->RecordEvent();
+      gpu->Sleep(10us);
+      state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
+    }
+    AwaitOtherThread();
+    if (state.thread_index() == 1) Work();
+    AwaitOtherThread();
+  }
+}
+BENCHMARK(BadThreadsAfterEvents)->Threads(2)->UseManualTime()->Iterations(5);
+
+// The argument says how many of the two events are recorded under the pause.
+void EventsInPause(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    state.PauseTiming();
+    SetUp();
+    const FakeGpu::Event start = gpu->RecordEvent();
+    if (state.range(0) == 1) state.ResumeTiming();
+    Work();
+    state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
+    if (state.range(0) == 2) state.ResumeTiming();
+  }
+}
+BENCHMARK(EventsInPause)->Name("OneEventInPause")->Arg(1)->UseManualTime()->Iterations(50);
+BENCHMARK(EventsInPause)->Name("BadEventsInPause")->Arg(2)->UseManualTime()->Iterations(50);
+
 void BadFault(State& state) {
   Synced(state);
   gpu->faulted = true;
@@ -250,13 +300,15 @@ void BadUnseenTime(State& state) {
 }
 BENCHMARK(BadUnseenTime)->UseManualTime()->Iterations(1);
 
+// With an argument, the loop's own thread reports a time too.
 void BadTimeFromThread(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     Work();
+    if (state.range(0) == 1) state.SetIterationTime(1);
     std::thread([&] { state.SetIterationTime(1); }).join();
   }
 }
-BENCHMARK(BadTimeFromThread)->UseManualTime()->Iterations(1);
+BENCHMARK(BadTimeFromThread)->Arg(0)->Arg(1)->UseManualTime()->Iterations(1);
 
 // The arguments say whether another thread pauses, and whether one resumes.
 void BadPauseFromThread(State& state) {
@@ -273,13 +325,14 @@ void BadPauseFromThread(State& state) {
 }
 BENCHMARK(BadPauseFromThread)->Args({0, 1})->Args({1, 0})->Args({1, 1})->Iterations(50);
 
-void ThreadsPauseOnCpu(State& state) {
+void ThreadsOnCpu(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     state.PauseTiming();
     state.ResumeTiming();
+    if (state.thread_index() == 1) state.SetIterationTime(1);
   }
 }
-BENCHMARK(ThreadsPauseOnCpu)->Threads(2)->Iterations(5);
+BENCHMARK(ThreadsOnCpu)->Threads(2)->UseManualTime()->Iterations(5);
 
 void BadExit(State& /*state*/) { std::exit(0); }
 BENCHMARK(BadExit);
