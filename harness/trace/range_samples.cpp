@@ -113,8 +113,8 @@ SamplesByRange RangeSampler::Finish() {
   }
   if (came_too_late_) {
     throw Error(
-        "Some work was reported only after a great many later launches, as a persistent kernel is, "
-        "and its range is no longer known. Run fewer steps, or run without --ranges.");
+        "Some work, such as a persistent kernel or a conditional graph, may belong to a launch so "
+        "long ago that its range is no longer known. Run fewer steps, or run without --ranges.");
   }
   Condense({});
   std::map<std::string, std::size_t> counts;
