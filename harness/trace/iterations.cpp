@@ -35,6 +35,11 @@ bool Holds(const Window& window, std::uint32_t id) {
   return IsBetween(id, window.begin.correlation, window.end.correlation);
 }
 
+bool IsInSpans(std::uint32_t id, const std::vector<EventSpan>& spans) {
+  return std::any_of(spans.begin(), spans.end(),
+                     [&](const EventSpan& span) { return IsBetween(id, span.start, span.stop); });
+}
+
 void Gather(const Launched& more, Launched& all) {
   all.activities.insert(all.activities.end(), more.activities.begin(), more.activities.end());
   all.calls.insert(all.calls.end(), more.calls.begin(), more.calls.end());
@@ -82,10 +87,7 @@ Piece PieceOf(const Window& window, const Launched& launched, const std::vector<
   for (const auto& [offset, caused] : SortByCall(window, launched)) {
     const std::uint32_t id = window.begin.correlation + offset;
     // Where it is not known which call launched it, the work counts.
-    if (offset == 0 || std::any_of(spans.begin(), spans.end(), [&](const EventSpan& span) {
-          return IsBetween(id, span.start, span.stop);
-        }))
-      Gather(caused, piece.launched);
+    if (offset == 0 || IsInSpans(id, spans)) Gather(caused, piece.launched);
   }
   piece.window = WindowOver(BusyPeriod(piece.launched), window);
   return piece;
@@ -152,25 +154,35 @@ Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
   return time;
 }
 
-// Google Benchmark takes a reported time whether or not its timer was paused.
-void RequireEventsOutsidePauses(const Pass& pass) {
-  for (const Window& window : pass.batch.windows) {
-    const auto is_inside = [&](const EventSpan& span) {
-      return Holds(window, span.start) && Holds(window, span.stop);
-    };
-    if (window.purpose == Purpose::kUnmeasured &&
-        std::any_of(pass.spans.begin(), pass.spans.end(), is_inside)) {
-      throw Error(
-          "It reports the time between two events that are both under PauseTiming, so it is not "
-          "clear whether their work counts. Remove the pause: the events say what is timed.");
+// Google Benchmark takes a reported time whether or not its timer was paused. Without events to
+// tell what that time was of, it may be of paused work if there is no other.
+bool MayReportPausedWork(const Pass& pass, const std::vector<Launched>& launched) {
+  if (pass.reports.empty()) return false;
+  bool has_paused_work = false;
+  bool has_timed_work = false;
+  for (std::size_t i = 0; i < WholeOf(pass).end; ++i) {
+    const Window& window = pass.batch.windows[i];
+    const bool is_paused = window.purpose != Purpose::kSample;
+    for (const DeviceRecord* activity : launched[i].activities) {
+      (is_paused ? has_paused_work : has_timed_work) = true;
+      if (is_paused && Holds(window, activity->correlation) &&
+          IsInSpans(activity->correlation, pass.spans))
+        return true;
     }
   }
+  return pass.spans.empty() && has_paused_work && !has_timed_work;
 }
 
 class Splitter {
  public:
   explicit Splitter(const Pass& pass) : pass_(pass) {
     const std::vector<Launched> launched = SortIntoWindows(pass.batch);
+    if (MayReportPausedWork(pass, launched)) {
+      throw Error(
+          "The time that it gives SetIterationTime may be of work under PauseTiming, so it is not "
+          "clear whether that work counts. Launch the work that is timed outside the pause, and "
+          "any other outside the events.");
+    }
     context_ = launched.back().activities.front()->context;
     for (std::size_t i = 0; i < WholeOf(pass).end; ++i) {
       const Window& window = pass.batch.windows[i];
@@ -323,7 +335,6 @@ class Splitter {
 }  // namespace
 
 Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& shortest) {
-  RequireEventsOutsidePauses(pass);
   return Splitter(pass).Split(shortest);
 }
 

@@ -47,7 +47,7 @@ struct Iterations {
 
 /// Tells the iterations of a traced pass apart: by its pauses or reports, or else by the calls that
 /// repeat after those of the `shortest` pass. A batch gives one sample, its mean. Throws Error like
-/// Attribute, and where a time was reported for paused work.
+/// Attribute, and where a reported time may be of paused work.
 Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& shortest);
 
 /// The host_time of each iteration of any pass, in seconds; or else only their mean.

@@ -173,8 +173,9 @@ TEST_F(Attached, RefusesAPauseThatAnotherThreadBeginsOrEnds) {
 }
 
 TEST_F(Attached, RefusesATimeThatIsReportedForPausedWork) {
-  EXPECT_THAT(Run("^BadEventsInPause"), ExitsWith(2, "both under PauseTiming"));
-  EXPECT_THAT(Figures("^OneEventInPause"), ElementsAre(20, 1, 0, 0, 0));
+  EXPECT_THAT(Run("^BadTimeOfPause"), ExitsWith(2, "work under PauseTiming", "4 invalid"));
+  EXPECT_THAT(Figures("^StartInPause/0/0"), ElementsAre(20, 1, 0, 0, 0));
+  EXPECT_THAT(Figures("^StartInPause/0/1234"), ElementsAre(20, 1, 0, 1, 0));
 }
 
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {

@@ -271,20 +271,30 @@ void BadThreadsAfterEvents(State& state) {
 }
 BENCHMARK(BadThreadsAfterEvents)->Threads(2)->UseManualTime()->Iterations(5);
 
-// The argument says how many of the two events are recorded under the pause.
-void EventsInPause(State& state) {
+// The pause ends before the work, after it, or after the second event. The second argument is
+// added to the reported time, in nanoseconds, so that it is no longer that of the events.
+void StartInPause(State& state) {
+  const auto resume_at = [&](int place) {
+    if (state.range(0) == place) state.ResumeTiming();
+  };
   for ([[maybe_unused]] auto iteration : state) {
     state.PauseTiming();
     SetUp();
     const FakeGpu::Event start = gpu->RecordEvent();
-    if (state.range(0) == 1) state.ResumeTiming();
+    resume_at(0);
     Work();
-    state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
-    if (state.range(0) == 2) state.ResumeTiming();
+    resume_at(1);
+    const auto time = gpu->Between(start, gpu->RecordEvent());
+    state.SetIterationTime(time.count() + 1e-9 * static_cast<double>(state.range(1)));
+    resume_at(2);
   }
 }
-BENCHMARK(EventsInPause)->Name("OneEventInPause")->Arg(1)->UseManualTime()->Iterations(50);
-BENCHMARK(EventsInPause)->Name("BadEventsInPause")->Arg(2)->UseManualTime()->Iterations(50);
+BENCHMARK(StartInPause)->ArgsProduct({{0}, {0, 1234}})->UseManualTime()->Iterations(50);
+BENCHMARK(StartInPause)
+    ->Name("BadTimeOfPause")
+    ->ArgsProduct({{1, 2}, {0, 1234}})
+    ->UseManualTime()
+    ->Iterations(50);
 
 void BadFault(State& state) {
   Synced(state);
