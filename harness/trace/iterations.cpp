@@ -7,6 +7,7 @@
 #include "trace/attribution.hpp"
 #include "trace/idle_time.hpp"
 #include "trace/sample_means.hpp"
+#include "trace/window_calls.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -24,53 +25,12 @@ struct Piece {
   IdleTime idle;
 };
 
-// By the id of each call, counted from the beginning of its window since ids wrap.
-using ByCall = std::map<std::uint32_t, Launched>;
-
-bool IsBetween(std::uint32_t id, std::uint32_t first, std::uint32_t last) {
-  return id - first <= last - first;
-}
-
-bool Holds(const Window& window, std::uint32_t id) {
-  return IsBetween(id, window.begin.correlation, window.end.correlation);
-}
-
-bool IsInSpans(std::uint32_t id, const std::vector<EventSpan>& spans) {
-  return std::any_of(spans.begin(), spans.end(),
-                     [&](const EventSpan& span) { return IsBetween(id, span.start, span.stop); });
-}
-
-void Gather(const Launched& more, Launched& all) {
-  all.activities.insert(all.activities.end(), more.activities.begin(), more.activities.end());
-  all.calls.insert(all.calls.end(), more.calls.begin(), more.calls.end());
-}
-
 Period BusyPeriod(const Launched& launched) {
   if (launched.activities.empty()) return {};
   Period period = {Nanoseconds::max(), {}};
   for (const DeviceRecord* activity : launched.activities)
     period = {std::min(period.start, activity->start), std::max(period.end, activity->end)};
   return period;
-}
-
-// A record without a usable id goes with the one that ran before it, or else with the first.
-ByCall SortByCall(const Window& window, Launched launched) {
-  std::sort(launched.activities.begin(), launched.activities.end(),
-            [](const DeviceRecord* a, const DeviceRecord* b) { return a->start < b->start; });
-  const std::uint32_t origin = window.begin.correlation;
-  const auto has_id = [&](const DeviceRecord* record) {
-    return Holds(window, record->correlation);
-  };
-  const auto first = std::find_if(launched.activities.begin(), launched.activities.end(), has_id);
-  std::uint32_t id = first != launched.activities.end() ? (*first)->correlation : origin;
-  ByCall by_call;
-  for (const DeviceRecord* activity : launched.activities) {
-    if (has_id(activity)) id = activity->correlation;
-    by_call[id - origin].activities.push_back(activity);
-  }
-  for (const HostCall* call : launched.calls)
-    by_call[call->correlation - origin].calls.push_back(call);
-  return by_call;
 }
 
 // For work whose beginning and end on the host are unknown.
@@ -83,12 +43,7 @@ Window WindowOver(Period period, Window window) {
 Piece PieceOf(const Window& window, const Launched& launched, const std::vector<EventSpan>& spans) {
   Piece piece = {window, launched, FindIdleTime(window, launched)};
   if (spans.empty()) return piece;
-  piece.launched = {};
-  for (const auto& [offset, caused] : SortByCall(window, launched)) {
-    const std::uint32_t id = window.begin.correlation + offset;
-    // Where it is not known which call launched it, the work counts.
-    if (offset == 0 || IsInSpans(id, spans)) Gather(caused, piece.launched);
-  }
+  piece.launched = LaunchedInSpans(window, launched, spans);
   piece.window = WindowOver(BusyPeriod(piece.launched), window);
   return piece;
 }
@@ -161,14 +116,13 @@ bool MayReportPausedWork(const Pass& pass, const std::vector<Launched>& launched
   bool has_paused_work = false;
   bool has_timed_work = false;
   for (std::size_t i = 0; i < WholeOf(pass).end; ++i) {
+    if (launched[i].activities.empty()) continue;
     const Window& window = pass.batch.windows[i];
     const bool is_paused = window.purpose != Purpose::kSample;
-    for (const DeviceRecord* activity : launched[i].activities) {
-      (is_paused ? has_paused_work : has_timed_work) = true;
-      if (is_paused && Holds(window, activity->correlation) &&
-          IsInSpans(activity->correlation, pass.spans))
-        return true;
-    }
+    (is_paused ? has_paused_work : has_timed_work) = true;
+    if (is_paused && !pass.spans.empty() &&
+        !LaunchedInSpans(window, launched[i], pass.spans).activities.empty())
+      return true;
   }
   return pass.spans.empty() && has_paused_work && !has_timed_work;
 }

@@ -114,6 +114,10 @@ void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
     if (timed_launch_hold > 0ns) Hide(timed_launch_hold);
   }
   Queue(activity, length);
+  if (how.is_conditional && mode == TraceMode::kConcurrent) {
+    const std::lock_guard lock(mutex_);
+    records_.activities.back().correlation = 0;
+  }
 }
 
 void FakeGpu::Copy(Direction direction, std::uint64_t bytes, Nanoseconds length, MemoryKind host,

@@ -22,6 +22,7 @@ struct How {
   std::uint16_t device = 0;
   std::uint32_t blocks = 0;  ///< By default 1; with a bias, enough to cause it.
   bool launches_work = false;
+  bool is_conditional = false;  ///< In a graph's conditional node, whose records carry no id.
 };
 
 /// A GPU and its clock, simulated exactly. Bodies call the first group of functions.

@@ -53,6 +53,14 @@ TEST_F(Attached, FindsTheEventsBehindATimeThatIsRoundedOrOneOfSeveral) {
   EXPECT_THAT(Run("^Events/1"), ExitsWith(0, "the time that it reports is not theirs"));
 }
 
+TEST_F(Attached, PlacesAConditionalGraphByItsLaunchThoughItsRecordsHaveNoId) {
+  EXPECT_THAT(Figures("^Conditional/1"), ElementsAre(20, 1, 0, 0, 0));
+  for (const char* name : {"^Conditional/2", "^Conditional/7"})
+    EXPECT_THAT(Figures(name), ElementsAre(320, 2, 0, 0, 0)) << name;
+  EXPECT_THAT(Run("^BadSides"), ExitsWith(2, "both between its events and outside them"));
+  EXPECT_THAT(Run("^BadGraphInPause"), ExitsWith(2, "work under PauseTiming"));
+}
+
 TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
   for (const char* name : {"^Lazy/0", "^Lazy/1", "^Lazy/2", "^Lazy/3"})
     EXPECT_THAT(Figures(name), ElementsAre(25, 1, 1, 0, 0)) << name;

@@ -186,6 +186,29 @@ void Phases(State& state) {
 }
 BENCHMARK(Phases)->Arg(1)->Arg(4)->UseManualTime()->Iterations(500);
 
+// The argument's bits put a conditional graph before the events and between them, and a pause
+// around the first or the second.
+void Conditional(State& state) {
+  const auto launch = [&](int launch_bit, int pause_bit, kernelgate::internal::Nanoseconds length) {
+    kernelgate::internal::How how;
+    how.in_graph = how.is_conditional = true;
+    if ((state.range(0) & pause_bit) != 0) state.PauseTiming();
+    if ((state.range(0) & launch_bit) != 0) gpu->Launch("loop_body", length, how);
+    if ((state.range(0) & pause_bit) != 0) state.ResumeTiming();
+  };
+  for ([[maybe_unused]] auto iteration : state) {
+    launch(0b0001, 0b0100, 700us);
+    gpu->Memset(1 << 20, 30us);
+    const FakeGpu::Event start = gpu->RecordEvent();
+    launch(0b0010, 0b1000, 300us);
+    Work();
+    state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
+  }
+}
+BENCHMARK(Conditional)->ArgsProduct({{0b0001, 0b0010, 0b0111}})->UseManualTime()->Iterations(50);
+BENCHMARK(Conditional)->Name("BadSides")->Arg(0b0011)->UseManualTime()->Iterations(50);
+BENCHMARK(Conditional)->Name("BadGraphInPause")->Arg(0b1010)->UseManualTime()->Iterations(50);
+
 void Truncated(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     gpu->Memset(1 << 20, 300us);
