@@ -37,6 +37,10 @@ std::vector<EventSpan> EventTimers::Take() {
 }
 
 void EventTimers::OnExit(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  struct Marking {
+    CUevent event;
+    std::uintptr_t stream;
+  };
   struct Reading {
     const float* milliseconds;
     CUevent start;
@@ -46,13 +50,15 @@ void EventTimers::OnExit(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   if (role == roles_.end()) return;
   const std::lock_guard lock(mutex_);
   if (role->second == Role::kRecords) {
-    recorded_by_[*static_cast<const CUevent*>(call.functionParams)] = call.correlationId;
+    const auto& mark = *static_cast<const Marking*>(call.functionParams);
+    recorded_by_[mark.event] = {call.correlationId, mark.stream};
     return;
   }
   const auto& read = *static_cast<const Reading*>(call.functionParams);
   if (recorded_by_.count(read.start) == 0 || recorded_by_.count(read.stop) == 0) return;
-  spans_.push_back({recorded_by_[read.start], recorded_by_[read.stop],
-                    std::chrono::duration<double, std::milli>(*read.milliseconds)});
+  spans_.push_back({recorded_by_[read.start].call, recorded_by_[read.stop].call,
+                    std::chrono::duration<double, std::milli>(*read.milliseconds),
+                    recorded_by_[read.stop].stream});
 }
 
 }  // namespace kernelgate::internal

@@ -53,6 +53,13 @@ std::map<unsigned, Fit> FitsOf(const ReportedTime& report) {
   return fits;
 }
 
+bool HasLongest(const std::vector<EventSpan>& chosen, const std::vector<EventSpan>& spans) {
+  return std::any_of(chosen.begin(), chosen.end(), [&](const EventSpan& one) {
+    return std::all_of(spans.begin(), spans.end(),
+                       [&](const EventSpan& other) { return other.elapsed <= one.elapsed; });
+  });
+}
+
 }  // namespace
 
 // Events count in steps, so a wrong choice can fit one time by chance. The right one fits them all.
@@ -64,6 +71,8 @@ std::vector<EventSpan> SpansBehind(const std::vector<ReportedTime>& reports) {
     for (const auto& [left_out, fit] : fits.back()) ++votes[{report.spans.size(), left_out}];
   }
   std::vector<EventSpan> behind;
+  std::vector<EventSpan> on_other_streams;
+  bool reports_slowest = true;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<EventSpan>& spans = reports[i].spans;
     const auto rank = [&](const auto& choice) {
@@ -72,8 +81,17 @@ std::vector<EventSpan> SpansBehind(const std::vector<ReportedTime>& reports) {
     const auto best =
         std::max_element(fits[i].begin(), fits[i].end(),
                          [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    for (const EventSpan& span : Chosen(spans, best->first)) behind.push_back(span);
+    const std::vector<EventSpan> chosen = Chosen(spans, best->first);
+    behind.insert(behind.end(), chosen.begin(), chosen.end());
+    reports_slowest = reports_slowest && HasLongest(chosen, spans);
+    for (const EventSpan& span : spans) {
+      // It runs beside the chosen one, and so adds no time.
+      if (chosen.size() == 1 && span.stream != chosen.front().stream)
+        on_other_streams.push_back({span.start, span.stop, {}, span.stream});
+    }
   }
+  if (reports_slowest)
+    behind.insert(behind.end(), on_other_streams.begin(), on_other_streams.end());
   return behind;
 }
 

@@ -12,7 +12,8 @@ struct ReportedTime {
   std::vector<EventSpan> spans;
 };
 
-/// The spans that the times were read from. Empty unless every time came from some.
+/// The spans that the times were read from. Empty unless every time came from some. Where each
+/// time may be that of the slowest of several streams, the spans of all of them.
 std::vector<EventSpan> SpansBehind(const std::vector<ReportedTime>& reports);
 
 }  // namespace kernelgate::internal

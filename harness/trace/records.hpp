@@ -160,6 +160,7 @@ struct EventSpan {
   std::uint32_t start = 0;
   std::uint32_t stop = 0;
   std::chrono::duration<double> elapsed{};
+  std::uintptr_t stream = 0;  ///< The handle on which the second was recorded.
 };
 
 /// How closely the host's calls are followed. Each level costs the host more than the one before.

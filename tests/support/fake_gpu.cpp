@@ -223,7 +223,7 @@ std::vector<Work> FakeGpu::TimedLaunches() {
 
 Seconds FakeGpu::Between(Event start, Event stop) {
   Wait();
-  spans_.push_back({start.correlation, stop.correlation, stop.time - start.time});
+  spans_.push_back({start.correlation, stop.correlation, stop.time - start.time, stop.stream});
   return spans_.back().elapsed;
 }
 

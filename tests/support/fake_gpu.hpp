@@ -54,8 +54,12 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   struct Event {
     std::uint32_t correlation;
     Nanoseconds time;
+    std::uint32_t stream = 0;
   };
   Event RecordEvent() { return {++correlation_, std::max(now_, idle_at_)}; }
+  Event RecordEvent(std::uint32_t stream) {
+    return {++correlation_, std::max(now_, stream_idle_at_[stream]), stream};
+  }
   /// Waits for the second.
   Seconds Between(Event start, Event stop);
   /// Push and pop an NVTX range.

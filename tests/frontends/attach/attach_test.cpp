@@ -53,6 +53,12 @@ TEST_F(Attached, FindsTheEventsBehindATimeThatIsRoundedOrOneOfSeveral) {
   EXPECT_THAT(Run("^Events/1"), ExitsWith(0, "the time that it reports is not theirs"));
 }
 
+TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
+  EXPECT_THAT(Figures("^Slowest/0"), ElementsAre(100, 2, 0, 0, 0));
+  EXPECT_NEAR(RowOf("^Slowest/0").at("host_time"), 104e-6, 1e-7);
+  EXPECT_THAT(Figures("^Slowest/1"), ElementsAre(61, 1, 0, 0, 0));
+}
+
 TEST_F(Attached, PlacesAConditionalGraphByItsLaunchThoughItsRecordsHaveNoId) {
   EXPECT_THAT(Figures("^Conditional/1"), ElementsAre(20, 1, 0, 0, 0));
   for (const char* name : {"^Conditional/2", "^Conditional/7"})

@@ -186,6 +186,24 @@ void Phases(State& state) {
 }
 BENCHMARK(Phases)->Arg(1)->Arg(4)->UseManualTime()->Iterations(500);
 
+// It times two streams, and reports the longer time or, with an argument, the shorter.
+void Slowest(State& state) {
+  const auto launch = [](std::uint32_t stream, kernelgate::internal::Nanoseconds length) {
+    const FakeGpu::Event start = gpu->RecordEvent(stream);
+    gpu->Launch("lane", length, {0, stream});
+    return std::pair(start, gpu->RecordEvent(stream));
+  };
+  for ([[maybe_unused]] auto iteration : state) {
+    gpu->Memset(1 << 20, 30us);
+    const auto [start, stop] = launch(2, 100us);
+    const auto [other_start, other_stop] = launch(3, 61us);
+    const auto longer = gpu->Between(start, stop);
+    const auto shorter = gpu->Between(other_start, other_stop);
+    state.SetIterationTime((state.range(0) == 0 ? longer : shorter).count());
+  }
+}
+BENCHMARK(Slowest)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+
 // The argument's bits put a conditional graph before the events and between them, and a pause
 // around the first or the second.
 void Conditional(State& state) {
