@@ -40,6 +40,7 @@ target_include_directories(shared_timer SYSTEM
 add_program(frontends/attach/shared_timer_suite.cpp
   shared_timer benchmark::benchmark_main kernelgate::attach)
 add_program(device/device_loops.cpp benchmark::benchmark_main kernelgate::attach test_kernels)
+add_program(device/device_timers.cpp benchmark::benchmark_main kernelgate::attach test_kernels)
 add_program(frontends/gtest/fake_tests.cpp kernelgate::gtest)
 add_program(frontends/gtest/own_main.cpp kernelgate::gtest_main)
 add_program(device/device_suite.cpp kernelgate::gtest_main test_kernels)
@@ -132,7 +133,8 @@ add_executable(device_tests
 target_link_libraries(device_tests PRIVATE test_support gallery_kernels test_kernels CUDA::cublas GTest::gmock)
 target_compile_definitions(device_tests PRIVATE
   "NSIGHT_COMPUTE=\"${NSIGHT_COMPUTE}\"" "COMPUTE_SANITIZER=\"${COMPUTE_SANITIZER}\"")
-runs_programs(device_tests device_cases device_loops device_program device_suite kernelgate_cli samples yardstick)
+runs_programs(device_tests device_cases device_loops device_program device_suite device_timers
+  kernelgate_cli samples yardstick)
 kernelgate_discover_tests(device_tests)
 
 add_executable(kernel_tests kernels/kernels_test.cpp)

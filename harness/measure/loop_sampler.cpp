@@ -27,7 +27,9 @@ class LoopSampler {
 
   LoopEvidence Run() {
     start_ = Now();
-    first_ = SplitIntoIterations(Watch({1, TraceMode::kConcurrent, Scrutiny::kExplaining}), {});
+    const WatchedPass shortest = Watch({1, TraceMode::kConcurrent, Scrutiny::kExplaining});
+    first_ = SplitIntoIterations(shortest, {});
+    first_spans_ = shortest.spans.size();
     if (!DidWork(first_.means)) {
       evidence_.samples = MeansOfManyIterations();
       if (!DidWork(evidence_.samples)) return {std::move(evidence_), {}};
@@ -54,6 +56,7 @@ class LoopSampler {
     WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
     pass.is_batched = first_.size.iterations > 1;
     pass.pause_place = first_.pause_place;
+    if (skips_iterations_) pass.spans.clear();
     reports_time_ = !pass.reports.empty();
     in_loops_ += pass.length();
     set_up_ = Now() - begin - pass.length();
@@ -63,13 +66,26 @@ class LoopSampler {
     return pass;
   }
 
+  // An iteration that reports no time has no events, and would count as doing nothing. But one pair
+  // of events may span all iterations, and then no more is left out than in the shortest pass.
+  Iterations Split(WatchedPass& pass) {
+    Iterations found = SplitIntoIterations(pass, first_.size);
+    const auto turns = static_cast<std::size_t>(pass.iterations / first_.size.iterations);
+    const bool times_each_turn = first_spans_ > 0 && (pass.reports.size() >= turns ||
+                                                      pass.spans.size() >= turns * first_spans_);
+    if (times_each_turn || found.outside_events <= first_.outside_events) return found;
+    skips_iterations_ = true;
+    pass.spans.clear();
+    return SplitIntoIterations(pass, first_.size);
+  }
+
   // Where the first has no GPU work, a later one may.
   std::vector<Sample> MeansOfManyIterations() {
     const double fit = std::clamp(10ms / std::max<Seconds>(loop_.time, 1ns), 1.0, 1000.0);
     const std::int64_t iterations = std::min(loop_.iterations, static_cast<std::int64_t>(fit));
     if (iterations <= first_.size.iterations) return first_.means;
-    const Iterations many = SplitIntoIterations(
-        Watch({iterations, TraceMode::kConcurrent, Scrutiny::kWatchful}), first_.size);
+    WatchedPass pass = Watch({iterations, TraceMode::kConcurrent, Scrutiny::kWatchful});
+    const Iterations many = Split(pass);
     return many.samples.empty() || DidWork(many.means) ? many.means : many.samples;
   }
 
@@ -85,9 +101,9 @@ class LoopSampler {
     const std::int64_t length = PassLength();
     ++rounds_;
     // Each pass starts from the loop's beginning, so one goes further, to meet work that is rare.
-    const WatchedPass traced =
+    WatchedPass traced =
         Watch({rounds_ == 2 ? PassLength(12ms, 1000) : length, TraceMode::kConcurrent, scrutiny_});
-    Add(SplitIntoIterations(traced, first_.size));
+    Add(Split(traced));
     evidence_.sm_clocks.push_back(traced.sm_clock);
     const Window& probe = traced.batch.windows.back();
     evidence_.probe_delays.push_back(Seconds(probe.end.steady - probe.begin.steady).count());
@@ -177,7 +193,11 @@ class LoopSampler {
 
   std::vector<std::string> Notes() const {
     std::vector<std::string> notes;
-    if (ignores_events_) {
+    if (skips_iterations_) {
+      notes.emplace_back(
+          "It reports a time in only some iterations, so work outside its events is counted too. "
+          "Call SetIterationTime in each one, or use PauseTiming.");
+    } else if (ignores_events_) {
       notes.emplace_back(
           "It reads CUDA events, but the time that it reports is not theirs, so work outside them "
           "is counted too. Give SetIterationTime their time as it is, or use PauseTiming.");
@@ -203,12 +223,14 @@ class LoopSampler {
   const Plan& plan_;
   Evidence evidence_;
   Iterations first_;  // Of the shortest pass that the loop allows.
+  std::size_t first_spans_ = 0;
   std::vector<Sample> means_;
   std::set<std::string_view> at_risk_;
   Scrutiny scrutiny_ = Scrutiny::kLean;
   bool is_averaged_ = false;
   bool is_timed_by_events_ = false;
   bool ignores_events_ = false;
+  bool skips_iterations_ = false;
   bool reports_time_ = false;
   int rounds_ = 0;
   Seconds start_{};

@@ -143,6 +143,7 @@ class Splitter {
       if (window.purpose != Purpose::kSample) continue;
       const Piece& piece =
           pieces_.emplace(i, PieceOf(window, launched[i], pass.spans)).first->second;
+      found_.outside_events += launched[i].activities.size() - piece.launched.activities.size();
       for (auto& [offset, caused] : SortByCall(window, piece.launched)) {
         if (Counts(caused)) calls_.push_back(std::move(caused));
       }

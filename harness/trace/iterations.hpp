@@ -42,6 +42,7 @@ struct Iterations {
   CallLog log;                ///< Of that sample, or else of the whole pass.
   std::vector<Sample> means;  ///< As from MeansOf.
   PassSize size;
+  std::size_t outside_events = 0;  ///< Kernels, copies and memsets that were left out for that.
   PausePlace pause_place = PausePlace::kAfter;  ///< Known from a pass of one iteration.
 };
 

@@ -32,6 +32,45 @@ TEST_F(UnchangedCode, AttachedLoopsReadLikeTheSameWorkUnderMeasure) {
   }
 }
 
+Values RowTimedByEvents(const std::string& name) {
+  const TempFolder folder;
+  EXPECT_THAT(
+      RunProgram({DEVICE_TIMERS, "--benchmark_filter=" + name, "--gpu_out=" + folder / "r.json"}),
+      ExitsWith(0));
+  const Report report = ReadResults({folder / "r.json"});
+  EXPECT_THAT(report.judged.at(0)->least, IsEmpty());
+  return report.judged.at(0)->values;
+}
+
+TEST_F(UnchangedCode, EveryStreamCountsWhereTheSlowestIsReported) {
+  const Values row = RowTimedByEvents("Slowest");
+  EXPECT_EQ(row.at("kernel_count"), 2);
+  EXPECT_EQ(row.at("memcpy_count"), 0);
+  EXPECT_NEAR(row.at("gpu_time"), 400e-6, 8e-6);
+}
+
+TEST_F(UnchangedCode, IterationsThatReportNoTimeCount) {
+  const Values row = RowTimedByEvents("Skipping");
+  EXPECT_EQ(row.at("kernel_count"), 1);
+  EXPECT_NEAR(row.at("gpu_time"), 400e-6, 8e-6);
+}
+
+#if CUDART_VERSION >= 12080
+TEST_F(UnchangedCode, AConditionalGraphCountsBetweenEvents) {
+  const Values row = RowTimedByEvents("WhileGraph");
+  EXPECT_EQ(row.at("kernel_count"), 10);
+  EXPECT_EQ(row.at("memcpy_count"), 0);
+}
+#endif
+
+#if CUDART_VERSION >= 13000
+TEST_F(UnchangedCode, ABatchedCopyCountsBetweenEvents) {
+  const Values row = RowTimedByEvents("BatchedCopy");
+  EXPECT_EQ(row.at("memcpy_count"), 1);
+  EXPECT_EQ(row.at("h2d_bytes"), 4000);
+}
+#endif
+
 TEST_F(UnchangedCode, ARangeIsGatedApartFromItsSetUpAndWarmUp) {
   const auto run = [](const char* step) {
     return RunProgram({KERNELGATE_CLI, "run", "--ranges", "forward", "--limit", "sync_count == 0",

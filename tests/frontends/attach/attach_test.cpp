@@ -53,6 +53,15 @@ TEST_F(Attached, FindsTheEventsBehindATimeThatIsRoundedOrOneOfSeveral) {
   EXPECT_THAT(Run("^Events/1"), ExitsWith(0, "the time that it reports is not theirs"));
 }
 
+TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
+  for (const char* name : {"^Skipping/0", "^Skipping/1", "^Skipping/2"})
+    EXPECT_THAT(Figures(name), ElementsAre(50, 1, 1, 1, 0)) << name;
+  EXPECT_THAT(Figures("^Lagging"), ElementsAre(20, 1, 0, 1, 0));
+  EXPECT_THAT(Run("^Lagging"), ExitsWith(0, "in only some iterations"));
+  for (const char* name : {"^OneReport/0", "^OneReport/1"})
+    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
+}
+
 TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
   EXPECT_THAT(Figures("^Slowest/0"), ElementsAre(100, 2, 0, 0, 0));
   EXPECT_NEAR(RowOf("^Slowest/0").at("host_time"), 104e-6, 1e-7);

@@ -2,10 +2,12 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <kernelgate/benchmark.hpp>
+#include <optional>
 #include <thread>
 
 #include "session/process.hpp"
@@ -185,6 +187,50 @@ void Phases(State& state) {
   state.SetItemsProcessed(state.iterations());
 }
 BENCHMARK(Phases)->Arg(1)->Arg(4)->UseManualTime()->Iterations(500);
+
+// By the argument, it reports from the sixth iteration on, in every tenth, or only in the last.
+void Skipping(State& state) {
+  std::int64_t done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    gpu->Memset(1 << 20, 30us);
+    const FakeGpu::Event start = gpu->RecordEvent();
+    Work();
+    const FakeGpu::Event stop = gpu->RecordEvent();
+    const std::array reports = {done >= 5, done % 10 == 0, done + 1 == state.max_iterations};
+    if (reports.at(static_cast<std::size_t>(state.range(0))))
+      state.SetIterationTime(gpu->Between(start, stop).count());
+    ++done;
+  }
+}
+BENCHMARK(Skipping)->DenseRange(0, 2)->UseManualTime()->Iterations(500);
+
+// It reports the time of the iteration before.
+void Lagging(State& state) {
+  std::optional<std::pair<FakeGpu::Event, FakeGpu::Event>> before;
+  for ([[maybe_unused]] auto iteration : state) {
+    if (before) state.SetIterationTime(gpu->Between(before->first, before->second).count());
+    const FakeGpu::Event start = gpu->RecordEvent();
+    Work();
+    before = {start, gpu->RecordEvent()};
+  }
+}
+BENCHMARK(Lagging)->UseManualTime()->Iterations(500);
+
+// It reports once for all iterations: from one pair of events or, with an argument, a pair each.
+void OneReport(State& state) {
+  const std::int64_t pairs = state.range(0) == 0 ? 1 : state.max_iterations;
+  while (state.KeepRunningBatch(state.max_iterations)) {
+    double time = 0;
+    for (std::int64_t pair = 0; pair < pairs; ++pair) {
+      gpu->Memset(1 << 20, 30us);
+      const FakeGpu::Event start = gpu->RecordEvent();
+      for (std::int64_t i = 0; i < state.max_iterations / pairs; ++i) Work();
+      time += gpu->Between(start, gpu->RecordEvent()).count();
+    }
+    state.SetIterationTime(time);
+  }
+}
+BENCHMARK(OneReport)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
 
 // It times two streams, and reports the longer time or, with an argument, the shorter.
 void Slowest(State& state) {
