@@ -1,5 +1,7 @@
 #include "gpu/event_timers.hpp"
 
+#include <pthread.h>
+
 #include <utility>
 
 #include "gpu/api_calls.hpp"
@@ -51,7 +53,9 @@ void EventTimers::OnExit(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const std::lock_guard lock(mutex_);
   if (role->second == Role::kRecords) {
     const auto& mark = *static_cast<const Marking*>(call.functionParams);
-    recorded_by_[mark.event] = {call.correlationId, mark.stream};
+    // The handle of a default stream may mean another stream in each thread.
+    const bool is_default = mark.stream <= reinterpret_cast<std::uintptr_t>(CU_STREAM_PER_THREAD);
+    recorded_by_[mark.event] = {call.correlationId, is_default ? pthread_self() : mark.stream};
     return;
   }
   const auto& read = *static_cast<const Reading*>(call.functionParams);

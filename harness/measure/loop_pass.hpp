@@ -6,6 +6,7 @@
 
 #include "kernelgate/detail/session.hpp"
 #include "measure/gpu.hpp"
+#include "measure/reported_times.hpp"
 #include "trace/iterations.hpp"
 
 namespace kernelgate::internal {
@@ -20,6 +21,7 @@ struct PassPlan {
 struct WatchedPass : Pass {
   std::vector<Work> timed_launches;
   double sm_clock = 0;
+  TimedSpans timed;           ///< From which EventScope chooses the `spans`.
   bool reads_events = false;  ///< Before it reports a time, whether or not that is theirs.
 
   /// The loop's wall time, with its pauses.

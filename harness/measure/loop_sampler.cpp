@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "measure/bias.hpp"
+#include "measure/event_scope.hpp"
 #include "measure/loop_pass.hpp"
 #include "measure/precision.hpp"
 #include "measure/slowdown.hpp"
@@ -27,9 +28,8 @@ class LoopSampler {
 
   LoopEvidence Run() {
     start_ = Now();
-    const WatchedPass shortest = Watch({1, TraceMode::kConcurrent, Scrutiny::kExplaining});
-    first_ = SplitIntoIterations(shortest, {});
-    first_spans_ = shortest.spans.size();
+    WatchedPass shortest = Watch({1, TraceMode::kConcurrent, Scrutiny::kExplaining});
+    first_ = scope_.Split(shortest);
     if (!DidWork(first_.means)) {
       evidence_.samples = MeansOfManyIterations();
       if (!DidWork(evidence_.samples)) return {std::move(evidence_), {}};
@@ -44,6 +44,7 @@ class LoopSampler {
     do {
       round_start_ = Now();
       TakeRound();
+      if (scope_.TakeChange()) StartOver();
     } while (!IsDone());
     return Finish();
   }
@@ -56,27 +57,12 @@ class LoopSampler {
     WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
     pass.is_batched = first_.size.iterations > 1;
     pass.pause_place = first_.pause_place;
-    if (skips_iterations_) pass.spans.clear();
+    scope_.Apply(pass);
     reports_time_ = !pass.reports.empty();
     in_loops_ += pass.length();
     set_up_ = Now() - begin - pass.length();
     if (plan.timed_kernels.empty()) iteration_ = pass.length() / pass.iterations;
-    is_timed_by_events_ = !pass.spans.empty();
-    ignores_events_ = ignores_events_ || (pass.reads_events && !is_timed_by_events_);
     return pass;
-  }
-
-  // An iteration that reports no time has no events, and would count as doing nothing. But one pair
-  // of events may span all iterations, and then no more is left out than in the shortest pass.
-  Iterations Split(WatchedPass& pass) {
-    Iterations found = SplitIntoIterations(pass, first_.size);
-    const auto turns = static_cast<std::size_t>(pass.iterations / first_.size.iterations);
-    const bool times_each_turn = first_spans_ > 0 && (pass.reports.size() >= turns ||
-                                                      pass.spans.size() >= turns * first_spans_);
-    if (times_each_turn || found.outside_events <= first_.outside_events) return found;
-    skips_iterations_ = true;
-    pass.spans.clear();
-    return SplitIntoIterations(pass, first_.size);
   }
 
   // Where the first has no GPU work, a later one may.
@@ -85,7 +71,7 @@ class LoopSampler {
     const std::int64_t iterations = std::min(loop_.iterations, static_cast<std::int64_t>(fit));
     if (iterations <= first_.size.iterations) return first_.means;
     WatchedPass pass = Watch({iterations, TraceMode::kConcurrent, Scrutiny::kWatchful});
-    const Iterations many = Split(pass);
+    const Iterations many = scope_.Split(pass);
     return many.samples.empty() || DidWork(many.means) ? many.means : many.samples;
   }
 
@@ -103,7 +89,7 @@ class LoopSampler {
     // Each pass starts from the loop's beginning, so one goes further, to meet work that is rare.
     WatchedPass traced =
         Watch({rounds_ == 2 ? PassLength(12ms, 1000) : length, TraceMode::kConcurrent, scrutiny_});
-    Add(Split(traced));
+    Add(scope_.Split(traced));
     evidence_.sm_clocks.push_back(traced.sm_clock);
     const Window& probe = traced.batch.windows.back();
     evidence_.probe_delays.push_back(Seconds(probe.end.steady - probe.begin.steady).count());
@@ -112,6 +98,17 @@ class LoopSampler {
       evidence_.untraced.host_times.push_back(time);
     if (evidence_.bias_check == BiasCheck::kEachKernel)
       AddLaunches(Watch({length, TraceMode::kCallsOnly, Scrutiny::kLean, at_risk_}).timed_launches);
+  }
+
+  void StartOver() {
+    evidence_.samples.clear();
+    evidence_.fullest = 0;
+    evidence_.log = {};
+    evidence_.untraced = {};
+    means_.clear();
+    is_averaged_ = false;
+    rounds_ = 0;
+    start_ = Now();
   }
 
   void Add(Iterations pass) {
@@ -187,23 +184,13 @@ class LoopSampler {
     evidence_.Observe(device_, tracer_);
 
     const bool reports_awaited_time =
-        reports_time_ && (is_timed_by_events_ || samples[evidence_.fullest].waits > 0);
+        reports_time_ && (scope_.is_narrowed() || samples[evidence_.fullest].waits > 0);
     return {std::move(evidence_), Notes(), reports_awaited_time};
   }
 
   std::vector<std::string> Notes() const {
     std::vector<std::string> notes;
-    if (skips_iterations_) {
-      notes.emplace_back(
-          "It reports a time in only some iterations, so work outside its events is counted too. "
-          "Call SetIterationTime in each one, or use PauseTiming.");
-    } else if (ignores_events_) {
-      notes.emplace_back(
-          "It reads CUDA events, but the time that it reports is not theirs, so work outside them "
-          "is counted too. Give SetIterationTime their time as it is, or use PauseTiming.");
-    } else if (is_timed_by_events_) {
-      notes.emplace_back("Only the work between the benchmark's events is counted.");
-    }
+    if (const auto note = scope_.Note()) notes.push_back(*note);
     if (loop_.iterations <= first_.size.iterations) {
       notes.emplace_back(
           "Its own run had only one iteration or batch, so what the loop does only at first is "
@@ -223,14 +210,11 @@ class LoopSampler {
   const Plan& plan_;
   Evidence evidence_;
   Iterations first_;  // Of the shortest pass that the loop allows.
-  std::size_t first_spans_ = 0;
+  EventScope scope_;
   std::vector<Sample> means_;
   std::set<std::string_view> at_risk_;
   Scrutiny scrutiny_ = Scrutiny::kLean;
   bool is_averaged_ = false;
-  bool is_timed_by_events_ = false;
-  bool ignores_events_ = false;
-  bool skips_iterations_ = false;
   bool reports_time_ = false;
   int rounds_ = 0;
   Seconds start_{};

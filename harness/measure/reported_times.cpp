@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace kernelgate::internal {
 namespace {
 
 constexpr std::size_t kMostToChooseFrom = 6;
+constexpr Seconds kMicrosecond(1e-6);
+constexpr Seconds kRounding = 1.01 * kMicrosecond;
 
 // How well the sum of some spans explains a reported time, from worst to best.
 enum class Fit : std::uint8_t { kNone, kRounded, kDivided, kExact };
@@ -24,55 +27,82 @@ Fit FitOf(Seconds reported, Seconds elapsed) {
   const double ratio = elapsed / reported;
   if (is_near(ratio, 1) || is_near(ratio, 1e-3)) return Fit::kExact;
   if (is_whole(ratio)) return Fit::kDivided;
-  constexpr Seconds kMicrosecond(1e-6);
-  return is_whole(reported / kMicrosecond) &&
-                 std::chrono::abs(elapsed - reported) < 1.01 * kMicrosecond
+  return is_whole(reported / kMicrosecond) && std::chrono::abs(elapsed - reported) < kRounding
              ? Fit::kRounded
              : Fit::kNone;
 }
 
-// `left_out` has a bit for each span.
-std::vector<EventSpan> Chosen(const std::vector<EventSpan>& spans, unsigned left_out) {
-  std::vector<EventSpan> chosen;
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (i >= kMostToChooseFrom || (left_out >> i & 1U) == 0) chosen.push_back(spans[i]);
-  }
-  return chosen;
+std::size_t LongestOf(const std::vector<EventSpan>& spans) {
+  const auto is_shorter = [](const auto& a, const auto& b) { return a.elapsed < b.elapsed; };
+  return static_cast<std::size_t>(std::max_element(spans.begin(), spans.end(), is_shorter) -
+                                  spans.begin());
 }
 
-// The choices that explain the time, by their bits.
+struct Choice {
+  std::vector<EventSpan> chosen;
+  std::vector<EventSpan> others;
+  Seconds sum{};
+};
+
+// `left_out` has a bit for each of a few spans. Of many, it leaves out none or all but the longest.
+Choice Choose(const std::vector<EventSpan>& spans, unsigned left_out) {
+  const std::size_t longest = LongestOf(spans);
+  Choice choice;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const bool is_chosen = spans.size() <= kMostToChooseFrom ? (left_out >> i & 1U) == 0
+                                                             : left_out == 0 || i == longest;
+    (is_chosen ? choice.chosen : choice.others).push_back(spans[i]);
+    if (is_chosen) choice.sum += spans[i].elapsed;
+  }
+  return choice;
+}
+
+// The choices that explain the time, by their `left_out`.
 std::map<unsigned, Fit> FitsOf(const ReportedTime& report) {
   const std::size_t spans = report.spans.size();
-  const unsigned choices = spans <= kMostToChooseFrom ? 1U << spans : 2;
+  const unsigned choices = spans <= kMostToChooseFrom ? (1U << spans) - 1 : 2;
   std::map<unsigned, Fit> fits;
-  for (unsigned left_out = 0; left_out + 1 < choices; ++left_out) {
-    Seconds sum{};
-    for (const EventSpan& span : Chosen(report.spans, left_out)) sum += span.elapsed;
-    if (const Fit fit = FitOf(report.time, sum); fit != Fit::kNone) fits[left_out] = fit;
+  for (unsigned left_out = 0; left_out < choices; ++left_out) {
+    const Fit fit = FitOf(report.time, Choose(report.spans, left_out).sum);
+    if (fit != Fit::kNone) fits[left_out] = fit;
   }
   return fits;
 }
 
-bool HasLongest(const std::vector<EventSpan>& chosen, const std::vector<EventSpan>& spans) {
-  return std::any_of(chosen.begin(), chosen.end(), [&](const EventSpan& one) {
-    return std::all_of(spans.begin(), spans.end(),
-                       [&](const EventSpan& other) { return other.elapsed <= one.elapsed; });
-  });
+// By the host's calls, since whether short work really overlaps is chance.
+bool HasConcurrentOther(const Choice& choice, const std::set<std::uint32_t>& waits) {
+  const auto is_awaited_before = [&](const EventSpan& earlier, const EventSpan& later) {
+    const auto wait = waits.upper_bound(earlier.start);
+    return earlier.stop < later.start && wait != waits.end() && *wait < later.start;
+  };
+  for (const EventSpan& one : choice.chosen) {
+    for (const EventSpan& other : choice.others) {
+      if (one.stream != other.stream && !is_awaited_before(one, other) &&
+          !is_awaited_before(other, one))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
 // Events count in steps, so a wrong choice can fit one time by chance. The right one fits them all.
-std::vector<EventSpan> SpansBehind(const std::vector<ReportedTime>& reports) {
+TimedSpans SpansBehind(const std::vector<ReportedTime>& reports,
+                       const std::deque<HostCall>& calls) {
   std::vector<std::map<unsigned, Fit>> fits;
   std::map<std::pair<std::size_t, unsigned>, std::size_t> votes;  // By spans read, and choice.
   for (const ReportedTime& report : reports) {
     if (fits.emplace_back(FitsOf(report)).empty()) return {};
     for (const auto& [left_out, fit] : fits.back()) ++votes[{report.spans.size(), left_out}];
   }
-  std::vector<EventSpan> behind;
-  std::vector<EventSpan> on_other_streams;
-  bool reports_slowest = true;
+  std::set<std::uint32_t> waits;
+  for (const HostCall& call : calls) {
+    if (call.kind == CallKind::kWait || call.kind == CallKind::kBlockingCopy)
+      waits.insert(call.correlation);
+  }
+  TimedSpans timed;
+  bool is_concurrent = false;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<EventSpan>& spans = reports[i].spans;
     const auto rank = [&](const auto& choice) {
@@ -81,18 +111,15 @@ std::vector<EventSpan> SpansBehind(const std::vector<ReportedTime>& reports) {
     const auto best =
         std::max_element(fits[i].begin(), fits[i].end(),
                          [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    const std::vector<EventSpan> chosen = Chosen(spans, best->first);
-    behind.insert(behind.end(), chosen.begin(), chosen.end());
-    reports_slowest = reports_slowest && HasLongest(chosen, spans);
-    for (const EventSpan& span : spans) {
-      // It runs beside the chosen one, and so adds no time.
-      if (chosen.size() == 1 && span.stream != chosen.front().stream)
-        on_other_streams.push_back({span.start, span.stop, {}, span.stream});
-    }
+    const Choice choice = Choose(spans, best->first);
+    timed.reported.insert(timed.reported.end(), choice.chosen.begin(), choice.chosen.end());
+    for (const EventSpan& span : choice.others)
+      timed.beside.push_back({span.start, span.stop, {}, span.stream});
+    is_concurrent = is_concurrent || HasConcurrentOther(choice, waits);
+    if (spans[LongestOf(spans)].elapsed > choice.sum + kRounding) timed.passes_over_longer = true;
   }
-  if (reports_slowest)
-    behind.insert(behind.end(), on_other_streams.begin(), on_other_streams.end());
-  return behind;
+  if (!is_concurrent) timed.beside.clear();
+  return timed;
 }
 
 }  // namespace kernelgate::internal

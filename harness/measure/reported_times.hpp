@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "trace/records.hpp"
@@ -12,8 +13,15 @@ struct ReportedTime {
   std::vector<EventSpan> spans;
 };
 
-/// The spans that the times were read from. Empty unless every time came from some. Where each
-/// time may be that of the slowest of several streams, the spans of all of them.
-std::vector<EventSpan> SpansBehind(const std::vector<ReportedTime>& reports);
+struct TimedSpans {
+  /// Those that the times were read from. Empty unless every time came from some.
+  std::vector<EventSpan> reported;
+  /// The others that were read, if they may run beside those on other streams. They add no time.
+  std::vector<EventSpan> beside;
+  bool passes_over_longer = false;  ///< So what it reports is not the slowest of them.
+};
+
+/// `calls` tell where the host waited.
+TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const std::deque<HostCall>& calls);
 
 }  // namespace kernelgate::internal

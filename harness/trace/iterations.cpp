@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "kernelgate/error.hpp"
 #include "trace/attribution.hpp"
@@ -143,11 +145,11 @@ class Splitter {
       if (window.purpose != Purpose::kSample) continue;
       const Piece& piece =
           pieces_.emplace(i, PieceOf(window, launched[i], pass.spans)).first->second;
-      found_.outside_events += launched[i].activities.size() - piece.launched.activities.size();
       for (auto& [offset, caused] : SortByCall(window, piece.launched)) {
         if (Counts(caused)) calls_.push_back(std::move(caused));
       }
     }
+    if (!pass.spans.empty()) found_.alike_outside_events = CountAlikeOutsideEvents(launched);
   }
 
   Iterations Split(const std::optional<PassSize>& shortest) {
@@ -180,6 +182,23 @@ class Splitter {
     return !caused.activities.empty() ||
            std::any_of(caused.calls.begin(), caused.calls.end(),
                        [](const HostCall* call) { return !StartsWork(call->kind); });
+  }
+
+  std::size_t CountAlikeOutsideEvents(const std::vector<Launched>& launched) const {
+    const auto likeness = [](const DeviceRecord* record) {
+      return std::tuple(record->kind, record->name, record->bytes);
+    };
+    std::set<decltype(likeness(nullptr))> timed;
+    for (const auto& [place, piece] : pieces_) {
+      for (const DeviceRecord* record : piece.launched.activities) timed.insert(likeness(record));
+    }
+    std::size_t alike = 0;
+    for (const auto& [place, piece] : pieces_) {
+      for (const DeviceRecord* record : launched[place].activities)
+        alike += timed.count(likeness(record));
+      alike -= piece.launched.activities.size();
+    }
+    return alike;
   }
 
   std::vector<Piece> PiecesOf(Stretch stretch) const {

@@ -42,7 +42,8 @@ struct Iterations {
   CallLog log;                ///< Of that sample, or else of the whole pass.
   std::vector<Sample> means;  ///< As from MeansOf.
   PassSize size;
-  std::size_t outside_events = 0;  ///< Kernels, copies and memsets that were left out for that.
+  /// Kernels, copies and memsets outside the events that have their like between them.
+  std::size_t alike_outside_events = 0;
   PausePlace pause_place = PausePlace::kAfter;  ///< Known from a pass of one iteration.
 };
 

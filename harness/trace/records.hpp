@@ -160,7 +160,7 @@ struct EventSpan {
   std::uint32_t start = 0;
   std::uint32_t stop = 0;
   std::chrono::duration<double> elapsed{};
-  std::uintptr_t stream = 0;  ///< The handle on which the second was recorded.
+  std::uintptr_t stream = 0;  ///< Differs between spans that were recorded on different streams.
 };
 
 /// How closely the host's calls are followed. Each level costs the host more than the one before.

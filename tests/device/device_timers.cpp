@@ -61,6 +61,18 @@ void Slowest(State& state) {
 }
 BENCHMARK(Slowest)->UseManualTime()->Iterations(50);
 
+// The faster stream has finished before the other starts, so it has no part in the reported time.
+void Awaited(State& state) {
+  const std::array<Lane, 2> lanes;
+  for ([[maybe_unused]] auto iteration : state) {
+    lanes[0].TimeSpin(130us);
+    state.counters["first"] = lanes[0].Seconds();
+    lanes[1].TimeSpin(400us);
+    state.SetIterationTime(lanes[1].Seconds());
+  }
+}
+BENCHMARK(Awaited)->UseManualTime()->Iterations(50);
+
 void Skipping(State& state) {
   const Lane lane;
   int done = 0;

@@ -47,6 +47,7 @@ TEST_F(UnchangedCode, EveryStreamCountsWhereTheSlowestIsReported) {
   EXPECT_EQ(row.at("kernel_count"), 2);
   EXPECT_EQ(row.at("memcpy_count"), 0);
   EXPECT_NEAR(row.at("gpu_time"), 400e-6, 8e-6);
+  EXPECT_EQ(RowTimedByEvents("Awaited").at("kernel_count"), 1);
 }
 
 TEST_F(UnchangedCode, IterationsThatReportNoTimeCount) {

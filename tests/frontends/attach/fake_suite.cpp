@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
@@ -188,7 +189,8 @@ void Phases(State& state) {
 }
 BENCHMARK(Phases)->Arg(1)->Arg(4)->UseManualTime()->Iterations(500);
 
-// By the argument, it reports from the sixth iteration on, in every tenth, or only in the last.
+// By the argument, it reports from the sixth iteration on, in every tenth, only in the last, or
+// only in the first hundred.
 void Skipping(State& state) {
   std::int64_t done = 0;
   for ([[maybe_unused]] auto iteration : state) {
@@ -196,13 +198,14 @@ void Skipping(State& state) {
     const FakeGpu::Event start = gpu->RecordEvent();
     Work();
     const FakeGpu::Event stop = gpu->RecordEvent();
-    const std::array reports = {done >= 5, done % 10 == 0, done + 1 == state.max_iterations};
+    const std::array reports = {done >= 5, done % 10 == 0, done + 1 == state.max_iterations,
+                                done < 100};
     if (reports.at(static_cast<std::size_t>(state.range(0))))
       state.SetIterationTime(gpu->Between(start, stop).count());
     ++done;
   }
 }
-BENCHMARK(Skipping)->DenseRange(0, 2)->UseManualTime()->Iterations(500);
+BENCHMARK(Skipping)->DenseRange(0, 3)->UseManualTime()->Iterations(500);
 
 // It reports the time of the iteration before.
 void Lagging(State& state) {
@@ -216,39 +219,74 @@ void Lagging(State& state) {
 }
 BENCHMARK(Lagging)->UseManualTime()->Iterations(500);
 
-// It reports once for all iterations: from one pair of events or, with an argument, a pair each.
+// It reports once, the sum of a pair of events for each so many iterations.
 void OneReport(State& state) {
-  const std::int64_t pairs = state.range(0) == 0 ? 1 : state.max_iterations;
   while (state.KeepRunningBatch(state.max_iterations)) {
     double time = 0;
-    for (std::int64_t pair = 0; pair < pairs; ++pair) {
+    for (std::int64_t left = state.max_iterations; left > 0; left -= state.range(0)) {
       gpu->Memset(1 << 20, 30us);
       const FakeGpu::Event start = gpu->RecordEvent();
-      for (std::int64_t i = 0; i < state.max_iterations / pairs; ++i) Work();
+      for (std::int64_t i = 0; i < std::min(left, state.range(0)); ++i) Work();
       time += gpu->Between(start, gpu->RecordEvent()).count();
     }
     state.SetIterationTime(time);
   }
 }
-BENCHMARK(OneReport)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+BENCHMARK(OneReport)->Arg(1)->Arg(10)->Arg(500)->UseManualTime()->Iterations(500);
 
-// It times two streams, and reports the longer time or, with an argument, the shorter.
-void Slowest(State& state) {
-  const auto launch = [](std::uint32_t stream, kernelgate::internal::Nanoseconds length) {
-    const FakeGpu::Event start = gpu->RecordEvent(stream);
+// A kernel between two events.
+class Lane {
+ public:
+  Lane(std::uint32_t stream, kernelgate::internal::Nanoseconds length)
+      : start_(gpu->RecordEvent(stream)), stop_(start_) {
     gpu->Launch("lane", length, {0, stream});
-    return std::pair(start, gpu->RecordEvent(stream));
-  };
+    stop_ = gpu->RecordEvent(stream);
+  }
+
+  double Read() const { return gpu->Between(start_, stop_).count(); }
+
+ private:
+  FakeGpu::Event start_;
+  FakeGpu::Event stop_;
+};
+
+// It times so many kernels on so many streams, and reports the longest, perhaps rounded. They take
+// turns to be the longest, by a little.
+void Slowest(State& state) {
+  std::int64_t done = 0;
   for ([[maybe_unused]] auto iteration : state) {
     gpu->Memset(1 << 20, 30us);
-    const auto [start, stop] = launch(2, 100us);
-    const auto [other_start, other_stop] = launch(3, 61us);
-    const auto longer = gpu->Between(start, stop);
-    const auto shorter = gpu->Between(other_start, other_stop);
-    state.SetIterationTime((state.range(0) == 0 ? longer : shorter).count());
+    std::vector<Lane> lanes;
+    for (std::int64_t i = 0; i < state.range(0); ++i)
+      lanes.emplace_back(2 + i % state.range(1), 100100ns + (done + i) % state.range(0) * 32ns);
+    ++done;
+    double time = 0;
+    for (const Lane& lane : lanes) time = std::max(time, lane.Read());
+    state.SetIterationTime(state.range(2) == 0 ? time : std::floor(time * 1e6) * 1e-6);
   }
 }
-BENCHMARK(Slowest)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+BENCHMARK(Slowest)
+    ->Args({2, 2, 0})
+    ->Args({2, 2, 1})
+    ->Args({4, 2, 0})
+    ->Args({8, 8, 0})
+    ->UseManualTime()
+    ->Iterations(500);
+
+// It also times another stream: one that it waits for first, one that is slower, or one that is
+// slower once.
+void OneOfTwo(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const bool is_slower = state.range(0) == 1 || (state.range(0) == 2 && ++done == 100);
+    const Lane other(2, is_slower ? 157us : 61us);
+    if (state.range(0) == 0) gpu->Wait();
+    const Lane lane(3, 100us);
+    other.Read();
+    state.SetIterationTime(lane.Read());
+  }
+}
+BENCHMARK(OneOfTwo)->DenseRange(0, 2)->UseManualTime()->Iterations(500);
 
 // The argument's bits put a conditional graph before the events and between them, and a pause
 // around the first or the second.
