@@ -23,7 +23,7 @@ add_library(kernelgate SHARED
   base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/imports.cpp
   base/statistics.cpp base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
-  trace/iterations.cpp trace/sample_means.cpp trace/window_calls.cpp
+  trace/iterations.cpp trace/sample_means.cpp trace/span_order.cpp trace/window_calls.cpp
   trace/kernel_names.cpp trace/long_symbols.cpp
   trace/launch_index.cpp trace/profile.cpp trace/range_samples.cpp
   trace/sample.cpp trace/short_names.cpp trace/timeline.cpp

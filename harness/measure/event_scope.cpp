@@ -23,8 +23,7 @@ Iterations EventScope::Split(WatchedPass& pass) {
   }
   if (!shortest_) {
     Iterations found = SplitIntoIterations(pass, {});
-    shortest_ = {found.size, pass.reports.size(), pass.timed.reported.size(),
-                 found.alike_outside_events};
+    shortest_ = {found.size, pass.reports.size(), pass.timed.reported.size(), found.untimed};
     return found;
   }
   Iterations found = SplitIntoIterations(pass, shortest_->size);
@@ -42,7 +41,10 @@ bool EventScope::SkipsIterations(const WatchedPass& pass, const Iterations& foun
   const bool times_each_turn =
       shortest_->spans > 0 && (pass.reports.size() >= turns * shortest_->reports ||
                                pass.timed.reported.size() >= turns * shortest_->spans);
-  return !times_each_turn && found.alike_outside_events > shortest_->alike_outside_events;
+  if (times_each_turn) return false;
+  // A loop that reports once for all may flush the cache every so often.
+  return pass.reports.size() == shortest_->reports ? found.untimed.alike > shortest_->untimed.alike
+                                                   : found.untimed.all > shortest_->untimed.all;
 }
 
 bool EventScope::TakeChange() { return std::exchange(has_changed_, false); }

@@ -29,7 +29,7 @@ class EventScope {
     PassSize size;
     std::size_t reports;
     std::size_t spans;
-    std::size_t alike_outside_events;
+    Untimed untimed;
   };
 
   bool SkipsIterations(const WatchedPass& pass, const Iterations& found) const;

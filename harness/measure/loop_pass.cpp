@@ -77,7 +77,7 @@ class PassWatcher final : public LoopListener {
           "the executable that holds the benchmark's code; a shared library cannot be attached "
           "to.");
     }
-    pass_.timed = SpansBehind(reported_, pass_.batch.records.calls);
+    pass_.timed = SpansBehind(reported_, pass_.batch.records);
     pass_.reads_events = std::any_of(reported_.begin(), reported_.end(),
                                      [](const ReportedTime& one) { return !one.spans.empty(); });
     return std::move(pass_);

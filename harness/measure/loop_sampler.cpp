@@ -108,7 +108,6 @@ class LoopSampler {
     means_.clear();
     is_averaged_ = false;
     rounds_ = 0;
-    start_ = Now();
   }
 
   void Add(Iterations pass) {

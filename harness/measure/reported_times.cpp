@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <utility>
+
+#include "trace/span_order.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -69,40 +70,19 @@ std::map<unsigned, Fit> FitsOf(const ReportedTime& report) {
   return fits;
 }
 
-// By the host's calls, since whether short work really overlaps is chance.
-bool HasConcurrentOther(const Choice& choice, const std::set<std::uint32_t>& waits) {
-  const auto is_awaited_before = [&](const EventSpan& earlier, const EventSpan& later) {
-    const auto wait = waits.upper_bound(earlier.start);
-    return earlier.stop < later.start && wait != waits.end() && *wait < later.start;
-  };
-  for (const EventSpan& one : choice.chosen) {
-    for (const EventSpan& other : choice.others) {
-      if (one.stream != other.stream && !is_awaited_before(one, other) &&
-          !is_awaited_before(other, one))
-        return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 // Events count in steps, so a wrong choice can fit one time by chance. The right one fits them all.
-TimedSpans SpansBehind(const std::vector<ReportedTime>& reports,
-                       const std::deque<HostCall>& calls) {
+TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& records) {
+  if (reports.empty()) return {};
   std::vector<std::map<unsigned, Fit>> fits;
   std::map<std::pair<std::size_t, unsigned>, std::size_t> votes;  // By spans read, and choice.
   for (const ReportedTime& report : reports) {
     if (fits.emplace_back(FitsOf(report)).empty()) return {};
     for (const auto& [left_out, fit] : fits.back()) ++votes[{report.spans.size(), left_out}];
   }
-  std::set<std::uint32_t> waits;
-  for (const HostCall& call : calls) {
-    if (call.kind == CallKind::kWait || call.kind == CallKind::kBlockingCopy)
-      waits.insert(call.correlation);
-  }
+  const SpanOrder order(records);
   TimedSpans timed;
-  bool is_concurrent = false;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<EventSpan>& spans = reports[i].spans;
     const auto rank = [&](const auto& choice) {
@@ -113,12 +93,10 @@ TimedSpans SpansBehind(const std::vector<ReportedTime>& reports,
                          [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
     const Choice choice = Choose(spans, best->first);
     timed.reported.insert(timed.reported.end(), choice.chosen.begin(), choice.chosen.end());
-    for (const EventSpan& span : choice.others)
+    for (const EventSpan& span : order.Beside(choice.chosen, choice.others))
       timed.beside.push_back({span.start, span.stop, {}, span.stream});
-    is_concurrent = is_concurrent || HasConcurrentOther(choice, waits);
     if (spans[LongestOf(spans)].elapsed > choice.sum + kRounding) timed.passes_over_longer = true;
   }
-  if (!is_concurrent) timed.beside.clear();
   return timed;
 }
 

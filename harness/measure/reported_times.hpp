@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "trace/records.hpp"
@@ -21,7 +20,6 @@ struct TimedSpans {
   bool passes_over_longer = false;  ///< So what it reports is not the slowest of them.
 };
 
-/// `calls` tell where the host waited.
-TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const std::deque<HostCall>& calls);
+TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& records);
 
 }  // namespace kernelgate::internal

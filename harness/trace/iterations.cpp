@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
+#include <utility>
 
 #include "kernelgate/error.hpp"
 #include "trace/attribution.hpp"
@@ -149,7 +149,7 @@ class Splitter {
         if (Counts(caused)) calls_.push_back(std::move(caused));
       }
     }
-    if (!pass.spans.empty()) found_.alike_outside_events = CountAlikeOutsideEvents(launched);
+    if (!pass.spans.empty()) found_.untimed = CountUntimed(launched);
   }
 
   Iterations Split(const std::optional<PassSize>& shortest) {
@@ -184,21 +184,22 @@ class Splitter {
                        [](const HostCall* call) { return !StartsWork(call->kind); });
   }
 
-  std::size_t CountAlikeOutsideEvents(const std::vector<Launched>& launched) const {
+  Untimed CountUntimed(const std::vector<Launched>& launched) const {
     const auto likeness = [](const DeviceRecord* record) {
-      return std::tuple(record->kind, record->name, record->bytes);
+      return std::pair(record->kind, record->name);
     };
     std::set<decltype(likeness(nullptr))> timed;
     for (const auto& [place, piece] : pieces_) {
       for (const DeviceRecord* record : piece.launched.activities) timed.insert(likeness(record));
     }
-    std::size_t alike = 0;
+    Untimed untimed;
     for (const auto& [place, piece] : pieces_) {
       for (const DeviceRecord* record : launched[place].activities)
-        alike += timed.count(likeness(record));
-      alike -= piece.launched.activities.size();
+        untimed.alike += timed.count(likeness(record));
+      untimed.alike -= piece.launched.activities.size();
+      untimed.all += launched[place].activities.size() - piece.launched.activities.size();
     }
-    return alike;
+    return untimed;
   }
 
   std::vector<Piece> PiecesOf(Stretch stretch) const {

@@ -35,6 +35,12 @@ struct PassSize {
   Sample total;
 };
 
+/// How many kernels, copies and memsets were left out for being outside the events.
+struct Untimed {
+  std::size_t all = 0;
+  std::size_t alike = 0;  ///< Of a kind and name that are also between the events.
+};
+
 struct Iterations {
   /// Empty where the iterations cannot be told apart.
   std::vector<Sample> samples;
@@ -42,8 +48,7 @@ struct Iterations {
   CallLog log;                ///< Of that sample, or else of the whole pass.
   std::vector<Sample> means;  ///< As from MeansOf.
   PassSize size;
-  /// Kernels, copies and memsets outside the events that have their like between them.
-  std::size_t alike_outside_events = 0;
+  Untimed untimed;
   PausePlace pause_place = PausePlace::kAfter;  ///< Known from a pass of one iteration.
 };
 

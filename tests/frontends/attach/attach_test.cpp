@@ -57,6 +57,7 @@ TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
   for (const char* name : {"^Skipping/0", "^Skipping/1", "^Skipping/2", "^Skipping/3"})
     EXPECT_THAT(Figures(name), ElementsAre(50, 1, 1, 1, 0)) << name;
   EXPECT_THAT(Figures("^Lagging"), ElementsAre(20, 1, 0, 1, 0));
+  EXPECT_EQ(Figures("^Undoing").at(0), 100);
   EXPECT_THAT(Run("^Lagging"), ExitsWith(0, "in only some iterations"));
   for (const char* name : {"^OneReport/1/", "^OneReport/10/", "^OneReport/500/"})
     EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
@@ -68,6 +69,7 @@ TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
   EXPECT_NEAR(RowOf("^Slowest/2/2/0").at("host_time"), 104e-6, 1e-6);
   EXPECT_THAT(Figures("^Slowest/4"), ElementsAre(testing::DoubleNear(203, 3), 4, 0, 0, 0));
   EXPECT_THAT(Figures("^Slowest/8"), ElementsAre(testing::Lt(130), 8, 0, 0, 0));
+  EXPECT_THAT(Figures("^OwnWaits"), ElementsAre(100, 2, 0, 0, 0));
   EXPECT_THAT(Run("^Slowest/8"), ExitsWith(0, "reports the slowest"));
 }
 

@@ -207,6 +207,18 @@ void Skipping(State& state) {
 }
 BENCHMARK(Skipping)->DenseRange(0, 3)->UseManualTime()->Iterations(500);
 
+// Every second iteration undoes the one before, and is not timed.
+void Undoing(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const FakeGpu::Event start = gpu->RecordEvent();
+    const bool is_timed = done++ % 2 == 0;
+    gpu->Launch(is_timed ? "insert" : "erase", 100us);
+    if (is_timed) state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
+  }
+}
+BENCHMARK(Undoing)->UseManualTime()->Iterations(500);
+
 // It reports the time of the iteration before.
 void Lagging(State& state) {
   std::optional<std::pair<FakeGpu::Event, FakeGpu::Event>> before;
@@ -272,6 +284,18 @@ BENCHMARK(Slowest)
     ->Args({8, 8, 0})
     ->UseManualTime()
     ->Iterations(500);
+
+// After a timed upload, it waits for each of two streams before it starts that one.
+void OwnWaits(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    Lane(2, 77us).Read();
+    const Lane first(2, 100us);
+    gpu->Call(kernelgate::internal::CallKind::kWait, "cudaStreamSynchronize");
+    const Lane second(3, 61us);
+    state.SetIterationTime(std::max(first.Read(), second.Read()));
+  }
+}
+BENCHMARK(OwnWaits)->UseManualTime()->Iterations(500);
 
 // It also times another stream: one that it waits for first, one that is slower, or one that is
 // slower once.
