@@ -27,7 +27,7 @@ Iterations EventScope::Split(WatchedPass& pass) {
     return found;
   }
   Iterations found = SplitIntoIterations(pass, shortest_->size);
-  if (!SkipsIterations(pass, found)) return found;
+  if (!SkipsIterations(pass, found, *shortest_)) return found;
   skips_iterations_ = has_changed_ = true;
   pass.spans.clear();
   return SplitIntoIterations(pass, shortest_->size);
@@ -35,16 +35,17 @@ Iterations EventScope::Split(WatchedPass& pass) {
 
 // An iteration that is not timed would count as doing nothing. Few reports do not prove that, as
 // one pair of events may span many iterations. Its work outside the events does.
-bool EventScope::SkipsIterations(const WatchedPass& pass, const Iterations& found) const {
+bool EventScope::SkipsIterations(const WatchedPass& pass, const Iterations& found,
+                                 const Shortest& shortest) {
   if (pass.spans.empty()) return false;
-  const auto turns = static_cast<std::size_t>(pass.iterations / shortest_->size.iterations);
+  const auto turns = static_cast<std::size_t>(pass.iterations / shortest.size.iterations);
   const bool times_each_turn =
-      shortest_->spans > 0 && (pass.reports.size() >= turns * shortest_->reports ||
-                               pass.timed.reported.size() >= turns * shortest_->spans);
+      shortest.spans > 0 && (pass.reports.size() >= turns * shortest.reports ||
+                             pass.timed.reported.size() >= turns * shortest.spans);
   if (times_each_turn) return false;
   // A loop that reports once for all may flush the cache every so often.
-  return pass.reports.size() == shortest_->reports ? found.untimed.alike > shortest_->untimed.alike
-                                                   : found.untimed.all > shortest_->untimed.all;
+  return pass.reports.size() == shortest.reports ? found.untimed.alike > shortest.untimed.alike
+                                                 : found.untimed.all > shortest.untimed.all;
 }
 
 bool EventScope::TakeChange() { return std::exchange(has_changed_, false); }

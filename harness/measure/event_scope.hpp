@@ -32,7 +32,8 @@ class EventScope {
     Untimed untimed;
   };
 
-  bool SkipsIterations(const WatchedPass& pass, const Iterations& found) const;
+  static bool SkipsIterations(const WatchedPass& pass, const Iterations& found,
+                              const Shortest& shortest);
 
   std::optional<Shortest> shortest_;
   bool is_narrowed_ = false;

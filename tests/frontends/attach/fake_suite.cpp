@@ -269,6 +269,7 @@ void Slowest(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     gpu->Memset(1 << 20, 30us);
     std::vector<Lane> lanes;
+    lanes.reserve(static_cast<std::size_t>(state.range(0)));
     for (std::int64_t i = 0; i < state.range(0); ++i)
       lanes.emplace_back(2 + i % state.range(1), 100100ns + (done + i) % state.range(0) * 32ns);
     ++done;
