@@ -1,12 +1,26 @@
 #include "measure/event_scope.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "trace/window_calls.hpp"
+
 namespace kernelgate::internal {
+namespace {
+
+bool IsPaused(const EventSpan& span, const Pass& pass) {
+  const std::vector<Window>& windows = pass.batch.windows;
+  return std::any_of(windows.begin(), windows.end(), [&](const Window& window) {
+    return window.purpose != Purpose::kSample && Holds(window, span.start) &&
+           Holds(window, span.stop);
+  });
+}
+
+}  // namespace
 
 void EventScope::Apply(WatchedPass& pass) {
   const TimedSpans& timed = pass.timed;
-  if (timed.passes_over_longer) {
+  if (timed.read_longer_time) {
     reports_slowest_ = false;
     if (std::exchange(counts_other_streams_, false)) has_changed_ = true;
   }
@@ -16,10 +30,10 @@ void EventScope::Apply(WatchedPass& pass) {
 }
 
 Iterations EventScope::Split(WatchedPass& pass) {
-  const std::vector<EventSpan>& beside = pass.timed.beside;
-  if (reports_slowest_ && !pass.spans.empty() && !beside.empty()) {
+  for (const EventSpan& span : pass.timed.beside) {
+    if (!reports_slowest_ || pass.spans.empty() || IsPaused(span, pass)) continue;
     counts_other_streams_ = true;
-    pass.spans.insert(pass.spans.end(), beside.begin(), beside.end());
+    pass.spans.push_back(span);
   }
   if (!shortest_) {
     Iterations found = SplitIntoIterations(pass, {});

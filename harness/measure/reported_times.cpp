@@ -95,7 +95,7 @@ TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& 
     timed.reported.insert(timed.reported.end(), choice.chosen.begin(), choice.chosen.end());
     for (const EventSpan& span : order.Beside(choice.chosen, choice.others))
       timed.beside.push_back({span.start, span.stop, {}, span.stream});
-    if (spans[LongestOf(spans)].elapsed > choice.sum + kRounding) timed.passes_over_longer = true;
+    if (spans[LongestOf(spans)].elapsed > choice.sum + kRounding) timed.read_longer_time = true;
   }
   return timed;
 }

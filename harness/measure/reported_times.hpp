@@ -17,7 +17,8 @@ struct TimedSpans {
   std::vector<EventSpan> reported;
   /// The others that were read, if they may run beside those on other streams. They add no time.
   std::vector<EventSpan> beside;
-  bool passes_over_longer = false;  ///< So what it reports is not the slowest of them.
+  /// It read a longer time than it reported, so it does not report the slowest stream.
+  bool read_longer_time = false;
 };
 
 TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& records);

@@ -160,7 +160,7 @@ struct EventSpan {
   std::uint32_t start = 0;
   std::uint32_t stop = 0;
   std::chrono::duration<double> elapsed{};
-  std::uintptr_t stream = 0;  ///< Differs between spans that were recorded on different streams.
+  std::uintptr_t stream = 0;  ///< Its handle or, for a default stream, the thread that used it.
 };
 
 /// How closely the host's calls are followed. Each level costs the host more than the one before.

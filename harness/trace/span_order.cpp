@@ -29,8 +29,8 @@ std::vector<EventSpan> SpanOrder::Beside(std::vector<EventSpan> spans,
   return beside;
 }
 
-// Neither sign is enough alone: the wait may be for another stream, and short work may miss the
-// next by chance.
+// The host must wait between them, and their work must not overlap. A wait alone may be for another
+// stream, and short work may fail to overlap by chance.
 bool SpanOrder::Precedes(const EventSpan& earlier, const EventSpan& later) const {
   const auto wait = waits_.upper_bound(earlier.start);
   return earlier.stop < later.start && wait != waits_.end() && *wait < later.start &&

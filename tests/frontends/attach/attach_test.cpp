@@ -74,7 +74,7 @@ TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
 }
 
 TEST_F(Attached, LeavesOutAStreamThatCannotHaveGivenTheTime) {
-  for (const char* name : {"^OneOfTwo/0", "^OneOfTwo/1", "^OneOfTwo/2"}) {
+  for (const char* name : {"^OneOfTwo/0", "^OneOfTwo/1", "^OneOfTwo/2", "^OneOfTwo/3"}) {
     EXPECT_THAT(Figures(name), ElementsAre(100, 1, 0, 0, 0)) << name;
     EXPECT_THAT(Run(name), ExitsWith(0, "Only the work between"));
   }
