@@ -170,6 +170,15 @@ const OwnWork& CudaDevice::Spin(Seconds duration) {
 
 double CudaDevice::ReadSmClock() { return Spin(kClockKernel).spin_hertz(); }
 
+std::optional<std::uint64_t> CudaDevice::FreeBytes() {
+  if (!contexts_.Id(home_)) return std::nullopt;
+  const ContextScope scope(driver_, home_);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (driver_.cuMemGetInfo(&free, &total) != CUDA_SUCCESS) return std::nullopt;
+  return free;
+}
+
 // Longer than any process's turn.
 Seconds CudaDevice::LongestPause() { return Spin(std::chrono::milliseconds(8)).spin_pause(); }
 

@@ -37,6 +37,8 @@ class CudaDevice final : public Device {
   void LaunchEmptyGrid(double blocks_on_each) override;
   Seconds LaunchCost() override;
   double ReadSmClock() override;
+  void KeepBusy(Seconds time) override { Spin(time); }
+  std::optional<std::uint64_t> FreeBytes() override;
   Seconds LongestPause() override;
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
   bool TimesWholeCallsOnHost() override;

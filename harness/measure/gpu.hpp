@@ -101,6 +101,10 @@ class Device {
   virtual Seconds LaunchCost() = 0;
   /// In hertz, from one kernel that waits for kClockKernel.
   virtual double ReadSmClock() = 0;
+  /// Keeps the device busy, so that its clocks stay up, without touching its memory.
+  virtual void KeepBusy(Seconds time) = 0;
+  /// Nothing where the context of the last Prepare has ended or faulted. It starts no new one.
+  virtual std::optional<std::uint64_t> FreeBytes() = 0;
   /// For how long a kernel of some milliseconds is at most taken off the GPU.
   virtual Seconds LongestPause() = 0;
   /// An upper bound on the body's span that needs no tracer. The device is kept busy for `hold`

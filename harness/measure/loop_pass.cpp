@@ -1,12 +1,20 @@
 #include "measure/loop_pass.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "measure/call_runner.hpp"
 
 namespace kernelgate::internal {
 namespace {
+
+// The driver clears freed memory in the background, which slows kernels that read memory by some
+// percent. Nothing tells when it is done; an H200 needs about 2.5 ms for each GiB.
+Seconds TimeToClear(std::uint64_t bytes) {
+  constexpr double kBytesInGib = 1 << 30;
+  return std::chrono::milliseconds(3) * (static_cast<double>(bytes) / kBytesInGib);
+}
 
 // It waits for the device at each edge, so that paused work is never mixed with the rest.
 class PassWatcher final : public LoopListener {
@@ -20,6 +28,7 @@ class PassWatcher final : public LoopListener {
     Step(Phase::kSetUp, Phase::kTiming, [&] {
       device_.Prepare(CacheMode::kHot);  // The set-up may have chosen a device, or reset it.
       device_.Synchronize();
+      AwaitClearing();
       tracer_.FollowEvents(true);
       StartTimingLaunches();
       runner_.OpenCall(plan_.mode);
@@ -58,6 +67,7 @@ class PassWatcher final : public LoopListener {
       StopTimingLaunches();
       tracer_.FollowEvents(false);
       tracer_.SetMode(TraceMode::kOff, Scrutiny::kLean);
+      free_in_loop_ = device_.FreeBytes();
     });
   }
 
@@ -77,6 +87,8 @@ class PassWatcher final : public LoopListener {
           "the executable that holds the benchmark's code; a shared library cannot be attached "
           "to.");
     }
+    if (const auto free = device_.FreeBytes(); free_in_loop_ && free > free_in_loop_)
+      pass_.cleared_at = tracer_.ReadClocks().steady + TimeToClear(*free - *free_in_loop_);
     pass_.timed = SpansBehind(reported_, pass_.batch.records);
     pass_.reads_events = std::any_of(reported_.begin(), reported_.end(),
                                      [](const ReportedTime& one) { return !one.spans.empty(); });
@@ -96,6 +108,12 @@ class PassWatcher final : public LoopListener {
       error_ = std::current_exception();
       device_.StopTimingLaunches();
     }
+  }
+
+  void AwaitClearing() {
+    const Seconds left = plan_.cleared_at - tracer_.ReadClocks().steady;
+    pass_.waited = std::clamp(left, Seconds(), plan_.longest_wait);
+    if (pass_.waited > Seconds()) device_.KeepBusy(pass_.waited);
   }
 
   void Cut(Purpose purpose) {
@@ -121,6 +139,7 @@ class PassWatcher final : public LoopListener {
   Phase phase_ = Phase::kSetUp;
   std::size_t windows_ = 0;
   std::vector<ReportedTime> reported_;
+  std::optional<std::uint64_t> free_in_loop_;
   std::exception_ptr error_;
 };
 

@@ -16,6 +16,9 @@ struct PassPlan {
   TraceMode mode;
   Scrutiny scrutiny = Scrutiny::kLean;
   std::set<std::string_view> timed_kernels = {};  ///< Each of their launches is timed by events.
+  /// The loop waits until the pass before is `cleared_at`, but for no longer than `longest_wait`.
+  Seconds cleared_at{};
+  Seconds longest_wait{};
 };
 
 struct WatchedPass : Pass {
@@ -23,6 +26,9 @@ struct WatchedPass : Pass {
   double sm_clock = 0;
   TimedSpans timed;           ///< From which EventScope chooses the `spans`.
   bool reads_events = false;  ///< Before it reports a time, whether or not that is theirs.
+  Seconds waited{};
+  /// When the driver should have cleared the memory that the tear-down freed, on the steady clock.
+  Seconds cleared_at{};
 
   /// The loop's wall time, with its pauses.
   Seconds length() const;

@@ -52,15 +52,19 @@ class LoopSampler {
  private:
   Seconds Now() { return tracer_.ReadClocks().steady; }
 
-  WatchedPass Watch(const PassPlan& plan) {
+  WatchedPass Watch(PassPlan plan) {
+    plan.cleared_at = cleared_at_;
+    // A quick benchmark with a cheap set-up must stay quick.
+    plan.longest_wait = loop_.time < 1ms ? std::max<Seconds>(4ms, set_up_) : Seconds::max();
     const Seconds begin = Now();
     WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
+    cleared_at_ = pass.cleared_at;
     pass.is_batched = first_.size.iterations > 1;
     pass.pause_place = first_.pause_place;
     scope_.Apply(pass);
     reports_time_ = !pass.reports.empty();
     in_loops_ += pass.length();
-    set_up_ = Now() - begin - pass.length();
+    set_up_ = Now() - begin - pass.length() - pass.waited;
     if (plan.timed_kernels.empty()) iteration_ = pass.length() / pass.iterations;
     return pass;
   }
@@ -219,6 +223,7 @@ class LoopSampler {
   Seconds start_{};
   Seconds round_start_{};
   Seconds in_loops_{};
+  Seconds cleared_at_{};
   // Wall times in the latest pass.
   Seconds iteration_{};
   Seconds set_up_{};

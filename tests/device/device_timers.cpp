@@ -1,4 +1,4 @@
-// Loops under kernelgate::attach that time themselves by events, around work of a known length.
+// Loops under kernelgate::attach, most of which time work of a known length by events.
 
 #include <benchmark/benchmark.h>
 
@@ -83,6 +83,20 @@ void Skipping(State& state) {
   }
 }
 BENCHMARK(Skipping)->UseManualTime()->Iterations(50);
+
+// With an argument, each run ends by freeing a quarter of the GPU's memory.
+void Freeing(State& state) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  Check(cudaMemGetInfo(&free, &total));
+  const DeviceFloats values(1 << 25);
+  const DeviceFloats ballast(state.range(0) == 1 ? free / 4 / sizeof(float) : 1);
+  for ([[maybe_unused]] auto iteration : state) {
+    test_kernels::Trickle(values);
+    Check(cudaDeviceSynchronize());
+  }
+}
+BENCHMARK(Freeing)->Arg(0)->Arg(1)->Iterations(3);
 
 #if CUDART_VERSION >= 12080
 void WhileGraph(State& state) {

@@ -32,7 +32,7 @@ TEST_F(UnchangedCode, AttachedLoopsReadLikeTheSameWorkUnderMeasure) {
   }
 }
 
-Values RowTimedByEvents(const std::string& name) {
+Values RowOf(const std::string& name) {
   const TempFolder folder;
   EXPECT_THAT(
       RunProgram({DEVICE_TIMERS, "--benchmark_filter=" + name, "--gpu_out=" + folder / "r.json"}),
@@ -43,22 +43,27 @@ Values RowTimedByEvents(const std::string& name) {
 }
 
 TEST_F(UnchangedCode, EveryStreamCountsWhereTheSlowestIsReported) {
-  const Values row = RowTimedByEvents("Slowest");
+  const Values row = RowOf("Slowest");
   EXPECT_EQ(row.at("kernel_count"), 2);
   EXPECT_EQ(row.at("memcpy_count"), 0);
   EXPECT_NEAR(row.at("gpu_time"), 400e-6, 8e-6);
-  EXPECT_EQ(RowTimedByEvents("Awaited").at("kernel_count"), 1);
+  EXPECT_EQ(RowOf("Awaited").at("kernel_count"), 1);
 }
 
 TEST_F(UnchangedCode, IterationsThatReportNoTimeCount) {
-  const Values row = RowTimedByEvents("Skipping");
+  const Values row = RowOf("Skipping");
   EXPECT_EQ(row.at("kernel_count"), 1);
   EXPECT_NEAR(row.at("gpu_time"), 400e-6, 8e-6);
 }
 
+TEST_F(UnchangedCode, MemoryThatARerunFreesDoesNotSlowTheNext) {
+  const double undisturbed = RowOf("Freeing/0").at("gpu_time");
+  EXPECT_NEAR(RowOf("Freeing/1").at("gpu_time"), undisturbed, 0.01 * undisturbed);
+}
+
 #if CUDART_VERSION >= 12080
 TEST_F(UnchangedCode, AConditionalGraphCountsBetweenEvents) {
-  const Values row = RowTimedByEvents("WhileGraph");
+  const Values row = RowOf("WhileGraph");
   EXPECT_EQ(row.at("kernel_count"), 10);
   EXPECT_EQ(row.at("memcpy_count"), 0);
 }
@@ -66,7 +71,7 @@ TEST_F(UnchangedCode, AConditionalGraphCountsBetweenEvents) {
 
 #if CUDART_VERSION >= 13000
 TEST_F(UnchangedCode, ABatchedCopyCountsBetweenEvents) {
-  const Values row = RowTimedByEvents("BatchedCopy");
+  const Values row = RowOf("BatchedCopy");
   EXPECT_EQ(row.at("memcpy_count"), 1);
   EXPECT_EQ(row.at("h2d_bytes"), 4000);
 }

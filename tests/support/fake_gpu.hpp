@@ -175,6 +175,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   }
   Seconds LaunchCost() override { return reported_launch_cost; }
   double ReadSmClock() override;
+  void KeepBusy(Seconds time) override { Sleep(std::chrono::round<Nanoseconds>(time)); }
+  std::optional<std::uint64_t> FreeBytes() override { return free_bytes; }
   Seconds LongestPause() override { return pause; }
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
   bool TimesWholeCallsOnHost() override { return has_second_context; }

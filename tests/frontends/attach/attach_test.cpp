@@ -97,6 +97,22 @@ TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
   EXPECT_THAT(Run("^Once"), ExitsWith(0, "only one iteration"));
 }
 
+TEST_F(Attached, WaitsUntilTheMemoryThatARerunFreedIsCleared) {
+  EXPECT_EQ(Figures("^Freeing/2000").at(0), 2000);
+  EXPECT_EQ(Figures("^Freeing/500").at(0), 500);
+}
+
+TEST_F(Attached, WaitsOnlyBrieflyWhereSetUpAndIterationsAreQuick) {
+  const std::string out = Run("^Freeing/100/").out;
+  const std::string mark = "Ended at ";
+  const auto simulated_time = [&](std::size_t place) {
+    return std::chrono::microseconds(std::stoll(out.substr(place + mark.size())));
+  };
+  EXPECT_THAT(simulated_time(out.rfind(mark)) - simulated_time(out.find(mark)),
+              testing::AllOf(testing::Gt(std::chrono::milliseconds(10)),
+                             testing::Lt(std::chrono::milliseconds(100))));
+}
+
 TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {
   for (const char* name : {"^MixedBatch/0", "^MixedBatch/1"})
     EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(200, 0.5), 1, 0, 0, 0)) << name;

@@ -5,6 +5,7 @@
 #include <benchmark/benchmark.h>
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <kernelgate/benchmark.hpp>
 #include <thread>
@@ -154,6 +155,26 @@ void Rated(State& state) {
   state.counters["period"] = Counter(1, Counter::kIsIterationInvariantRate | Counter::kInvert);
 }
 BENCHMARK(Rated)->Arg(2)->Arg(40)->UseManualTime()->Iterations(500);
+
+// Work is 4% slower while the driver clears the 40 GiB that an earlier run freed. The arguments are
+// the microseconds of the work and the milliseconds of the set-up.
+void Freeing(State& state) {
+  constexpr std::uint64_t kBytes = 40ULL << 30;
+  static std::chrono::nanoseconds cleared_at;
+  const std::chrono::microseconds length(state.range(0));
+  gpu->free_bytes = 0;
+  gpu->Sleep(std::chrono::milliseconds(state.range(1)));
+  for ([[maybe_unused]] auto iteration : state) {
+    gpu->Launch("work", gpu->elapsed() < cleared_at ? length * 104 / 100 : length);
+    gpu->Wait();
+    state.SetIterationTime(std::chrono::duration<double>(length).count());
+  }
+  gpu->free_bytes = kBytes;
+  cleared_at = gpu->elapsed() + 100ms;
+  std::printf("Ended at %lld us\n", static_cast<long long>(gpu->elapsed() / 1us));
+}
+BENCHMARK(Freeing)->Args({2000, 0})->Args({500, 70})->Args({100, 0})->UseManualTime()->Iterations(
+    20);
 
 void Allocating(State& state) {
   for ([[maybe_unused]] auto iteration : state) gpu->Allocate(64);
