@@ -36,7 +36,8 @@ add_library(kernelgate SHARED
   measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
   measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
   measure/explanation.cpp measure/flaws.cpp measure/kernel_counts.cpp measure/kernel_ranges.cpp
-  measure/event_scope.cpp measure/loop_pass.cpp measure/loop_sampler.cpp measure/reported_times.cpp
+  measure/event_scope.cpp measure/freed_memory.cpp measure/loop_pass.cpp measure/loop_sampler.cpp
+  measure/reported_times.cpp
   measure/output_checks.cpp measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp

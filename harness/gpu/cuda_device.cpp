@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <set>
@@ -171,7 +172,8 @@ const OwnWork& CudaDevice::Spin(Seconds duration) {
 double CudaDevice::ReadSmClock() { return Spin(kClockKernel).spin_hertz(); }
 
 std::optional<std::uint64_t> CudaDevice::FreeBytes() {
-  if (!contexts_.Id(home_)) return std::nullopt;
+  const std::vector<CUcontext> live = contexts_.Live();
+  if (std::find(live.begin(), live.end(), home_) == live.end()) return std::nullopt;
   const ContextScope scope(driver_, home_);
   std::size_t free = 0;
   std::size_t total = 0;

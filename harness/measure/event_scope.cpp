@@ -1,39 +1,25 @@
 #include "measure/event_scope.hpp"
 
-#include <algorithm>
 #include <utility>
 
-#include "trace/window_calls.hpp"
-
 namespace kernelgate::internal {
-namespace {
-
-bool IsPaused(const EventSpan& span, const Pass& pass) {
-  const std::vector<Window>& windows = pass.batch.windows;
-  return std::any_of(windows.begin(), windows.end(), [&](const Window& window) {
-    return window.purpose != Purpose::kSample && Holds(window, span.start) &&
-           Holds(window, span.stop);
-  });
-}
-
-}  // namespace
 
 void EventScope::Apply(WatchedPass& pass) {
   const TimedSpans& timed = pass.timed;
-  if (timed.read_longer_time) {
-    reports_slowest_ = false;
-    if (std::exchange(counts_other_streams_, false)) has_changed_ = true;
-  }
   is_narrowed_ = !skips_iterations_ && !timed.reported.empty();
   ignores_events_ = ignores_events_ || (pass.reads_events && !is_narrowed_);
   if (is_narrowed_) pass.spans = timed.reported;
 }
 
 Iterations EventScope::Split(WatchedPass& pass) {
-  for (const EventSpan& span : pass.timed.beside) {
-    if (!reports_slowest_ || pass.spans.empty() || IsPaused(span, pass)) continue;
+  if (pass.timed.read_longer_time) {
+    reports_slowest_ = false;
+    if (std::exchange(counts_other_streams_, false)) has_changed_ = true;
+  }
+  const std::vector<EventSpan>& beside = pass.timed.beside;
+  if (reports_slowest_ && !pass.spans.empty() && !beside.empty()) {
     counts_other_streams_ = true;
-    pass.spans.push_back(span);
+    pass.spans.insert(pass.spans.end(), beside.begin(), beside.end());
   }
   if (!shortest_) {
     Iterations found = SplitIntoIterations(pass, {});
@@ -56,7 +42,10 @@ bool EventScope::SkipsIterations(const WatchedPass& pass, const Iterations& foun
   const bool times_each_turn =
       shortest.spans > 0 && (pass.reports.size() >= turns * shortest.reports ||
                              pass.timed.reported.size() >= turns * shortest.spans);
-  if (times_each_turn) return false;
+  const std::uint64_t each = shortest.size.total.activities();
+  const bool times_work_of_each_turn =
+      shortest.spans > 0 && each > 0 && found.size.total.activities() == turns * each;
+  if (times_each_turn || times_work_of_each_turn) return false;
   // A loop that reports once for all may flush the cache every so often.
   return pass.reports.size() == shortest.reports ? found.untimed.alike > shortest.untimed.alike
                                                  : found.untimed.all > shortest.untimed.all;

@@ -1,7 +1,6 @@
 #include "measure/loop_pass.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "measure/call_runner.hpp"
@@ -9,18 +8,15 @@
 namespace kernelgate::internal {
 namespace {
 
-// The driver clears freed memory in the background, which slows kernels that read memory by some
-// percent. Nothing tells when it is done; an H200 needs about 2.5 ms for each GiB.
-Seconds TimeToClear(std::uint64_t bytes) {
-  constexpr double kBytesInGib = 1 << 30;
-  return std::chrono::milliseconds(3) * (static_cast<double>(bytes) / kBytesInGib);
-}
-
 // It waits for the device at each edge, so that paused work is never mixed with the rest.
 class PassWatcher final : public LoopListener {
  public:
-  PassWatcher(Device& device, Tracer& tracer, const PassPlan& plan)
-      : device_(device), tracer_(tracer), plan_(plan), runner_(device, tracer, nullptr, {}) {
+  PassWatcher(Device& device, Tracer& tracer, FreedMemory& freed, const PassPlan& plan)
+      : device_(device),
+        tracer_(tracer),
+        freed_(freed),
+        plan_(plan),
+        runner_(device, tracer, nullptr, {}) {
     runner_.set_scrutiny(plan.scrutiny);
   }
 
@@ -67,7 +63,7 @@ class PassWatcher final : public LoopListener {
       StopTimingLaunches();
       tracer_.FollowEvents(false);
       tracer_.SetMode(TraceMode::kOff, Scrutiny::kLean);
-      free_in_loop_ = device_.FreeBytes();
+      freed_.BeforeTearDown(device_);
     });
   }
 
@@ -87,9 +83,8 @@ class PassWatcher final : public LoopListener {
           "the executable that holds the benchmark's code; a shared library cannot be attached "
           "to.");
     }
-    if (const auto free = device_.FreeBytes(); free_in_loop_ && free > free_in_loop_)
-      pass_.cleared_at = tracer_.ReadClocks().steady + TimeToClear(*free - *free_in_loop_);
-    pass_.timed = SpansBehind(reported_, pass_.batch.records);
+    freed_.AfterTearDown(device_, tracer_);
+    pass_.timed = SpansBehind(reported_, pass_.batch);
     pass_.reads_events = std::any_of(reported_.begin(), reported_.end(),
                                      [](const ReportedTime& one) { return !one.spans.empty(); });
     return std::move(pass_);
@@ -111,9 +106,11 @@ class PassWatcher final : public LoopListener {
   }
 
   void AwaitClearing() {
-    const Seconds left = plan_.cleared_at - tracer_.ReadClocks().steady;
-    pass_.waited = std::clamp(left, Seconds(), plan_.longest_wait);
-    if (pass_.waited > Seconds()) device_.KeepBusy(pass_.waited);
+    const Seconds left = freed_.TimeLeft(tracer_);
+    pass_.ran_beside_clearing = left > plan_.longest_wait;
+    if (left == Seconds() || pass_.ran_beside_clearing) return;
+    device_.KeepBusy(left);
+    pass_.waited = left;
   }
 
   void Cut(Purpose purpose) {
@@ -133,13 +130,13 @@ class PassWatcher final : public LoopListener {
 
   Device& device_;
   Tracer& tracer_;
+  FreedMemory& freed_;
   const PassPlan& plan_;
   CallRunner runner_;
   WatchedPass pass_;
   Phase phase_ = Phase::kSetUp;
   std::size_t windows_ = 0;
   std::vector<ReportedTime> reported_;
-  std::optional<std::uint64_t> free_in_loop_;
   std::exception_ptr error_;
 };
 
@@ -149,8 +146,9 @@ Seconds WatchedPass::length() const {
   return batch.windows.back().begin.steady - batch.windows.front().begin.steady;
 }
 
-WatchedPass WatchPass(Device& device, Tracer& tracer, const Loop& loop, const PassPlan& plan) {
-  return PassWatcher(device, tracer, plan).Run(loop);
+WatchedPass WatchPass(Device& device, Tracer& tracer, FreedMemory& freed, const Loop& loop,
+                      const PassPlan& plan) {
+  return PassWatcher(device, tracer, freed, plan).Run(loop);
 }
 
 }  // namespace kernelgate::internal

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernelgate/detail/session.hpp"
+#include "measure/freed_memory.hpp"
 #include "measure/gpu.hpp"
 #include "measure/reported_times.hpp"
 #include "trace/iterations.hpp"
@@ -16,8 +17,7 @@ struct PassPlan {
   TraceMode mode;
   Scrutiny scrutiny = Scrutiny::kLean;
   std::set<std::string_view> timed_kernels = {};  ///< Each of their launches is timed by events.
-  /// The loop waits until the pass before is `cleared_at`, but for no longer than `longest_wait`.
-  Seconds cleared_at{};
+  /// The loop starts once freed memory is cleared, or at once if that would take longer than this.
   Seconds longest_wait{};
 };
 
@@ -26,15 +26,15 @@ struct WatchedPass : Pass {
   double sm_clock = 0;
   TimedSpans timed;           ///< From which EventScope chooses the `spans`.
   bool reads_events = false;  ///< Before it reports a time, whether or not that is theirs.
-  Seconds waited{};
-  /// When the driver should have cleared the memory that the tear-down freed, on the steady clock.
-  Seconds cleared_at{};
+  Seconds waited{};           ///< For freed memory to be cleared.
+  bool ran_beside_clearing = false;
 
   /// The loop's wall time, with its pauses.
   Seconds length() const;
 };
 
 /// Runs a benchmark once, and watches only its loop. Throws GpuFault or Error.
-WatchedPass WatchPass(Device& device, Tracer& tracer, const Loop& loop, const PassPlan& plan);
+WatchedPass WatchPass(Device& device, Tracer& tracer, FreedMemory& freed, const Loop& loop,
+                      const PassPlan& plan);
 
 }  // namespace kernelgate::internal

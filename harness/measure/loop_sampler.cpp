@@ -18,8 +18,9 @@ using namespace std::chrono_literals;
 
 class LoopSampler {
  public:
-  LoopSampler(Device& device, Tracer& tracer, const Loop& loop, const Plan& plan)
-      : device_(device), tracer_(tracer), loop_(loop), plan_(plan) {
+  LoopSampler(Device& device, Tracer& tracer, FreedMemory& freed, const Loop& loop,
+              const Plan& plan)
+      : device_(device), tracer_(tracer), freed_(freed), loop_(loop), plan_(plan) {
     evidence_.cache = CacheMode::kHot;
     evidence_.is_attached = true;
     evidence_.precision = plan.precision;
@@ -52,13 +53,9 @@ class LoopSampler {
  private:
   Seconds Now() { return tracer_.ReadClocks().steady; }
 
-  WatchedPass Watch(PassPlan plan) {
-    plan.cleared_at = cleared_at_;
-    // A quick benchmark with a cheap set-up must stay quick.
-    plan.longest_wait = loop_.time < 1ms ? std::max<Seconds>(4ms, set_up_) : Seconds::max();
+  WatchedPass Watch(const PassPlan& plan) {
     const Seconds begin = Now();
-    WatchedPass pass = WatchPass(device_, tracer_, loop_, plan);
-    cleared_at_ = pass.cleared_at;
+    WatchedPass pass = WatchPass(device_, tracer_, freed_, loop_, plan);
     pass.is_batched = first_.size.iterations > 1;
     pass.pause_place = first_.pause_place;
     scope_.Apply(pass);
@@ -87,21 +84,37 @@ class LoopSampler {
     return std::min(loop_.iterations, (samples + Pass::kLeadIterations) * first_.size.iterations);
   }
 
+  // A benchmark with short iterations and a cheap set-up must be done in 100 ms, over all passes.
+  Seconds LongestWait() const {
+    const bool is_quick = first_.means.front().gpu_time < 1ms && set_up_ < 20ms;
+    return is_quick ? Seconds(2ms) : Seconds::max();
+  }
+
+  // For a pass whose times are used.
+  WatchedPass WatchSettled(PassPlan plan) {
+    plan.longest_wait = LongestWait();
+    WatchedPass pass = Watch(plan);
+    ran_beside_clearing_ = ran_beside_clearing_ || pass.ran_beside_clearing;
+    return pass;
+  }
+
   void TakeRound() {
     const std::int64_t length = PassLength();
     ++rounds_;
     // Each pass starts from the loop's beginning, so one goes further, to meet work that is rare.
-    WatchedPass traced =
-        Watch({rounds_ == 2 ? PassLength(12ms, 1000) : length, TraceMode::kConcurrent, scrutiny_});
+    WatchedPass traced = WatchSettled(
+        {rounds_ == 2 ? PassLength(12ms, 1000) : length, TraceMode::kConcurrent, scrutiny_});
     Add(scope_.Split(traced));
     evidence_.sm_clocks.push_back(traced.sm_clock);
     const Window& probe = traced.batch.windows.back();
     evidence_.probe_delays.push_back(Seconds(probe.end.steady - probe.begin.steady).count());
 
-    for (const double time : HostTimesOf(Watch({length, TraceMode::kCallsOnly, scrutiny_})))
+    for (const double time : HostTimesOf(WatchSettled({length, TraceMode::kCallsOnly, scrutiny_})))
       evidence_.untraced.host_times.push_back(time);
-    if (evidence_.bias_check == BiasCheck::kEachKernel)
-      AddLaunches(Watch({length, TraceMode::kCallsOnly, Scrutiny::kLean, at_risk_}).timed_launches);
+    if (evidence_.bias_check == BiasCheck::kEachKernel) {
+      AddLaunches(
+          WatchSettled({length, TraceMode::kCallsOnly, Scrutiny::kLean, at_risk_}).timed_launches);
+    }
   }
 
   void StartOver() {
@@ -204,11 +217,17 @@ class LoopSampler {
           "Its iterations differ or overlap, and cannot be told apart. Times are their mean, and "
           "counts the mean rounded each way, so a single iteration may do more.");
     }
+    if (ran_beside_clearing_) {
+      notes.emplace_back(
+          "It ran while the driver was clearing memory that a tear-down had freed, so its times "
+          "may be a few percent high. Keep large buffers between runs, or move it to Measure.");
+    }
     return notes;
   }
 
   Device& device_;
   Tracer& tracer_;
+  FreedMemory& freed_;
   const Loop& loop_;
   const Plan& plan_;
   Evidence evidence_;
@@ -219,11 +238,11 @@ class LoopSampler {
   Scrutiny scrutiny_ = Scrutiny::kLean;
   bool is_averaged_ = false;
   bool reports_time_ = false;
+  bool ran_beside_clearing_ = false;
   int rounds_ = 0;
   Seconds start_{};
   Seconds round_start_{};
   Seconds in_loops_{};
-  Seconds cleared_at_{};
   // Wall times in the latest pass.
   Seconds iteration_{};
   Seconds set_up_{};
@@ -231,9 +250,9 @@ class LoopSampler {
 
 }  // namespace
 
-LoopEvidence CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
-                                 const Plan& plan) {
-  return LoopSampler(device, tracer, loop, plan).Run();
+LoopEvidence CollectLoopEvidence(Device& device, Tracer& tracer, FreedMemory& freed,
+                                 const Loop& loop, const Plan& plan) {
+  return LoopSampler(device, tracer, freed, loop, plan).Run();
 }
 
 }  // namespace kernelgate::internal

@@ -5,6 +5,7 @@
 
 #include "kernelgate/detail/session.hpp"
 #include "measure/evidence.hpp"
+#include "measure/freed_memory.hpp"
 #include "measure/plan.hpp"
 
 namespace kernelgate::internal {
@@ -18,7 +19,7 @@ struct LoopEvidence {
 
 /// Samples the iterations of a benchmark's own loop, in traced passes that take turns with untraced
 /// ones. Where the loop does no GPU work, it has only samples. Throws GpuFault or Error.
-LoopEvidence CollectLoopEvidence(Device& device, Tracer& tracer, const Loop& loop,
-                                 const Plan& plan);
+LoopEvidence CollectLoopEvidence(Device& device, Tracer& tracer, FreedMemory& freed,
+                                 const Loop& loop, const Plan& plan);
 
 }  // namespace kernelgate::internal

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trace/span_order.hpp"
+#include "trace/window_calls.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -70,10 +71,17 @@ std::map<unsigned, Fit> FitsOf(const ReportedTime& report) {
   return fits;
 }
 
+bool IsPaused(const EventSpan& span, const std::vector<Window>& windows) {
+  return std::any_of(windows.begin(), windows.end(), [&](const Window& window) {
+    return window.purpose != Purpose::kSample && Holds(window, span.start) &&
+           Holds(window, span.stop);
+  });
+}
+
 }  // namespace
 
 // Events count in steps, so a wrong choice can fit one time by chance. The right one fits them all.
-TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& records) {
+TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Batch& batch) {
   if (reports.empty()) return {};
   std::vector<std::map<unsigned, Fit>> fits;
   std::map<std::pair<std::size_t, unsigned>, std::size_t> votes;  // By spans read, and choice.
@@ -81,7 +89,7 @@ TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& 
     if (fits.emplace_back(FitsOf(report)).empty()) return {};
     for (const auto& [left_out, fit] : fits.back()) ++votes[{report.spans.size(), left_out}];
   }
-  const SpanOrder order(records);
+  const SpanOrder order(batch.records);
   TimedSpans timed;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const std::vector<EventSpan>& spans = reports[i].spans;
@@ -91,11 +99,15 @@ TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& 
     const auto best =
         std::max_element(fits[i].begin(), fits[i].end(),
                          [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    const Choice choice = Choose(spans, best->first);
+    Choice choice = Choose(spans, best->first);
+    const auto is_paused = [&](const EventSpan& span) { return IsPaused(span, batch.windows); };
+    std::vector<EventSpan>& others = choice.others;
+    others.erase(std::remove_if(others.begin(), others.end(), is_paused), others.end());
     timed.reported.insert(timed.reported.end(), choice.chosen.begin(), choice.chosen.end());
-    for (const EventSpan& span : order.Beside(choice.chosen, choice.others))
+    for (const EventSpan& span : order.Beside(choice.chosen, others)) {
       timed.beside.push_back({span.start, span.stop, {}, span.stream});
-    if (spans[LongestOf(spans)].elapsed > choice.sum + kRounding) timed.read_longer_time = true;
+      if (span.elapsed > choice.sum + kRounding) timed.read_longer_time = true;
+    }
   }
   return timed;
 }

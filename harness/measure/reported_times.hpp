@@ -15,12 +15,13 @@ struct ReportedTime {
 struct TimedSpans {
   /// Those that the times were read from. Empty unless every time came from some.
   std::vector<EventSpan> reported;
-  /// The others that were read, if they may run beside those on other streams. They add no time.
+  /// The others that were read outside a pause, if they may run beside those on other streams. They
+  /// add no time. Only a traced pass can tell.
   std::vector<EventSpan> beside;
-  /// It read a longer time than it reported, so it does not report the slowest stream.
+  /// One of those took longer than it reported, so it does not report the slowest stream.
   bool read_longer_time = false;
 };
 
-TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Records& records);
+TimedSpans SpansBehind(const std::vector<ReportedTime>& reports, const Batch& batch);
 
 }  // namespace kernelgate::internal

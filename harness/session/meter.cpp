@@ -279,7 +279,8 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   gpu_.device().Synchronize();  // A fault is that of the framework's own run.
   NeighbourWatch watch(gpu_);
   watch.Look();
-  LoopEvidence found = CollectLoopEvidence(gpu_.device(), tracer, loop, MakePlan({}, settings_));
+  LoopEvidence found =
+      CollectLoopEvidence(gpu_.device(), tracer, freed_, loop, MakePlan({}, settings_));
   Evidence& evidence = found.evidence;
   if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence.samples, loop);
   evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot));
@@ -318,6 +319,8 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   WaitForEarlierWork(device);
   const GpuInfo home = device.Prepare(plan.cache);
   const bool repeats = sampling == Sampling::kRepeated;
+  if (const Seconds left = freed_.TimeLeft(tracer); repeats && left > Seconds())
+    device.KeepBusy(left);
   NeighbourWatch watch(gpu_);
   if (repeats) watch.Look();
   const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();

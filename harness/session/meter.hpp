@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "measure/freed_memory.hpp"
 #include "measure/neighbours.hpp"
 #include "measure/sampler.hpp"
 #include "measure/whole_trace.hpp"
@@ -80,6 +81,7 @@ class Meter {
   double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   // By GPU model, and by whether whole calls are timed on the host.
   std::map<std::pair<std::string, bool>, Calibration> calibrations_;
+  FreedMemory freed_;        // By the reruns of attached benchmarks.
   std::list<Whole> wholes_;  // The innermost last. Only that one traces.
   int wholes_begun_ = 0;
   bool shares_tracer_ = false;

@@ -59,8 +59,9 @@ TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
   EXPECT_THAT(Figures("^Lagging"), ElementsAre(20, 1, 0, 1, 0));
   EXPECT_EQ(Figures("^Undoing").at(0), 100);
   EXPECT_THAT(Run("^Lagging"), ExitsWith(0, "in only some iterations"));
-  for (const char* name : {"^OneReport/1/", "^OneReport/10/", "^OneReport/500/"})
+  for (const char* name : {"^OneReport/1/", "^OneReport/10/", "^OneReport/500/", "^Groups/0"})
     EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
+  EXPECT_THAT(Figures("^Groups/1"), ElementsAre(21, 1, 1, 0, 0));
 }
 
 TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
@@ -69,12 +70,14 @@ TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
   EXPECT_NEAR(RowOf("^Slowest/2/2/0").at("host_time"), 104e-6, 1e-6);
   EXPECT_THAT(Figures("^Slowest/4"), ElementsAre(testing::DoubleNear(203, 3), 4, 0, 0, 0));
   EXPECT_THAT(Figures("^Slowest/8"), ElementsAre(testing::Lt(130), 8, 0, 0, 0));
-  EXPECT_THAT(Figures("^OwnWaits"), ElementsAre(100, 2, 0, 0, 0));
+  for (const char* name : {"^OwnWaits", "^AfterUpload/0", "^AfterUpload/1"})
+    EXPECT_THAT(Figures(name), ElementsAre(100, 2, 0, 0, 0)) << name;
   EXPECT_THAT(Run("^Slowest/8"), ExitsWith(0, "reports the slowest"));
 }
 
 TEST_F(Attached, LeavesOutAStreamThatCannotHaveGivenTheTime) {
-  for (const char* name : {"^OneOfTwo/0", "^OneOfTwo/1", "^OneOfTwo/2", "^OneOfTwo/3"}) {
+  for (const char* name :
+       {"^OneOfTwo/0", "^OneOfTwo/1", "^OneOfTwo/2", "^OneOfTwo/3", "^PauseBetween"}) {
     EXPECT_THAT(Figures(name), ElementsAre(100, 1, 0, 0, 0)) << name;
     EXPECT_THAT(Run(name), ExitsWith(0, "Only the work between"));
   }
@@ -98,19 +101,17 @@ TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
 }
 
 TEST_F(Attached, WaitsUntilTheMemoryThatARerunFreedIsCleared) {
-  EXPECT_EQ(Figures("^Freeing/2000").at(0), 2000);
-  EXPECT_EQ(Figures("^Freeing/500").at(0), 500);
+  for (const int length : {50, 500, 2000}) {
+    const std::string name = "^Freeing/" + std::to_string(length) + "/";
+    EXPECT_EQ(Figures(name).at(0), length);
+    EXPECT_THAT(Run(name).out, Not(HasSubstr("clearing")));
+  }
+  EXPECT_NEAR(RowOf("^Freeing/(2000|3000)/", 1).at("gpu_time"), 3e-3, 1e-6);
+  EXPECT_THAT(Run("^Freeing/2000/|^Moved", {}, {"FAKE_MOVED=1"}), ExitsWith(0, " 20.0 us "));
 }
 
-TEST_F(Attached, WaitsOnlyBrieflyWhereSetUpAndIterationsAreQuick) {
-  const std::string out = Run("^Freeing/100/").out;
-  const std::string mark = "Ended at ";
-  const auto simulated_time = [&](std::size_t place) {
-    return std::chrono::microseconds(std::stoll(out.substr(place + mark.size())));
-  };
-  EXPECT_THAT(simulated_time(out.rfind(mark)) - simulated_time(out.find(mark)),
-              testing::AllOf(testing::Gt(std::chrono::milliseconds(10)),
-                             testing::Lt(std::chrono::milliseconds(100))));
+TEST_F(Attached, SaysSoWhereAQuickBenchmarkCannotWaitThatLong) {
+  EXPECT_THAT(Run("^Freeing/100/"), ExitsWith(0, "gpu_time 104 us", "the driver was clearing"));
 }
 
 TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {

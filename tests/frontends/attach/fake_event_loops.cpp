@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "tests/frontends/attach/fake_suite.hpp"
@@ -104,6 +105,28 @@ void OneReport(State& state) {
 }
 BENCHMARK(OneReport)->Arg(1)->Arg(10)->Arg(500)->UseManualTime()->Iterations(500);
 
+// One pair of events and one report for each ten iterations. With an argument, each has a memset
+// of its own beside the flush, and there is only one report.
+void Groups(State& state) {
+  const bool reports_once = state.range(0) == 1;
+  std::int64_t done = 0;
+  double time = 0;
+  FakeGpu::Event start{};
+  for ([[maybe_unused]] auto iteration : state) {
+    if (done % 10 == 0) {
+      gpu->Memset(1 << 26, 300us);
+      start = gpu->RecordEvent();
+    }
+    if (reports_once) gpu->Memset(4, 1us);
+    Work();
+    const bool is_last = ++done == state.max_iterations;
+    if (done % 10 != 0 && !is_last) continue;
+    time += gpu->Between(start, gpu->RecordEvent()).count();
+    if (is_last || !reports_once) state.SetIterationTime(std::exchange(time, 0));
+  }
+}
+BENCHMARK(Groups)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+
 // A kernel between two events.
 class Lane {
  public:
@@ -155,6 +178,34 @@ void OwnWaits(State& state) {
   }
 }
 BENCHMARK(OwnWaits)->UseManualTime()->Iterations(500);
+
+// A timed upload is slower than the two streams after it. With an argument, it is paused.
+void AfterUpload(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    if (state.range(0) == 1) state.PauseTiming();
+    Lane(4, 157us).Read();
+    if (state.range(0) == 1) state.ResumeTiming();
+    const Lane first(2, 100us);
+    const Lane second(3, 23us);
+    state.SetIterationTime(std::max(first.Read(), second.Read()));
+  }
+}
+BENCHMARK(AfterUpload)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+
+// Only a paused stream is beside both the phase that it reports and the one before.
+void PauseBetween(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const Lane before(3, 43us);
+    state.PauseTiming();
+    const Lane paused(2, 61us);
+    state.ResumeTiming();
+    const Lane lane(3, 100us);
+    before.Read();
+    paused.Read();
+    state.SetIterationTime(lane.Read());
+  }
+}
+BENCHMARK(PauseBetween)->UseManualTime()->Iterations(500);
 
 // It also times another stream: one that it waits for first, one that is slower, one that is
 // slower once, or one under PauseTiming.

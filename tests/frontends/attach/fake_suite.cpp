@@ -4,8 +4,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <kernelgate/benchmark.hpp>
 #include <thread>
@@ -156,25 +156,34 @@ void Rated(State& state) {
 }
 BENCHMARK(Rated)->Arg(2)->Arg(40)->UseManualTime()->Iterations(500);
 
-// Work is 4% slower while the driver clears the 40 GiB that an earlier run freed. The arguments are
-// the microseconds of the work and the milliseconds of the set-up.
-void Freeing(State& state) {
-  constexpr std::uint64_t kBytes = 40ULL << 30;
-  static std::chrono::nanoseconds cleared_at;
-  const std::chrono::microseconds length(state.range(0));
-  gpu->free_bytes = 0;
-  gpu->Sleep(std::chrono::milliseconds(state.range(1)));
-  for ([[maybe_unused]] auto iteration : state) {
-    gpu->Launch("work", gpu->elapsed() < cleared_at ? length * 104 / 100 : length);
-    gpu->Wait();
-    state.SetIterationTime(std::chrono::duration<double>(length).count());
-  }
-  gpu->free_bytes = kBytes;
-  cleared_at = gpu->elapsed() + 100ms;
-  std::printf("Ended at %lld us\n", static_cast<long long>(gpu->elapsed() / 1us));
+std::chrono::nanoseconds cleared_at;
+
+// It is 4% slower while the driver clears freed memory.
+void ReadMemory(std::chrono::nanoseconds length) {
+  gpu->Launch("work", gpu->elapsed() < cleared_at ? length * 104 / 100 : length);
 }
-BENCHMARK(Freeing)->Args({2000, 0})->Args({500, 70})->Args({100, 0})->UseManualTime()->Iterations(
-    20);
+
+// The arguments are the microseconds of its work, the milliseconds of its set-up, and the MiB that
+// it frees. The time that it reports says nothing of its iterations.
+void Freeing(State& state) {
+  gpu->free_bytes = 0;
+  gpu->Sleep(state.range(1) * 1ms);
+  for ([[maybe_unused]] auto iteration : state) {
+    ReadMemory(state.range(0) * 1us);
+    state.SetIterationTime(state.range(0) < 1000 ? 1 : 1e-6);
+  }
+  gpu->Wait();
+  gpu->free_bytes = static_cast<std::uint64_t>(state.range(2)) << 20;
+  cleared_at = std::max(cleared_at, gpu->elapsed() + state.range(2) * 2500ns);
+}
+BENCHMARK(Freeing)
+    ->Args({50, 0, 600})
+    ->Args({100, 0, 40'000})
+    ->Args({500, 30, 40'000})
+    ->Args({2000, 0, 40'000})
+    ->Args({3000, 0, 0})
+    ->UseManualTime()
+    ->Iterations(5);
 
 void Allocating(State& state) {
   for ([[maybe_unused]] auto iteration : state) gpu->Allocate(64);
@@ -316,7 +325,7 @@ BENCHMARK(BadExit);
 
 const bool kHasMoved =
     std::getenv("FAKE_MOVED") != nullptr && benchmark::RegisterBenchmark("Moved", [](State& state) {
-                                              kernelgate::Measure(state, Work);
+                                              kernelgate::Measure(state, [] { ReadMemory(20us); });
                                             })->Apply(kernelgate::OnGpu) != nullptr;
 
 BENCHMARK(Synced)->Name("Last")->Iterations(50);
