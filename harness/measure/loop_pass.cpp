@@ -107,10 +107,8 @@ class PassWatcher final : public LoopListener {
 
   void AwaitClearing() {
     const Seconds left = freed_.TimeLeft(tracer_);
-    pass_.ran_beside_clearing = left > plan_.longest_wait;
-    if (left == Seconds() || pass_.ran_beside_clearing) return;
-    device_.KeepBusy(left);
-    pass_.waited = left;
+    (left <= plan_.longest_wait ? pass_.waited : pass_.beside_clearing) = left;
+    if (pass_.waited > Seconds()) device_.KeepBusy(left);
   }
 
   void Cut(Purpose purpose) {

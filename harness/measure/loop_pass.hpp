@@ -26,8 +26,9 @@ struct WatchedPass : Pass {
   double sm_clock = 0;
   TimedSpans timed;           ///< From which EventScope chooses the `spans`.
   bool reads_events = false;  ///< Before it reports a time, whether or not that is theirs.
-  Seconds waited{};           ///< For freed memory to be cleared.
-  bool ran_beside_clearing = false;
+  // How long it waited for freed memory to be cleared, or else how long that went on in the loop.
+  Seconds waited{};
+  Seconds beside_clearing{};
 
   /// The loop's wall time, with its pauses.
   Seconds length() const;

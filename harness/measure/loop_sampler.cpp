@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/statistics.hpp"
 #include "measure/bias.hpp"
 #include "measure/event_scope.hpp"
 #include "measure/loop_pass.hpp"
@@ -46,6 +47,7 @@ class LoopSampler {
       round_start_ = Now();
       TakeRound();
       if (scope_.TakeChange()) StartOver();
+      RetakeWithWaitsIfLong();
     } while (!IsDone());
     return Finish();
   }
@@ -84,18 +86,37 @@ class LoopSampler {
     return std::min(loop_.iterations, (samples + Pass::kLeadIterations) * first_.size.iterations);
   }
 
-  // A benchmark with short iterations and a cheap set-up must be done in 100 ms, over all passes.
-  Seconds LongestWait() const {
-    const bool is_quick = first_.means.front().gpu_time < 1ms && set_up_ < 20ms;
-    return is_quick ? Seconds(2ms) : Seconds::max();
+  // For a pass whose times are used. A benchmark with short iterations and a cheap set-up must be
+  // done in 100 ms, so it waits only briefly for freed memory, and only early on.
+  WatchedPass WatchSettled(PassPlan plan) {
+    constexpr Seconds kBriefWait = 2ms;
+    const bool has_time = has_long_iterations_ || set_up_ >= 20ms;
+    if (has_time) {
+      plan.longest_wait = Seconds::max();
+    } else if (Now() - start_ < 40ms) {
+      plan.longest_wait = kBriefWait;
+    }
+    WatchedPass pass = Watch(plan);
+    ran_beside_clearing_ = ran_beside_clearing_ || pass.beside_clearing > kBriefWait;
+    if (has_time && !plan_.max_time) {  // The wait must not cost it samples.
+      start_ += pass.waited;
+      round_start_ += pass.waited;
+    }
+    return pass;
   }
 
-  // For a pass whose times are used.
-  WatchedPass WatchSettled(PassPlan plan) {
-    plan.longest_wait = LongestWait();
-    WatchedPass pass = Watch(plan);
-    ran_beside_clearing_ = ran_beside_clearing_ || pass.ran_beside_clearing;
-    return pass;
+  // Only a round tells that iterations are long: the first one may set up, and tracing slows all.
+  void RetakeWithWaitsIfLong() {
+    const auto is_long = [](const std::vector<double>& times) {
+      return !times.empty() && Seconds(Quantile(times, 0.5)) >= 1ms;
+    };
+    if (has_long_iterations_) return;
+    has_long_iterations_ =
+        is_long(TimesOf(evidence_.samples)) && is_long(evidence_.untraced.host_times);
+    if (!has_long_iterations_ || !ran_beside_clearing_) return;
+    StartOver();
+    in_loops_ = {};
+    if (!plan_.max_time) start_ = Now();
   }
 
   void TakeRound() {
@@ -124,6 +145,7 @@ class LoopSampler {
     evidence_.untraced = {};
     means_.clear();
     is_averaged_ = false;
+    ran_beside_clearing_ = false;
     rounds_ = 0;
   }
 
@@ -220,7 +242,7 @@ class LoopSampler {
     if (ran_beside_clearing_) {
       notes.emplace_back(
           "It ran while the driver was clearing memory that a tear-down had freed, so its times "
-          "may be a few percent high. Keep large buffers between runs, or move it to Measure.");
+          "may be a few percent high. Let the suite keep its large buffers between runs.");
     }
     return notes;
   }
@@ -238,6 +260,7 @@ class LoopSampler {
   Scrutiny scrutiny_ = Scrutiny::kLean;
   bool is_averaged_ = false;
   bool reports_time_ = false;
+  bool has_long_iterations_ = false;
   bool ran_beside_clearing_ = false;
   int rounds_ = 0;
   Seconds start_{};

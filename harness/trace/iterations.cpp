@@ -81,6 +81,10 @@ std::vector<Stretch> MarkedIterations(const Pass& pass) {
   const auto iterations = static_cast<std::size_t>(pass.iterations);
   if (iterations == 1) return {WholeOf(pass)};
   if (pass.is_batched) return {};
+  // The time between two events cannot be shared out among the iterations that they span.
+  const auto timed = std::count_if(pass.spans.begin(), pass.spans.end(),
+                                   [](const EventSpan& span) { return span.elapsed > Seconds(); });
+  if (timed > 0 && timed < pass.iterations) return {};
   for (const std::vector<std::size_t>* marks : {&pass.reports, &pass.pauses}) {
     if (marks->empty() || marks->size() % iterations != 0) continue;
     const PausePlace place = marks == &pass.pauses ? pass.pause_place : PausePlace::kAfter;

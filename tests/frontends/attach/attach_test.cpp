@@ -62,6 +62,7 @@ TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
   for (const char* name : {"^OneReport/1/", "^OneReport/10/", "^OneReport/500/", "^Groups/0"})
     EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
   EXPECT_THAT(Figures("^Groups/1"), ElementsAre(21, 1, 1, 0, 0));
+  EXPECT_THAT(Run("^Groups/2", {"--gpu_limit=host_time < 150us"}), ExitsWith(1, "host_time 19"));
 }
 
 TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {

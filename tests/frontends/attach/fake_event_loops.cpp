@@ -105,8 +105,8 @@ void OneReport(State& state) {
 }
 BENCHMARK(OneReport)->Arg(1)->Arg(10)->Arg(500)->UseManualTime()->Iterations(500);
 
-// One pair of events and one report for each ten iterations. With an argument, each has a memset
-// of its own beside the flush, and there is only one report.
+// One pair of events and one report for each ten iterations. With an argument of 1, each has a
+// memset beside the flush, and there is only one report. With 2, each pauses and idles.
 void Groups(State& state) {
   const bool reports_once = state.range(0) == 1;
   std::int64_t done = 0;
@@ -119,13 +119,18 @@ void Groups(State& state) {
     }
     if (reports_once) gpu->Memset(4, 1us);
     Work();
+    if (state.range(0) == 2) {
+      gpu->Sleep(200us);
+      state.PauseTiming();
+      state.ResumeTiming();
+    }
     const bool is_last = ++done == state.max_iterations;
     if (done % 10 != 0 && !is_last) continue;
     time += gpu->Between(start, gpu->RecordEvent()).count();
     if (is_last || !reports_once) state.SetIterationTime(std::exchange(time, 0));
   }
 }
-BENCHMARK(Groups)->Arg(0)->Arg(1)->UseManualTime()->Iterations(500);
+BENCHMARK(Groups)->DenseRange(0, 2)->UseManualTime()->Iterations(500);
 
 // A kernel between two events.
 class Lane {

@@ -164,11 +164,13 @@ void ReadMemory(std::chrono::nanoseconds length) {
 }
 
 // The arguments are the microseconds of its work, the milliseconds of its set-up, and the MiB that
-// it frees. The time that it reports says nothing of its iterations.
+// it frees. Neither the time that it reports nor its first iteration tells how long the others are.
 void Freeing(State& state) {
   gpu->free_bytes = 0;
   gpu->Sleep(state.range(1) * 1ms);
+  bool is_first = true;
   for ([[maybe_unused]] auto iteration : state) {
+    if (std::exchange(is_first, false)) gpu->Launch("set_up", 1500us);
     ReadMemory(state.range(0) * 1us);
     state.SetIterationTime(state.range(0) < 1000 ? 1 : 1e-6);
   }
