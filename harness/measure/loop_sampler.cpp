@@ -87,17 +87,18 @@ class LoopSampler {
   }
 
   // For a pass whose times are used. A benchmark with short iterations and a cheap set-up must be
-  // done in 100 ms, so it waits only briefly for freed memory, and only early on.
+  // done in 100 ms, so it waits only briefly for freed memory, and by default only early on.
   WatchedPass WatchSettled(PassPlan plan) {
-    constexpr Seconds kBriefWait = 2ms;
+    const bool is_extended = plan_.samples || plan_.max_time || plan_.precision.Effort() > 1;
     const bool has_time = has_long_iterations_ || set_up_ >= 20ms;
     if (has_time) {
       plan.longest_wait = Seconds::max();
-    } else if (Now() - start_ < 40ms) {
-      plan.longest_wait = kBriefWait;
+    } else if (is_extended || Now() - start_ < 40ms) {
+      plan.longest_wait = 2ms;
     }
     WatchedPass pass = Watch(plan);
-    ran_beside_clearing_ = ran_beside_clearing_ || pass.beside_clearing > kBriefWait;
+    // Over a smaller part of the pass, it does not move the typical time.
+    if (pass.beside_clearing > pass.length() / 5) ran_beside_clearing_ = true;
     if (has_time && !plan_.max_time) {  // The wait must not cost it samples.
       start_ += pass.waited;
       round_start_ += pass.waited;

@@ -81,10 +81,6 @@ std::vector<Stretch> MarkedIterations(const Pass& pass) {
   const auto iterations = static_cast<std::size_t>(pass.iterations);
   if (iterations == 1) return {WholeOf(pass)};
   if (pass.is_batched) return {};
-  // The time between two events cannot be shared out among the iterations that they span.
-  const auto timed = std::count_if(pass.spans.begin(), pass.spans.end(),
-                                   [](const EventSpan& span) { return span.elapsed > Seconds(); });
-  if (timed > 0 && timed < pass.iterations) return {};
   for (const std::vector<std::size_t>* marks : {&pass.reports, &pass.pauses}) {
     if (marks->empty() || marks->size() % iterations != 0) continue;
     const PausePlace place = marks == &pass.pauses ? pass.pause_place : PausePlace::kAfter;
@@ -113,6 +109,14 @@ Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
       time += Holds(window, span.stop) ? span.elapsed : Seconds();
   }
   return time;
+}
+
+// Where one pair of events spans several iterations, each gets the mean.
+Seconds HostTimeOfIteration(Stretch iteration, const Pass& pass) {
+  const auto timed = std::count_if(pass.spans.begin(), pass.spans.end(),
+                                   [](const EventSpan& span) { return span.elapsed > Seconds(); });
+  if (timed == 0 || timed >= pass.iterations) return HostTimeOf(iteration, pass);
+  return HostTimeOf(WholeOf(pass), pass) / static_cast<double>(pass.iterations);
 }
 
 // Google Benchmark takes a reported time whether or not its timer was paused. Without events to
@@ -164,7 +168,7 @@ class Splitter {
     found_.means = MeansOf(found_.size.total, pass_.iterations);
     found_.pause_place = FindPausePlace();
     for (const Stretch stretch : MarkedIterations(pass_))
-      Add(PiecesOf(stretch), HostTimeOf(stretch, pass_));
+      Add(PiecesOf(stretch), HostTimeOfIteration(stretch, pass_));
     if (found_.samples.empty() && shortest && whole.end == 1 && !AddRepeats(*shortest))
       found_.samples.clear();
     if (found_.samples.empty()) {
@@ -320,7 +324,7 @@ Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& 
 std::vector<double> HostTimesOf(const Pass& pass) {
   std::vector<double> times;
   for (const Stretch stretch : MarkedIterations(pass))
-    times.push_back(HostTimeOf(stretch, pass).count());
+    times.push_back(HostTimeOfIteration(stretch, pass).count());
   if (times.empty())
     times.push_back(HostTimeOf(WholeOf(pass), pass).count() / static_cast<double>(pass.iterations));
   return times;

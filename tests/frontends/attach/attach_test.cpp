@@ -63,6 +63,8 @@ TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
     EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
   EXPECT_THAT(Figures("^Groups/1"), ElementsAre(21, 1, 1, 0, 0));
   EXPECT_THAT(Run("^Groups/2", {"--gpu_limit=host_time < 150us"}), ExitsWith(1, "host_time 19"));
+  const Exited paused = Run("^Groups/3", {"--gpu_limit=memset_count <= 2"});
+  EXPECT_THAT(paused, ExitsWith(1, "memset_count 5", "gpu_time 20 us"));
 }
 
 TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
@@ -102,17 +104,21 @@ TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
 }
 
 TEST_F(Attached, WaitsUntilTheMemoryThatARerunFreedIsCleared) {
-  for (const int length : {50, 500, 2000}) {
+  for (const int length : {500, 2000}) {
     const std::string name = "^Freeing/" + std::to_string(length) + "/";
     EXPECT_EQ(Figures(name).at(0), length);
     EXPECT_THAT(Run(name).out, Not(HasSubstr("clearing")));
   }
+  EXPECT_EQ(Figures("^Freeing/50/").at(0), 50);
+  for (const char* flag : {"--gpu_samples=500", "--gpu_max_time=1s"})
+    EXPECT_THAT(Run("^Freeing/50/", {flag}), ExitsWith(0, "gpu_time 50 us")) << flag;
   EXPECT_NEAR(RowOf("^Freeing/(2000|3000)/", 1).at("gpu_time"), 3e-3, 1e-6);
   EXPECT_THAT(Run("^Freeing/2000/|^Moved", {}, {"FAKE_MOVED=1"}), ExitsWith(0, " 20.0 us "));
 }
 
 TEST_F(Attached, SaysSoWhereAQuickBenchmarkCannotWaitThatLong) {
   EXPECT_THAT(Run("^Freeing/100/"), ExitsWith(0, "gpu_time 104 us", "the driver was clearing"));
+  EXPECT_THAT(Run("^Freeing/20/"), ExitsWith(0, "the driver was clearing"));
 }
 
 TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {

@@ -106,7 +106,8 @@ void OneReport(State& state) {
 BENCHMARK(OneReport)->Arg(1)->Arg(10)->Arg(500)->UseManualTime()->Iterations(500);
 
 // One pair of events and one report for each ten iterations. With an argument of 1, each has a
-// memset beside the flush, and there is only one report. With 2, each pauses and idles.
+// memset beside the flush, and there is only one report. With 2 or 3, each pauses and idles; with
+// 3, one in ten has five memsets.
 void Groups(State& state) {
   const bool reports_once = state.range(0) == 1;
   std::int64_t done = 0;
@@ -119,7 +120,8 @@ void Groups(State& state) {
     }
     if (reports_once) gpu->Memset(4, 1us);
     Work();
-    if (state.range(0) == 2) {
+    for (int i = 0; state.range(0) == 3 && done % 10 == 7 && i < 5; ++i) gpu->Memset(4, 1us);
+    if (state.range(0) >= 2) {
       gpu->Sleep(200us);
       state.PauseTiming();
       state.ResumeTiming();
@@ -130,7 +132,7 @@ void Groups(State& state) {
     if (is_last || !reports_once) state.SetIterationTime(std::exchange(time, 0));
   }
 }
-BENCHMARK(Groups)->DenseRange(0, 2)->UseManualTime()->Iterations(500);
+BENCHMARK(Groups)->DenseRange(0, 3)->UseManualTime()->Iterations(500);
 
 // A kernel between two events.
 class Lane {

@@ -179,6 +179,7 @@ void Freeing(State& state) {
   cleared_at = std::max(cleared_at, gpu->elapsed() + state.range(2) * 2500ns);
 }
 BENCHMARK(Freeing)
+    ->Args({20, 15, 5600})
     ->Args({50, 0, 600})
     ->Args({100, 0, 40'000})
     ->Args({500, 30, 40'000})
