@@ -33,8 +33,9 @@ Iterations EventScope::Split(WatchedPass& pass) {
   return SplitIntoIterations(pass, shortest_->size);
 }
 
-// An iteration that is not timed would count as doing nothing. Few reports do not prove that, as
-// one pair of events may span many iterations. Its work outside the events does.
+// Whether some iterations are not timed, and so would count as doing nothing. Few reports do not
+// prove that, as one pair of events may span many iterations. The sign is that work outside the
+// events grows with the pass, while the work between them does not keep step.
 bool EventScope::SkipsIterations(const WatchedPass& pass, const Iterations& found,
                                  const Shortest& shortest) {
   if (pass.spans.empty()) return false;

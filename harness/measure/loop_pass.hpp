@@ -26,9 +26,8 @@ struct WatchedPass : Pass {
   double sm_clock = 0;
   TimedSpans timed;           ///< From which EventScope chooses the `spans`.
   bool reads_events = false;  ///< Before it reports a time, whether or not that is theirs.
-  // How long it waited for freed memory to be cleared, or else how long that went on in the loop.
-  Seconds waited{};
-  Seconds beside_clearing{};
+  Seconds waited{};           ///< Before the loop, for freed memory to be cleared.
+  Seconds beside_clearing{};  ///< How much of that clearing was left when the loop began.
 
   /// The loop's wall time, with its pauses.
   Seconds length() const;

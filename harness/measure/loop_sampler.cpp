@@ -106,7 +106,8 @@ class LoopSampler {
     return pass;
   }
 
-  // Only a round tells that iterations are long: the first one may set up, and tracing slows all.
+  // Long iterations can afford full waits. Only a whole round shows that they are long, as the
+  // first iteration may set things up, and tracing slows all of them.
   void RetakeWithWaitsIfLong() {
     const auto is_long = [](const std::vector<double>& times) {
       return !times.empty() && Seconds(Quantile(times, 0.5)) >= 1ms;
