@@ -97,8 +97,9 @@ class LoopSampler {
       plan.longest_wait = 2ms;
     }
     WatchedPass pass = Watch(plan);
-    // Over a smaller part of the pass, it does not move the typical time.
-    if (pass.beside_clearing > pass.length() / 5) ran_beside_clearing_ = true;
+    // A small part of the pass does not move the typical time, but a long pass may be mostly pause.
+    if (pass.beside_clearing > std::min<Seconds>(pass.length() / 5, 2ms))
+      ran_beside_clearing_ = true;
     if (has_time && !plan_.max_time) {  // The wait must not cost it samples.
       start_ += pass.waited;
       round_start_ += pass.waited;

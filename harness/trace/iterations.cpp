@@ -111,12 +111,18 @@ Seconds HostTimeOf(Stretch stretch, const Pass& pass) {
   return time;
 }
 
-// Where one pair of events spans several iterations, each gets the mean.
-Seconds HostTimeOfIteration(Stretch iteration, const Pass& pass) {
+Seconds MeanHostTime(const Pass& pass) {
+  return HostTimeOf(WholeOf(pass), pass) / static_cast<double>(pass.iterations);
+}
+
+// Then only the mean host time is known. With a pair on each of several streams, there may be as
+// many pairs as iterations all the same.
+bool EventsSpanSeveral(const std::vector<Stretch>& iterations, const Pass& pass) {
   const auto timed = std::count_if(pass.spans.begin(), pass.spans.end(),
                                    [](const EventSpan& span) { return span.elapsed > Seconds(); });
-  if (timed == 0 || timed >= pass.iterations) return HostTimeOf(iteration, pass);
-  return HostTimeOf(WholeOf(pass), pass) / static_cast<double>(pass.iterations);
+  const auto has_no_time = [&](Stretch one) { return HostTimeOf(one, pass) == Seconds(); };
+  return timed > 0 && (timed < pass.iterations ||
+                       std::any_of(iterations.begin(), iterations.end(), has_no_time));
 }
 
 // Google Benchmark takes a reported time whether or not its timer was paused. Without events to
@@ -167,8 +173,7 @@ class Splitter {
                    SampleOf(PiecesOf(whole), HostTimeOf(whole, pass_), context_, whole_log)};
     found_.means = MeansOf(found_.size.total, pass_.iterations);
     found_.pause_place = FindPausePlace();
-    for (const Stretch stretch : MarkedIterations(pass_))
-      Add(PiecesOf(stretch), HostTimeOfIteration(stretch, pass_));
+    AddMarkedIterations();
     if (found_.samples.empty() && shortest && whole.end == 1 && !AddRepeats(*shortest))
       found_.samples.clear();
     if (found_.samples.empty()) {
@@ -223,6 +228,21 @@ class Splitter {
     if (log.items <= found_.log.items) return;
     found_.log = std::move(log);
     found_.fullest = found_.samples.size() - 1;
+  }
+
+  void AddMarkedIterations() {
+    const std::vector<Stretch> marked = MarkedIterations(pass_);
+    if (!EventsSpanSeveral(marked, pass_)) {
+      for (const Stretch stretch : marked) Add(PiecesOf(stretch), HostTimeOf(stretch, pass_));
+      return;
+    }
+    const Seconds mean = MeanHostTime(pass_);
+    for (const Stretch stretch : marked) {
+      Add(PiecesOf(stretch), mean);
+      // An iteration may outlast the mean, and its span is later cut to its host time.
+      Sample& sample = found_.samples.back();
+      sample.host_time = std::max(sample.host_time, sample.span_time);
+    }
   }
 
   Launched CausedBy(std::size_t first_call, std::size_t calls) const {
@@ -322,11 +342,11 @@ Iterations SplitIntoIterations(const Pass& pass, const std::optional<PassSize>& 
 }
 
 std::vector<double> HostTimesOf(const Pass& pass) {
-  std::vector<double> times;
-  for (const Stretch stretch : MarkedIterations(pass))
-    times.push_back(HostTimeOfIteration(stretch, pass).count());
-  if (times.empty())
-    times.push_back(HostTimeOf(WholeOf(pass), pass).count() / static_cast<double>(pass.iterations));
+  const std::vector<Stretch> marked = MarkedIterations(pass);
+  std::vector<double> times(std::max<std::size_t>(marked.size(), 1), MeanHostTime(pass).count());
+  if (!EventsSpanSeveral(marked, pass)) {
+    for (std::size_t i = 0; i < marked.size(); ++i) times[i] = HostTimeOf(marked[i], pass).count();
+  }
   return times;
 }
 

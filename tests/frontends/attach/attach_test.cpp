@@ -67,6 +67,12 @@ TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
   EXPECT_THAT(paused, ExitsWith(1, "memset_count 5", "gpu_time 20 us"));
 }
 
+TEST_F(Attached, ShortensNoTimeWhereEventsSpanSeveralIterations) {
+  EXPECT_THAT(Run("^GroupsOnStreams", {"--gpu_limit=gpu_time < 20us"}), ExitsWith(1, "gpu_time 3"));
+  EXPECT_THAT(Run("^GroupsWithGaps", {"--gpu_limit=span_time < 500us"}),
+              ExitsWith(1, "span_time 5"));
+}
+
 TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
   for (const char* name : {"^Slowest/2/2/0", "^Slowest/2/2/1"})
     EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(104, 1), 2, 0, 0, 0)) << name;
@@ -118,7 +124,8 @@ TEST_F(Attached, WaitsUntilTheMemoryThatARerunFreedIsCleared) {
 
 TEST_F(Attached, SaysSoWhereAQuickBenchmarkCannotWaitThatLong) {
   EXPECT_THAT(Run("^Freeing/100/"), ExitsWith(0, "gpu_time 104 us", "the driver was clearing"));
-  EXPECT_THAT(Run("^Freeing/20/"), ExitsWith(0, "the driver was clearing"));
+  for (const char* name : {"^Freeing/20/", "^CheckingAndFreeing"})
+    EXPECT_THAT(Run(name), ExitsWith(0, "the driver was clearing")) << name;
 }
 
 TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {

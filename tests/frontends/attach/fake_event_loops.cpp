@@ -134,6 +134,46 @@ void Groups(State& state) {
 }
 BENCHMARK(Groups)->DenseRange(0, 3)->UseManualTime()->Iterations(500);
 
+// Each stream has a pair of events over four paused iterations, so there are as many pairs as
+// iterations.
+void GroupsOnStreams(State& state) {
+  constexpr std::uint32_t kStreams = 4;
+  std::array<FakeGpu::Event, kStreams> starts{};
+  std::int64_t done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    for (std::uint32_t i = 0; i < kStreams; ++i) {
+      if (done % kStreams == 0) starts.at(i) = gpu->RecordEvent(2 + i);
+      gpu->Launch("work", 20us, {0, 2 + i});
+    }
+    state.PauseTiming();
+    state.ResumeTiming();
+    if (++done % kStreams != 0 && done != state.max_iterations) continue;
+    double time = 0;
+    for (std::uint32_t i = 0; i < kStreams; ++i)
+      time += gpu->Between(starts.at(i), gpu->RecordEvent(2 + i)).count();
+    state.SetIterationTime(time);
+  }
+}
+BENCHMARK(GroupsOnStreams)->UseManualTime()->Iterations(500);
+
+// Eight of the ten iterations between a pair of events have a gap, so most outlast their mean.
+void GroupsWithGaps(State& state) {
+  std::int64_t done = 0;
+  FakeGpu::Event start{};
+  for ([[maybe_unused]] auto iteration : state) {
+    if (done % 10 == 0) start = gpu->RecordEvent();
+    Work();
+    gpu->Wait();
+    if (done % 10 < 8) gpu->Sleep(500us);
+    Work();
+    state.PauseTiming();
+    state.ResumeTiming();
+    if (++done % 10 == 0 || done == state.max_iterations)
+      state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
+  }
+}
+BENCHMARK(GroupsWithGaps)->UseManualTime()->Iterations(500);
+
 // A kernel between two events.
 class Lane {
  public:

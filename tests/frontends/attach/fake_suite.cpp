@@ -188,6 +188,23 @@ BENCHMARK(Freeing)
     ->UseManualTime()
     ->Iterations(5);
 
+// Its check on the host takes far longer than its GPU work.
+void CheckingAndFreeing(State& state) {
+  gpu->free_bytes = 0;
+  std::int64_t done = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    ReadMemory(100us);
+    gpu->Wait();
+    if (++done < state.max_iterations) continue;
+    state.PauseTiming();
+    gpu->Sleep(50ms);
+    state.ResumeTiming();
+  }
+  gpu->free_bytes = std::uint64_t{2} << 30;
+  cleared_at = gpu->elapsed() + 5ms;
+}
+BENCHMARK(CheckingAndFreeing)->Iterations(500);
+
 void Allocating(State& state) {
   for ([[maybe_unused]] auto iteration : state) gpu->Allocate(64);
 }
