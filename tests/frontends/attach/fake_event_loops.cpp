@@ -147,7 +147,8 @@ void GroupsOnStreams(State& state) {
     }
     state.PauseTiming();
     state.ResumeTiming();
-    if (++done % kStreams != 0 && done != state.max_iterations) continue;
+    const bool is_last = ++done == state.max_iterations;
+    if (done % kStreams != 0 && !is_last) continue;
     double time = 0;
     for (std::uint32_t i = 0; i < kStreams; ++i)
       time += gpu->Between(starts.at(i), gpu->RecordEvent(2 + i)).count();
@@ -168,7 +169,8 @@ void GroupsWithGaps(State& state) {
     Work();
     state.PauseTiming();
     state.ResumeTiming();
-    if (++done % 10 == 0 || done == state.max_iterations)
+    const bool is_last = ++done == state.max_iterations;
+    if (done % 10 == 0 || is_last)
       state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
   }
 }
