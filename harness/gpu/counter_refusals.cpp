@@ -28,8 +28,8 @@ std::string ExplainRefusal(CUptiResult result) {
     case CUPTI_ERROR_OUT_OF_MEMORY:
       return "Free some GPU and host memory.";
     default:
-      return "Stop DCGM, MPS and any other profiler, check that the driver is as new as CUPTI, and "
-             "see https://developer.nvidia.com/ERR_NVGPUCTRPERM for the permission.";
+      return "CUPTI gives no cause. Name another release of it in KERNELGATE_CUPTI, or see whether "
+             "Nsight Compute can read counters here.";
   }
 }
 

@@ -11,26 +11,12 @@
 #include <cstdlib>
 #include <vector>
 
+#include "base/host.hpp"
 #include "gpu/cupti_places.hpp"
 #include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
 namespace {
-
-std::string_view NextStep(CUptiResult result) {
-  switch (result) {
-    case CUPTI_ERROR_NOT_INITIALIZED:
-      return "The driver is probably older than CUPTI. Update it, or name an older CUPTI in "
-             "KERNELGATE_CUPTI.";
-    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-      return "Ask the machine's administrator to allow profiling.";
-    case CUPTI_ERROR_OUT_OF_MEMORY:
-      return "Free some GPU and host memory.";
-    default:
-      return "This GPU or its set-up may not allow tracing. Try another, or run the bodies "
-             "unmeasured with --gpu_trace=off.";
-  }
-}
 
 [[noreturn]] void ThrowClash(std::string_view tool) {
   throw Error(fmt::format(
@@ -49,6 +35,19 @@ int DriverVersion() {
   int version = 0;
   if (driver.loaded()) driver.Require<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&version);
   return version;
+}
+
+std::string_view NextStep(CUptiResult result, const Cupti& cupti) {
+  std::uint32_t version = 0;
+  cupti.cuptiGetVersion(&version);
+  const int driver = DriverVersion();
+  if (driver > 0 && driver < (version >= 130000 ? 13000 : 12000))
+    return "The driver is older than CUPTI. Update it, or name an older CUPTI in KERNELGATE_CUPTI.";
+  if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
+    return "Ask the machine's administrator to allow profiling.";
+  if (result == CUPTI_ERROR_OUT_OF_MEMORY) return "Free some GPU and host memory.";
+  return "It gives no cause. Run kernelgate doctor, or run the bodies unmeasured with "
+         "--gpu_trace=off.";
 }
 
 bool IsLoaded(const std::string& name) {
@@ -149,16 +148,22 @@ std::string Cupti::Describe(CUptiResult result) const {
 void Cupti::Check(CUptiResult result, std::string_view purpose) const {
   if (result == CUPTI_SUCCESS) return;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) ThrowClash("");
-  throw Error(
-      fmt::format("CUPTI could not {}: {}. {}", purpose, Describe(result), NextStep(result)));
+  throw Error(fmt::format("CUPTI could not {}: {}. {}", purpose, Describe(result),
+                          NextStep(result, *this)));
+}
+
+bool IsCuptisOwnClock(std::chrono::nanoseconds now) {
+  const auto is_near = [&](std::chrono::nanoseconds other) {
+    return std::chrono::abs(now - other) < std::chrono::seconds(1);
+  };
+  return is_near(std::chrono::nanoseconds(RealTime())) || is_near(RawClock());
 }
 
 // Only where it is needed, since a clock of one's own spoils some records from 12.6 to 13.0.
 void Cupti::UseRealTimeClock() const {
-  constexpr std::uint64_t kSlack = 1'000'000'000;
   std::uint64_t now = 0;
   cuptiGetTimestamp(&now);
-  if (now + kSlack > RealTime() && now < RealTime() + kSlack) return;
+  if (IsCuptisOwnClock(std::chrono::nanoseconds(now))) return;
   using Register = CUptiResult(std::uint64_t(*)());
   Check(library.Require<Register>("cuptiActivityRegisterTimestampCallback")(RealTime),
         "take our clock");
@@ -171,7 +176,8 @@ CUpti_SubscriberHandle Cupti::Subscribe(CUpti_CallbackFunc callback, void* user_
   if (auto* const subscribe = library.Find<decltype(cuptiSubscribe_v2)>("cuptiSubscribe_v2")) {
     std::array<char, 256> holder{};
     CUpti_SubscriberParams params{};
-    params.structSize = CUpti_SubscriberParams_STRUCT_SIZE;
+    // An older library refuses the size that newer headers give.
+    params.structSize = offsetof(CUpti_SubscriberParams, oldSubscriberSize) + sizeof(std::size_t);
     params.subscriberName = "kernelgate";
     params.oldSubscriberName = holder.data();
     params.oldSubscriberSize = holder.size() - 1;

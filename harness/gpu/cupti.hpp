@@ -5,6 +5,7 @@
 #include <cupti_result.h>
 #include <cupti_version.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -49,5 +50,8 @@ struct Cupti {
   /// Gives CUPTI its usual clock back, where an earlier tool has left its own.
   void UseRealTimeClock() const;
 };
+
+/// Whether a timestamp that was just taken is the real time or, as on WSL2, the raw monotonic time.
+bool IsCuptisOwnClock(std::chrono::nanoseconds now);
 
 }  // namespace kernelgate::internal

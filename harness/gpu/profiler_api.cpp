@@ -30,13 +30,14 @@ ProfilerApi::ProfilerApi() : cupti_(Cupti::Load()) {
 
 void ProfilerApi::Check(const char* function, CUptiResult result) const {
   if (result == CUPTI_SUCCESS) return;
-  throw NoCounters(fmt::format("Hardware counters cannot be read ({} from {}). {}",
-                               cupti_.Describe(result), function, ExplainRefusal(result)));
+  throw NoCounters(fmt::format("Hardware counters cannot be read ({} from {} of {}). {}",
+                               cupti_.Describe(result), function, cupti_.library.Path(),
+                               ExplainRefusal(result)));
 }
 
 ChipHost::ChipHost(const ProfilerApi& api, std::string chip, const Image* availability)
     : api_(api), chip_(std::move(chip)) {
-  auto start = KERNELGATE_PARAMS(CUpti_Profiler_Host_Initialize_Params);
+  auto start = KERNELGATE_PARAMS(CUpti_Profiler_Host_Initialize_Params, pHostObject);
   start.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
   start.pChipName = chip_.c_str();
   start.pCounterAvailabilityImage = availability != nullptr ? availability->data() : nullptr;
@@ -45,24 +46,26 @@ ChipHost::ChipHost(const ProfilerApi& api, std::string chip, const Image* availa
 }
 
 ChipHost::~ChipHost() {
-  auto end = KERNELGATE_PARAMS(CUpti_Profiler_Host_Deinitialize_Params);
+  auto end = KERNELGATE_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, pHostObject);
   end.pHostObject = host_;
   api_.Try("cuptiProfilerHostDeinitialize", end);
 }
 
 ChipMetric ChipHost::DescribeMetric(const char* name, CUpti_MetricType type) const {
-  auto properties = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params);
-  properties.pHostObject = host_;
-  properties.pMetricName = name;
-  KERNELGATE_CALL(api_, cuptiProfilerHostGetMetricProperties, properties);
-  ChipMetric metric{name, properties.pDescription != nullptr ? properties.pDescription : "", {}};
-
-  auto suffixes = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params);
+  auto suffixes = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params, ppSubMetrics);
   suffixes.pHostObject = host_;
   suffixes.metricType = type;
   suffixes.pMetricName = name;
   KERNELGATE_CALL(api_, cuptiProfilerHostGetSubMetrics, suffixes);
-  metric.suffixes.assign(suffixes.ppSubMetrics, suffixes.ppSubMetrics + suffixes.numOfSubmetrics);
+  ChipMetric metric{
+      name, "", {suffixes.ppSubMetrics, suffixes.ppSubMetrics + suffixes.numOfSubmetrics}};
+
+  const std::string whole_name = metric.UsualName();  // CUPTI 12 takes no name without a suffix.
+  auto properties = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, metricType);
+  properties.pHostObject = host_;
+  properties.pMetricName = whole_name.c_str();
+  KERNELGATE_CALL(api_, cuptiProfilerHostGetMetricProperties, properties);
+  if (properties.pDescription != nullptr) metric.description = properties.pDescription;
   return metric;
 }
 
@@ -70,7 +73,7 @@ Chip ChipHost::Describe() const {
   Chip chip{chip_, {}};
   for (const auto type :
        {CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_RATIO, CUPTI_METRIC_TYPE_THROUGHPUT}) {
-    auto list = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetBaseMetrics_Params);
+    auto list = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetBaseMetrics_Params, numMetrics);
     list.pHostObject = host_;
     list.metricType = type;
     KERNELGATE_CALL(api_, cuptiProfilerHostGetBaseMetrics, list);
@@ -81,18 +84,18 @@ Chip ChipHost::Describe() const {
 }
 
 Image ChipHost::Schedule(std::vector<const char*>& metrics) const {
-  auto add = KERNELGATE_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params);
+  auto add = KERNELGATE_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, numMetrics);
   add.pHostObject = host_;
   add.ppMetricNames = metrics.data();
   add.numMetrics = metrics.size();
   KERNELGATE_CALL(api_, cuptiProfilerHostConfigAddMetrics, add);
 
-  auto size = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params);
+  auto size = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, configImageSize);
   size.pHostObject = host_;
   KERNELGATE_CALL(api_, cuptiProfilerHostGetConfigImageSize, size);
   Image image(size.configImageSize);
 
-  auto fill = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params);
+  auto fill = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage);
   fill.pHostObject = host_;
   fill.configImageSize = image.size();
   fill.pConfigImage = image.data();
@@ -103,7 +106,7 @@ Image ChipHost::Schedule(std::vector<const char*>& metrics) const {
 Values ChipHost::Evaluate(std::vector<const char*>& metrics, const Image& data,
                           std::size_t range) const {
   std::vector<double> values(metrics.size());
-  auto evaluate = KERNELGATE_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params);
+  auto evaluate = KERNELGATE_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, pMetricValues);
   evaluate.pHostObject = host_;
   evaluate.pCounterDataImage = data.data();
   evaluate.counterDataImageSize = data.size();

@@ -64,8 +64,9 @@ Params ZeroedParams(std::size_t size) {
 
 }  // namespace kernelgate::internal
 
-// Each function of the profiler takes a struct, which must be zeroed and told its own size.
-#define KERNELGATE_PARAMS(type) ZeroedParams<type>(type##_STRUCT_SIZE)
+// Each function of the profiler takes a zeroed struct that is told its own size. Structs grow, and
+// a library refuses more than it knows, so `last` is the last field that CUDA 12.6 has.
+#define KERNELGATE_PARAMS(type, last) ZeroedParams<type>(offsetof(type, last) + sizeof(type::last))
 #define KERNELGATE_CALL(api, function, params)                               \
   static_assert(std::is_same_v<decltype(function(&(params))), CUptiResult>); \
   (api).Check(#function, (api).Try(#function, params))

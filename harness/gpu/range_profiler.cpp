@@ -11,7 +11,7 @@ namespace {
 class Session {
  public:
   Session(const ProfilerApi& api, CUcontext context) : api_(api) {
-    auto enable = KERNELGATE_PARAMS(CUpti_RangeProfiler_Enable_Params);
+    auto enable = KERNELGATE_PARAMS(CUpti_RangeProfiler_Enable_Params, pRangeProfilerObject);
     enable.ctx = context;
     KERNELGATE_CALL(api_, cuptiRangeProfilerEnable, enable);
     profiler_ = enable.pRangeProfilerObject;
@@ -20,9 +20,10 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   ~Session() {
-    auto pop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PopRange_Params));
-    auto stop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Stop_Params));
-    auto disable = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Disable_Params));
+    auto pop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PopRange_Params, pRangeProfilerObject));
+    auto stop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted));
+    auto disable =
+        Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Disable_Params, pRangeProfilerObject));
     if (in_range_) api_.Try("cuptiRangeProfilerPopRange", pop);
     if (in_pass_) api_.Try("cuptiRangeProfilerStop", stop);
     api_.Try("cuptiRangeProfilerDisable", disable);
@@ -34,20 +35,22 @@ class Session {
                  std::optional<std::size_t> each_kernel) {
     of_call_ = !each_kernel;
     const auto ranges = static_cast<std::uint32_t>(each_kernel.value_or(1));
-    auto size = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params));
+    auto size =
+        Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, counterDataSize));
     size.pMetricNames = metrics.data();
     size.numMetrics = metrics.size();
     size.maxNumOfRanges = size.maxNumRangeTreeNodes = ranges;
     KERNELGATE_CALL(api_, cuptiRangeProfilerGetCounterDataSize, size);
     data_.resize(size.counterDataSize);
 
-    auto clear = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params));
+    auto clear = Mine(
+        KERNELGATE_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, pCounterData));
     clear.counterDataSize = data_.size();
     clear.pCounterData = data_.data();
     KERNELGATE_CALL(api_, cuptiRangeProfilerCounterDataImageInitialize, clear);
 
     schedule_ = std::move(schedule);
-    auto config = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_SetConfig_Params));
+    auto config = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_SetConfig_Params, targetNestingLevel));
     config.configSize = schedule_.size();
     config.pConfig = schedule_.data();
     config.counterDataImageSize = data_.size();
@@ -62,7 +65,7 @@ class Session {
   // Returns whether it was the last.
   bool RunPass(const Body& prepare, const Body& call) {
     if (!of_call_) prepare();  // Later, its kernels would get ranges too.
-    auto start = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Start_Params));
+    auto start = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject));
     KERNELGATE_CALL(api_, cuptiRangeProfilerStart, start);
     in_pass_ = true;
     if (of_call_) {
@@ -72,7 +75,7 @@ class Session {
       call();
     }
     in_pass_ = false;
-    auto stop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Stop_Params));
+    auto stop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted));
     KERNELGATE_CALL(api_, cuptiRangeProfilerStop, stop);
     return stop.isAllPassSubmitted != 0;
   }
@@ -81,9 +84,9 @@ class Session {
 
   // Returns the number of ranges.
   std::size_t Decode() {
-    auto decode = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_DecodeData_Params));
+    auto decode = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_DecodeData_Params, numOfRangeDropped));
     KERNELGATE_CALL(api_, cuptiRangeProfilerDecodeData, decode);
-    auto found = KERNELGATE_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params);
+    auto found = KERNELGATE_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, numTotalRanges);
     found.pCounterDataImage = data_.data();
     found.counterDataImageSize = data_.size();
     KERNELGATE_CALL(api_, cuptiRangeProfilerGetCounterDataInfo, found);
@@ -95,13 +98,13 @@ class Session {
 
  private:
   void RunInRange(const Body& call) {
-    auto push = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PushRange_Params));
+    auto push = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PushRange_Params, pRangeName));
     push.pRangeName = "body";
     KERNELGATE_CALL(api_, cuptiRangeProfilerPushRange, push);
     in_range_ = true;
     call();
     in_range_ = false;
-    auto pop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PopRange_Params));
+    auto pop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_PopRange_Params, pRangeProfilerObject));
     KERNELGATE_CALL(api_, cuptiRangeProfilerPopRange, pop);
   }
 
@@ -125,7 +128,7 @@ class RangeProfiler final : public CounterReader {
   explicit RangeProfiler(CudaDevice* device) : device_(device) {}
 
   std::vector<std::string> Chips() override {
-    auto list = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params);
+    auto list = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params, ppChipNames);
     KERNELGATE_CALL(api_, cuptiProfilerHostGetSupportedChips, list);
     return {list.ppChipNames, list.ppChipNames + list.numChips};
   }
@@ -133,11 +136,11 @@ class RangeProfiler final : public CounterReader {
   std::string CurrentChip() override {
     const ContextScope scope = device_->EnterHome();
     if (!initialized_) {
-      auto start = KERNELGATE_PARAMS(CUpti_Profiler_Initialize_Params);
+      auto start = KERNELGATE_PARAMS(CUpti_Profiler_Initialize_Params, pPriv);
       KERNELGATE_CALL(api_, cuptiProfilerInitialize, start);
       initialized_ = true;
     }
-    auto name = KERNELGATE_PARAMS(CUpti_Device_GetChipName_Params);
+    auto name = KERNELGATE_PARAMS(CUpti_Device_GetChipName_Params, pChipName);
     name.deviceIndex = static_cast<std::size_t>(device_->ordinal());
     KERNELGATE_CALL(api_, cuptiDeviceGetChipName, name);
     return name.pChipName;
@@ -181,7 +184,8 @@ class RangeProfiler final : public CounterReader {
   // Asking takes half a second.
   const Image& Availability() {
     if (availability_.count(device_->ordinal()) == 0) {
-      auto ask = KERNELGATE_PARAMS(CUpti_Profiler_GetCounterAvailability_Params);
+      auto ask = KERNELGATE_PARAMS(CUpti_Profiler_GetCounterAvailability_Params,
+                                   pCounterAvailabilityImage);
       ask.ctx = device_->Home();
       KERNELGATE_CALL(api_, cuptiProfilerGetCounterAvailability, ask);
       Image image(ask.counterAvailabilityImageSize);

@@ -42,7 +42,7 @@ TEST_F(ChipNames, CoverTheNamedCountersFromTuringToBlackwell) {
     }
   }
   EXPECT_THAT(families, testing::IsSupersetOf({"TU", "GA", "AD", "GH"}));
-  EXPECT_TRUE(CUDA_VERSION < 12080 || families.count("GB") > 0);
+  EXPECT_TRUE(cupti->Version() < 26 || families.count("GB") > 0);
 }
 
 TEST_F(ChipNames, AreListedByTheCommand) {
@@ -56,6 +56,15 @@ TEST_F(ChipNames, AreListedByTheCommand) {
   EXPECT_THAT(Counters({}), ExitsWith(77, "There is no GPU", "--chip"));
 }
 
+// Without a driver it fails in any case, but only after it has looked at its parameters.
+TEST_F(WithCupti, TakesOurSubscription) {
+  const std::string problem = ErrorOf([&] {
+    cupti->cuptiUnsubscribe(cupti->Subscribe(
+        [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr));
+  });
+  EXPECT_THAT(problem, Not(Says("INVALID_PARAMETER")));
+}
+
 TEST(CounterRefusals, SayHowToGetCounters) {
   EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES),
               Says("ERR_NVGPUCTRPERM", "root"));
@@ -63,6 +72,7 @@ TEST(CounterRefusals, SayHowToGetCounters) {
               Says("provider"));
   EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_HARDWARE_BUSY), Says("DCGM"));
   EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED), Says("whole GPU"));
+  EXPECT_THAT(ExplainRefusal(CUPTI_ERROR_INVALID_PARAMETER), Not(Says("DCGM")));
 }
 
 }  // namespace
