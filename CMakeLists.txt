@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kernelgate VERSION 0.2.0 LANGUAGES CXX
+project(kernelgate VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Measures what CUDA code does on the GPU, and gates it")
 
 option(KERNELGATE_BUILD_SAMPLES "Build the sample kernels and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -28,9 +28,9 @@ add_library(kernelgate SHARED
   trace/launch_index.cpp trace/profile.cpp trace/range_samples.cpp
   trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
-  gpu/cuda_device.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
+  gpu/cuda_device.cpp gpu/device_info.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/event_timers.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
-  gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/watched_ranges.cpp
+  gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/open_ranges.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/bias.cpp measure/calibration.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
   measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
@@ -42,7 +42,7 @@ add_library(kernelgate SHARED
   result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
   gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/counts.cpp gate/finding.cpp
-  gate/judge.cpp gate/levels.cpp gate/moved_findings.cpp gate/moved_work.cpp gate/old_baselines.cpp
+  gate/judge.cpp gate/levels.cpp gate/moved_findings.cpp gate/moved_work.cpp
   gate/pace.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
   formats/entries.cpp formats/ranking.cpp formats/variants.cpp

@@ -91,7 +91,7 @@ add_executable(host_tests
   gate/comparison_test.cpp gate/judge_test.cpp gate/promise_test.cpp gate/shift_test.cpp
   gate/waiting_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
-  gpu/loaded_code_test.cpp gpu/untraced_graphs_test.cpp
+  gpu/loaded_code_test.cpp gpu/set_ups_test.cpp gpu/untraced_graphs_test.cpp
   measure/workloads_test.cpp trace/long_symbols_test.cpp
   formats/format1_test.cpp formats/limits_file_test.cpp formats/console_test.cpp formats/result_reader_test.cpp
   measure/bias_test.cpp measure/counter_passes_test.cpp

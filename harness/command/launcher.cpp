@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "gpu/watched_ranges.hpp"
+#include "gpu/open_ranges.hpp"
 #include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {

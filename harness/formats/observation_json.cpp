@@ -105,8 +105,6 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   }
   ours["cache"] = Name(gpu.cache);
   ours["method"] = gpu.method;
-  SetUnlessEmpty(ours, "corrected", gpu.corrected);
-  if (gpu.share_by_method_1 < 1) ours["share_by_method_1"] = gpu.share_by_method_1;
   SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
   SetUnlessEmpty(ours, "attached", gpu.is_attached);
   SetUnlessEmpty(ours, "of_range", gpu.is_range);
@@ -151,8 +149,6 @@ GpuDetails ReadDetails(const Parsed& ours) {
   if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
   if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
   gpu.method = WholeAt(ours, "method", 1);
-  gpu.corrected = ours.value("corrected", gpu.corrected);
-  gpu.share_by_method_1 = ours.value("share_by_method_1", 1.0);
   gpu.partial = ours.value("partial", false);
   for (const Parsed& line : PartOf(ours, "breakdown")) {
     const Work& work = gpu.breakdown.emplace_back(WorkFromJson(line));

@@ -8,7 +8,6 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "gate/old_baselines.hpp"
 #include "gate/pace.hpp"
 #include "gate/shift.hpp"
 #include "result/hardware_counters.hpp"
@@ -26,8 +25,6 @@ void CondenseDetails(GpuDetails& gpu) {
   gpu.notes.clear();
   gpu.warnings.clear();
   gpu.bias.reset();
-  gpu.corrected.clear();
-  gpu.share_by_method_1 = 1;
   for (auto& [kernel, counters] : gpu.kernel_counters) {
     for (auto& [name, value] : counters) value = AddsUp(name) ? value : Rounded(value);
   }
@@ -169,8 +166,7 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
                                     Report& report) {
   const std::vector<Row> current = GroupIntoRows(report.judged);
   const std::vector<Row> fresh_rows = GroupIntoRows(fresh);
-  std::vector<Row> old_rows = GroupIntoRows(old);
-  MigrateNames(current, report.left_out, old_rows);
+  const std::vector<Row> old_rows = GroupIntoRows(old);
 
   std::set<std::pair<std::string, std::string>> measured;       // Executables and GPUs.
   std::set<std::tuple<std::string, std::string, int>> present;  // Executables, names and namesakes.

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "gate/old_baselines.hpp"
 #include "gate/regression.hpp"
 
 namespace kernelgate::internal {
@@ -25,6 +24,11 @@ std::set<std::string> Recorded(const std::vector<Row>& rows, std::string RowId::
 
 bool HasFailure(const Row& row, Verdict verdict) {
   return row.failure() != nullptr && row.failure()->verdict() == verdict;
+}
+
+int MethodOf(const Row& row) {
+  const std::optional<GpuDetails>& gpu = row.Typical().gpu;
+  return gpu ? gpu->method : kMethod;
 }
 
 bool IsNamedAfterScript(const Row& row) {
@@ -46,7 +50,6 @@ class Comparer {
   Comparer(const Report& baseline, const Policy& policy, const Scope& scope, Report& report)
       : baseline_(baseline), policy_(policy), scope_(scope), report_(report) {
     for (const Row& row : after_) ran_.insert(row.id.case_name());
-    MigrateNames(after_, report.left_out, before_);
     // Two files that are given side by side may hold two versions of a script.
     if (scope.of == Scope::Of::kAllExecutables && before_.size() == 1 && after_.size() == 1 &&
         IsNamedAfterScript(before_[0]) && IsNamedAfterScript(after_[0]))
@@ -124,7 +127,8 @@ class Comparer {
     if (match != nullptr && match->failure() == nullptr) {
       Terms terms = policy_.TermsFor(row);
       terms.ran_in_turns = scope_.of == Scope::Of::kOldProgram;
-      return Add(CompareRows(*match, row, terms));
+      LeaveOutLaterMetrics(*match, terms);
+      return Add(CompareRows(*match, row, terms), *match);
     }
     if (match == nullptr && scope_.of == Scope::Of::kOldProgram) DoubtIfItsCaseBroke(row);
     Change change =
@@ -151,8 +155,22 @@ class Comparer {
                      row.label)});
   }
 
-  void Add(Change change) {
+  void LeaveOutLaterMetrics(const Row& old, Terms& terms) {
+    std::vector<Metric> kept;
+    for (const Metric& metric : terms.requested) {
+      if (MethodOf(old) >= metric.definition().first_method || metric.TryRead(old.Typical())) {
+        kept.push_back(metric);
+      } else {
+        report_.Warn(metric.name() + " is not compared, as the baseline predates it. Update it.");
+      }
+    }
+    terms.requested = std::move(kept);
+  }
+
+  void Add(Change change, const Row& old) {
     const Verdict verdict = change.verdict();
+    if (verdict >= Verdict::kFail && MethodOf(old) < kMethod)
+      change.causes.emplace_back("The baseline is from an earlier way of measuring. Update it.");
     change.accepted =
         verdict != Verdict::kPass && verdict != Verdict::kInvalid && policy_.Accepts(change.name);
     report_.changes.push_back(std::move(change));
@@ -200,7 +218,7 @@ class Comparer {
                                       "command, give this one a --name",
                                       old.id.executable, old.observations.front()->file)
                         : "pass --accept")};
-    Add(std::move(change));
+    Add(std::move(change), old);
   }
 
   void ReportNoPair() {

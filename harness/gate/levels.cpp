@@ -28,19 +28,6 @@ std::optional<Finding> FindUntimedRun(const Sides& sides) {
   return std::nullopt;
 }
 
-// One traced call, with its costs of first use, is too rough to judge by. So is the one wall time
-// that an older baseline has of a whole program, unless it moved by much.
-std::optional<std::string> WhyTooRough(const Metric& metric, const Sides& sides,
-                                       const Shift& shift) {
-  if (sides.old_run.calls_are_processes && sides.before.PerProcess(metric).size() == 1 &&
-      sides.old_run.sampling() == Sampling::kProgram && metric.text() != "real_time" &&
-      shift.to < 1.5 * shift.from)
-    return ". Update the baseline";
-  if (sides.new_run.sampling() != Sampling::kRepeated && sides.after.Runs() < kRunsForNoise)
-    return "";
-  return std::nullopt;
-}
-
 std::string WhatMayBeHidden(const std::string& name, const Shift& shift, const Sides& sides,
                             const Pace& pace) {
   std::vector<std::string> caveats;
@@ -99,10 +86,10 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
   const Change::Kind kind = is_down ? Change::Kind::kBetter : Change::Kind::kRegressed;
   if (shift.noise_measured) return finding(kind, move + " in " + runs);
   const std::string text = move + " in " + runs + ", so noise was not measured";
-  const std::optional<std::string> advice = WhyTooRough(metric, sides, shift);
-  if (!advice) return finding(kind, text);
-  return is_down ? finding(Change::Kind::kSame, "")
-                 : finding(Change::Kind::kUnsure, text + *advice);
+  // One traced call, with its costs of first use, is too rough to judge by.
+  if (sides.new_run.sampling() == Sampling::kRepeated || sides.after.Runs() >= kRunsForNoise)
+    return finding(kind, text);
+  return is_down ? finding(Change::Kind::kSame, "") : finding(Change::Kind::kUnsure, text);
 }
 
 bool IsRepeated(const Sides& sides) { return sides.new_run.sampling() == Sampling::kRepeated; }
@@ -134,8 +121,7 @@ bool HostMayVary(const Sides& sides, double allowed) {
 
 // A baseline that records no host gives no reason to doubt a time that the user chose to compare.
 std::optional<std::string> WhyKnownHostsDiffer(const Sides& sides) {
-  const bool are_known = sides.old_run.gpu && !sides.old_run.gpu->host.kind.empty();
-  return are_known ? WhyHostsDiffer(sides) : std::nullopt;
+  return sides.old_run.gpu ? WhyHostsDiffer(sides) : std::nullopt;
 }
 
 // For a Time column that shows host_time or span_time.

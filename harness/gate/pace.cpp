@@ -46,8 +46,8 @@ Pace PaceOfBoth(const Sides& sides) {
 std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
   constexpr double kOtherPace = 1.3;  // Full load slows launches by a factor of about 1.6.
   if (!sides.new_run.gpu) return "the file does not tell its host. Use one that --gpu_out wrote";
-  if (!sides.old_run.gpu || sides.old_run.gpu->host.kind.empty())
-    return "the baseline does not tell its host. Update it";
+  if (!sides.old_run.gpu) return "the baseline does not tell its host. Update it";
+  if (sides.old_run.gpu->host.kind.empty()) return std::nullopt;
   if (sides.old_run.gpu->host.kind != sides.new_run.gpu->host.kind) {
     return fmt::format("the baseline's host was {}, and this one is {}. Use --against",
                        sides.old_run.gpu->host.kind, sides.new_run.gpu->host.kind);

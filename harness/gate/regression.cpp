@@ -50,47 +50,12 @@ Finding CompareOnRequest(const Metric& metric, const Sides& sides, Tolerance tol
   });
 }
 
-// Whether method 1 could have given the baseline's value for what the row does now.
-bool WasReadOtherwise(const Metric& metric, const Sides& sides) {
-  double share = 1;
-  for (const Judged* run : sides.after.observations) {
-    const std::optional<GpuDetails>& gpu = (*run)->gpu;
-    if (!gpu) continue;
-    const bool is_time = metric.unit() == Unit::kSeconds;
-    if (gpu->corrected.count(metric.selector() ? metric.definition().name : metric.text()) > 0 ||
-        (is_time && gpu->corrected.count("gpu_time") > 0))
-      return true;
-    share = std::min(share, gpu->share_by_method_1);
-  }
-  const std::optional<Reading> before = metric.TryRead(sides.old_run);
-  const std::optional<Reading> after = metric.TryRead(sides.new_run);
-  if (!before || !after || metric.kind() == Metric::Kind::kCount ||
-      metric.kind() == Metric::Kind::kOwnCounter || sides.new_run.sampling() != Sampling::kRepeated)
-    return false;
-  if (metric.kind() == Metric::Kind::kHardware) return share < 1;  // The cache moves them freely.
-  // It also took off some of what is now only declared as doubt.
-  if (share < 1) share *= 0.95;
-  return after->truth.low * share <= before->value && before->value <= after->truth.high / share;
-}
-
-// Unchanged code must not fail against a baseline from before a metric was corrected.
-Finding Excused(const std::string& metric, const Sides& sides, Finding finding) {
-  if (finding.kind < Moved::kRegressed || !sides.old_run.gpu ||
-      sides.old_run.gpu->method >= kMethod || !WasReadOtherwise(Metric(metric), sides))
-    return finding;
-  if (!Metric(metric).TryRead(sides.old_run)) return finding;  // It read nothing to correct.
-  finding.text += finding.kind == Moved::kRegressed ? ", but the" : " The";
-  finding.text += " baseline is from a release that measured this otherwise. Update it";
-  finding.kind = Moved::kUnsure;
-  return finding;
-}
-
 void AddTimes(const Sides& sides, const Terms& terms, std::vector<Finding>& findings) {
   static const Metric host_time("host_time");
   const std::string shown = TimeName(sides.new_run);
   Finding column = {Moved::kSame};
   if (!terms.Ignores("real_time") && !terms.Ignores(shown))
-    column = Excused("real_time", sides, CompareTimeColumn(sides, terms));
+    column = CompareTimeColumn(sides, terms);
   findings.push_back(column);
 
   // Google Benchmark's files may have been cut down to some of the counters.
@@ -100,7 +65,7 @@ void AddTimes(const Sides& sides, const Terms& terms, std::vector<Finding>& find
       column.kind == Moved::kIncomparable || shown == "host_time" ||
       !terms.HoldsByDefault(host_time) || !has_it(sides.old_run) || !has_it(sides.new_run))
     return;
-  const Finding host = Excused(host_time.text(), sides, CompareHostTime(sides, terms.tolerance));
+  const Finding host = CompareHostTime(sides, terms.tolerance);
   const bool only_repeats =
       host.kind != Moved::kSame && host.kind <= column.kind &&
       std::abs(host.moved_by - column.moved_by) < std::abs(column.moved_by) / 4;
@@ -125,7 +90,7 @@ void AddCounts(const Sides& sides, const Terms& terms, std::vector<Finding>& fin
                                             : has_it(sides.old_run) && has_it(sides.new_run);
     if (!is_kept) continue;
     const auto compare = unknown_sides(metric.text()) > 0 ? CompareRecordedPart : CompareCount;
-    findings.emplace_back(Excused(metric.text(), sides, compare(metric, sides))).aspect =
+    findings.emplace_back(compare(metric, sides)).aspect =
         definition.held == MetricDefinition::Held::kAlways ? Aspect::kStalls : Aspect::kWork;
   }
   if (!lost.empty()) {
@@ -191,8 +156,7 @@ std::vector<Finding> FindAll(const Sides& sides, const Terms& terms) {
     if (!terms.Ignores(kInstructions)) findings.push_back(CompareInstructions(sides));
   }
   for (const Metric& metric : terms.requested) {
-    Finding& finding = findings.emplace_back(
-        Excused(metric.text(), sides, CompareOnRequest(metric, sides, terms.tolerance)));
+    Finding& finding = findings.emplace_back(CompareOnRequest(metric, sides, terms.tolerance));
     if (metric.definition().counted_calls != nullptr) finding.aspect = Aspect::kStalls;
   }
   AllowWorkIfFaster(sides, terms, findings);

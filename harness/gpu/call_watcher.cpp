@@ -4,9 +4,8 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "gpu/nvtx.hpp"
+#include "gpu/open_ranges.hpp"
 #include "gpu/stacks.hpp"
-#include "gpu/watched_ranges.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -94,25 +93,28 @@ void CallWatcher::OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 // Here, as the context may be gone by the time that its records arrive.
 void CallWatcher::LearnDefaultStream(const CUpti_CallbackData& call) {
   thread_local std::optional<std::uint32_t> last_context;
-  if (call.context == nullptr || std::exchange(last_context, call.contextUid) == call.contextUid) {
-    return;
-  }
+  if (call.context == nullptr || last_context == call.contextUid) return;
+  CUcontext current = nullptr;
+  driver_.cuCtxGetCurrent(&current);
+  if (current != call.context) return;  // The call named a stream of another context.
+  last_context = call.contextUid;
   std::uint32_t stream = 0;
-  if (cupti_.cuptiGetStreamIdEx(call.context, nullptr, 0, &stream) != CUPTI_SUCCESS) return;
+  const bool is_known =
+      cupti_.cuptiGetStreamIdEx(call.context, nullptr, 0, &stream) == CUPTI_SUCCESS;
   const std::lock_guard lock(mutex_);
-  default_streams_[call.contextUid] = stream;
+  default_streams_[call.contextUid] = is_known ? std::optional(stream) : std::nullopt;
 }
 
 void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call) {
   constexpr int kMostStacks = 1000;  // Of each kind. A stack takes some microseconds.
   const CallKind kind = function.kind.value();
   thread_local bool is_new_thread = true;
-  Ranges ranges = OpenRanges();
+  auto [ranges, entries] = EnclosingRanges();
   // Most launches end here, and the program waits meanwhile.
   if (kind == CallKind::kLaunch && !ranges && !explaining_ && !is_new_thread && !WatchesRanges())
     return;
   HostCall noted{
-      kind, call.correlationId, 0, {function.name, std::move(ranges), nullptr, OpenEntries()}};
+      kind, call.correlationId, 0, {function.name, std::move(ranges), nullptr, std::move(entries)}};
   if ((explaining_ || noted.origin.entries) &&
       stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
     NoteCaller(noted.origin);
@@ -177,8 +179,10 @@ void CallWatcher::Complete(Records& records) {
   for (std::atomic<int>& taken : stacks_taken_) taken = 0;
   for (DeviceRecord& record : records.activities) {
     const auto found = default_streams_.find(record.context);
-    // Where CUPTI would not say, the work counts, so that no limit passes on a guess.
-    record.on_default_stream = found == default_streams_.end() || found->second == record.stream;
+    // Only a current context's default stream can be reached. Where CUPTI would not name that
+    // stream, the work counts, so that no limit passes on a guess.
+    record.on_default_stream =
+        found != default_streams_.end() && found->second.value_or(record.stream) == record.stream;
   }
 }
 

@@ -84,7 +84,8 @@ class CallWatcher {
   std::mutex mutex_;
   std::deque<HostCall> calls_;
   std::set<CUgraphExec> graphs_with_host_work_;
-  std::map<std::uint32_t, std::uint32_t> default_streams_;  // By context.
+  // Of each context that has been current.
+  std::map<std::uint32_t, std::optional<std::uint32_t>> default_streams_;
 };
 
 }  // namespace kernelgate::internal

@@ -1,7 +1,5 @@
 #include "gpu/cuda_device.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -9,6 +7,7 @@
 
 #include "base/statistics.hpp"
 #include "gpu/call_watcher.hpp"
+#include "gpu/device_info.hpp"
 #include "gpu/nvml.hpp"
 
 namespace kernelgate::internal {
@@ -54,10 +53,12 @@ GpuInfo CudaDevice::Prepare(CacheMode cache) {
       IsPartOfDevice(driver_, home_, device_))
     driver_.Check(driver_.cuDevicePrimaryCtxRetain(&home_, device_), "use a CUDA context");
   const ContextScope scope = EnterHome();
+  driver_.Check(driver_.cuCtxGetDevice(&device_), "use a CUDA context");
+  GpuInfo gpu = DescribeOnce(device_);
+  RequireSupported(gpu);
   OwnWork& work = WorkIn(home_);
-  device_ = work.device();
   if (cache == CacheMode::kCold) work.ReserveFlushBuffer();
-  return DescribeOnce(device_);
+  return gpu;
 }
 
 // Asking for the memory clock takes over half a millisecond.
@@ -72,35 +73,20 @@ GpuInfo CudaDevice::Describe(CUdevice device) const {
   driver_.Check(driver_.cuDeviceGetName(name.data(), name.size() - 1, device), "name the GPU");
   CUuuid uuid{};
   driver_.Check(driver_.cuDeviceGetUuid_v2(&uuid, device), "identify the GPU");
-  const auto read = [&](CUdevice_attribute which) { return driver_.Attribute(device, which); };
-  const double transfers_per_second = 2e3 * read(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
-  constexpr auto kMpsEnabled = static_cast<CUdevice_attribute>(133);  // Named from CUDA 12.3 on.
-  int mps = 0;
-  driver_.cuDeviceGetAttribute(&mps, kMpsEnabled, device);
-  return {name.data(),
-          fmt::format("{}.{}", read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                      read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
-          transfers_per_second * read(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
-          UuidText(uuid),
-          mps != 0,
-          read(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          1e3 * read(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
-          read(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          {read(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-           read(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
-           read(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
-           read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
-           read(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)}};
+  return DescribeDevice(name.data(), UuidText(uuid), [&](CUdevice_attribute which) {
+    int value = 0;
+    driver_.cuDeviceGetAttribute(&value, which, device);
+    return value;
+  });
 }
 
 DeviceState CudaDevice::Inspect() {
-  constexpr std::uint64_t kForRecords = 64 << 20;
   const GpuInfo info = Prepare(CacheMode::kHot);
   const ContextScope scope = EnterHome();
   std::size_t free = 0;
   std::size_t total = 0;
   driver_.Check(driver_.cuMemGetInfo(&free, &total), "read the free memory");
-  return {free, WorkIn(home_).flush_bytes() + kForRecords, info};
+  return {free, WorkIn(home_).flush_bytes() + kBytesForTracing, info};
 }
 
 void CudaDevice::Synchronize() {

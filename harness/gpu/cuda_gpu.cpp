@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 
 #include "base/units.hpp"
@@ -10,6 +12,7 @@
 #include "gpu/counter_reader.hpp"
 #include "gpu/cuda_device.hpp"
 #include "gpu/cupti_tracer.hpp"
+#include "gpu/device_info.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/nvml.hpp"
 
@@ -45,7 +48,14 @@ class CudaGpu final : public Gpu {
       return "libcuda.so.1 is the toolkit's stub, not a driver";
     if (result != CUDA_ERROR_NO_DEVICE) {
       cuda_->driver.Check(result, "start CUDA");
-      if (DeviceCount() > 0) return std::nullopt;
+      if (DeviceCount() > 0) {
+        const std::vector<GpuInfo> all = Devices();
+        const auto is_older = [](const GpuInfo& a, const GpuInfo& b) {
+          return strverscmp(a.compute_capability.c_str(), b.compute_capability.c_str()) < 0;
+        };
+        if (!all.empty()) RequireSupported(*std::max_element(all.begin(), all.end(), is_older));
+        return std::nullopt;
+      }
     }
     const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
     if (visible == nullptr) return "the driver sees no device";

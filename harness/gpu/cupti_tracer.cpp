@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "base/host.hpp"
-#include "gpu/watched_ranges.hpp"
+#include "gpu/open_ranges.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {

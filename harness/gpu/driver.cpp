@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/units.hpp"
 #include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
@@ -18,10 +19,17 @@ std::string Driver::Describe(CUresult result) const {
 
 void Driver::Check(CUresult result, std::string_view purpose) const {
   if (result == CUDA_SUCCESS) return;
-  throw Error(fmt::format("Could not {}: {}. {}", purpose, Describe(result),
-                          result == CUDA_ERROR_OUT_OF_MEMORY
-                              ? "Free some GPU memory."
-                              : "Check the GPU and its driver with nvidia-smi."));
+  // A driver that lacks memory reports all kinds of error.
+  std::size_t free = 0;
+  std::size_t total = 0;
+  const bool is_known = cuMemGetInfo(&free, &total) == CUDA_SUCCESS;
+  std::string advice = "Check the GPU and its driver with nvidia-smi.";
+  if (result == CUDA_ERROR_OUT_OF_MEMORY || (is_known && free < kBytesForTracing)) {
+    advice = is_known ? fmt::format("Only {} of GPU memory is free. Free some more.",
+                                    Format({static_cast<double>(free), Unit::kBytes}))
+                      : "Free some GPU memory.";
+  }
+  throw Error(fmt::format("Could not {}: {}. {}", purpose, Describe(result), advice));
 }
 
 int Driver::Attribute(CUdevice device, CUdevice_attribute attribute) const {

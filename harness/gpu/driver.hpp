@@ -2,12 +2,16 @@
 
 #include <cuda.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "gpu/shared_library.hpp"
 
 namespace kernelgate::internal {
+
+/// What CUPTI and our own kernels need on a device, with room to spare.
+inline constexpr std::uint64_t kBytesForTracing = 64 << 20;
 
 /// The functions of the CUDA driver that we call.
 struct Driver {

@@ -3,6 +3,8 @@
 #include <driver_types.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -57,14 +59,27 @@ void FailedCalls::Add(CUpti_CallbackDomain domain, const CUpti_CallbackData& cal
   first_ = {call.correlationId, call.functionName, has_symbol ? call.symbolName : "", code};
 }
 
+bool IsFatalToContext(int code) {
+  // Older headers lack the names of the first two.
+  constexpr int kContained = 226;
+  constexpr int kTensorMemoryLeak = 721;
+  constexpr std::array<int, 12> kFatal = {kContained,
+                                          kTensorMemoryLeak,
+                                          CUDA_ERROR_EXTERNAL_DEVICE,
+                                          CUDA_ERROR_ILLEGAL_ADDRESS,
+                                          CUDA_ERROR_LAUNCH_TIMEOUT,
+                                          CUDA_ERROR_ASSERT,
+                                          CUDA_ERROR_HARDWARE_STACK_ERROR,
+                                          CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                          CUDA_ERROR_MISALIGNED_ADDRESS,
+                                          CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                          CUDA_ERROR_INVALID_PC,
+                                          CUDA_ERROR_LAUNCH_FAILED};
+  return std::find(kFatal.begin(), kFatal.end(), code) != kFatal.end();
+}
+
 void FailedCalls::NoteFault(int code) {
-  for (const CUresult fault :
-       {CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_ASSERT,
-        CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
-        CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,
-        CUDA_ERROR_LAUNCH_FAILED}) {
-    if (code == fault) fault_ = fault;
-  }
+  if (IsFatalToContext(code)) fault_ = static_cast<CUresult>(code);
 }
 
 std::optional<std::string> FailedCalls::Fault() const {

@@ -11,6 +11,9 @@
 
 namespace kernelgate::internal {
 
+/// Whether CUDA is unusable in the process after this error of the driver or the runtime.
+bool IsFatalToContext(int code);
+
 /// Keeps launches, copies and memsets that CUDA refuses. They leave no record, so a body that
 /// ignores the error would otherwise just look faster.
 class FailedCalls {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <utility>
 
@@ -14,13 +15,6 @@ namespace {
 
 // Declared here, as NVML comes with the driver but many toolkits lack its header.
 using Handle = struct NvmlDevice*;
-
-struct Process {
-  unsigned pid;
-  std::uint64_t memory;
-  unsigned gpu_instance;
-  unsigned compute_instance;
-};
 
 constexpr std::array<std::pair<std::uint64_t, const char*>, 5> kThrottleReasons = {{
     {0x04, "power limit"},
@@ -68,11 +62,12 @@ Handle Find(const Nvml& nvml, const std::string& text) {
 }
 
 std::multiset<unsigned> ListProcesses(const char* function, Handle device) {
-  std::vector<Process> processes(1024);
-  auto count = static_cast<unsigned>(processes.size());
-  TheNvml().Call(function, device, &count, processes.data());
+  static const std::size_t words = ProcessEntryBytes(DriverRelease()) / sizeof(unsigned);
+  unsigned count = 1024;
+  std::vector<unsigned> entries(count * words);  // Each starts with the process's id.
+  TheNvml().Call(function, device, &count, entries.data());
   std::multiset<unsigned> ids;
-  for (unsigned i = 0; i < count; ++i) ids.insert(processes[i].pid);
+  for (unsigned i = 0; i < count; ++i) ids.insert(entries[i * words]);
   return ids;
 }
 
@@ -86,6 +81,13 @@ std::string UuidText(const CUuuid& uuid) {
         fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid.bytes[i]));
   }
   return text;
+}
+
+std::size_t ProcessEntryBytes(const std::string& driver_release) {
+  // These drivers added a field without renaming the functions.
+  const bool is_longer = strverscmp(driver_release.c_str(), "535.43") >= 0 &&
+                         strverscmp(driver_release.c_str(), "535.87") < 0;
+  return is_longer ? 32 : 24;
 }
 
 std::string DriverRelease() {

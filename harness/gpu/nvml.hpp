@@ -10,6 +10,9 @@ namespace kernelgate::internal {
 
 std::string UuidText(const CUuuid& uuid);
 
+/// The size of an entry in NVML's lists of processes.
+std::size_t ProcessEntryBytes(const std::string& driver_release);
+
 // These change no setting, need no privilege and throw nothing.
 
 Tenants ReadTenants(const std::string& uuid);

@@ -1,70 +1,27 @@
 #include "gpu/nvtx.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
-#include <atomic>
 #include <codecvt>
 #include <cstdlib>
 #include <filesystem>
 #include <locale>
-#include <map>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <utility>
 
-#include "gpu/watched_ranges.hpp"
+#include "base/per_thread.hpp"
+#include "base/text.hpp"
+#include "gpu/open_ranges.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-struct OpenRange {
-  std::string name;
-  std::uint64_t entry;
-};
-
-OpenRange Open(std::string name, RangeScope scope) {
-  const std::uint64_t entry = BeginEntry(name, scope);
-  return {std::move(name), entry};
-}
-
-// Nothing here has a destructor that runs at exit, as programs close ranges in their own.
-struct Shared {
-  std::mutex mutex;
-  std::map<nvtxRangeId_t, OpenRange> started;
-  nvtxRangeId_t last_id = 0;
-  std::set<std::string> registered;
-};
-
-Shared& SharedState() {
-  static auto& shared = *new Shared;
-  return shared;
-}
-
-std::atomic<std::uint64_t> started_version = 0;
-
-struct PerThread {
-  std::vector<std::pair<nvtxDomainHandle_t, OpenRange>> pushed;
-  Ranges snapshot;
-  std::optional<std::uint64_t> snapshot_version;
-};
-
-thread_local PerThread* this_thread = nullptr;
-
-PerThread& ThreadState() {
-  static const pthread_key_t key = [] {
-    pthread_key_t created = 0;
-    pthread_key_create(&created, [](void*) { delete std::exchange(this_thread, nullptr); });
-    return created;
-  }();
-  if (this_thread == nullptr) pthread_setspecific(key, this_thread = new PerThread);
-  return *this_thread;
-}
+using Pushed = std::vector<std::pair<nvtxDomainHandle_t, std::uint64_t>>;
 
 std::string NameOf(const char* text) { return text != nullptr ? text : ""; }
 
@@ -89,49 +46,43 @@ std::string NameOf(const nvtxEventAttributes_t* event) {
 }
 
 // The handle of a domain or of a registered string is its text.
+const char* Registered(const std::string& text) {
+  static std::mutex mutex;
+  static auto& registered = *new std::set<std::string>;
+  const std::lock_guard lock(mutex);
+  return registered.insert(text).first->c_str();
+}
+
 template <typename Text>
 const char* Register(Text text) {
-  const std::lock_guard lock(SharedState().mutex);
-  return SharedState().registered.insert(NameOf(text)).first->c_str();
+  return Registered(NameOf(text));
 }
 
 int Depth(nvtxDomainHandle_t domain) {
-  const auto& pushed = ThreadState().pushed;
+  const Pushed& pushed = OfThisThread<Pushed>();
   return static_cast<int>(std::count_if(pushed.begin(), pushed.end(),
                                         [&](const auto& range) { return range.first == domain; }));
 }
 
 template <typename Text>
 int Push(nvtxDomainHandle_t domain, Text text) {
-  ThreadState().pushed.emplace_back(domain, Open(NameOf(text), RangeScope::kThread));
-  ThreadState().snapshot_version.reset();
+  OfThisThread<Pushed>().emplace_back(domain, OpenRange(NameOf(text), RangeScope::kThread));
   return Depth(domain) - 1;
 }
 
 int Pop(nvtxDomainHandle_t domain) {
-  auto& pushed = ThreadState().pushed;
+  auto& pushed = OfThisThread<Pushed>();
   const auto last = std::find_if(pushed.rbegin(), pushed.rend(),
                                  [&](const auto& range) { return range.first == domain; });
   if (last == pushed.rend()) return -1;
-  EndEntry(last->second.entry);
+  CloseRange(last->second);
   pushed.erase(std::next(last).base());
-  ThreadState().snapshot_version.reset();
   return Depth(domain);
 }
 
 template <typename Text>
 nvtxRangeId_t Start(Text text) {
-  Shared& shared = SharedState();
-  const std::lock_guard lock(shared.mutex);
-  shared.started[++shared.last_id] = Open(NameOf(text), RangeScope::kProcess);
-  ++started_version;
-  return shared.last_id;
-}
-
-void End(nvtxRangeId_t id) {
-  const std::lock_guard lock(SharedState().mutex);
-  if (const auto range = SharedState().started.extract(id)) EndEntry(range.mapped().entry);
-  ++started_version;
+  return OpenRange(NameOf(text), RangeScope::kProcess);
 }
 
 class Table {
@@ -167,14 +118,14 @@ void Install(const NvtxExportTableCallbacks& callbacks) {
   core.Set(NVTX_CBID_CORE_RangeStartA, Start<const char*>);
   core.Set(NVTX_CBID_CORE_RangeStartW, Start<const wchar_t*>);
   core.Set(NVTX_CBID_CORE_RangeStartEx, Start<Event>);
-  core.Set(NVTX_CBID_CORE_RangeEnd, End);
+  core.Set(NVTX_CBID_CORE_RangeEnd, CloseRange);
   const Table domains(callbacks, NVTX_CB_MODULE_CORE2);
   domains.Set(NVTX_CBID_CORE2_DomainRangePushEx, Push<Event>);
   domains.Set(NVTX_CBID_CORE2_DomainRangePop, Pop);
   domains.Set(
       NVTX_CBID_CORE2_DomainRangeStartEx, +[](Domain, Event event) { return Start(event); });
   domains.Set(
-      NVTX_CBID_CORE2_DomainRangeEnd, +[](Domain, nvtxRangeId_t id) { End(id); });
+      NVTX_CBID_CORE2_DomainRangeEnd, +[](Domain, nvtxRangeId_t id) { CloseRange(id); });
   domains.Set(NVTX_CBID_CORE2_DomainCreateA, Register<const char*>);
   domains.Set(NVTX_CBID_CORE2_DomainCreateW, Register<const wchar_t*>);
   domains.Set(
@@ -185,29 +136,27 @@ void Install(const NvtxExportTableCallbacks& callbacks) {
       +[](Domain, const wchar_t* text) { return Register(text); });
 }
 
-// NVTX looks for its tool once, at a program's first call, which may come before main.
+constexpr const char* kToolVariable = "NVTX_INJECTION64_PATH";
+
+// NVTX looks for its tool once, at a program's first call, which may come before main. The first
+// copy of kernelgate in a process takes it, and not the one that a parent process has named.
 __attribute__((constructor)) void OfferToNvtx() {
+  const char* const named = std::getenv(kToolVariable);
+  const bool is_taken = named != nullptr && *named != '\0' &&
+                        (OtherNvtxTool() || dlopen(named, RTLD_LAZY | RTLD_NOLOAD) != nullptr);
   Dl_info self{};
-  if (dladdr(reinterpret_cast<void*>(&OpenRanges), &self) == 0) return;
-  setenv("NVTX_INJECTION64_PATH", std::filesystem::absolute(self.dli_fname).c_str(), 0);
+  if (is_taken || dladdr(reinterpret_cast<void*>(&OtherNvtxTool), &self) == 0) return;
+  setenv(kToolVariable, std::filesystem::absolute(self.dli_fname).c_str(), 1);
 }
 
 }  // namespace
 
-Ranges OpenRanges() {
-  const std::uint64_t version = started_version;
-  if (this_thread == nullptr && version == 0) return nullptr;
-  PerThread& thread = ThreadState();
-  if (thread.snapshot_version != version) {
-    std::vector<std::string> names;
-    std::unique_lock lock(SharedState().mutex);
-    for (const auto& range : SharedState().started) names.push_back(range.second.name);
-    lock.unlock();
-    for (const auto& range : thread.pushed) names.push_back(range.second.name);
-    thread.snapshot = names.empty() ? nullptr : std::make_shared<decltype(names)>(std::move(names));
-    thread.snapshot_version = version;
-  }
-  return thread.snapshot;
+std::optional<std::string> OtherNvtxTool() {
+  const char* const named = std::getenv(kToolVariable);
+  if (named == nullptr || *named == '\0' ||
+      StartsWith(std::filesystem::path(named).filename().string(), "libkernelgate."))
+    return std::nullopt;
+  return std::string(kToolVariable) + " gives the ranges to another tool, " + named + ". Unset it.";
 }
 
 }  // namespace kernelgate::internal

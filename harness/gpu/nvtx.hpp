@@ -1,12 +1,13 @@
 #pragma once
 
-#include "trace/records.hpp"
+// Loading the library makes it the process's NVTX tool, which feeds open_ranges.hpp.
+
+#include <optional>
+#include <string>
 
 namespace kernelgate::internal {
 
-/// The NVTX ranges that enclose this thread just now: those that any thread started, and then
-/// those that this one pushed. Loading the library makes it the process's NVTX tool, unless
-/// NVTX_INJECTION64_PATH already names another.
-Ranges OpenRanges();
+/// If the environment names another tool, so that no range is seen: a message that says so.
+std::optional<std::string> OtherNvtxTool();
 
 }  // namespace kernelgate::internal

@@ -19,8 +19,6 @@ class OwnWork {
  public:
   explicit OwnWork(const Driver& driver);
 
-  CUdevice device() const { return device_; }
-
   void LaunchEmpty() const;
   void LaunchEmptyGrid(double blocks_on_each) const;
   void LaunchSpin(Seconds duration) const;

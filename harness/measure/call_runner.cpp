@@ -158,7 +158,7 @@ void CallRunner::PrepareCall() {
   if (plan_.reset) RunWindow(Purpose::kUnmeasured, [&] { CallUser(plan_.reset, "Reset"); });
   if (plan_.cache != CacheMode::kCold) return;
   RunWindow(Purpose::kFlush, [&] {
-    if (unpins_) device_.UnpinCache();
+    device_.UnpinCache();
     device_.FlushCache();
   });
 }

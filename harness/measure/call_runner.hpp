@@ -23,8 +23,6 @@ class CallRunner {
 
   /// For the calls from now on.
   void set_scrutiny(Scrutiny scrutiny) { scrutiny_ = scrutiny; }
-  /// Later calls find the lines that earlier ones pinned in L2, even with a cold cache.
-  void LeaveLinesPinned() { unpins_ = false; }
 
   /// Makes `unmeasured` calls and then `measured` ones.
   Batch Trace(int unmeasured, int measured);
@@ -78,7 +76,6 @@ class CallRunner {
   Body body_;
   Plan plan_;
   Scrutiny scrutiny_ = Scrutiny::kLean;
-  bool unpins_ = true;
   bool checks_samples_ = false;
   bool has_new_output_ = false;
   CheckSchedule schedule_;

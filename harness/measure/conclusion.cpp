@@ -24,6 +24,7 @@ std::optional<std::string> WhyNothingCouldBeTimed(const Evidence& evidence, Idle
   if (evidence.sampling != Sampling::kRepeated && !DidWork(evidence.samples)) {
     return "No kernel, copy or memset ran, so there is no time. Limit a count instead.";
   }
+  if (evidence.why_untimed) return evidence.why_untimed;
   const std::set<unsigned>& others = evidence.conditions.other_processes;
   const std::string ids = others.empty() ? "" : fmt::format(" (pid {})", fmt::join(others, ", "));
   if (evidence.conditions.pause > 200us) {
@@ -44,19 +45,6 @@ std::optional<std::string> WhyTheWorkHasNoTimes(const Evidence& evidence) {
            "result from call to call, clear that with Options::Reset.";
   }
   return evidence.sampling == Sampling::kRepeated ? FindHiddenWork(evidence) : std::nullopt;
-}
-
-// Method 1 left pinned lines in the cache, and took work that varies for the tracer's bias.
-double LeastShareByMethod1(const Evidence& evidence) {
-  const auto share_of_quickest = [](std::vector<double> times, const std::vector<double>& more) {
-    const double typical = MiddleMean(times);
-    times.insert(times.end(), more.begin(), more.end());
-    const double quick = Quantile(times, times.size() < 20 ? 0 : 0.1);
-    return typical - quick > std::max(0.1 * typical, 1e-6) ? quick / typical : 1;
-  };
-  // An untraced call that is quicker than the GPU's work in the samples did less work.
-  return evidence.pinned_share *
-         share_of_quickest(TimesOf(evidence.samples), evidence.untraced.host_times);
 }
 
 // Unless told to keep it, a pool returns its memory at each wait, and ours follows every call.
@@ -105,8 +93,6 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
     const double bias_pct = RemoveBias(evidence, samples, gpu);
     if (is_repeated) {
       seen.values = {{"trace_bias_pct", bias_pct}, {"sm_clock", MiddleMean(evidence.sm_clocks)}};
-      // Both methods take off a proven bias.
-      gpu.share_by_method_1 = std::min(1.0, LeastShareByMethod1(evidence) * (1 + bias_pct / 100));
       DoubtEmptiedPool(samples, gpu);
     }
     AddTimeWarnings(evidence, samples, gpu);
@@ -117,8 +103,7 @@ Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
     // Such a row passes on its counts, so nothing else would tell why it has no times.
     gpu.warnings.push_back(seen.why_untimed);
   }
-  ApplyTraits(samples, gpu, seen,
-              !obstacle && WhyTraitsHideTimes(samples) && !AnyHas(samples, Trait::kUnsteadyClock));
+  ApplyTraits(samples, seen);
   Summarise(samples, gpu, seen);
   if (const std::optional<std::string> warning = CountWarning(seen, evidence.has_reset))
     gpu.warnings.push_back(*warning);

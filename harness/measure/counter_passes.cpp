@@ -89,8 +89,6 @@ Passes PlanPasses(const CounterRequest& request, const Chip& chip,
   const bool has_several = samples.front().work.size() > 1 && HasKernels(samples.front());
   Passes passes;
   for (const std::string& counter : request.counters) {
-    if (seen.gpu && seen.why_untimed.empty() && IsRawCounter(counter) && DependsOnDuration(counter))
-      seen.gpu->corrected.insert(counter);
     if (const std::optional<std::string> reason = WhyUnreadable(counter, chip, samples, seen)) {
       seen.absent[counter] = *reason;
       continue;
@@ -179,10 +177,8 @@ CountsByKernel AddHardwareCounters(CounterRequest request, Gpu& gpu, CallRunner&
   try {
     if (!counters.empty()) counts = Read(request, gpu.counters(), runner, evidence, seen);
   } catch (const NoCounters& obstacle) {
-    for (const std::string& counter : counters) {
+    for (const std::string& counter : counters)
       seen.absent[seen.values.count(counter) > 0 ? counter + "[*]" : counter] = obstacle.what();
-      if (seen.gpu) seen.gpu->corrected.erase(counter);  // No release could have read it.
-    }
   }
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const auto& [counter, reason] : seen.absent) {

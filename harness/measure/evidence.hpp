@@ -42,15 +42,13 @@ struct Evidence {
   Seconds first_call{};         ///< Its gpu_time.
   Precision precision = Precision();
   bool has_reset = false;
-  bool is_attached = false;  ///< The samples are iterations of a benchmark's own loop.
-  bool is_range = false;     ///< They are entries into an NVTX range.
-  /// The time of a call that finds earlier calls' lines still pinned in L2, over that of a cold
-  /// one.
-  double pinned_share = 1;
+  bool is_attached = false;          ///< The samples are iterations of a benchmark's own loop.
+  bool is_range = false;             ///< They are entries into an NVTX range.
   std::vector<double> probe_delays;  ///< In seconds.
   std::vector<double> sm_clocks;
   Seconds launch_cost{};
   Conditions conditions;
+  std::optional<std::string> why_untimed;  ///< Where that was known beforehand.
 
   /// The traced calls to hold against the untraced ones.
   const std::vector<Sample>& compared() const { return checked.empty() ? samples : checked; }

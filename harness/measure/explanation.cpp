@@ -91,6 +91,7 @@ void FindBound(const Suspect& kernel, const KernelCounts& counts, Diagnosis& dia
                     : is_memory                    ? Bound::kMemory
                                                    : Bound::kArithmetic;
   const std::string what = diagnosis.bound == Bound::kLatency ? "latency, as no unit is busy"
+                           : is_memory && !counts.has_dram    ? "memory"
                            : is_memory ? fmt::format("memory ({})", level.unit)
                                        : fmt::format("arithmetic ({})", pipe.unit);
   diagnosis.summary = fmt::format("bound by {}; memory at {} of its peak, compute at {}", what,

@@ -204,6 +204,7 @@ void CheckPipes(const Suspect& kernel, const KernelCounts& counts, Bound bound, 
 
 void CheckReloads(const Suspect& kernel, const KernelCounts& counts, Bound bound, ByCost& flaws) {
   constexpr double kTurnBytes = 128;
+  if (!counts.has_dram) return;
   if (bound != Bound::kMemory || counts.dram > 0.6 * counts.memory || counts.tensor > 0.3) return;
   // Data may have been in L2 before the launch.
   const bool is_cold = kernel.gpu.cache == CacheMode::kCold && kernel.gpu.breakdown.size() == 1 &&

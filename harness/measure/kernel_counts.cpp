@@ -70,6 +70,7 @@ std::set<std::string> MetricsForExplaining(const Chip& chip) {
 
 std::optional<KernelCounts> KernelCountsFrom(const Values& metrics) {
   KernelCounts counts;
+  counts.has_dram = metrics.count("dram__bytes.sum") > 0;
   for (const auto& [count, metric] : kSources) {
     const auto read = metrics.find(metric);
     if (read == metrics.end()) continue;

@@ -13,6 +13,7 @@ namespace kernelgate::internal {
 /// What the hardware counted in all launches of one kernel. Shares run from 0 to 1. What a chip
 /// does not count is 0.
 struct KernelCounts {
+  bool has_dram = true;  ///< A chip that shares the CPU's memory counts nothing there.
   double seconds = 0;    ///< As the profiler reads them, with the start and end of each launch.
   double sm_cycles = 0;  ///< Of all SMs together.
 

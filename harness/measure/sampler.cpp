@@ -221,15 +221,9 @@ class Sampler {
   // Call stacks would distort the times, so a further call takes them.
   void LogOneCall() {
     runner_.set_scrutiny(Scrutiny::kExplaining);
-    runner_.LeaveLinesPinned();
     Attribution explained = Attribute(runner_.Trace(0, 1));
-    const Sample& call = explained.samples.front();
-    if (!call.CountsEqual(evidence_.samples[evidence_.fullest])) return;
-    evidence_.log = std::move(explained.log);
-    // The same call shows whether unpinning matters to this body.
-    const Seconds quickest(Quantile(TimesOf(evidence_.samples), 0));
-    if (plan_.cache == CacheMode::kCold && call.gpu_time < 0.98 * quickest - 150ns)
-      evidence_.pinned_share = call.gpu_time / quickest;
+    if (explained.samples.front().CountsEqual(evidence_.samples[evidence_.fullest]))
+      evidence_.log = std::move(explained.log);
   }
 
   CheckSize SizeOfCheckAfterRound() {
@@ -376,11 +370,17 @@ void AdoptBiasCheck(Evidence check, Evidence& evidence) {
 
 }  // namespace
 
-Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
-  CallRunner runner(device, tracer, body, plan);
-  runner.set_scrutiny(Scrutiny::kExplaining);
+Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, Plan plan) {
   Evidence evidence;
   evidence.cache = plan.cache;
+  try {
+    device.Prepare(plan.cache);
+  } catch (const Error& error) {
+    evidence.why_untimed = fmt::format("{} Times are invalid; counts still stand.", error.what());
+    plan.cache = CacheMode::kHot;
+  }
+  CallRunner runner(device, tracer, body, plan);
+  runner.set_scrutiny(Scrutiny::kExplaining);
   evidence.sampling = Sampling::kOnce;
   evidence.Add(runner.Trace(0, 1));
   runner.CheckOutput(AfterCall::kFirst);

@@ -6,8 +6,9 @@
 
 namespace kernelgate::internal {
 
-/// Calls the body once. The device is prepared and idle. Throws GpuFault or Error.
-Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
+/// Calls the body once. Without room to flush the cache, it has only counts. The device is idle.
+/// Throws GpuFault or Error.
+Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, Plan plan);
 
 struct Contest {
   Evidence own;

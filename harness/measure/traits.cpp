@@ -46,28 +46,14 @@ std::optional<std::string> WhyTraitsHideTimes(const std::vector<Sample>& samples
   return std::nullopt;
 }
 
-void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen,
-                 bool hides_times) {
+void ApplyTraits(const std::vector<Sample>& samples, ObservationData& seen) {
   std::set<Trait> traits;
   for (const Sample& sample : samples) traits.insert(sample.traits.begin(), sample.traits.end());
   for (const MetricDefinition& metric : MetricTable()) {
     for (const Trait trait : metric.hidden_by) {
-      if (traits.count(trait) == 0) continue;
-      seen.absent.try_emplace(metric.name, Explain(trait, samples));
-      gpu.corrected.insert(metric.name);
+      if (traits.count(trait) > 0) seen.absent.try_emplace(metric.name, Explain(trait, samples));
     }
   }
-  // Release 0.1 timed such work. It too refused times for the other causes, such as a busy GPU.
-  if (hides_times) gpu.corrected.insert("gpu_time");
-  for (const Work& work : samples.front().work) {
-    if (work.resources.local_bytes == Resources::kUnknown)
-      gpu.corrected.insert("kernel_local_bytes");
-  }
-  if (traits.count(Trait::kCopiesAsKernels) > 0)
-    gpu.corrected.insert({"memcpy_count", "memcpy_time"});
-  if (traits.count(Trait::kMemsetsAsKernels) > 0)
-    gpu.corrected.insert({"memset_count", "memset_time"});
-  if (traits.count(Trait::kHiddenWait) > 0) gpu.corrected.insert("sync_count");
 }
 
 }  // namespace kernelgate::internal

@@ -13,9 +13,7 @@ namespace kernelgate::internal {
 /// Why no time of these calls can be trusted, if so.
 std::optional<std::string> WhyTraitsHideTimes(const std::vector<Sample>& samples);
 
-/// Gives each metric that the records cannot tell its reason, and notes which ones method 1 read
-/// otherwise. With `hides_times`, the body's own work is the only reason why it has no times.
-void ApplyTraits(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen,
-                 bool hides_times);
+/// Gives each metric that the records cannot tell its reason.
+void ApplyTraits(const std::vector<Sample>& samples, ObservationData& seen);
 
 }  // namespace kernelgate::internal

@@ -189,6 +189,7 @@ void AddColumns(Table& table) {
            "benchmark.");
   add_rate("flops_per_second", Unit::kFlopsPerSecond, Kind::kColumn,
            "The operations are not known. Give Options::Flops.");
+  table.back().first_method = 2;
   table.back().yields_to_own_counter = true;
   add_rate(
       "bandwidth_pct", Unit::kPercent, Kind::kStatistic,
@@ -209,6 +210,7 @@ void AddTuning(Table& table) {
     table.push_back({name, unit, Kind::kStatistic});
     table.back().why_absent = why_absent;
     table.back().yields_to_own_counter = true;
+    table.back().first_method = 2;
   };
   constexpr const char* kNoVersus = "It needs a second body. Give Options::Versus to Measure.";
   add("versus_time", Unit::kSeconds, kNoVersus);
@@ -236,7 +238,9 @@ void AddHardware(Table& table) {
     table.push_back({std::string(named.name), named.unit, Kind::kHardware});
     if (named.unit == Unit::kPercent) table.back().worse = Definition::Worse::kLess;
     table.back().selector = Definition::Selector::kKernels;
-    table.back().yields_to_own_counter = named.group == NamedCounter::Group::kExplain;
+    if (named.group != NamedCounter::Group::kExplain) continue;
+    table.back().yields_to_own_counter = true;
+    table.back().first_method = 2;
   }
 }
 

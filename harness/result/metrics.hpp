@@ -66,8 +66,9 @@ struct MetricDefinition {
   std::set<Trait> hidden_by = {};  ///< It has no value for a body with one of these.
   Worse worse = Worse::kMore;
   Held held = Held::kOnRequest;
-  /// Release 0.1 lacked it, so a benchmark may have a counter of that name, which then wins.
+  /// Benchmarks often have a counter of that name, which then wins.
   bool yields_to_own_counter = false;
+  int first_method = 1;  ///< A baseline of an earlier method cannot have it.
 
   /// The value for the lines of one call; NaN where it is unknown.
   double OfLines(const std::vector<Work>& lines) const;

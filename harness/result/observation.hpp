@@ -69,7 +69,7 @@ struct Versus {
   Seconds bias{};  ///< How much too long versus_time may still be.
 };
 
-/// Rises whenever the meaning of a metric is corrected. Release 0.1 is method 1.
+/// Rises whenever the way of measuring changes, or a metric is added.
 inline constexpr int kMethod = 2;
 
 /// Where a row ran, and what it did there.
@@ -81,9 +81,6 @@ struct GpuDetails {
   bool is_attached = false;  ///< A call is an iteration of its own loop, which sets the cache.
   bool is_range = false;     ///< A call is an entry into an NVTX range of an unmodified program.
   int method = kMethod;
-  std::set<std::string>
-      corrected;                 ///< Metrics that method 1 may have read otherwise for this work.
-  double share_by_method_1 = 1;  ///< Of these times, the least that it could have read.
   std::optional<ResidualBias> bias;
   bool partial = false;         ///< The breakdown is what was gathered before a failure.
   std::vector<Work> breakdown;  ///< Per call, the longest first.

@@ -227,11 +227,10 @@ ValueOrReason ReadRange(const std::string& name, const GpuDetails& gpu) {
     if (range == name && value > 0) return Reading{value, value, {value, value}, {}};
     names.push_back(range);
   }
-  return Absent{fmt::format(
-      "No work was launched inside an NVTX range '{}' in a typical call. {}", name,
-      names.empty() ? "No range held any. Open it on the thread that launches, and unset "
-                      "NVTX_INJECTION64_PATH if another tool has set it."
-                    : fmt::format("The ranges: {}.", fmt::join(names, ", ")))};
+  return Absent{
+      fmt::format("No work was launched inside an NVTX range '{}' in a typical call. {}", name,
+                  names.empty() ? "No range held any. Open one around the launches."
+                                : fmt::format("The ranges: {}.", fmt::join(names, ", ")))};
 }
 
 }  // namespace

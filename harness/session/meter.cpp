@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpu/nvtx.hpp"
 #include "measure/calibration.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
@@ -99,7 +100,10 @@ Measurement Meter::Exclusively(const std::function<Measurement()>& measure) {
     self->GiveUpIdleTracer();
     self->open_ = false;
   });
-  return Guarded(measure);
+  Measurement measurement = Guarded(measure);
+  if (const std::optional<std::string> tool = OtherNvtxTool(); tool && measurement.seen.gpu)
+    measurement.seen.absent["range_time"] = *tool;
+  return measurement;
 }
 
 void Meter::ShareTracer() {
@@ -317,7 +321,7 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
-  const GpuInfo home = device.Prepare(plan.cache);
+  const GpuInfo home = device.Prepare(CacheMode::kHot);
   const bool repeats = sampling == Sampling::kRepeated;
   if (const Seconds left = freed_.TimeLeft(tracer); repeats && left > Seconds())
     device.KeepBusy(left);
@@ -326,10 +330,6 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
   const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();
   Contest contest = repeats ? CollectEvidence(device, tracer, body, plan, calibration)
                             : Contest{TraceOnce(device, tracer, body, plan)};
-  // Under method 1, lines that an earlier row had pinned made later ones quicker too.
-  double& pinned_share = contest.own.pinned_share;
-  if (pinned_share < 0.9) pinned_share_ = std::min(pinned_share_, pinned_share);
-  if (plan.cache == CacheMode::kCold) pinned_share = std::min(pinned_share, pinned_share_);
 
   const std::map<std::string, Tenants> tenants = watch.Finish();
   const auto complete = [&](Evidence& evidence) {

@@ -78,7 +78,6 @@ class Meter {
   std::atomic<bool> open_ = false;
   bool device_selected_ = false;
   bool past_first_row_ = false;
-  double pinned_share_ = 1;  // The least of any row that clearly gained by pinning.
   // By GPU model, and by whether whole calls are timed on the host.
   std::map<std::pair<std::string, bool>, Calibration> calibrations_;
   FreedMemory freed_;        // By the reruns of attached benchmarks.

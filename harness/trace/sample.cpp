@@ -65,8 +65,6 @@ void AddHostCalls(const std::vector<const HostCall*>& calls, const LaunchIndex& 
   for (const HostCall* call : calls) {
     if (index.Waited(*call)) {
       ++sample.waits;
-      if (call->kind != CallKind::kWait && call->kind != CallKind::kBlockingCopy)
-        sample.traits.insert(Trait::kHiddenWait);
       if (log != nullptr) AddItem(*call, log->waits, *log);
     } else if (call->kind == CallKind::kAllocation) {
       ++sample.allocations;

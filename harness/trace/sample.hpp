@@ -65,7 +65,6 @@ enum class Trait : std::uint8_t {
   kMemsetsAsKernels,  ///< Likewise.
   kUnsteadyClock,     ///< The clock of the records was set or slewed.
   kTurnsOnGpu,        ///< Several processes of one program worked on a GPU at once.
-  kHiddenWait,        ///< The host waited in a call that is not meant for waiting.
   kHostWork,          ///< See CallKind, as for the next two.
   kPrefetch,
   kPoolFree,

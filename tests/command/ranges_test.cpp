@@ -2,7 +2,7 @@
 
 #include "base/files.hpp"
 #include "command/program_kinds.hpp"
-#include "gpu/watched_ranges.hpp"
+#include "gpu/open_ranges.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -147,14 +147,14 @@ TEST(Ranges, CountOverlappingWorkOnceThoughItsRecordsComeApart) {
 TEST(Ranges, ThatAnyThreadMayEndHoldAllThreadsButTheirPeers) {
   const auto check = [] {
     setenv(kRangesVariable, "request", 1);
-    const std::uint64_t first = BeginEntry("request", RangeScope::kProcess);
+    const std::uint64_t first = OpenRange("request", RangeScope::kProcess);
     bool is_right = false;
     std::thread([&] {
-      is_right = *OpenEntries() == std::vector{first};
-      const std::uint64_t own = BeginEntry("request", RangeScope::kProcess);
-      is_right = is_right && *OpenEntries() == std::vector{own};
+      is_right = *EnclosingRanges().entries == std::vector{first};
+      const std::uint64_t own = OpenRange("request", RangeScope::kProcess);
+      is_right = is_right && *EnclosingRanges().entries == std::vector{own};
     }).join();
-    std::_Exit(is_right && *OpenEntries() == std::vector{first} ? 0 : 1);
+    std::_Exit(is_right && *EnclosingRanges().entries == std::vector{first} ? 0 : 1);
   };
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // The globs are read once in a process.
   EXPECT_EXIT(check(), testing::ExitedWithCode(0), "");
@@ -200,7 +200,7 @@ TEST(Scripts, AreFoundAmongTheirInterpretersArguments) {
   EXPECT_EQ(ScriptOf({"./app", script}), std::nullopt);
 }
 
-TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
+TEST(Scripts, NameTheirRowWhateverTheRulesSay) {
   const TempFolder folder;
   const std::string base = folder / "base";
   const std::string steady = folder.Write("s.yaml", "rules: [{match: '*', ignore: [host_time]}]");
@@ -210,14 +210,6 @@ TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
                                folder.Write(name, FAKE_PROGRAM " start " + steps)});
     return RunProgram(flags);
   };
-  // As release 0.1 stored any script: under the name of its interpreter.
-  ASSERT_THAT(RunSteps({"--baseline", base, "--update-baseline"}, "$0 start launch"),
-              ExitsWith(0, "sh.json"));
-  std::string stored = ReadFile(base + "/Fake-H100/sh.json");
-  const std::string mark = R"("interpreter":"sh",)";
-  WriteAtomically(base + "/Fake-H100/sh.json", stored.erase(stored.find(mark), mark.size()));
-  EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch"), ExitsWith(0, "a.sh: 5 us", "1 same"));
-  EXPECT_THAT(run({"--baseline", base}, "a.sh", "launch launch"), ExitsWith(1, "FAIL    a.sh"));
   ASSERT_THAT(run({"--baseline", base, "--update-baseline"}, "b.sh", "launch launch"),
               ExitsWith(0, "b-sh.json"));
   EXPECT_THAT(run({"--baseline", base}, "b.sh", "launch launch"), ExitsWith(0, "1 same"));
@@ -228,7 +220,7 @@ TEST(Scripts, NameTheirRowAndStillMeetOldBaselinesAndRules) {
   const std::string rules =
       folder.Write("l.yaml", "rules: [{match: sh, limits: [kernel_count == 0]}]");
   EXPECT_THAT(run({"--limits", rules}, "a.sh", "launch"),
-              ExitsWith(1, "FAIL    sh: kernel_count 1"));
+              testing::Property(&Exited::all, Says("a.sh: 5 us", "'sh'")));
 }
 
 }  // namespace

@@ -69,6 +69,16 @@ void TakeTheRecords(State& state) {
 }
 BENCHMARK(TakeTheRecords)->Apply(OnGpu);
 
+// Takes all of the GPU's memory but so many MiB, for the rest of the process.
+void Leave(std::size_t mebibytes) {
+  samples::Spin(1us);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  void* taken = nullptr;
+  Check(cudaMemGetInfo(&free, &total));
+  Check(cudaMalloc(&taken, free - (mebibytes << 20U)));
+}
+
 BENCHMARK(Spin)->Name("Last")->Apply(OnGpu);
 
 // Holds the GPU for at most a minute.
@@ -101,6 +111,13 @@ int main(int argc, char** argv) try {
   if (role == "counting") {
     HoldCounters();
     return 0;
+  }
+  if (role == "short") {
+    Leave(std::stoul(argv[2]));
+    const Options one = Options().Limit("kernel_count == 1");
+    const kernelgate::Result result = kernelgate::Trace([] { samples::Spin(10us); }, one);
+    std::cout << result;
+    return kernelgate::ExitCode(result.verdict());
   }
   if (role == "subscribe") {
     Cupti::Load().Subscribe([](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {},

@@ -136,5 +136,13 @@ TEST_F(RealProcess, TracesARelinkedSuiteWhole) {
   EXPECT_EQ(kernels, expected) << run;
 }
 
+using ShortOfMemory = OnDevice;
+
+TEST_F(ShortOfMemory, CountsWithoutAFlushOrNamesTheLack) {
+  EXPECT_THAT(RunProgram({DEVICE_CASES, "short", "41"}), ExitsWith(0, "counts still stand"));
+  EXPECT_THAT(RunProgram({DEVICE_CASES, "short", "8"}).all(),
+              AllOf(Says("GPU memory is free"), Not(Says("driver"))));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

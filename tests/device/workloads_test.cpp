@@ -192,6 +192,26 @@ TEST_F(RealWorkload, InAGreenContextIsMeasured) {
   EXPECT_NEAR(Measure([] { Spin(50us); }).Value("gpu_time"), 51e-6, 1e-6);
 }
 
+TEST_F(RealWorkload, InAGreenContextUsesTheDefaultStreamOnlyByNamingIt) {
+  CUgreenCtx green = nullptr;
+  CUstream stream = nullptr;
+  CUcontext primary = nullptr;
+  CUcontext part = nullptr;
+  ASSERT_NO_FATAL_FAILURE(MakeGreenContext(green));
+  DRIVER(cuGreenCtxStreamCreate, &stream, green, CU_STREAM_NON_BLOCKING, 0);
+  const auto on_default = [](cudaStream_t which) {
+    return Trace([&] { Spin(5us, which); }).Value("default_stream_count");
+  };
+  EXPECT_EQ(on_default(stream), 0);
+  DRIVER(cuCtxGetCurrent, &primary);
+  DRIVER(cuCtxFromGreenCtx, &part, green);
+  DRIVER(cuCtxSetCurrent, part);
+  EXPECT_EQ(on_default(nullptr), 1);
+  EXPECT_EQ(on_default(stream), 0);
+  DRIVER(cuCtxSetCurrent, primary);
+  EXPECT_EQ(on_default(nullptr), 1);
+}
+
 // In seconds, between events behind a busy stream.
 double TimeByEvents(const Body& body) {
   const samples::Event start = samples::MakeEvent();

@@ -1,6 +1,7 @@
-// Every later release must read the files in format1/. Never change them; add a folder instead.
+// Every later release must read the files in tests/io. Never change them; add a folder instead.
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
@@ -10,18 +11,48 @@ namespace kernelgate::internal {
 namespace {
 
 const std::string kFormat1 = SOURCE_DIR "/tests/io/format1/";
+const std::string kRelease02 = SOURCE_DIR "/tests/io/release-0.2/";
 
-TEST(Format1, OpensWhole) {
-  for (const char* name :
-       {"result.json", "fault.json", "baseline/NVIDIA-H100-80GB-HBM3/samples.json"}) {
-    const std::string text = ReadFile(kFormat1 + name);
+TEST(StoredFiles, OpenWhole) {
+  int opened = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(SOURCE_DIR "/tests/io")) {
+    if (file.path().extension() != ".json") continue;
+    ++opened;
+    const std::string text = ReadFile(file.path());
     const Parsed again = ParseJson(ResultJson(ParseResult(text))).flatten();
     const Parsed stored = ParseJson(text).flatten();
     for (const auto& [key, value] : stored.items()) {
-      if (key.rfind("/context", 0) == 0 || key == "/kernelgate/format_version") continue;
-      EXPECT_EQ(again.value(key, Parsed("missing")), value) << name << key;
+      // The last two were estimates of what another release would have read.
+      if (StartsWith(key, "/context") || key == "/kernelgate/format_version" ||
+          Has(key, "/kernelgate/corrected") || Has(key, "/kernelgate/share_by_method_1"))
+        continue;
+      EXPECT_EQ(again.value(key, Parsed("missing")), value) << file << key;
     }
   }
+  EXPECT_EQ(opened, 11);
+}
+
+TEST(Release02, KeepsItsVerdicts) {
+  const auto check = [](const char* name) {
+    return RunProgram({KERNELGATE_CLI, "check", kRelease02 + name});
+  };
+  EXPECT_THAT(check("benchmarks.json"), ExitsWith(2, "5 pass, 1 fail, 1 invalid", "Add/8"));
+  EXPECT_THAT(check("tests.json"), ExitsWith(1, "8 pass, 1 skipped, 1 fail"));
+  EXPECT_THAT(check("attached.json"), ExitsWith(0, "4 pass"));
+  EXPECT_THAT(check("program.json"), ExitsWith(0, "1 pass"));
+  EXPECT_THAT(check("ranges.json"), ExitsWith(0, "2 pass"));
+}
+
+TEST(Release02, HasABaselineThatStillGates) {
+  const auto run = [](std::vector<std::string> command) {
+    command.insert(command.begin(), {FAKE_COMMAND, "run", "--baseline", kRelease02 + "baseline",
+                                     "--limits", kRelease02 + "limits.yaml", "--"});
+    return RunProgram(command);
+  };
+  EXPECT_THAT(run({FAKE_CASES, "--benchmark_filter=Add/4|Tuned"}), ExitsWith(0, "2 same"));
+  const TempFolder folder;
+  EXPECT_THAT(run({"sh", folder.Write("job.sh", FAKE_PROGRAM " start launch launch")}),
+              ExitsWith(1, "kernel_count 2, was 1"));
 }
 
 TEST(Format1, KeepsItsVerdicts) {

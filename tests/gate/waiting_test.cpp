@@ -98,12 +98,11 @@ TEST_F(Waiting, IsUnsureOnAnotherKindOfHostOrABusyOne) {
     return ReportOf({Altered(Baseline(body).judged.at(0),
                              [&](ObservationData& seen) { seen.gpu.value().host.kind = kind; })});
   };
-  for (const std::string kind : {"", "4 x Other"}) {
-    const Change change = Compare(from_host(kind, plain), Runs(stalled));
-    EXPECT_EQ(change.kind, Moved::kUnsure);
-    EXPECT_THAT(change.findings, ElementsAre(Says(kind.empty() ? "Update it" : "was 4 x Other")));
-    EXPECT_EQ(Compare(from_host(kind, stalled), Runs(plain)).kind, Moved::kSame);
-  }
+  const Change change = Compare(from_host("4 x Other", plain), Runs(stalled));
+  EXPECT_EQ(change.kind, Moved::kUnsure);
+  EXPECT_THAT(change.findings, ElementsAre(Says("was 4 x Other")));
+  EXPECT_EQ(Compare(from_host("4 x Other", stalled), Runs(plain)).kind, Moved::kSame);
+  EXPECT_EQ(Compare(from_host("", plain), Runs(stalled)).kind, Moved::kRegressed);
   const Report idle = Baseline(plain);
   gpu.reported_launch_cost = 6us;
   EXPECT_THAT(Compare(idle, Runs(stalled)).findings, ElementsAre(Says("Use an idle machine")));

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "gpu/api_calls.hpp"
-#include "gpu/nvtx.hpp"
+#include "gpu/open_ranges.hpp"
 #include "gpu/stacks.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -13,7 +13,8 @@ namespace kernelgate::internal {
 namespace {
 
 std::vector<std::string> Open() {
-  return OpenRanges() ? *OpenRanges() : std::vector<std::string>();
+  const Ranges names = EnclosingRanges().names;
+  return names ? *names : std::vector<std::string>();
 }
 
 TEST(Nvtx, KeepsAStackForEachThreadAndDomain) {
@@ -25,13 +26,28 @@ TEST(Nvtx, KeepsAStackForEachThreadAndDomain) {
   nvtxDomainRangePushEx(domain, &event);
   EXPECT_EQ(nvtxRangePushW(L"\u00e9tape"), 1);
   EXPECT_THAT(Open(), ElementsAre("outer", "sort", "\u00e9tape"));
-  std::thread([] { EXPECT_THAT(Open(), IsEmpty()); }).join();
+  std::thread([] { EXPECT_LT(nvtxRangePop(), 0); }).join();
   nvtxDomainRangePop(domain);
   EXPECT_THAT(Open(), ElementsAre("outer", "\u00e9tape"));
   nvtxRangePop();
   nvtxRangePop();
   EXPECT_LT(nvtxRangePop(), 0);
   EXPECT_THAT(Open(), IsEmpty());
+}
+
+TEST(Nvtx, HoldsTheWorkOfOtherThreadsUnlessTheyEnterTheSameRange) {
+  nvtxRangePushA("step");
+  std::thread([] {
+    EXPECT_THAT(Open(), ElementsAre("step"));
+    nvtxRangePushA("backward");
+    EXPECT_THAT(Open(), ElementsAre("step", "backward"));
+    nvtxRangePop();
+    nvtxRangePushA("step");
+    EXPECT_THAT(Open(), ElementsAre("step"));
+    nvtxRangePop();
+    EXPECT_THAT(Open(), IsEmpty());
+  }).join();
+  nvtxRangePop();
 }
 
 TEST(Nvtx, ShowsAStartedRangeToEveryThread) {

@@ -1,5 +1,6 @@
 // Explains real counters. docs/architecture.md says where they are from.
 
+#include "base/text.hpp"
 #include "formats/result_reader.hpp"
 #include "kernels/gallery.hpp"
 #include "measure/explanation.hpp"
@@ -8,7 +9,7 @@
 namespace kernelgate::internal {
 namespace {
 
-enum class Counters : std::uint8_t { kRead, kDenied };
+enum class Counters : std::uint8_t { kRead, kDenied, kWithoutDram };
 
 Diagnosis DiagnosisOf(const std::string& name, Counters counters = Counters::kRead) {
   static const Report report = ReadResults({SOURCE_DIR "/tests/measure/h200_counts.json"});
@@ -18,7 +19,10 @@ Diagnosis DiagnosisOf(const std::string& name, Counters counters = Counters::kRe
     Values metrics = seen.values;
     metrics.at(kDuration) *= 1e9;  // As CUPTI gives it.
     CountsByKernel counts;
-    if (counters == Counters::kRead)
+    for (const auto& [metric, value] : seen.values) {
+      if (counters == Counters::kWithoutDram && Has(metric, "dram_")) metrics.erase(metric);
+    }
+    if (counters != Counters::kDenied)
       counts[seen.gpu.value().breakdown.at(0).key.name] = KernelCountsFrom(metrics).value();
     AddExplanation(counts, seen);
     return seen.gpu.value().explanation.at(0);
@@ -75,6 +79,13 @@ TEST(Flaws, InTheShapeOfALaunchNeedNoCounters) {
               DiagnosisOf(name + "/flawed").flaws.at(0).kind)
         << name;
     EXPECT_THAT(FlawsOf(name + "/cured", Counters::kDenied), IsEmpty()) << name;
+  }
+}
+
+TEST(Flaws, SayNothingOfDramOnAChipThatDoesNotCountIt) {
+  for (const char* name : {"Copy/kernel/27", "Sgemm/2/1024"}) {
+    EXPECT_THAT(DiagnosisOf(name, Counters::kWithoutDram).summary, Says("bound by memory;"));
+    EXPECT_THAT(FlawsOf(name, Counters::kWithoutDram), Not(Contains(Says("DRAM"))));
   }
 }
 

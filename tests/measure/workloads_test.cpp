@@ -222,80 +222,24 @@ TEST_F(Workload, InAWhileNodeHasItsCopiesCounted) {
                 baseline, [&] { Loop(); }, bytes)
                 .kind,
             Change::Kind::kIncomparable);
-  // Release 0.1 took the driver's copies and memsets for kernels.
-  const Body as_kernels = [&] {
-    for (int round = 0; round < 4; ++round) {
-      gpu.Launch("count_down", 20us, {0, 1, true});
-      gpu.Launch("memset32", 100ns, {0, 1, true});
-      gpu.Launch("memcpy32_post", 100ns, {0, 1, true});
-    }
-  };
-  EXPECT_EQ(Against(
-                Baseline(as_kernels, 1), [&] { Loop(); }, bytes)
-                .kind,
-            Change::Kind::kUnsure);
 }
 
-TEST_F(Workload, WhoseMeaningWasCorrectedIsUnsureAgainstAnOlderBaseline) {
-  const Report steady = Baseline(Kernel(97us), 1);
-  EXPECT_EQ(Against(steady, Kernel(179us)).kind, Change::Kind::kRegressed);
-
-  const auto waits = [&] {
-    gpu.Launch("kernel", 97us);
-    gpu.Call(CallKind::kHiddenWait, "cudaHostUnregister");
-  };
-  const Policy policy{{}, Rules({{"*", "*", {}, {}, {Metric("sync_count")}}}), {}};
-  EXPECT_EQ(Against(steady, waits, policy).kind, Change::Kind::kUnsure);
-  EXPECT_EQ(Against(Baseline(Kernel(97us)), waits, policy).kind, Change::Kind::kRegressed);
-
-  const Body pins = [&] { gpu.Launch("kernel", std::exchange(gpu.pinned, true) ? 97us : 179us); };
-  const Change change = Against(steady, pins);
-  EXPECT_EQ(change.kind, Change::Kind::kUnsure);
-  EXPECT_THAT(change.findings, ElementsAre(Says("measured this otherwise. Update it")));
-  EXPECT_EQ(Against(Baseline(Kernel(97us)), pins).kind, Change::Kind::kRegressed);
-  // Later rows could use those lines too, but gain no more by them.
-  EXPECT_EQ(Against(steady, Kernel(179us)).kind, Change::Kind::kUnsure);
-  EXPECT_EQ(Against(steady, Kernel(300us)).kind, Change::Kind::kRegressed);
+TEST_F(Workload, FailsAgainstABaselineOfAnEarlierMethodAndSaysSo) {
+  const Change change = Against(Baseline(Kernel(97us), 1), Kernel(179us));
+  EXPECT_EQ(change.kind, Change::Kind::kRegressed);
+  EXPECT_THAT(change.Explanation(), Says("earlier way of measuring. Update it."));
+  EXPECT_THAT(Against(Baseline(Kernel(97us)), Kernel(179us)).Explanation(), Not(Says("earlier")));
+  EXPECT_THAT(Against(Baseline(Kernel(97us), 1), Kernel(97us)).causes, IsEmpty());
 }
 
-TEST_F(Workload, IsNotExcusedByAnOlderBaselineForWhatNoReleaseCouldRead) {
-  const auto traced = [&](bool prefetches, int method) {
-    const Measurement m = TraceOnce([&] {
-      if (prefetches) gpu.Call(CallKind::kPrefetch, "cudaMemPrefetchAsync");
-      gpu.Launch("kernel", 9us);
-    });
-    return ReportOf({Altered(JudgeMeasurement(m, {"A"}, {}),
-                             [&](ObservationData& seen) { seen.gpu.value().method = method; })});
-  };
-  const auto kind = [&](const Report& baseline) {
-    Report report = traced(true, kMethod);
-    CompareWithBaseline(baseline, {}, {Scope::Of::kAllExecutables}, report);
-    return report.changes.at(0).kind;
-  };
-  const Report timed = traced(false, 1);
-  EXPECT_EQ(kind(timed), Change::Kind::kUnsure);
-  EXPECT_EQ(kind(traced(true, 1)), Change::Kind::kIncomparable);
-  gpu.Share(0, 77);
-  EXPECT_EQ(kind(timed), Change::Kind::kIncomparable);
-}
-
-TEST_F(Workload, HasNoCorrectedRateWhereItsCountersCouldNotBeRead) {
-  const Options rate = Options().Counters({"dram__bytes.sum.per_second"});
-  EXPECT_THAT(Details(Take(Kernel(5us), rate)).corrected, Contains("dram__bytes.sum.per_second"));
-  const Body loses_its_kernel = [&] {
-    gpu.Launch("kernel", 5us);
-    if (gpu.mode == TraceMode::kConcurrent) gpu.Launch("second", 5us);
-  };
-  const Measurement m = Take(loses_its_kernel, Options(rate).HotCache());
-  EXPECT_THAT(Details(m).warnings, Contains(Says("left out some kernels")));
-  EXPECT_THAT(Details(m).corrected, IsEmpty());
-}
-
-TEST_F(Workload, ThatCyclesIsExcusedOnlyDownToItsQuickestCall) {
-  int call = 0;
-  const Body cycle = [&] { gpu.Launch("kernel", ++call % 5 != 0 ? 400us : 100us); };
-  EXPECT_EQ(Against(Baseline(Kernel(100us), 1), cycle).kind, Change::Kind::kUnsure);
-  EXPECT_EQ(Against(Baseline(Kernel(50us), 1), cycle).kind, Change::Kind::kRegressed);
+TEST_F(Workload, IsNotComparedByAMetricThatItsBaselinePredates) {
+  const Policy policy{{}, Rules({{"*", "*", {}, {}, {Metric("speedup")}}}), {}};
+  Report report = Stored(Kernel(97us));
+  CompareWithBaseline(Baseline(Kernel(97us), 1), policy, {Scope::Of::kAllExecutables}, report);
+  EXPECT_EQ(report.changes.at(0).kind, Change::Kind::kSame);
+  EXPECT_THAT(report.Texts(Notice::Level::kWarning), ElementsAre(Says("speedup is not compared")));
+  EXPECT_EQ(Against(Baseline(Kernel(97us)), Kernel(97us), policy).kind,
+            Change::Kind::kIncomparable);
 }
 
 TEST_F(Workload, HasHardwareTimesOfMethod1ReadAsNanoseconds) {
@@ -409,6 +353,14 @@ TEST_F(Workload, NamesASetUpThatChangesIt) {
   unsetenv("CUDA_LAUNCH_BLOCKING");
   EXPECT_THAT(Details(m).warnings, ElementsAre(Says("CUDA_LAUNCH_BLOCKING")));
   EXPECT_THAT(SetUpWarnings({"13.0", "130000"}), ElementsAre(Says("Update 1")));
+}
+
+TEST_F(Workload, WithoutRoomToFlushTheCacheIsStillCountedOnce) {
+  gpu.free_bytes = 41 << 20;
+  const Measurement once = TraceOnce(Kernel(5us));
+  EXPECT_EQ(Under(once, "kernel_count == 1").verdict(), Verdict::kPass);
+  EXPECT_THAT(Under(once, "gpu_time < 1s").Problems(), ElementsAre(Says("No room to flush")));
+  EXPECT_THAT(Reason(Take(Kernel(5us))), Says("No room to flush"));
 }
 
 }  // namespace

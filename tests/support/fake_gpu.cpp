@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "gpu/open_ranges.hpp"
 #include "gpu/stacks.hpp"
-#include "gpu/watched_ranges.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
@@ -15,7 +15,8 @@ namespace kernelgate::internal {
 using std::chrono::round;
 
 void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes) {
-  HostCall call{kind, ++correlation_, bytes, {function, nullptr, nullptr, OpenEntries()}};
+  HostCall call{
+      kind, ++correlation_, bytes, {function, nullptr, nullptr, EnclosingRanges().entries}};
   if (!ranges.empty()) call.origin.ranges = std::make_shared<std::vector<std::string>>(ranges);
   if (names_callers && scrutiny == Scrutiny::kExplaining) NoteCaller(call.origin);
   const std::lock_guard lock(mutex_);
@@ -25,14 +26,14 @@ void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes
 void FakeGpu::Enter(const std::string& name) {
   const std::lock_guard lock(mutex_);
   ranges.push_back(name);
-  open_entries_.push_back(BeginEntry(name, RangeScope::kThread));
+  open_entries_.push_back(OpenRange(name, RangeScope::kThread));
   entry_times_[open_entries_.back()] = {now_, now_};
 }
 
 void FakeGpu::Leave() {
   const std::lock_guard lock(mutex_);
   entry_times_[open_entries_.back()].end = now_;
-  EndEntry(open_entries_.back());
+  CloseRange(open_entries_.back());
   open_entries_.pop_back();
   ranges.pop_back();
 }
@@ -171,6 +172,11 @@ Tracer& FakeGpu::tracer() {
   if (tracer_problem) throw Error(*tracer_problem);
   attached = true;
   return *this;
+}
+
+GpuInfo FakeGpu::Prepare(CacheMode cache) {
+  if (cache == CacheMode::kCold && free_bytes < 100 << 20) throw Error("No room to flush.");
+  return devices[0];
 }
 
 void FakeGpu::Synchronize() {

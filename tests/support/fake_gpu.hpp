@@ -164,7 +164,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
                                      std::size_t most_kernels, const Body& prepare,
                                      const Body& call) override;
 
-  GpuInfo Prepare(CacheMode /*cache*/) override { return devices[0]; }
+  GpuInfo Prepare(CacheMode cache) override;
   void Synchronize() override;
   void UnpinCache() override { pinned = false; }
   void FlushCache() override;
