@@ -1,5 +1,8 @@
 #pragma once
 
+// Baselines store these names. Of the libraries only libiberty spells them alike, and neither the
+// compiler nor the CUDA Toolkit brings it, so a build without a network would lack it.
+
 #include <optional>
 #include <string>
 #include <string_view>
