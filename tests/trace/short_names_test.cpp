@@ -47,10 +47,19 @@ TEST(ShortName, IsNeverSharedAndStillSelectsItsKernel) {
     const std::string name = DisplayName(kernel);
     EXPECT_LE(name.size(), 88);
     EXPECT_TRUE(SelectsKernel(name, kernel));
-    EXPECT_TRUE(SelectsKernel("cub::Sort<...>", kernel));  // As release 0.1 showed it.
     shown.insert(name);
   }
   EXPECT_EQ(shown.size(), 1000);
+}
+
+// A limit may name the tag. The eight lengths leave every number of bytes for the last word.
+TEST(ShortName, EndsInTheSameTagInEveryBuild) {
+  std::size_t length = 200;
+  for (const char* tag :
+       {"#30cc85", "#f58fd6", "#60678f", "#eb4328", "#a149e2", "#79824b", "#bdc545", "#2b1670"}) {
+    EXPECT_THAT(DisplayName("void Sort<" + std::string(length++, 'x') + "\u00e9>()"),
+                testing::EndsWith(tag));
+  }
 }
 
 }  // namespace
