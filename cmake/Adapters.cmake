@@ -53,7 +53,21 @@ function(_kernelgate_add_attach root)
   target_link_options(kernelgate_attach INTERFACE ${wrapped})
 endfunction()
 
+# GCC's LTO binds calls of Google Benchmark before --wrap can redirect them. Only that library does
+# without it; the code that is measured keeps its flags.
+function(_kernelgate_keep_benchmark_from_lto)
+  if(TARGET benchmark::benchmark)
+    get_target_property(library benchmark::benchmark ALIASED_TARGET)
+    get_target_property(imported benchmark::benchmark IMPORTED)
+    if(library AND NOT imported)
+      target_compile_options(${library} PRIVATE -fno-lto)
+    endif()
+  endif()
+endfunction()
+
 function(_kernelgate_add_adapters root)
+  # Only at the end, as the project may yet bring its own copy.
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _kernelgate_keep_benchmark_from_lto)
   _kernelgate_add_adapter("${root}" benchmark benchmark::benchmark
     api.cpp collector.cpp complexity.cpp ledger.cpp outputs.cpp pauses.cpp rates.cpp registry.cpp
     runner.cpp translator.cpp)

@@ -18,9 +18,6 @@ namespace kernelgate::internal {
 namespace {
 
 constexpr const char* kIterations = "/iterations:";
-constexpr const char* kUnseenTiming =
-    "Such calls in a shared library cannot be seen, so untimed work would count. Link that code "
-    "into the executable, as a STATIC or OBJECT library.";
 
 std::atomic<std::int64_t> iterations_of_latest_loop = 1;
 std::atomic<bool> saw_reported_time = false;
@@ -96,6 +93,7 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
   const Override no_file(::benchmark::FLAGS_benchmark_out, "");
   const Override no_warm_up(::benchmark::FLAGS_benchmark_min_warmup_time, 0);
   const Override listening(loop_listener, &listener);
+  const Override watching(timer_watch, {});
   const std::string name =
       instance.name_before + kIterations + std::to_string(iterations) + instance.name_after;
   LastRun reporter;
@@ -117,11 +115,15 @@ std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopL
         "PauseTiming, ResumeTiming or SetIterationTime was called by another thread, so it is not "
         "known which work was timed. Make these calls in the loop's own thread.");
   }
-  // A library with its own copy of Google Benchmark imports nothing that would give it away.
-  if (reporter.run->run_name.time_type.find("manual_time") != std::string::npos &&
-      reporter.run->real_accumulated_time > 0 && reporter.run->threads == 1 && !saw_reported_time) {
-    throw Error(std::string("Attaching did not take: SetIterationTime was called unseen. ") +
-                kUnseenTiming);
+  // The watch ends with the loop, and a time may be reported after it.
+  const bool missed_reported_time =
+      reporter.run->run_name.time_type.find("manual_time") != std::string::npos &&
+      reporter.run->real_accumulated_time > 0 && reporter.run->threads == 1 && !saw_reported_time;
+  if (timer_watch.changed_unseen || missed_reported_time) {
+    throw Error(
+        "Attaching did not take: PauseTiming, ResumeTiming or SetIterationTime was called unseen, "
+        "so untimed work would count. Make these calls in the executable, not in a shared library, "
+        "and use a Google Benchmark that was compiled without LTO.");
   }
   return reporter.run->iterations / reporter.run->threads;
 }
@@ -139,7 +141,9 @@ std::optional<Failure> CheckForUnseenTiming() {
     });
   }
   if (calls.empty()) return std::nullopt;
-  return Invalid("Attaching did not take: " + calls + kUnseenTiming);
+  return Invalid("Attaching did not take: " + calls +
+                 "Such calls in a shared library cannot be seen, so untimed work would count. Link "
+                 "that code into the executable, as a STATIC or OBJECT library.");
 }
 
 }  // namespace
@@ -162,7 +166,8 @@ std::optional<CaseOutcome> MeasureOwnLoop(const Registered& registered, const Ru
   if (instance.registration == nullptr) {
     return Invalid(
         "Attaching did not take: the benchmark was registered unseen. Link kernelgate::attach to "
-        "the executable that holds the benchmark's code; a shared library cannot be attached to.");
+        "the executable that holds the benchmark's code, not to a shared library, and use a Google "
+        "Benchmark that was compiled without LTO.");
   }
   // Hidden repetitions come as their mean, whose iterations are their number.
   const std::int64_t own_iterations =

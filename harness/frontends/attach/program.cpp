@@ -17,7 +17,7 @@ namespace {
 
 pid_t attached_process = 0;  // Zero once its exit code is settled.
 bool help_was_asked = false;
-std::vector<char*> whole_command_line;
+std::vector<char*> whole_command_line;  // With a null after it.
 
 // The linker cannot reach the calls inside a shared benchmark_main, so this stands in for it.
 int StockMain(int argc, char** argv, char** /*environment*/) {
@@ -61,7 +61,11 @@ std::optional<std::string> FilterToStandAside(Session& session, const std::strin
 
 }  // namespace
 
-char** WholeCommandLine() { return whole_command_line.data(); }
+void MaybeRestart(void (*restart)(int argc, char** argv)) {
+  // A process that exits in there is a helper of the library's, and owes no benchmarks.
+  const Override no_verdict(attached_process, 0);
+  restart(static_cast<int>(whole_command_line.size()) - 1, whole_command_line.data());
+}
 
 // The program may run its benchmarks in several calls, so the session ends only with it.
 int SettleExit(int own_code) {

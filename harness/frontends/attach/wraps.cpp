@@ -3,6 +3,12 @@
 #include "frontends/attach/passes.hpp"
 #include "frontends/attach/program.hpp"
 
+// The symbols below spell out std::string.
+#if !_GLIBCXX_USE_CXX11_ABI
+#error \
+    "kernelgate::attach needs libstdc++'s C++11 ABI. Remove -D_GLIBCXX_USE_CXX11_ABI=0 or -stdlib=libc++."
+#endif
+
 // Some stand in for member functions, and a pointer to one takes an odd address to mean "virtual".
 #define WRAP(symbol) asm("__wrap_" symbol) __attribute__((aligned(2)))
 #define REAL(symbol) asm("__real_" symbol)
@@ -26,10 +32,10 @@ int Main(int argc, char** argv, char** environment) {
   return RunAttached(RealMain, argc, argv, environment);
 }
 
-// From version 1.9.3 the stock main starts the program again, and our flags must go along.
+// From version 1.9.3 the stock main starts the program again, to turn ASLR off.
 [[gnu::weak]] void RealReenter(int argc, char** argv) REAL(REENTER);
 void Reenter(int argc, char** argv) WRAP(REENTER);
-void Reenter(int argc, char** /*argv*/) { RealReenter(argc, WholeCommandLine()); }
+void Reenter(int /*argc*/, char** /*argv*/) { MaybeRestart(RealReenter); }
 
 // These run no handlers, and would pass whatever the verdict. A failure may come from a signal
 // handler.
@@ -50,11 +56,15 @@ void Start(State* state) {
   if (loop_listener == nullptr) NoteLoop(state->max_iterations);
   if (loop_listener != nullptr) loop_listener->Begin();
   RealStart(state);
+  if (loop_listener != nullptr && state->threads() == 1) timer_watch.timer = state->timer_;
+  timer_watch.AfterSeenCall();
 }
 
 void RealFinish(State* state) REAL(STATE "17FinishKeepRunningEv");
 void Finish(State* state) WRAP(STATE "17FinishKeepRunningEv");
 void Finish(State* state) {
+  timer_watch.BeforeSeenCall();
+  timer_watch.timer = nullptr;
   // The real one waits for the other threads, but may also call PauseTiming.
   if (loop_listener != nullptr && state->threads() == 1) loop_listener->End();
   RealFinish(state);
@@ -64,7 +74,9 @@ void Finish(State* state) {
 void RealResume(State* state) REAL(STATE "12ResumeTimingEv");
 void Resume(State* state) WRAP(STATE "12ResumeTimingEv");
 void Resume(State* state) {
+  timer_watch.BeforeSeenCall();
   RealResume(state);
+  timer_watch.AfterSeenCall();
   if (LoopListener* listener = ListenerOfTimerCall(*state)) listener->Resume();
 }
 
@@ -75,7 +87,9 @@ void SetTime(State* state, double seconds) {
     NoteReportedTime();
     listener->Report(Seconds(seconds));
   }
+  timer_watch.BeforeSeenCall();
   RealSetTime(state, seconds);
+  timer_watch.AfterSeenCall();
 }
 
 // The six overloads of RunSpecifiedBenchmarks. Strings come by value, as the library takes them.

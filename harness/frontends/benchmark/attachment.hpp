@@ -2,7 +2,9 @@
 
 // Where kernelgate::attach reaches into this adapter.
 
+#include <array>
 #include <atomic>
+#include <cstring>
 #include <optional>
 
 #include "frontends/benchmark/library.hpp"
@@ -30,6 +32,27 @@ inline LoopListener* ListenerOfTimerCall(const ::benchmark::State& state) {
   if (loop_listener == nullptr) missed_timer_call.store(true, std::memory_order_relaxed);
   return loop_listener;
 }
+
+/// Notices calls of PauseTiming, ResumeTiming and SetIterationTime that the linker did not
+/// redirect, by what they change in the loop's timer.
+struct TimerWatch {
+  /// The library's ThreadTimer is in no public header. It holds two flags and five times.
+  using Bytes = std::array<char, 6 * sizeof(double)>;
+
+  const void* timer = nullptr;  ///< Null outside a loop that is measured.
+  Bytes after_seen_call = {};
+  bool changed_unseen = false;
+
+  void BeforeSeenCall() {
+    if (timer != nullptr && std::memcmp(timer, after_seen_call.data(), sizeof(Bytes)) != 0)
+      changed_unseen = true;
+  }
+  void AfterSeenCall() {
+    if (timer != nullptr) std::memcpy(after_seen_call.data(), timer, sizeof(Bytes));
+  }
+};
+
+inline thread_local TimerWatch timer_watch;
 
 /// True while kernelgate drives Google Benchmark, whose functions must then be the real ones.
 inline bool drives_library = false;

@@ -16,5 +16,7 @@ extern "C" [[gnu::aligned(2)]] void __wrap__ZN9benchmark5State11PauseTimingEv(
         "work to Options::Reset, and remove PauseTiming and ResumeTiming.");
   }
   if (auto* listener = kernelgate::internal::ListenerOfTimerCall(*state)) listener->Pause();
+  kernelgate::internal::timer_watch.BeforeSeenCall();
   __real__ZN9benchmark5State11PauseTimingEv(state);
+  kernelgate::internal::timer_watch.AfterSeenCall();
 }

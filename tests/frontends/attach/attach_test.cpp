@@ -226,7 +226,18 @@ TEST_F(Attached, RefusesASuiteThatControlsItsTimerFromASharedLibrary) {
   EXPECT_THAT(Run("^Flushed", {}, {}, SHARED_TIMER_SUITE),
               ExitsWith(2, "libshared_timer.so calls PauseTiming", "calls ResumeTiming",
                         "calls SetIterationTime", "STATIC or OBJECT"));
-  EXPECT_THAT(Run("^BadUnseenTime"), ExitsWith(2, "SetIterationTime was called unseen"));
+}
+
+TEST_F(Attached, RefusesTimerCallsThatTheLinkerDidNotRedirect) {
+  for (const char* name : {"^BadUnseenTime", "^BadUnseenPause"})
+    EXPECT_THAT(Run(name), ExitsWith(2, "was called unseen", "without LTO", "3 invalid")) << name;
+}
+
+TEST_F(Attached, KeepsItsFlagsAndIgnoresTheHelperWhenTheLibraryRestartsIt) {
+  const Exited exited =
+      Run("^Synced", {"--gpu_limit=sync_count == 0"}, {"FAKE_RESTART=1"}, OWN_SUITE_MAIN);
+  EXPECT_THAT(exited, ExitsWith(1, "FAIL    Synced"));
+  EXPECT_THAT(exited.all(), Not(HasSubstr("Attaching did not take")));
 }
 
 TEST_F(Attached, RefusesATimeThatAnotherThreadReports) {

@@ -10,7 +10,9 @@
 #include <kernelgate/benchmark.hpp>
 #include <thread>
 
-// It bypasses the linker's --wrap, as a shared library's own copy of Google Benchmark does.
+// These bypass the linker's --wrap, as LTO or a shared library's own Google Benchmark does.
+void PauseUnseen(benchmark::State* state) asm("__real__ZN9benchmark5State11PauseTimingEv");
+void ResumeUnseen(benchmark::State* state) asm("__real__ZN9benchmark5State12ResumeTimingEv");
 void SetTimeUnseen(benchmark::State* state,
                    double seconds) asm("__real__ZN9benchmark5State16SetIterationTimeEd");
 
@@ -301,10 +303,23 @@ BENCHMARK(BadFault)->Iterations(1);
 void BadUnseenTime(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     Work();
-    SetTimeUnseen(&state, 1);
+    if (state.range(0) == 0) SetTimeUnseen(&state, 1);
+  }
+  if (state.range(0) == 1) SetTimeUnseen(&state, 1);
+}
+BENCHMARK(BadUnseenTime)->Arg(0)->Arg(1)->UseManualTime()->Iterations(1);
+BENCHMARK(BadUnseenTime)->Arg(0)->Iterations(1);
+
+// The arguments say whether the pause is unseen, and whether its end is.
+void BadUnseenPause(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    state.range(0) == 1 ? PauseUnseen(&state) : state.PauseTiming();
+    Work();
+    state.range(1) == 1 ? ResumeUnseen(&state) : state.ResumeTiming();
+    Work();
   }
 }
-BENCHMARK(BadUnseenTime)->UseManualTime()->Iterations(1);
+BENCHMARK(BadUnseenPause)->Args({0, 1})->Args({1, 0})->Args({1, 1})->Iterations(5);
 
 // With an argument, the loop's own thread reports a time too.
 void BadTimeFromThread(State& state) {
