@@ -85,7 +85,8 @@ int SettleExit(int own_code) {
     session.AddFailure(Invalid(
         "Attaching did not take: the program ended without a call of RunSpecifiedBenchmarks that "
         "kernelgate could see. Check its flags. The call must be in the executable that links "
-        "kernelgate::attach, not in a shared library."));
+        "kernelgate::attach, not in a shared library, and Google Benchmark must be compiled "
+        "without LTO."));
     code = ExitCode(session.Finish(std::cerr));
   }
   std::cout.flush();
