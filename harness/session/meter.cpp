@@ -111,9 +111,15 @@ void Meter::ShareTracer() {
   GiveUpIdleTracer();
 }
 
+bool Meter::HoldsTracer() const { return (open_ && settings_.trace) || TracesWhole(); }
+
+bool Meter::TracesWhole() const {
+  return std::any_of(wholes_.begin(), wholes_.end(),
+                     [](const Whole& whole) { return whole.trace.has_value(); });
+}
+
 void Meter::GiveUpIdleTracer() {
-  const auto traces = [](const Whole& whole) { return whole.trace.has_value(); };
-  if (shares_tracer_ && std::none_of(wholes_.begin(), wholes_.end(), traces)) gpu_.Detach();
+  if (shares_tracer_ && !TracesWhole()) gpu_.Detach();
 }
 
 WholeTrace* Meter::Enclosing() {
@@ -246,6 +252,12 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
 
   const Contest contest = Gather(body, plan, sampling);
   const Evidence& evidence = contest.own;
+  if (row == Row::kNone && !DidWork(evidence.samples)) {
+    // An autotuner also times empty inputs, and no limit could pass by that.
+    Measurement idle;
+    idle.seen.values["gpu_time"] = 0;
+    return idle;
+  }
   Measurement measurement = Conclude(evidence, settings_.idle);
 
   const bool repeats = sampling == Sampling::kRepeated;

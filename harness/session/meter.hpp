@@ -44,6 +44,7 @@ class Meter {
 
   /// From now on, the tracer is given up whenever nothing is being measured.
   void ShareTracer();
+  bool HoldsTracer() const;
   /// Processes that are not to be taken for strangers on the GPU.
   void SetCompanions(const std::vector<unsigned>& processes) { companions_ = processes; }
 
@@ -62,6 +63,7 @@ class Meter {
   WholeTrace* Enclosing();
   Measurement Open(Whole& whole);
   Measurement Close(Whole& whole);
+  bool TracesWhole() const;
   void GiveUpIdleTracer();
   Failure Skip(const std::string& cause) const;
   Measurement Exclusively(const std::function<Measurement()>& measure);

@@ -78,6 +78,11 @@ class CoreSession final : public Session {
   bool strict() const override { return keeper_.strict(); }
   bool wants_every_case() const override { return keeper_.HasOutput() || !settings_.gate.empty(); }
 
+  bool HoldsCupti() override {
+    const std::lock_guard lock(mutex_);
+    return meter_ && meter_->HoldsTracer();
+  }
+
   std::set<std::string> Plan(const Suite& suite) override { return keeper_.Plan(suite); }
 
   std::optional<Failure> CheckGpu() override {
@@ -94,6 +99,13 @@ class CoreSession final : public Session {
     const std::lock_guard lock(mutex_);
     if (which.name != open_case_.name) EnterCase(which);
     if (wants_every_case() && meter_) case_trace_ = meter_->BeginWhole();
+  }
+
+  bool DropCaseTrace() override {
+    const std::lock_guard lock(mutex_);
+    if (!rows_of_traces_.empty()) return false;
+    DropTrace(std::exchange(case_trace_, 0));
+    return true;
   }
 
   void EnterCase(const Case& which) override {

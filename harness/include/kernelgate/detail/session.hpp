@@ -144,6 +144,8 @@ class Session {
   virtual bool strict() const = 0;
   /// Whether limits from outside the code, a file or the command need a row for every case.
   virtual bool wants_every_case() const = 0;
+  /// Whether a measurement or trace is under way, so that no other tool can have CUPTI.
+  virtual bool HoldsCupti() = 0;
 
   /// Returns the chosen cases that should run. Each must be ended or recorded before Finish,
   /// or before a further Plan.
@@ -156,6 +158,9 @@ class Session {
   /// The listener is told of each row of Trace and Measure, and may throw through them.
   virtual void Listen(RowListener listener) = 0;
   virtual void BeginCase(const Case& which) = 0;
+  /// Forgets the open case's work, and traces none until BeginCase is called again. While a trace
+  /// of BeginTrace is open, it does nothing and returns false.
+  virtual bool DropCaseTrace() = 0;
   /// Names the rows from now on, and traces nothing. BeginCase may follow, for a part of the case.
   /// Set-up that cases share has a name of its own, and the case that it runs for as its parent.
   virtual void EnterCase(const Case& which) = 0;
@@ -169,7 +174,8 @@ class Session {
   virtual void DropTrace(int trace) = 0;
   /// Until what it returns is passed to DropTrace, no trace around it counts the process's work.
   virtual int BeginAside() = 0;
-  /// Measure, for an autotuner: it adds no row, and reads no counters.
+  /// Measure, for an autotuner: it adds no row, and reads no counters. A body without GPU work has
+  /// one value, a gpu_time of 0.
   virtual Result MeasureWithoutRow(const std::function<void()>& body, const Options& options) = 0;
   /// `own` tells that the case failed or skipped itself. Returns a row if wants_every_case().
   virtual std::optional<ShownRow> EndCase(const std::optional<Failure>& own) = 0;
