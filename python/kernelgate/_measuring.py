@@ -1,19 +1,26 @@
 """measure and trace."""
 
 import contextlib
-import datetime
-import inspect
-import operator
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator
 from types import TracebackType
 
 from . import _core
+from ._arguments import (
+    Duration,
+    Function,
+    as_count,
+    as_number,
+    as_seconds,
+    as_switch,
+    as_text,
+    as_texts,
+    require_function,
+    wrong_type,
+)
 from ._result import Result, Verdict
 from ._session import Surroundings, surroundings
-
-Function = Callable[[], object]
-Duration = float | datetime.timedelta
+from ._torch_profiler import guard_torch_profiler
 
 _one_thread = threading.RLock()
 
@@ -26,6 +33,7 @@ def exclusively(around: Surroundings) -> Iterator[None]:
             "Measure on one thread at a time."
         )
     try:
+        guard_torch_profiler()
         with around.alone_on_gpu():
             yield
     finally:
@@ -72,29 +80,6 @@ class _Check:
         return not self._has_failed
 
 
-def require_function(function: object, role: str) -> None:
-    if not callable(function):
-        raise TypeError(
-            f"{role} must be a function, not {type(function).__name__}. "
-            "Write `lambda: f(x)`, which leaves the calling to kernelgate."
-        )
-    # Calling one of these runs none of its code, so a check would always pass.
-    lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
-    if any(is_lazy(function) for is_lazy in lazy):
-        raise TypeError(f"{role} must do its work when it is called. Drop `async` and `yield`.")
-
-
-def _texts(given: str | Iterable[str], role: str) -> list[str]:
-    texts = [given] if isinstance(given, str) else list(given)
-    if not all(isinstance(text, str) for text in texts):
-        raise TypeError(f"{role} must be texts, but is {texts!r}.")
-    return texts
-
-
-def _seconds(duration: Duration) -> float:
-    return duration.total_seconds() if isinstance(duration, datetime.timedelta) else float(duration)
-
-
 def _row_options(
     limits: str | Iterable[str],
     name: str,
@@ -103,35 +88,31 @@ def _row_options(
     bytes: float | None,
     explain: bool,
 ) -> _core.Options:
-    if isinstance(limits, Mapping):
-        raise TypeError('limits must be texts, as in limits=["sync_count == 0"].')
     options = _core.Options()
-    for limit in _texts(limits, "limits"):
+    for limit in as_texts(limits, "limits"):
         options.limit(limit)
-    options.name(name)
-    options.time(time)
+    options.name(as_text(name, "name"))
+    options.time(as_text(time, "time"))
     if flops is not None:
-        options.flops(float(flops))
+        options.flops(as_number(flops, "flops"))
     if bytes is not None:
-        options.bytes(float(bytes))
-    if explain:
+        options.bytes(as_number(bytes, "bytes"))
+    if as_switch(explain, "explain"):
         options.explain()
     return options
 
 
-def _rivals(
-    versus: Function | tuple[str, Function] | Mapping[str, Function] | None,
-) -> list[tuple[str, Function]]:
+def _rivals(versus: Function | tuple[str, Function] | None) -> list[tuple[str, Function]]:
     if versus is None:
         return []
-    if isinstance(versus, Mapping):
-        return list(versus.items())
-    if isinstance(versus, tuple):
-        if len(versus) != 2 or not isinstance(versus[0], str):
-            raise TypeError('versus must be a function, or a name and one: ("torch", f).')
-        return [versus]
-    name = getattr(versus, "__name__", "<lambda>")
-    return [("the other body" if name == "<lambda>" else name, versus)]
+    if callable(versus):
+        name = getattr(versus, "__name__", "<lambda>")
+        versus = ("the other body" if name == "<lambda>" else name, versus)
+    if not (isinstance(versus, tuple) and len(versus) == 2 and isinstance(versus[0], str)):
+        advice = "A row has one speedup, so measure once for each rival."
+        raise wrong_type("versus", 'a function or a pair such as ("torch", f)', versus, advice)
+    require_function(versus[1], "versus")
+    return [versus]
 
 
 def measure(
@@ -140,7 +121,7 @@ def measure(
     limits: str | Iterable[str] = (),
     reset: Function | None = None,
     verify: Function | list[Function] | None = None,
-    versus: Function | tuple[str, Function] | Mapping[str, Function] | None = None,
+    versus: Function | tuple[str, Function] | None = None,
     flops: float | None = None,
     bytes: float | None = None,
     explain: bool = False,
@@ -174,23 +155,21 @@ def measure(
     """
     __tracebackhide__ = True
     options = _row_options(limits, name, time, flops, bytes, explain)
-    options.counters(_texts(counters, "counters"))
-    if hot_cache:
+    options.counters(as_texts(counters, "counters"))
+    if as_switch(hot_cache, "hot_cache"):
         options.hot_cache()
     if warm_up is not None:
-        options.warm_up(_seconds(warm_up))
+        options.warm_up(as_seconds(warm_up, "warm_up"))
     if max_time is not None:
-        options.max_time(_seconds(max_time))
+        options.max_time(as_seconds(max_time, "max_time"))
     if precision is not None:
-        options.precision(precision)
+        options.precision(as_number(precision, "precision"))
     if samples is not None:
-        options.samples(operator.index(samples))
+        options.samples(as_count(samples, "samples"))
     given = [] if verify is None else verify if isinstance(verify, list) else [verify]
     checks = [_Check(function) for function in given]
     rivals = _rivals(versus)
     require_function(body, "The body")
-    for _, rival in rivals:
-        require_function(rival, "versus")
     if reset is not None:
         require_function(reset, "reset")
 

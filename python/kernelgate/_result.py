@@ -7,6 +7,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from . import _core
+from ._arguments import as_number, as_text
 
 _CPP_OPTION = re.compile(
     r"\bOptions::(Bytes|Counters|Explain|Flops|HotCache|MaxTime|Name|Precision|Reset|Samples|Time"
@@ -72,7 +73,7 @@ class Result:
         Raises Error where it is unknown, was not measured or cannot be trusted.
         """
         try:
-            return self._row.value(metric)
+            return self._row.value(as_text(metric, "A metric"))
         except _core.Error as error:
             self._was_read = self._was_read or self._peek() == Verdict.INVALID
             raise _core.Error(in_python_terms(str(error))) from None
@@ -127,7 +128,7 @@ class Result:
 
     def quantile(self, fraction: float) -> float:
         """Of the calls' gpu_time; 0.5 gives the median."""
-        return self._row.quantile(fraction)
+        return self._row.quantile(as_number(fraction, "fraction"))
 
     def check(self, *limits: str) -> "Result":
         """Raises CheckFailed unless the row has passed, and meets these further limits too."""

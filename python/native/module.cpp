@@ -207,6 +207,8 @@ void BindMeasuring(nb::module_& module) {
   module.def("start", Start);
   module.def(
       "check_gpu", [] { return Session::Get().CheckGpu(); }, WithoutGil());
+  module.def(
+      "holds_cupti", [] { return Session::Get().HoldsCupti(); }, WithoutGil());
   module.def("measure", Measure, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
              nb::arg());
   module.def("begin_trace", [](const Options& options) {
@@ -252,6 +254,8 @@ void BindSuites(nb::module_& module) {
     const nb::gil_scoped_release release;
     Session::Get().BeginCase({name});
   });
+  module.def(
+      "drop_case_trace", [] { return Session::Get().DropCaseTrace(); }, WithoutGil());
   module.def(
       "end_case", [](const std::optional<Failure>& own) { return Session::Get().EndCase(own); },
       nb::arg().none(), WithoutGil());

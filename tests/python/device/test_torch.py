@@ -72,6 +72,10 @@ def test_verifies_and_explains(x):
     assert result["memory_pct"] > 60
 
 
+def test_do_bench_gives_zero_for_an_empty_tensor(x):
+    assert kernelgate.do_bench(lambda: x[:0].mul_(1)) == 0
+
+
 def test_torchs_exceptions_keep_their_type():
     with pytest.raises(torch.OutOfMemoryError):
         kernelgate.measure(lambda: torch.empty(1 << 45, device="cuda"))

@@ -24,3 +24,11 @@ def test_the_autotuner_finds_the_quick_configuration():
     result = kernelgate.measure(body, verify=lambda: out.all())
     assert tuned.best_config.kwargs == {"block": 1024}
     assert result["kernel_count[fill]"] == 1
+
+
+def test_the_autotuner_takes_an_empty_tensor():
+    configs = [triton.Config({"block": block}) for block in (16, 32)]
+    tuned = triton.autotune(configs, key=["size"], do_bench=kernelgate.do_bench)(fill)
+    out = torch.zeros(0, device="cuda")
+    tuned[lambda meta: (triton.cdiv(out.numel(), meta["block"]),)](out, out.numel())
+    assert list(tuned.configs_timings.values()) == [[0, 0, 0], [0, 0, 0]]

@@ -115,14 +115,58 @@ async def never_runs():
     return False
 
 
+WRONG_FOR_TRACE = [
+    ("limits", {"sync_count": 0}),
+    ("limits", [1]),
+    ("limits", None),
+    ("name", 3),
+    ("time", None),
+    ("flops", "1e9"),
+    ("bytes", [4]),
+    ("explain", "no"),
+]
+WRONG_FOR_MEASURE = [
+    ("body", 3),
+    ("reset", 3),
+    ("verify", never_runs),
+    ("verify", [True]),
+    ("versus", {"a": print}),
+    ("versus", {"a": print, "b": print}),
+    ("versus", [print, print]),
+    ("versus", (print, "a")),
+    ("versus", ("a", 3)),
+    ("counters", True),
+    ("hot_cache", "cold"),
+    ("warm_up", "1s"),
+    ("max_time", "1s"),
+    ("precision", "1%"),
+    ("samples", 2.5),
+    ("samples", True),
+]
+WRONG_FOR_DO_BENCH = [
+    ("fn", 3),
+    ("warmup", "25"),
+    ("rep", "100"),
+    ("grad_to_none", 3),
+    ("quantiles", 0.5),
+    ("quantiles", ["median"]),
+    ("return_mode", None),
+    ("precision", None),
+]
+
+
 @pytest.mark.parametrize(
-    "wrong",
-    [{"body": 3}, {"verify": never_runs}, {"limits": {"sync_count": 0}}, {"limits": [1]}],
+    ("function", "right", "wrongs"),
+    [
+        (kernelgate.trace, {}, WRONG_FOR_TRACE),
+        (kernelgate.measure, {"body": pytest.fail}, WRONG_FOR_TRACE + WRONG_FOR_MEASURE),
+        (kernelgate.do_bench, {"fn": pytest.fail}, WRONG_FOR_DO_BENCH),
+    ],
 )
-def test_refuses_arguments_that_could_check_nothing(wrong):
-    given = {"body": gpu.launch} | wrong
-    with pytest.raises(TypeError):
-        kernelgate.measure(given.pop("body"), **given)
+def test_a_wrong_type_is_named_before_anything_runs(function, right, wrongs):
+    for keyword, value in wrongs:
+        with pytest.raises(TypeError, match=rf"^(The |Each of )?{keyword}\b.* must "):
+            function(**right | {keyword: value})
 
 
 def test_prints_and_converts():
@@ -203,9 +247,26 @@ def test_do_bench_answers_as_tritons_does():
     assert kernelgate.do_bench(gpu.launch, warmup=1, rep=10) == pytest.approx(0.010)
 
 
-def test_do_bench_gives_no_time_for_no_work():
+def test_do_bench_gives_zero_for_no_work():
+    assert kernelgate.do_bench(lambda: None, quantiles=(0.5, 0.2, 0.8)) == [0, 0, 0]
+    assert kernelgate.do_bench(lambda: None, return_mode="all") == [0]
+    for mode in ("mean", "median", "min", "max"):
+        assert kernelgate.do_bench(lambda: None, return_mode=mode) == 0
+
+
+def test_do_bench_does_not_take_lost_records_for_no_work():
     with pytest.raises(kernelgate.Error):
-        kernelgate.do_bench(lambda: None)
+        kernelgate.do_bench(gpu.drop_record)
+
+
+def test_do_bench_does_not_take_rare_work_for_no_work():
+    calls = itertools.count()
+    with pytest.raises(kernelgate.Error, match="Most calls"):
+        kernelgate.do_bench(lambda: next(calls) % 4 or gpu.launch())
+
+
+def test_measure_refuses_a_body_without_work():
+    assert kernelgate.measure(lambda: None).verdict == "invalid"
 
 
 def test_verify_sees_the_very_first_call():
