@@ -1,8 +1,11 @@
 """kernelgate's pytest plugin.
 
 pytest loads it for every suite of the environment, so it is a package of its own: it imports
-kernelgate only once a flag, a variable, `kernelgate run` or a test asks for it.
+kernelgate only once a flag, a variable, `kernelgate run` or a test asks for it. Until then it
+must also work with a pytest that is too old for the rest.
 """
+
+from __future__ import annotations
 
 import argparse
 import itertools
@@ -12,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from .earlier_result import remove_earlier_result
 from .run import Run
 from .xdist import Controller, Worker
 
@@ -38,7 +42,8 @@ FLAGS = {
 current_run: Run | None = None
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    remove_earlier_result(pluginmanager.get_plugin("pytestconfig"))  # No hook is earlier.
     group = parser.getgroup("kernelgate", "measuring and gating GPU work")
     for name, (value, text) in FLAGS.items():
         # The core's messages have the second spelling.
@@ -89,9 +94,9 @@ def _refuse_paths_that_moved_the_root(config: pytest.Config) -> None:
 
 def _begin(config: pytest.Config, options: argparse.Namespace) -> Run:
     global current_run
-    if _RUN not in config.stash:
+    if current_run is None or current_run.config is not config:
         outer = current_run
-        current_run = config.stash[_RUN] = Run(_flags(options))
+        current_run = Run(config, _flags(options))
 
         def restore() -> None:
             global current_run
@@ -100,10 +105,7 @@ def _begin(config: pytest.Config, options: argparse.Namespace) -> Run:
         config.add_cleanup(restore)
         if current_run.flags or _environment_asks():
             current_run.use()
-    return config.stash[_RUN]
-
-
-_RUN = pytest.StashKey[Run]()
+    return current_run
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -117,7 +119,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "gpu_untraced: kernelgate does not trace this test whole, as it needs CUPTI"
     )
-    if not hasattr(config, "workerinput"):
+    # With --help, pytest does not read the rest of its command line.
+    if not hasattr(config, "workerinput") and not config.option.help:
         _refuse_paths_that_moved_the_root(config)
     run = _begin(config, config.option)
     config.pluginmanager.register(run)

@@ -12,6 +12,9 @@ import pytest
 from kernelgate import Error, Result, Verdict, _core, _session
 from kernelgate._old_side import find_new_code
 from kernelgate._result import in_python_terms
+from kernelgate._torch_profiler import guard_torch_profiler
+
+from .benchmark import one_call_of_benchmarks
 
 if TYPE_CHECKING:
     from .run import Run
@@ -22,6 +25,7 @@ class News(TypedDict):
 
     rows: list[str]
     any_failed: bool
+    any_test_failed: bool
     texts: list[tuple[str, bool]]  # Each row as it prints, and whether it has a warning or advice.
 
 
@@ -53,8 +57,10 @@ class Gate:
         self._new_texts: list[tuple[str, bool]] = []
         self._texts: list[tuple[str, bool]] = []
         self._any_failed = False  # Of the rows. A plugin may yet let their tests pass.
+        self._any_test_failed = False  # As its row says.
         self._has_called_do_bench = False  # In the current test.
         self._whole_test = contextlib.ExitStack()
+        self._benchmarks = contextlib.ExitStack()
         self._needs_restart = False
         self._unshown: io.StringIO | None = None
         if run.is_worker:
@@ -121,21 +127,29 @@ class Gate:
 
     def take_news(self) -> News:
         texts, self._new_texts = self._new_texts, []
-        return News(rows=_core.take_sent_rows(), any_failed=self._any_failed, texts=texts)
+        return News(
+            rows=_core.take_sent_rows(),
+            any_failed=self._any_failed,
+            any_test_failed=self._any_test_failed,
+            texts=texts,
+        )
 
     def receive(self, news: News) -> None:
         for row in news["rows"]:
             _core.receive_row(row)
         self._texts += news["texts"]
         self._any_failed = self._any_failed or news["any_failed"]
+        self._any_test_failed = self._any_test_failed or news["any_test_failed"]
 
     def finish(self, session: pytest.Session) -> None:
+        self._benchmarks.close()
         self._whole_test.close()
         if problem := find_new_code():
             _core.add_failure(_core.Failure(_core.Kind.INVALID, problem))
+        self._account_for_exit(session.exitstatus)
         # After a request for a restart, the command runs the remaining tests.
         if (self._is_planned or self._texts) and not self._needs_restart:
-            is_verbose = session.config.option.verbose > 0
+            is_verbose = session.config.getoption("verbose", 0) > 0
             shown = [f"{text}\n\n" for text, has_advice in self._texts if has_advice or is_verbose]
             self.summary = "".join(shown) + in_python_terms(_core.finish())
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and _core.supervised():
@@ -145,6 +159,20 @@ class Gate:
         if self._unshown and session.exitstatus > pytest.ExitCode.TESTS_FAILED:
             unshown = self._unshown
             session.config.add_cleanup(lambda: print(unshown.getvalue(), file=sys.stderr))
+
+    def _account_for_exit(self, status: int) -> None:
+        """A failed run must not write a file that passes. `kernelgate run` sees the exit itself."""
+        is_explained = self._any_failed or self._any_test_failed or _core.failure()
+        if (
+            status != pytest.ExitCode.OK
+            and self._is_planned
+            and not (is_explained or _core.supervised())
+        ):
+            message = (
+                f"pytest ends with exit code {int(status)}, though no row failed. "
+                "Fix what it reports, and run again."
+            )
+            _core.add_failure(_core.Failure(_core.Kind.INVALID, message))
 
     # Each test.
 
@@ -159,7 +187,9 @@ class Gate:
         self._has_called_do_bench = False
         if _core.wants_every_case() and not item.get_closest_marker("gpu_untraced"):
             self._whole_test.enter_context(self.alone_on_gpu())
+            guard_torch_profiler()
             _core.begin_case(item.nodeid)
+            self._benchmarks.enter_context(one_call_of_benchmarks(item.nodeid))
 
     def fail_for_rows(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         if not self._problems:
@@ -178,6 +208,7 @@ class Gate:
     def end_phase(self, item: pytest.Item, report: pytest.TestReport) -> None:
         if report.when == "call" or (report.when == "setup" and not report.passed):
             with self._whole_test:
+                self._benchmarks.close()
                 self._end_case(item, report)
             self.enter(item)  # Its fixtures may yet add rows.
         news = self.take_news()
@@ -197,6 +228,7 @@ class Gate:
             self._new_texts.append((f"{item.nodeid}: {advice}", True))
         has_faulted = row.failure is not None and row.failure.kind == _core.Kind.FAULT
         verdict = Verdict[row.verdict.name]
+        self._any_test_failed = self._any_test_failed or report.failed
         # A test of an error path may make a launch fail on purpose, which matters only to a limit.
         matters = row.limited or has_faulted or _core.check_gpu() is not None
         is_excused = verdict == Verdict.UNSURE and not _core.strict()

@@ -1,5 +1,7 @@
 """Follows a pytest run, and wakes the gate when something asks for it."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import threading
@@ -13,9 +15,14 @@ if TYPE_CHECKING:
 
 Wrapper = Generator[None, Any, None]
 
+_OLDEST_PYTEST = 7
+# With these options, pytest collects tests but calls none.
+_DRY_RUNS = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
+
 
 class Run:
-    def __init__(self, flags: list[str]) -> None:
+    def __init__(self, config: pytest.Config, flags: list[str]) -> None:
+        self.config = config
         self.flags = flags
         self.gate: Gate | None = None
         self.item: pytest.Item | None = None
@@ -31,8 +38,13 @@ class Run:
             contextlib.nullcontext
         )
 
-    def use(self) -> "Gate":
+    def use(self) -> Gate:
         if self.gate is None:
+            if getattr(pytest, "version_tuple", (0,))[0] < _OLDEST_PYTEST:
+                raise pytest.UsageError(
+                    f"kernelgate needs pytest {_OLDEST_PYTEST} or later, and this is "
+                    f"{pytest.__version__}. Run: pip install --upgrade pytest"
+                )
             from .gate import Gate
 
             self.gate = Gate(self)
@@ -51,8 +63,7 @@ class Run:
     ) -> Wrapper:
         collected = list(items)
         yield
-        runs_none = config.option.collectonly or config.option.setuponly
-        if self.gate is None or runs_none:
+        if self.gate is None or any(config.getoption(name, False) for name in _DRY_RUNS):
             return
         self.all_tests = [item.nodeid for item in collected]
         self.chosen_tests = [item.nodeid for item in items]

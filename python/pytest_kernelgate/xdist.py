@@ -1,5 +1,7 @@
 """Under xdist, the workers take turns on the GPU and the controller gathers their rows."""
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import json
@@ -122,7 +124,8 @@ class Worker:
             self._output["kernelgate_problem"] = find_new_code()
             news = self._output["kernelgate_news"] = self._run.gate.take_news()
             # xdist would take a row's failure for a crash, and let the run pass.
-            if news["any_failed"] and isinstance(outcome.exception, pytest.fail.Exception):
+            raised = outcome.excinfo[1] if outcome.excinfo else None
+            if news["any_failed"] and isinstance(raised, pytest.fail.Exception):
                 outcome.force_result(None)
 
 

@@ -47,3 +47,23 @@ def test_with_the_remedy_they_take_turns():
     )
     ended = run(turns, TEARDOWN_CUPTI="1")
     assert ended.returncode == 0, ended.stderr
+
+
+@pytest.mark.parametrize(
+    "around", ["with kernelgate.trace(): profile()", "kernelgate.measure(late)"]
+)
+def test_a_first_profile_within_a_measurement_is_refused_and_later_ones_work(around):
+    ended = run(f"""
+calls = []
+def late():  # CUPTI is free during the first call.
+    calls.append(x.mul_(1))
+    if len(calls) == 2:
+        profile()
+try:
+    {around}
+except kernelgate.Error as error:
+    print(error)
+measure(); profile(); profile()
+""")
+    assert "torch.profiler cannot start" in ended.stdout, ended.stderr
+    assert ended.returncode == 0, ended.stderr

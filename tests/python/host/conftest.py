@@ -15,6 +15,11 @@ class Project:
 
     def __init__(self, folder):
         self.folder = folder
+        self.import_path = [Path(__file__).parent]
+
+    def install(self, packages):
+        """Adds one of the sets of packages that ci/python keeps beside the environment."""
+        self.import_path.append(Path(os.environ["OTHER_PACKAGES"], packages))
 
     def write(self, name, text):
         file = self.folder / name
@@ -22,10 +27,11 @@ class Project:
         file.write_text(textwrap.dedent(text).lstrip("\n"))
 
     def start(self, *command, **variables):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("KERNELGATE_")}
+        hidden = ("KERNELGATE_", "PYTEST_XDIST_")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(hidden)}
         ours = {
             "PATH": f"{BIN}:{os.environ['PATH']}",
-            "PYTHONPATH": str(Path(__file__).parent),
+            "PYTHONPATH": os.pathsep.join(map(str, self.import_path)),
             "PYTEST_PLUGINS": "simulated",
             "PYTHONDONTWRITEBYTECODE": "1",
             "CUDA_VISIBLE_DEVICES": "",
