@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <random>
 
 #include "kernelgate/detail/failure.hpp"
 
@@ -87,6 +88,11 @@ FileLock::FileLock(const fs::path& path) : descriptor_(open(path.c_str(), O_RDON
 
 FileLock::~FileLock() { close(descriptor_); }
 
+std::string UniqueName() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
 void RequireWritable(const fs::path& path) {
   std::error_code ignored;
   if (IsStream(path)) return;
@@ -100,7 +106,7 @@ void WriteAtomically(const fs::path& path, std::string_view text) {
     return;
   }
   const fs::path target = Target(path);
-  const fs::path draft = target.parent_path() / fmt::format(".kernelgate-{}.tmp", getpid());
+  const fs::path draft = target.parent_path() / fmt::format(".kernelgate-{}.tmp", UniqueName());
   if (!Write(draft, text) || std::rename(draft.c_str(), target.c_str()) != 0) {
     const int error = errno;
     std::remove(draft.c_str());

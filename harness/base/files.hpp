@@ -7,6 +7,9 @@
 
 namespace kernelgate::internal {
 
+/// For part of a file's name. A process id would not do, as containers and machines share folders.
+std::string UniqueName();
+
 // Each function throws an Error that names the file.
 
 std::string ReadFile(const std::filesystem::path& path, std::uintmax_t most_bytes = UINTMAX_MAX);

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <ctime>
-#include <random>
 
 #include "base/files.hpp"
 #include "formats/observation_json.hpp"
@@ -71,12 +70,9 @@ bool IsResultFolder(const std::filesystem::path& path) {
 }
 
 std::filesystem::path ResultPath(const std::filesystem::path& path, const Report& report) {
-  // Folders from several machines are merged, so a process id would not do.
-  std::random_device random;
-  const std::string own_name =
-      fmt::format("{}-{:08x}{:08x}.json",
-                  std::filesystem::path(report.executable).filename().string(), random(), random());
-  return IsResultFolder(path) ? path / own_name : path;
+  if (!IsResultFolder(path)) return path;
+  const std::filesystem::path program = report.executable;
+  return path / fmt::format("{}-{}.json", program.filename().string(), UniqueName());
 }
 
 void WriteResultFile(const std::filesystem::path& path, const Report& report) {

@@ -1,6 +1,7 @@
 #include "formats/result_reader.hpp"
 
 #include <fstream>
+#include <future>
 #include <sstream>
 
 #include "base/files.hpp"
@@ -190,6 +191,23 @@ TEST(RealFiles, GiveTheValuesThatTheirListStates) {
     EXPECT_NEAR(first.times ? first.times->real.count() * 1e9 : 0, std::stod(cells.at(8)), 1)
         << file;
   }
+}
+
+// Threads share a process id, as jobs in two containers do.
+TEST(ResultFile, StaysWholeBesideAnotherWriterWithTheSameProcessId) {
+  const TempFolder folder;
+  const auto count_spoilt = [&](const std::string& name) {
+    const std::string text(100'000, name.front());
+    int spoilt = 0;
+    for (int round = 0; round < 300; ++round) {
+      WriteAtomically(folder / name, text);
+      if (ReadFile(folder / name) != text) ++spoilt;
+    }
+    return spoilt;
+  };
+  std::future<int> other = std::async(std::launch::async, count_spoilt, "a.json");
+  EXPECT_EQ(count_spoilt("b.json"), 0);
+  EXPECT_EQ(other.get(), 0);
 }
 
 }  // namespace
