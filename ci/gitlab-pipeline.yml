@@ -13,9 +13,8 @@ gpu-measure:
   extends: .gpu-gate
   parallel: 2
   script:
-    # Unless the pipeline is detached, HEAD is the request merged into its target, the first parent.
-    - if [ "$CI_MERGE_REQUEST_EVENT_TYPE" = detached ]; then base=$CI_MERGE_REQUEST_DIFF_BASE_SHA; else base=HEAD^1; fi
-    - ci/gate measure "$base" "${CI_NODE_INDEX:-1}" "$SHARDS" $PROGRAMS
+    # A merged result or a train builds on the target's SHA. A detached pipeline has none.
+    - ci/gate measure "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" "${CI_NODE_INDEX:-1}" "$SHARDS" $PROGRAMS
   artifacts:
     paths: [gate/results]
 

@@ -32,6 +32,15 @@ class GateScript : public testing::Test {
                     done; cp all/* gate/results; "$GATE" report 2)");
   }
 
+  // Runs the line of a recipe that chooses the base and measures.
+  Exited Follow(const std::string& recipe, const std::string& variables = "") const {
+    return Shell(R"(mkdir -p ci; cp "$GATE" ci
+        export PROGRAMS=bench programs=bench SHARD=1 SHARDS=1 )" +
+                 variables + R"(
+        sed -n 's/^[ -]*\(ci\/gate measure.*\)/\1/p' "${GATE%/*}"/)" +
+                 recipe + " | bash -e; ci/gate report 1");
+  }
+
   TempFolder folder;
 };
 
@@ -79,18 +88,24 @@ TEST_F(GateScript, IsGivenTheFirstParentOfAMergeByBothRecipes) {
   Commit("110");  // The target moves on, and gets slower by itself.
   ASSERT_THAT(Shell(R"(git config user.name test; git config user.email test@example.com
       git checkout -q change; git commit -q --allow-empty -m change; git checkout -q -
-      git merge -q --no-edit change; mkdir ci; cp "$GATE" ci)"),
+      git merge -q --no-edit change)"),
               ExitsWith(0));
-  // The lines of a recipe that choose the base and measure.
-  const auto follow = [&](const std::string& recipe) {
-    return Shell(
-        R"(export PROGRAMS=bench programs=bench SHARD=1 SHARDS=1 CI_MERGE_REQUEST_DIFF_BASE_SHA=recorded CI_MERGE_REQUEST_EVENT_TYPE=merged_result
-      sed -n 's/^[ -]*\(if \[.*\|ci\/gate measure.*\)/\1/p' "${GATE%/*}"/)" +
-        recipe + R"( | bash -e; ci/gate report 1)");
-  };
-  EXPECT_THAT(follow("github-workflow.yml"), ExitsWith(0, "Compared: 6 same."));
-  EXPECT_THAT(follow("gitlab-pipeline.yml"), ExitsWith(0, "Compared: 6 same."));
+  EXPECT_THAT(Follow("github-workflow.yml"), ExitsWith(0, "Compared: 6 same."));
+  EXPECT_THAT(Follow("gitlab-pipeline.yml",
+                     "CI_MERGE_REQUEST_DIFF_BASE_SHA=recorded "
+                     "CI_MERGE_REQUEST_TARGET_BRANCH_SHA=$(git rev-parse HEAD^1)"),
+              ExitsWith(0, "Compared: 6 same."));
   EXPECT_THAT(Shell("ci/gate measure recorded 1 1 bench"), ExitsWith(0, "pass HEAD^1 as BASE"));
+}
+
+TEST_F(GateScript, ComparesTheWholeRequestWhereGitLabMakesNoMergeCommit) {
+  Commit("100");
+  Commit("110");
+  Commit("110");
+  for (const char* variables : {"CI_MERGE_REQUEST_TARGET_BRANCH_SHA=$(git rev-parse HEAD~2)",
+                                "CI_MERGE_REQUEST_TARGET_BRANCH_SHA= "
+                                "CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse HEAD~2)"})
+    EXPECT_THAT(Follow("gitlab-pipeline.yml", variables), ExitsWith(1, "110 us, was 100 us"));
 }
 
 }  // namespace
