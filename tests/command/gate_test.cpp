@@ -1,6 +1,7 @@
 #include <list>
 
 #include "base/files.hpp"
+#include "command/program_kinds.hpp"
 #include "formats/json_text.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -420,6 +421,15 @@ TEST_F(Gating, IsStrictWithoutTheCommandToo) {
   EXPECT_THAT(RunProgram(line), ExitsWith(0, "unsure"));
   EXPECT_THAT(RunProgram(line, {"KERNELGATE_STRICT=1"}), ExitsWith(1));
   EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=Doubtful.*", "--gpu_strict"}), ExitsWith(1));
+}
+
+TEST(HashOfCommand, IsTheOneThatStoredBaselinesHold) {
+  EXPECT_EQ(HashOfCommand({"app"}, "few", "baselines"), "cde167edccda24f0");
+  EXPECT_EQ(HashOfCommand({"app"}, "8 bytes!", "baselines"), "078b8d0c33c9f2a8");
+  EXPECT_EQ(HashOfCommand({"app"}, "r\u00e9sum\u00e9 of the night", "baselines"),
+            "09f22086345ad110");
+  EXPECT_EQ(HashOfCommand({"/project/all.sh", "--fast"}, "", "/project/baselines"),
+            "2462277551396b46");
 }
 
 }  // namespace
