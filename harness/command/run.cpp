@@ -60,9 +60,8 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   orders.ranges = request_.ranges;
   orders.quiet = runs_ > 0 || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;
-  // A program of release 0.1 does not read an empty executable as any, so both forms are given.
-  for (const std::string& name : request_.leave_out)
-    orders.leave_out.insert({{"", name}, {file_.filename(), name}});
+  // An empty executable stands for any.
+  for (const std::string& name : request_.leave_out) orders.leave_out.emplace("", name);
   for (const Judged& one : linked_.judged) {
     if (only && only->count(one->name) == 0) orders.leave_out.emplace(one->executable, one->name);
   }

@@ -43,12 +43,10 @@ std::set<std::string> WorthExplaining(const Report& report) {
 void CompareWithOldProgram(const Report& old, const Policy& policy, Report& report) {
   for (const Notice& notice : old.notices()) {
     if (notice.level != Notice::Level::kError) continue;
-    // It is no error if the filter chose only benchmarks that the old program lacks. A program of
-    // release 0.1 does not mark that case, so there an empty result is only in doubt.
-    const Notice::Level level =
-        notice.topic == Notice::Topic::kEmptyFilter  ? Notice::Level::kWarning
-        : old.judged.empty() && old.left_out.empty() ? Notice::Level::kDoubt
-                                                     : Notice::Level::kError;
+    // It is no error if the filter chose only benchmarks that the old program lacks.
+    const Notice::Level level = notice.topic == Notice::Topic::kEmptyFilter
+                                    ? Notice::Level::kWarning
+                                    : Notice::Level::kError;
     report.Add({level, "The old program: " + notice.text});
   }
   CompareWithBaseline(old, policy, {Scope::Of::kOldProgram}, report);

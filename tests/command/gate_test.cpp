@@ -432,5 +432,11 @@ TEST(HashOfCommand, IsTheOneThatStoredBaselinesHold) {
             "2462277551396b46");
 }
 
+TEST_F(Gating, IsInvalidWhereTheOldProgramFailsBeforeItsFirstRow) {
+  const std::string old =
+      Wrapped("old", "set -- --benchmark_filter=Absent; '" FAKE_CASES "' \"$@\"; kill -KILL $$;");
+  EXPECT_THAT(Run({"--against", old}, "Tuned"), ExitsWith(2, "The old program: ", "signal 9"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal
