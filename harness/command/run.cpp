@@ -154,16 +154,7 @@ std::string ProgramRuns::Executable() const {
 }
 
 std::string ProgramRuns::RowName() const {
-  if (!request_.name.empty()) return request_.name;
-  std::string file = file_.filename();
-  if (!script_) return file;
-  // A rule that was written for the interpreter's name must still find the row.
-  const std::vector<const Rule*> by_file = settings_.gate.rules.Naming(file);
-  const std::vector<const Rule*> by_script = settings_.gate.rules.Naming(*script_);
-  const bool loses_rule = std::any_of(by_file.begin(), by_file.end(), [&](const Rule* rule) {
-    return std::count(by_script.begin(), by_script.end(), rule) == 0;
-  });
-  return loses_rule ? file : *script_;
+  return request_.name.empty() ? script_.value_or(file_.filename()) : request_.name;
 }
 
 void ProgramRuns::AddRow(Measurement measurement, const std::string& name, int run,
