@@ -113,7 +113,8 @@ std::string Ending::Describe() const {
     case Kind::kTimedOut:
       return fmt::format("--timeout ended the program after {}. {}", Format(wall), stall);
     case Kind::kInterrupted:
-      return fmt::format("An interrupt ended the program after {}. {}", Format(wall), stall);
+      return fmt::format("The program was interrupted after {}. Run it again, to its end.",
+                         Format(wall));
   }
   return "";
 }
@@ -154,8 +155,8 @@ Ending Supervise(const Launch& launch, const Mailbox& mailbox) {
     }
     if (interrupted != 0 || (launch.timeout && Clock::now() - last_progress > *launch.timeout)) {
       ending.kind = interrupted != 0 ? Ending::Kind::kInterrupted : Ending::Kind::kTimedOut;
-      // Ctrl-C reaches the program too, which may be gone before we can look.
-      ending.stall = status ? "Let it run to its end." : DescribeStall();
+      if (ending.kind == Ending::Kind::kTimedOut)
+        ending.stall = status ? "Let it run to its end." : DescribeStall();
       EndAll(program);
       return ending;
     }

@@ -17,7 +17,7 @@ struct Ending {
 
   Kind kind = Kind::kExited;
   int code = 0;       ///< The exit code or the signal.
-  std::string stall;  ///< What it was doing when we ended it.
+  std::string stall;  ///< What it was doing when it timed out.
   Seconds wall{};
   std::size_t left_running = 0;
 

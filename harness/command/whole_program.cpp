@@ -149,7 +149,8 @@ void WholeProgram::AddGpus(const std::vector<Profile>& profiles) {
 std::optional<Failure> WholeProgram::FindFailure(const Ending& ending,
                                                  const std::vector<Profile>& profiles) {
   const bool did_work = !evidence_.samples.back().work.empty();
-  const bool we_ended_it = !ending.stall.empty();
+  const bool we_ended_it =
+      ending.kind == Ending::Kind::kTimedOut || ending.kind == Ending::Kind::kInterrupted;
   std::optional<LoaderProblem> loader;
   if (ending.kind == Ending::Kind::kExited &&
       (ending.code == kLoaderFailed || (ending.code == 1 && profiles.empty()))) {

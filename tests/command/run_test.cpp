@@ -135,7 +135,9 @@ TEST_F(Command, KeepsTheProfileOnAnInterrupt) {
                 {"TMPDIR=" + folder / "tmp"});
   ASSERT_TRUE(command.WaitForOutput("ready"));
   command.Signal(SIGINT);
-  EXPECT_THAT(command.Wait(), ExitsWith(2, "An interrupt ended the program", "5 us"));
+  const Exited run = command.Wait();
+  EXPECT_THAT(run, ExitsWith(2, "The program was interrupted", "5 us"));
+  EXPECT_THAT(run.all(), Not(HasSubstr("hangs")));
 }
 
 TEST_F(Command, NeverShowsAnEmptyTable) {
