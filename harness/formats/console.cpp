@@ -117,7 +117,7 @@ std::string TallyOfChanges(const Report& report) {
 }
 
 // Each row counts once, with the worst of its limits and its change, however often it ran.
-std::string TallyOfRows(const std::vector<Entry>& entries) {
+std::string TallyOfRows(const std::vector<Entry>& entries, Quote quote = nullptr) {
   if (entries.empty()) return "Nothing was measured.";
   std::map<Verdict, int> rows;
   std::set<std::string> gpus;
@@ -126,7 +126,8 @@ std::string TallyOfRows(const std::vector<Entry>& entries) {
     ++rows[entry.verdict];
     if (entry.typical == nullptr) continue;
     limits += entry.row.Worst().checks.size();
-    if (!entry.row.id.gpu.empty()) gpus.insert(entry.row.id.gpu);
+    if (!entry.row.id.gpu.empty())
+      gpus.insert(quote != nullptr ? quote(entry.row.id.gpu) : entry.row.id.gpu);
   }
   std::vector<std::string> parts;
   parts.reserve(rows.size());
@@ -138,8 +139,8 @@ std::string TallyOfRows(const std::vector<Entry>& entries) {
 
 }  // namespace
 
-std::string Tally(const Report& report) {
-  return TallyOfChanges(report) + TallyOfRows(EntriesOf(report));
+std::string Tally(const Report& report, Quote quote) {
+  return TallyOfChanges(report) + TallyOfRows(EntriesOf(report), quote);
 }
 
 void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {

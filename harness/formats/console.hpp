@@ -7,8 +7,11 @@
 
 namespace kernelgate::internal {
 
-/// The numbers of rows, limits and changes, as a sentence or two.
-std::string Tally(const Report& report);
+using Quote = std::string (*)(const std::string&);
+
+/// The numbers of rows, limits and changes, as a sentence or two. The GPUs' names, which are the
+/// only words in it that are not ours, go through `quote`.
+std::string Tally(const Report& report, Quote quote = nullptr);
 
 /// With KERNELGATE_CDASH=1, prints the tags that make the counters CTest measurements.
 void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out);

@@ -84,8 +84,8 @@ std::string TableOf(const Ranking& ranking) {
 }  // namespace
 
 std::string MarkdownReport(const Report& report) {
-  std::string text = fmt::format("## kernelgate: {}\n\n{}\n\n", Name(report.Overall()),
-                                 EscapeMarkup(Tally(report)));
+  std::string text =
+      fmt::format("## kernelgate: {}\n\n{}\n\n", Name(report.Overall()), Tally(report, Code));
   std::size_t left_out = 0;
   std::size_t news_left_out = 0;
   const auto add = [&](const std::string& more, bool is_news) {

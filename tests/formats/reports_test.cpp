@@ -1,5 +1,6 @@
 #include "formats/reports.hpp"
 
+#include <regex>
 #include <sstream>
 
 #include "base/files.hpp"
@@ -7,6 +8,7 @@
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
 #include "formats/json_text.hpp"
+#include "formats/result_reader.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -160,6 +162,24 @@ TEST_F(Formats, HtmlWorksInABrowserWithFiveThousandRows) {
     "problems": [], "requests": 0, "shown": 200, "more": 1200, "worst": "=1+", "fastest": "Add/1",
     "slowest": "Add/5000", "filtered": 11, "markup": 1,
     "figures": ["4", "One", "Time", "Bandwidth", "History", "Breakdown"]})"));
+}
+
+TEST_F(Formats, MarkdownHoldsEveryOutsideTextInACodeSpan) {
+  const std::string marked = "[MARK](x) *MARK* `MARK`\n# MARK";
+  Report report = Family(1);
+  for (Judged& one : report.judged) {
+    ObservationData seen = *one.observation;
+    seen.gpu.value().device.name = seen.executable = marked;
+    seen.name += marked;
+    seen.values[marked] = 1;
+    one.observation = Observation(seen);
+  }
+  report.changes.at(0).findings = report.changes.at(0).causes = {marked};
+  report.Warn(marked);
+  report.AddError(Invalid(marked));
+  const std::string text = MarkdownReport(report);
+  EXPECT_THAT(text, Says("checked on ` [MARK](x) *MARK*"));
+  EXPECT_THAT(std::regex_replace(text, std::regex("`[^`\n]*`"), ""), Not(HasSubstr("MARK")));
 }
 
 }  // namespace
