@@ -32,6 +32,31 @@ Entry EntryOfRow(const Row& row) {
   return entry;
 }
 
+// The row with only the observations of its newest date, if it has several dates.
+std::optional<Row> NewestPart(const Row& row) {
+  const auto [oldest, newest] =
+      std::minmax_element(row.observations.begin(), row.observations.end(),
+                          [](auto* a, auto* b) { return a->date < b->date; });
+  if (row.observations.empty() || (*oldest)->date == (*newest)->date) return std::nullopt;
+  Row part = row;
+  part.observations.clear();
+  for (const Judged* one : row.observations) {
+    if (one->date == (*newest)->date) part.observations.push_back(one);
+  }
+  return part;
+}
+
+// Results of several dates are a history, unless one comparison took them all as its runs.
+void ShowNewest(Entry& entry) {
+  const std::optional<Row> newest = NewestPart(entry.row);
+  if (!newest || (entry.change != nullptr && entry.change->new_runs == entry.runs)) return;
+  entry.typical = &newest->Typical();
+  entry.runs = newest->Times();
+  for (const Change* change : entry.changes) {
+    if (change->new_runs == entry.runs) entry.change = change;
+  }
+}
+
 }  // namespace
 
 std::optional<double> Entry::time() const {
@@ -103,6 +128,7 @@ std::vector<Entry> EntriesOf(const Report& report) {
     AddOnce(change.causes, entry.details);
   }
   for (Entry& entry : entries) {
+    ShowNewest(entry);
     if (report.strict && entry.verdict == Verdict::kUnsure) entry.verdict = Verdict::kFail;
   }
   return entries;

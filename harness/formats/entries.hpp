@@ -8,11 +8,12 @@
 namespace kernelgate::internal {
 
 /// A row as every report shows it: its observations and its change together, with one verdict.
+/// Of a history, it has the newest values and the worst verdict.
 struct Entry {
   Row row;  ///< Without observations where it is missing.
   Verdict verdict;
   const ObservationData* typical = nullptr;
-  const Change* change = nullptr;  ///< The worst.
+  const Change* change = nullptr;  ///< The worst; in a history, that of the newest result.
   std::vector<double> runs = {};
   std::vector<std::string> messages = {};  ///< Why it did not simply pass.
   std::vector<std::string> details = {};   ///< The evidence and the causes.

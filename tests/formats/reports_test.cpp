@@ -182,5 +182,23 @@ TEST_F(Formats, MarkdownHoldsEveryOutsideTextInACodeSpan) {
   EXPECT_THAT(std::regex_replace(text, std::regex("`[^`\n]*`"), ""), Not(HasSubstr("MARK")));
 }
 
+TEST_F(Formats, ShowTheNewestOfAHistoryButTheMedianOfComparedRuns) {
+  std::filesystem::create_directory(folder / "all");
+  const auto store = [&](const std::string& name, const std::string& day, const std::string& time) {
+    return folder.Write("all/" + name, R"({"context": {"date": "2027-01-)" + day +
+                                           R"(T00:00:00+00:00"},
+        "benchmarks": [{"name": "A", "time_unit": "us", "real_time": )" +
+                                           time + "}]}");
+  };
+  const std::string first = store("b.json", "01", "100");
+  store("c.json", "02", "101");
+  store("a.json", "03", "250");
+  EXPECT_THAT(MarkdownReport(ReadResults({folder / "all"})), Says("| pass |  | 250 us |"));
+  ASSERT_THAT(
+      RunProgram({KERNELGATE_CLI, "compare", first, folder / "all", "--report", folder / "r.csv"}),
+      ExitsWith(0));
+  EXPECT_THAT(ReadFile(folder / "r.csv"), Says(",3,0.000101,0.0001,"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal
