@@ -11,7 +11,7 @@ namespace {
 
 double Number(const Parsed& entry, const char* key) {
   const auto found = entry.find(key);
-  return found != entry.end() && found->is_number() ? found->get<double>() : std::nan("");
+  return found != entry.end() && !found->is_null() ? found->get<double>() : std::nan("");
 }
 
 struct Identity {
@@ -69,11 +69,14 @@ ObservationData RowOf(const Parsed& entry, const std::string& name) {
 std::vector<ObservationData> GoogleBenchmarkRows(const Parsed& file) {
   const Parsed& entries = file.at("benchmarks");
   std::set<std::string> names;
-  for (const Parsed& entry : entries) names.insert(entry.at("name").get<std::string>());
+  for (const Parsed& entry : entries)
+    names.insert(
+        ReadPart(entry, [](const Parsed& one) { return one.at("name").get<std::string>(); }));
   std::vector<Identity> identities;
   std::set<std::pair<std::string, std::string>> kinds;
   for (const Parsed& entry : entries) {
-    const Identity& identity = identities.emplace_back(Identify(entry, names));
+    const Identity& identity = identities.emplace_back(
+        ReadPart(entry, [&](const Parsed& one) { return Identify(one, names); }));
     kinds.emplace(identity.name, identity.aggregate);
   }
 
@@ -87,11 +90,13 @@ std::vector<ObservationData> GoogleBenchmarkRows(const Parsed& file) {
       repetitions.erase(name);
       continue;
     }
-    ObservationData& row = rows.emplace_back(RowOf(entries[i], name));
     // Without an index, only aggregates tell repetitions from benchmarks that share a name.
-    if (aggregate.empty())
-      row.repetition =
-          WholeAt(entries[i], "repetition_index", has("mean") ? repetitions[name]++ : 0);
+    const std::int64_t place = aggregate.empty() && has("mean") ? repetitions[name]++ : 0;
+    rows.push_back(ReadPart(entries[i], [&](const Parsed& entry) {
+      ObservationData row = RowOf(entry, name);
+      if (aggregate.empty()) row.repetition = WholeAt(entry, "repetition_index", place);
+      return row;
+    }));
   }
   return rows;
 }

@@ -1,10 +1,13 @@
 #include "formats/json_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
+#include <vector>
 
 #include "base/text.hpp"
 #include "kernelgate/error.hpp"
@@ -58,7 +61,59 @@ std::string MakeStrict(std::string text) {
   return strict.append(text, copied);
 }
 
+std::string WithoutErrorId(const Parsed::exception& error) {
+  const std::string text = error.what();
+  return text.substr(text.find(']') + 2);
+}
+
+// The library's error ends in the type that it found, but does not say where. So each value of that
+// type is swapped for one of a type that no file has, to see whether the error follows.
+std::vector<std::string> KeysOfWrongType(Parsed part, const std::string& error,
+                                         const std::function<void(const Parsed&)>& read) {
+  const std::size_t last_word = error.rfind(' ') + 1;
+  const auto error_follows = [&] {
+    try {
+      read(part);
+      return false;
+    } catch (const Parsed::exception& other) {
+      return WithoutErrorId(other) == error.substr(0, last_word) + "binary";
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  std::vector<std::string> keys;
+  std::vector<std::pair<std::string, Parsed*>> parents = {{"", &part}};
+  for (std::size_t next = 0; next < parents.size(); ++next) {
+    const auto [path, parent] = parents[next];
+    for (const auto& item : parent->items()) {
+      Parsed& value = item.value();
+      if (value.is_structured()) parents.emplace_back(path + item.key() + "/", &value);
+      if (value.type_name() != error.substr(last_word)) continue;
+      Parsed kept = std::exchange(value, Parsed::binary({}));
+      if (error_follows()) keys.push_back(path + item.key());
+      value = std::move(kept);
+    }
+  }
+  return keys;
+}
+
 }  // namespace
+
+void ExplainUnreadable(const Parsed& part, const std::function<void(const Parsed&)>& read) {
+  const auto name = part.find("name");
+  const std::string row = name != part.end() ? fmt::format("Row {}: ", name->dump()) : "";
+  try {
+    throw;
+  } catch (const Error& error) {
+    throw Error(row + error.what());
+  } catch (const Parsed::exception& error) {
+    const std::string detail = WithoutErrorId(error);
+    const std::vector<std::string> keys = KeysOfWrongType(part, detail, read);
+    throw Error(fmt::format(
+        "{}{} not as a result has it: {}. Write the file again.", row,
+        keys.empty() ? "It is" : fmt::format("'{}' is", fmt::join(keys, "' or '")), detail));
+  }
+}
 
 Parsed ParseJson(std::string text, const Parsed::parser_callback_t& callback) {
   if (Trim(text).empty())
@@ -89,8 +144,7 @@ Parsed ParseJson(std::string text, const Parsed::parser_callback_t& callback) {
     const bool is_encoding = std::strstr(error.what(), "UTF-8") != nullptr;
     throw Error(fmt::format(
         "It is not {} at {}. {}", is_encoding ? "UTF-8" : "JSON", Position(text, error.byte - 1),
-        is_encoding ? "Save it as UTF-8."
-                    : "Pass the file that --gpu_out, --benchmark_out or --json wrote."));
+        is_encoding ? "Save it as UTF-8." : "Pass a result in JSON, such as --gpu_out writes."));
   }
 }
 

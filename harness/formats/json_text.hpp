@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -22,6 +23,21 @@ std::string Dump(const Json& json);
 
 /// The text as it comes back from a file.
 std::string AsUtf8(const std::string& text);
+
+/// Call it while handling what `read` threw for `part`. Throws an Error that names the row, if the
+/// part is one, and the key of a value of the wrong type.
+[[noreturn]] void ExplainUnreadable(const Parsed& part,
+                                    const std::function<void(const Parsed&)>& read);
+
+/// Returns read(part), whose errors get their place. `read` may be called again to find that.
+template <typename Read>
+auto ReadPart(const Parsed& part, const Read& read) {
+  try {
+    return read(part);
+  } catch (...) {
+    ExplainUnreadable(part, read);
+  }
+}
 
 template <typename Value>
 void SetUnlessEmpty(Json& object, const char* key, const Value& value) {

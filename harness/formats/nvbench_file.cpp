@@ -74,25 +74,39 @@ ObservationData RowOfState(const Parsed& state, const std::map<int, std::string>
   return row;
 }
 
-}  // namespace
+std::vector<ObservationData> RowsOfStates(const Parsed& benchmark,
+                                          const std::map<int, std::string>& gpus) {
+  std::vector<ObservationData> rows;
+  const std::string family = benchmark.at("name").get<std::string>() + " [";
+  const Parsed& states = benchmark.at("states");
+  for (const auto& [key, state] : states.items()) {
+    const std::string axes =
+        states.is_object()
+            ? key
+            : state.at(state.contains("name") ? "name" : "description").get<std::string>();
+    // In the very first files, the description is already the whole name.
+    rows.emplace_back(RowOfState(state, gpus)).name =
+        StartsWith(axes, family) ? axes : family + axes + "]";
+  }
+  return rows;
+}
 
-std::vector<ObservationData> NvbenchRows(const Parsed& file) {
+std::map<int, std::string> GpusById(const Parsed& file) {
   std::map<int, std::string> gpus;
   for (const Parsed& device : file.at("devices"))
     gpus[Whole<int>(device.at("id"))] = device.at("name");
+  return gpus;
+}
+
+}  // namespace
+
+std::vector<ObservationData> NvbenchRows(const Parsed& file) {
+  const std::map<int, std::string> gpus = ReadPart(file, GpusById);
   std::vector<ObservationData> rows;
   for (const Parsed& benchmark : file.at("benchmarks")) {
-    const std::string family = benchmark.at("name").get<std::string>() + " [";
-    const Parsed& states = benchmark.at("states");
-    for (const auto& [key, state] : states.items()) {
-      const std::string axes =
-          states.is_object()
-              ? key
-              : state.at(state.contains("name") ? "name" : "description").get<std::string>();
-      // In the very first files, the description is already the whole name.
-      rows.emplace_back(RowOfState(state, gpus)).name =
-          StartsWith(axes, family) ? axes : family + axes + "]";
-    }
+    for (ObservationData& row :
+         ReadPart(benchmark, [&](const Parsed& one) { return RowsOfStates(one, gpus); }))
+      rows.push_back(std::move(row));
   }
   return rows;
 }

@@ -45,11 +45,11 @@ Parsed ParseOurs(std::string text, Report& report) {
         }
         if (depth == 2 && part == "benchmarks" && value.contains("kernelgate") &&
             value["kernelgate"].is_object()) {
-          report.judged.push_back(JudgedFromJson(value));
+          report.judged.push_back(ReadPart(value, JudgedFromJson));
         } else if (depth == 3 && part == "untimed_rows") {
-          untimed.push_back(JudgedFromJson(value));
+          untimed.push_back(ReadPart(value, JudgedFromJson));
         } else if (depth == 3 && part == "changes") {
-          report.changes.push_back(ChangeFromJson(value));
+          report.changes.push_back(ReadPart(value, ChangeFromJson));
         } else {
           return true;
         }
@@ -65,31 +65,62 @@ std::string NameOfExecutable(const Parsed& file) {
   return file.contains(ours) ? file.at(ours) : file.contains(nvbench) ? file.at(nvbench) : "";
 }
 
+// What a file says of the whole run.
+void ReadContext(const Parsed& file, Report& report) {
+  report.executable = NameOfExecutable(file);
+  report.date = file.value(Parsed::json_pointer("/context/date"), file.value("datetime", ""));
+  if (!file.contains("kernelgate")) return;
+  const Parsed& ours = file["kernelgate"];
+  if (!file["benchmarks"].empty() || !ours.at("untimed_rows").empty() ||
+      !ours.contains("format_version"))
+    throw Error("A row has no 'kernelgate' part, or the file no version. Write it again.");
+  ReadHead(ours, report);
+  report.left_out = ours.value("left_out", report.left_out);
+}
+
+// pytest-benchmark's statistics are of one call, in seconds.
+ObservationData RowOfPytestBenchmark(const Parsed& entry) {
+  ObservationData row;
+  row.name = entry.at("fullname");
+  row.timer = Timer::kBenchmark;
+  const Parsed& stats = entry.at("stats");
+  row.iterations = WholeAt(stats, "rounds", row.iterations);
+  row.times = {Seconds(stats.at("mean").get<double>()), Seconds()};
+  return row;
+}
+
+std::vector<ObservationData> ForeignRows(const Parsed& file) {
+  if (file.contains("devices")) return NvbenchRows(file);
+  if (!file.contains("machine_info")) return GoogleBenchmarkRows(file);
+  std::vector<ObservationData> rows;
+  for (const Parsed& entry : file["benchmarks"])
+    rows.push_back(ReadPart(entry, RowOfPytestBenchmark));
+  return rows;
+}
+
+// Google Benchmark may write its context above the header.
+bool IsCsvOfGoogleBenchmark(const std::string& text) {
+  constexpr std::size_t kLongestContext = 10'000;
+  return Has(text.substr(0, kLongestContext), "name,iterations,real_time,cpu_time,");
+}
+
 Report Interpret(std::string text) {
+  if (IsCsvOfGoogleBenchmark(text))
+    throw Error("CSV is not read, use JSON: run the benchmarks with --benchmark_out_format=json.");
   Report report;
   const Parsed file = Has(text, R"("format_version")") ? ParseOurs(std::move(text), report)
                                                        : ParseJson(std::move(text));
   if (!file.is_object() || !file.contains("benchmarks") || !file["benchmarks"].is_array()) {
     throw Error(
-        "It has no list of 'benchmarks', so it is no result of kernelgate, Google Benchmark or "
-        "NVBench.");
+        "It has no list of 'benchmarks', so it is no result of kernelgate, Google Benchmark, "
+        "NVBench or pytest-benchmark.");
   }
-  report.executable = NameOfExecutable(file);
-  report.date = file.value(Parsed::json_pointer("/context/date"), "");
-  if (file.contains("kernelgate")) {
-    const Parsed& ours = file["kernelgate"];
-    if (!file["benchmarks"].empty() || !ours.at("untimed_rows").empty() ||
-        !ours.contains("format_version"))
-      throw Error("A row has no 'kernelgate' part, or the file no version. Write it again.");
-    ReadHead(ours, report);
-    report.left_out = ours.value("left_out", report.left_out);
-    return report;
-  }
+  ReadPart(file, [&](const Parsed& whole) { ReadContext(whole, report); });
+  if (file.contains("kernelgate")) return report;
 
   std::string name = report.executable.substr(report.executable.find_last_of("/\\") + 1);
   if (fs::path(name).extension() == ".exe") name.resize(name.size() - 4);
-  for (ObservationData& seen :
-       file.contains("devices") ? NvbenchRows(file) : GoogleBenchmarkRows(file)) {
+  for (ObservationData& seen : ForeignRows(file)) {
     seen.executable = name;
     report.judged.push_back({Observation(std::move(seen))});
   }

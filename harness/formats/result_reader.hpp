@@ -8,7 +8,7 @@
 
 namespace kernelgate::internal {
 
-/// Reads a result of ours, of Google Benchmark or of NVBench. Throws Error.
+/// Reads a result of ours, or of Google Benchmark, NVBench or pytest-benchmark. Throws Error.
 Report ParseResult(std::string text);
 
 /// Reads files, and the .json files in and below folders, into one report in which the processes

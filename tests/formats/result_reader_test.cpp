@@ -210,5 +210,40 @@ TEST(ResultFile, StaysWholeBesideAnotherWriterWithTheSameProcessId) {
   EXPECT_EQ(other.get(), 0);
 }
 
+TEST(PytestBenchmarkFile, IsTimedByItsMeanAndKeepsNamesakesOfTwoModulesApart) {
+  const Report report = ParseResult(R"({"machine_info": {}, "datetime": "2027-01-02T10:00:00",
+    "benchmarks": [
+      {"name": "test_x", "fullname": "a.py::test_x", "stats": {"min": 1e-6, "mean": 3e-6}},
+      {"name": "test_x", "fullname": "b.py::test_x", "stats": {"min": 2e-6, "mean": 5e-6}}]})");
+  EXPECT_THAT(Nanos(report), ElementsAre(Pair("a.py::test_x", 3000), Pair("b.py::test_x", 5000)));
+  EXPECT_EQ(report.date, "2027-01-02T10:00:00");
+  EXPECT_EQ(report.Overall(), Verdict::kPass);
+  EXPECT_FALSE(Metric("cpu_time").TryRead(*report.judged.at(0).observation));
+}
+
+TEST(LibraryFile, IsRefusedAsCsv) {
+  const std::string csv = "name,iterations,real_time,cpu_time,time_unit\n\"A\",1,5,5,ns\n";
+  for (const char* context : {"", "2027-01-02T10:00:00+00:00\nRunning ./bench\n"})
+    EXPECT_THAT(ErrorOf([&] { ParseResult(context + csv); }), Says("CSV is not read, use JSON"));
+}
+
+TEST(ResultFile, NamesTheRowAndKeyOfAWrongType) {
+  const Parsed whole = ParseJson(ReadFile(SOURCE_DIR "/tests/io/format1/result.json"));
+  const std::string row = "Row " + whole["benchmarks"][0]["name"].dump();
+  const std::vector<std::pair<std::string, Parsed>> cases = {
+      {"real_time", "5"},           {"iterations", "many"},
+      {"kernelgate/verdict", true}, {"kernelgate/gpu/name", 7},
+      {"kernelgate/gpu", "H100"},   {"kernelgate/breakdown/0/grid/1", Parsed::array()}};
+  for (const auto& [key, value] : cases) {
+    Parsed file = whole;
+    file[Parsed::json_pointer("/benchmarks/0/" + key)] = value;
+    EXPECT_THAT(ErrorOf([&] { ParseResult(file.dump()); }), Says(row + ": '" + key + "' is not"));
+  }
+  EXPECT_THAT(ErrorOf([] { Library(Entry("A", "1") + "," + Entry("B", R"("2")")); }),
+              Says(R"(Row "B": 'real_time' is not)", "must be number, but is string"));
+  EXPECT_THAT(ErrorOf([] { ParseResult(R"({"context": {"date": 5}, "benchmarks": []})"); }),
+              Says("'context/date' is not"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal
