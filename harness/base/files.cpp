@@ -12,6 +12,7 @@
 #include <fstream>
 #include <random>
 
+#include "base/text.hpp"
 #include "kernelgate/detail/failure.hpp"
 
 namespace kernelgate::internal {
@@ -98,6 +99,26 @@ void RequireWritable(const fs::path& path) {
   if (IsStream(path)) return;
   if (fs::is_directory(path, ignored) || !path.has_filename()) CannotWrite(path, EISDIR);
   if (access((Target(path).parent_path() / ".").c_str(), W_OK) != 0) CannotWrite(path, errno);
+}
+
+bool IsAtOrBelow(const fs::path& path, const fs::path& place) {
+  std::error_code ignored;
+  const auto resolved = [&](const fs::path& one) {
+    return (fs::weakly_canonical(fs::absolute(one, ignored), ignored) / "").string();
+  };
+  return !path.empty() && !place.empty() && StartsWith(resolved(path), resolved(place));
+}
+
+void Supersede(const fs::path& path, std::string_view text) {
+  std::error_code ignored;
+  // An empty file may be where the shell sends /dev/stdout, a name that a rename would break.
+  if (IsStream(path) || fs::is_directory(path, ignored) || fs::file_size(path, ignored) == 0)
+    return;
+  try {
+    WriteAtomically(path, text);
+  } catch (const Error&) {
+    fs::resize_file(path, 0, ignored);
+  }
 }
 
 void WriteAtomically(const fs::path& path, std::string_view text) {

@@ -10,7 +10,14 @@ namespace kernelgate::internal {
 /// For part of a file's name. A process id would not do, as containers and machines share folders.
 std::string UniqueName();
 
-// Each function throws an Error that names the file.
+/// Whether the path is that file or folder, or lies in that folder. Neither need exist.
+bool IsAtOrBelow(const std::filesystem::path& path, const std::filesystem::path& place);
+
+/// Makes sure that a file no longer holds what it did: it gets the text, or is emptied where that
+/// fails, as on a full disk. A stream, a folder and an empty file are left alone.
+void Supersede(const std::filesystem::path& path, std::string_view text);
+
+// Each function below throws an Error that names the file.
 
 std::string ReadFile(const std::filesystem::path& path, std::uintmax_t most_bytes = UINTMAX_MAX);
 

@@ -46,16 +46,6 @@ CTestBatch::CTestBatch(std::filesystem::path folder, std::filesystem::path progr
   for (std::string name; std::getline(lines, name);) names_.push_back(name);
   if (names_.empty())
     throw Error(fmt::format("'{}' names no benchmark. Run ctest again.", folder_.string()));
-  if (!out_ || !IsResultFolder(*out_)) return;
-
-  // If this process is killed, no test writes a result, and this one fails `kernelgate check`.
-  Report unfinished;
-  unfinished.executable = program_;
-  unfinished.AddError(Invalid(fmt::format(
-      "The batch of '{}' did not finish. Empty the folder of results, and run ctest again.",
-      program_.string())));
-  unfinished_result_ = ResultPath(*out_, unfinished);
-  WriteResultFile(*unfinished_result_, unfinished);
 }
 
 StoredVerdict CTestBatch::VerdictOf(Report share, const RowNames& all) const {
@@ -80,8 +70,6 @@ void CTestBatch::StoreVerdicts(const Report& whole, BaselineUse baseline) const 
     if (!earlier || earlier->verdict <= share.Overall())
       WriteVerdict(file, VerdictOf(std::move(share), all));
   }
-  std::error_code ignored;
-  if (unfinished_result_) std::filesystem::remove(*unfinished_result_, ignored);
 }
 
 }  // namespace kernelgate::internal

@@ -29,7 +29,6 @@ class CTestBatch {
   std::string build_;
   std::optional<std::filesystem::path> out_;
   std::vector<std::string> names_;
-  std::optional<std::filesystem::path> unfinished_result_;
 };
 
 }  // namespace kernelgate::internal

@@ -71,8 +71,19 @@ bool IsResultFolder(const std::filesystem::path& path) {
 
 std::filesystem::path ResultPath(const std::filesystem::path& path, const Report& report) {
   if (!IsResultFolder(path)) return path;
+  std::error_code ignored;
+  std::filesystem::create_directories(path, ignored);
   const std::filesystem::path program = report.executable;
   return path / fmt::format("{}-{}.json", program.filename().string(), UniqueName());
+}
+
+Report UnfinishedReport(const std::string& executable) {
+  Report report;
+  report.executable = executable;
+  report.AddError(Invalid(fmt::format(
+      "The run of '{}' did not finish. See its output, remove this result, and run it again.",
+      executable)));
+  return report;
 }
 
 void WriteResultFile(const std::filesystem::path& path, const Report& report) {

@@ -20,8 +20,11 @@ std::string ResultJson(const Report& report, Context context = Context::kInclude
 /// Whether the path names a folder, in which each process gets a result file of its own.
 bool IsResultFolder(const std::filesystem::path& path);
 
-/// The path itself, or a new name in it where it is a folder.
+/// The path itself, or a new name in it where it is a folder, which is then created.
 std::filesystem::path ResultPath(const std::filesystem::path& path, const Report& report);
+
+/// The invalid report that stands in a run's files until the run ends.
+Report UnfinishedReport(const std::string& executable);
 
 /// Throws Error.
 void WriteResultFile(const std::filesystem::path& path, const Report& report);

@@ -10,6 +10,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "formats/chrome_trace.hpp"
 #include "formats/limits_file.hpp"
 #include "formats/result_file.hpp"
 #include "kernelgate/error.hpp"
@@ -48,6 +49,25 @@ std::string VariableFor(const std::string& flag) {
   return name;
 }
 
+// The variable's value, then those of the flags.
+std::vector<std::filesystem::path> PathsOf(const std::string& name,
+                                           const std::vector<std::string>& flags) {
+  std::vector<std::filesystem::path> paths;
+  const char* const variable = std::getenv(VariableFor(name).c_str());
+  if (variable != nullptr && *variable != '\0') paths.emplace_back(variable);
+  for (const std::string& flag : flags) {
+    if (StartsWith(flag, name + "=")) paths.emplace_back(flag.substr(name.size() + 1));
+  }
+  return paths;
+}
+
+bool IsLimitsFile(const std::filesystem::path& path, const NamedFiles& files) {
+  return std::any_of(files.limits.begin(), files.limits.end(), [&](const auto& limits) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(path, limits, ignored);
+  });
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view shown_prefix = kPrefix) : shown_prefix_(shown_prefix) {
@@ -57,7 +77,6 @@ class Parser {
              [this](Text text) { settings_.gate.limits.push_back(ParseLimit(text)); });
     AddValue("limits", "FILE", "a YAML file of limits; repeatable", [this](Text path) {
       for (Rule& rule : ReadLimitsFile(path)) rules_.push_back(std::move(rule));
-      inputs_.emplace_back(path);
     });
     AddValue("out", "FILE", "write the result file; with a FOLDER/, one for each process",
              [this](Text path) { settings_.out = path; });
@@ -105,6 +124,11 @@ class Parser {
     for (const std::string& flag : flags) Apply(flag, shown_prefix_ + flag.substr(kPrefix.size()));
     settings_.gate.rules = Rules(std::move(rules_));
     if (allow_idle_) settings_.idle = IdleProcesses::kAllow;
+    const NamedFiles files = FilesNamedBy(flags);
+    for (const auto& [name, path] : {std::pair("out", files.out), {"timeline", files.timeline}}) {
+      if (path && IsLimitsFile(*path, files))
+        throw Error(shown_prefix_ + name + " would overwrite the limits file. Name another file.");
+    }
     if (settings_.out) {
       CheckOutput(*settings_.out);
       // The program may change its folder before the file is written.
@@ -155,15 +179,10 @@ class Parser {
     }
   }
 
-  void CheckOutput(const std::filesystem::path& out) const {
+  static void CheckOutput(const std::filesystem::path& out) {
     std::error_code ignored;
     if (IsResultFolder(out)) std::filesystem::create_directories(out, ignored);
     RequireWritable(IsResultFolder(out) ? out / "result.json" : out);
-    for (const std::filesystem::path& input : inputs_) {
-      if (std::filesystem::equivalent(input, out, ignored)) {
-        throw Error(shown_prefix_ + "out would overwrite the limits file. Name another file.");
-      }
-    }
   }
 
   std::string shown_prefix_;
@@ -171,7 +190,6 @@ class Parser {
   std::vector<Rule> rules_;
   Settings settings_;
   bool allow_idle_ = false;
-  std::vector<std::filesystem::path> inputs_;
 };
 
 }  // namespace
@@ -185,6 +203,21 @@ std::vector<std::string> TakeGpuFlags(int* argc, char** argv) {
   if (taken != end) *taken = nullptr;
   *argc = static_cast<int>(taken - argv);
   return flags;
+}
+
+NamedFiles FilesNamedBy(const std::vector<std::string>& flags) {
+  const auto last = [&](const char* name) {
+    const std::vector<std::filesystem::path> paths = PathsOf(name, flags);
+    return paths.empty() || paths.back().empty() ? std::nullopt : std::optional(paths.back());
+  };
+  return {last("--gpu_out"), last("--gpu_timeline"), PathsOf("--gpu_limits", flags)};
+}
+
+void SupersedeOutputs(const NamedFiles& files, const Report& report, bool folders_too) {
+  if (files.out && !IsLimitsFile(*files.out, files) && (folders_too || !IsResultFolder(*files.out)))
+    Supersede(ResultPath(*files.out, report), ResultJson(report));
+  if (files.timeline && !IsLimitsFile(*files.timeline, files))
+    Supersede(*files.timeline, ChromeTrace(report));
 }
 
 Settings ParseSettings(const std::vector<std::string>& flags, std::string_view shown_prefix) {

@@ -34,6 +34,18 @@ struct Settings {
 /// Removes the --gpu_* flags from a command line, and returns them.
 std::vector<std::string> TakeGpuFlags(int* argc, char** argv);
 
+/// The files that the environment and the flags name, however wrong the other settings are.
+struct NamedFiles {
+  std::optional<std::filesystem::path> out;
+  std::optional<std::filesystem::path> timeline;
+  std::vector<std::filesystem::path> limits;
+};
+NamedFiles FilesNamedBy(const std::vector<std::string>& flags);
+
+/// Puts a report that does not pass in the place of an earlier run's result file and timeline. A
+/// folder of results gets no file unless `folders_too`, as not every process goes on to run cases.
+void SupersedeOutputs(const NamedFiles& files, const Report& report, bool folders_too);
+
 /// Reads the environment, then the flags, and the limits files that they name. Throws an Error, in
 /// which a flag starts with `shown_prefix`.
 Settings ParseSettings(const std::vector<std::string>& flags,

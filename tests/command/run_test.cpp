@@ -297,5 +297,107 @@ TEST_F(Command, RefusesTimesUnderASlewedClockOrALaunchFromTheDevice) {
               ExitsWith(2, "parent can launch"));
 }
 
+class EarlierFiles : public Command {
+ protected:
+  void SetUp() override {
+    Command::SetUp();
+    ASSERT_THAT(Steps({"start", "launch"}), ExitsWith(0));
+    std::filesystem::copy(result, good);
+  }
+
+  // `line` gets flags for files that hold a pass, after its subcommand and first flag.
+  Words OverPassingFiles(Words line) const {
+    EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", good, "--out", result, "--report", report}),
+                ExitsWith(0));
+    line.insert(line.begin() + 2, {"--out", result, "--report", report});
+    line.insert(line.begin(), FAKE_COMMAND);
+    return line;
+  }
+
+  void ExpectInvalid(const std::string& why) const {
+    EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", result}), ExitsWith(2, why));
+    EXPECT_THAT(ReadFile(report), Says("## kernelgate: invalid", why));
+  }
+
+  std::string good = folder / "good.json";
+  std::string result = folder / "r.json";
+  std::string report = folder / "r.md";
+  std::string bad_limits = "--limits=" + folder.Write("bad.yaml", "rules: [");
+};
+
+TEST_F(EarlierFiles, TellWhyTheCommandFailed) {
+  const std::vector<std::pair<Words, std::string>> cases = {
+      {{"run", bad_limits, "--", "true"}, "bad.yaml"},
+      {{"run", "--runs=0", "--", "true"}, "--runs"},
+      {{"run", "--explain=perhaps", "--", "true"}, "--explain"},
+      {{"run", "--nonsense", "--", "true"}, "--nonsense"},
+      {{"run", "--strict", "--", "a.cu"}, "this is source"},
+      {{"run", "--strict", "--", folder / "none"}, "No such file"},
+      {{"check", bad_limits, good}, "bad.yaml"},
+      {{"check", "--report=r.pdf", good}, "format is unknown"},
+      {{"check", "--strict", good, "--report", folder / "full.csv"}, "No space left"},
+      {{"compare", "--tolerance=much", good, good}, "much"},
+      {{"compare", "--strict", good}, "OLD_AND_NEW"}};
+  std::filesystem::create_symlink("/dev/full", folder / "full.csv");
+  for (const auto& [line, why] : cases) {
+    SCOPED_TRACE(why);
+    EXPECT_THAT(RunProgram(OverPassingFiles(line)), ExitsWith(2, why));
+    ExpectInvalid(why);
+  }
+}
+
+TEST_F(EarlierFiles, DoNotOutliveACommandThatIsKilled) {
+  const std::string timeline = folder.Write("t.json", "earlier");
+  EXPECT_THAT(RunProgram(OverPassingFiles({"run", "--timeline=" + timeline, "--", "sh", "-c",
+                                           "kill -KILL $PPID"}),
+                         {"TMPDIR=" + folder / ""}),
+              ExitsWith(128 + SIGKILL));
+  ExpectInvalid("did not finish");
+  EXPECT_THAT(ReadFile(timeline), Not(HasSubstr("earlier")));
+}
+
+TEST_F(EarlierFiles, DoNotPassAFolderThatAFailedCommandShares) {
+  const std::string results = folder / "results/";
+  ASSERT_THAT(RunProgram({KERNELGATE_CLI, "check", good, "--out", results}), ExitsWith(0));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", results}), ExitsWith(0));
+  EXPECT_THAT(
+      RunProgram({FAKE_COMMAND, "run", bad_limits, "--", "true"}, {"KERNELGATE_OUT=" + results}),
+      ExitsWith(2));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", results}), ExitsWith(2, "bad.yaml"));
+}
+
+TEST_F(EarlierFiles, StayWhereTheyAreInputsToo) {
+  const std::string text = ReadFile(good);
+  std::filesystem::create_symlink(good, folder / "link.md");
+  const std::vector<Words> lines = {{"check", good, "--out", good},
+                                    {"check", good, "--report", folder / "link.md"},
+                                    {"check", folder / "", "--out", good},
+                                    {"check", result, "--limits", good, "--out", good},
+                                    {"check", result, "--limts=" + good, "--out", good},
+                                    {"compare", good, "--out", good},
+                                    {"run", "--baseline", good, "--timeline", good, "--", "true"},
+                                    {"run", "--leave-out", good, "--out", good, "--", "true"},
+                                    {"run", "--out", good, "--", "true", "--input=" + good}};
+  for (Words line : lines) {
+    line.insert(line.begin(), FAKE_COMMAND);
+    EXPECT_THAT(RunProgram(line), ExitsWith(2)) << testing::PrintToString(line);
+    ASSERT_EQ(ReadFile(good), text) << testing::PrintToString(line);
+  }
+}
+
+TEST_F(EarlierFiles, LeaveStandardOutputOneResult) {
+  const std::string line = R"("$0" run --out /dev/stdout -- "$1" start launch )";
+  for (const char* to : {R"(>"$2")", R"(| cat >"$2")"}) {
+    ASSERT_THAT(RunProgram({"sh", "-c", line + to, FAKE_COMMAND, FAKE_PROGRAM, result}),
+                ExitsWith(0));
+    EXPECT_EQ(Stored()["kernelgate"]["verdict"], "pass");
+  }
+}
+
+TEST_F(Command, RefusesAnEmptyValue) {
+  for (const std::string flag : {"--baseline", "--against", "--leave-out", "--timeout"})
+    EXPECT_THAT(Steps({"start", "launch"}, {flag, ""}), ExitsWith(2, flag + " is empty"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

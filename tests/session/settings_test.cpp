@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/files.hpp"
+#include "formats/result_file.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -80,6 +82,7 @@ TEST_F(Flags, NameTheirMistakes) {
       {"--gpu_device=-1", "0 or more"},
       {"--gpu_required=perhaps", "Give 1 or 0"},
       {"--gpu_out=" + folder / "no/r.json", "No such file"},
+      {"--gpu_timeline=" + limits, "would overwrite the limits file"},
       {"--gpu_out=" + limits, "would overwrite the limits file"}};
   for (const auto& bad : cases) {
     EXPECT_THAT(ErrorOf([&] {
@@ -89,6 +92,17 @@ TEST_F(Flags, NameTheirMistakes) {
   }
   setenv("KERNELGATE_CACHE", "warm", 1);
   EXPECT_THAT(ErrorOf([] { ParseSettings({}); }), Says("KERNELGATE_CACHE=warm: Choose"));
+}
+
+TEST_F(Flags, NameTheOutputsToSupersedeEvenBesideAMistakeButNeverALimitsFile) {
+  const std::string rules = ReadFile(limits);
+  const std::string out = folder.Write("r.json", "earlier");
+  setenv("KERNELGATE_OUT", out.c_str(), 1);
+  SupersedeOutputs(
+      FilesNamedBy({"--gpu_cache=warm", "--gpu_timeline=" + limits, "--gpu_limits=" + limits}),
+      UnfinishedReport("app"), false);
+  EXPECT_THAT(ReadFile(out), Says(R"("verdict":"invalid")", "'app' did not finish"));
+  EXPECT_EQ(ReadFile(limits), rules);
 }
 
 }  // namespace

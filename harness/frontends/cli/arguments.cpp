@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 
 #include "command/program.hpp"
 #include "kernelgate/error.hpp"
@@ -58,14 +59,10 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                  "End it, or one of its benchmarks, after a time such as 30s")
       ->type_name("TIME");
   run.add_option("--timeline", arguments.timeline, "Write Chrome trace JSON")->type_name("FILE");
-  run.add_flag_callback(
-         "--explain", [&arguments] { arguments.explain = true; },
-         "Explain every row; by default, those that got slower")
-      ->disable_flag_override();
-  run.add_flag_callback(
-         "--no-explain", [&arguments] { arguments.explain = false; }, "Explain no row")
-      ->disable_flag_override()
-      ->excludes("--explain");
+  run.add_flag_function(
+      "--explain,!--no-explain",
+      [&arguments](std::int64_t count) { arguments.explain = count > 0; },
+      "Explain every row, or none; by default, those that got slower");
   run.add_option("--ranges", arguments.ranges,
                  "Make a row of each NVTX range whose name matches; repeatable")
       ->type_name("GLOB")
@@ -87,7 +84,7 @@ void AddRun(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   // For our CMake functions. Only what is gone from within a test that ran is then missing.
   run.add_flag("--ignore-unlisted", arguments.ignore_unlisted)->group("");
-  run.add_option("--batch", arguments.batch)->group("");
+  run.add_option("--batch", arguments.batch)->group("")->excludes("--report");
   run.add_option("PROGRAM", arguments.paths, "After --, the program and its arguments");
 }
 
@@ -133,6 +130,56 @@ void AddOthers(CLI::App& app, Arguments& arguments) {
   verdict.add_option("FILE", arguments.paths)->required();
 }
 
+// From the words themselves, as the parser sets no variable after its first complaint.
+Arguments::Files FilesOf(const CLI::App& command, const std::vector<std::string>& program) {
+  const auto words = [&](std::initializer_list<const char*> names) {
+    std::vector<std::string> found;
+    for (const char* name : names) {
+      if (const CLI::Option* const option = command.get_option_no_throw(name))
+        found.insert(found.end(), option->results().begin(), option->results().end());
+    }
+    return found;
+  };
+  Arguments::Files files = {words({"--out"}), words({"--timeline"}), words({"--report"}),
+                            words({"RESULT", "OLD_AND_NEW", "--baseline"}),
+                            words({"--limits", "--leave-out", "--against", "PROGRAM"})};
+  for (const std::vector<std::string>& more : {command.remaining(), program}) {
+    for (const std::string& word : more)
+      files.others.insert(files.others.end(), {word, word.substr(word.find('=') + 1)});
+  }
+  if (!program.empty()) files.program = program[0];
+  return files;
+}
+
+// An unset variable in a script must not turn a flag such as --baseline off.
+void RefuseEmptyValues(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (std::count(option->results().begin(), option->results().end(), "") > 0)
+      throw Error(option->get_name() + " is empty. Give it a value, or leave it out.");
+  }
+}
+
+// A variable is for all tests of a ctest run, so it is no mistake where it has no use.
+std::optional<std::string> Variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
+}
+
+void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) {
+  if (!arguments.paths.empty()) {
+    RefuseSource(arguments.paths[0]);
+    throw Error(
+        "Put -- before the program, so that its arguments stay its own: kernelgate run -- " +
+        arguments.paths[0]);
+  }
+  if (program.empty()) throw Error("There is no program. Write: kernelgate run -- PROGRAM");
+  if (arguments.update_baseline && !arguments.baseline)
+    throw Error("--update-baseline needs --baseline PATH.");
+  if (arguments.baseline && Variable("KERNELGATE_UPDATE_BASELINE") == "1")
+    arguments.update_baseline = true;
+  arguments.paths = program;
+}
+
 }  // namespace
 
 std::optional<Arguments> ParseArguments(int argc, char** argv) {
@@ -140,7 +187,6 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   const bool is_run = argc > 1 && argv[1] == std::string_view("run");
   char** const dashes = is_run ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   const std::vector<std::string> program(std::min(dashes + 1, argv + argc), argv + argc);
-  if (!program.empty()) RefuseSource(program[0]);
 
   Arguments arguments;
   CLI::App app("Measures what CUDA code does on the GPU, and gates it.", "kernelgate");
@@ -154,24 +200,19 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw Error(std::string(error.what()) + ". --help shows the usage.");
+    arguments.mistake = std::string(error.what()) + ". --help shows the usage.";
   }
-  if (!is_run) return arguments;
-
-  if (!arguments.paths.empty()) {
-    RefuseSource(arguments.paths[0]);
-    throw Error(
-        "Put -- before the program, so that its arguments stay its own: kernelgate run -- " +
-        arguments.paths[0]);
+  if (app.get_subcommands().empty()) return arguments;
+  const CLI::App& command = *app.get_subcommands().front();
+  if (command.get_option_no_throw("--out") != nullptr) arguments.files = FilesOf(command, program);
+  try {
+    if (!program.empty()) RefuseSource(program[0]);
+    if (arguments.mistake) return arguments;
+    RefuseEmptyValues(command);
+    if (is_run) CompleteRun(program, arguments);
+  } catch (const Error& error) {
+    arguments.mistake = error.what();
   }
-  if (program.empty()) throw Error("There is no program. Write: kernelgate run -- PROGRAM");
-  if (arguments.update_baseline && !arguments.baseline)
-    throw Error("--update-baseline needs --baseline PATH.");
-  // Tests without a baseline run beside those with one, so the variable alone is no error.
-  const char* const update = std::getenv("KERNELGATE_UPDATE_BASELINE");
-  if (arguments.baseline && update != nullptr && update == std::string_view("1"))
-    arguments.update_baseline = true;
-  arguments.paths = program;
   return arguments;
 }
 

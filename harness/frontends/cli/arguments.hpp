@@ -20,6 +20,19 @@ struct Arguments {
     kShowVerdict
   };
 
+  /// The words that name files, which are known even where the line has a mistake.
+  struct Files {
+    std::vector<std::string> out;
+    std::vector<std::string> timeline;
+    std::vector<std::string> reports;
+    std::vector<std::string> results;  ///< Those that are read, with any baseline.
+    std::vector<std::string> others;   ///< Any word that may name another input.
+    std::string program = "kernelgate";
+  };
+
+  std::optional<Files> files;          ///< Of a command that writes any.
+  std::optional<std::string> mistake;  ///< With one, nothing below can be trusted.
+
   Command command = Command::kRun;
   std::vector<std::string> paths;  ///< Results; for `run`, the program and its arguments.
   std::vector<std::string> limits;
@@ -49,7 +62,7 @@ struct Arguments {
   std::string name;
 };
 
-/// Nothing where it has printed the help or the version. Throws Error.
+/// Nothing where it has printed the help or the version.
 std::optional<Arguments> ParseArguments(int argc, char** argv);
 
 }  // namespace kernelgate::internal

@@ -65,16 +65,18 @@ Policy PolicyOf(const Arguments& arguments, const Settings& settings) {
   return policy;
 }
 
-void RefuseToOverwriteInput(const Arguments& arguments, const Settings& settings) {
-  std::vector<std::string> inputs = arguments.paths;
-  if (arguments.command == Command::kRun) inputs = {inputs[0], arguments.baseline.value_or("")};
-  std::error_code ignored;
-  for (const std::string& input : inputs) {
-    if (settings.out && fs::equivalent(input, *settings.out, ignored)) {
-      throw Error("The result file would be written over or into '" + input +
-                  "'. Give --out another.");
-    }
-  }
+OutputFiles::Paths PathsOf(const Arguments::Files& files) {
+  std::vector<std::string> flags;
+  flags.reserve(files.out.size() + files.timeline.size());
+  for (const std::string& path : files.out) flags.push_back("--gpu_out=" + path);
+  for (const std::string& path : files.timeline) flags.push_back("--gpu_timeline=" + path);
+  NamedFiles named = FilesNamedBy(flags);
+  named.limits.insert(named.limits.end(), files.others.begin(), files.others.end());
+  return {named.out,
+          named.timeline,
+          {files.reports.begin(), files.reports.end()},
+          named.limits,
+          {files.results.begin(), files.results.end()}};
 }
 
 std::set<std::string> ReadNames(const std::string& path) {
@@ -116,6 +118,9 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   ClaimCTestGpu();
   CatchInterrupts();
   Report report = RunGated(run, ProcessGpu(), settings);
+  // It may have come between two runs, or ended only the old program.
+  if (WasInterrupted() && !arguments.batch && report.Overall() != Verdict::kInvalid)
+    report.AddError(Invalid("The command was interrupted. Run it again, to its end."));
   // A program that is linked to the harness has shown its own rows.
   for (const Judged& one : report.judged) {
     const bool is_range = !arguments.ranges.empty() && one.process == 0;
@@ -126,44 +131,30 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   return report;
 }
 
-int Judge(const Arguments& arguments, const Settings& settings) {
+int Judge(const Arguments& arguments, const Settings& settings, const OutputFiles& outputs,
+          Report& report) {
   const Policy policy = PolicyOf(arguments, settings);
-  RefuseToOverwriteInput(arguments, settings);
-  for (const std::string& path : arguments.reports) {
-    WriterFor(path);
-    RequireWritable(path);
-  }
   const std::vector<std::string>& paths = arguments.paths;
-  Report report;
-  const auto attempt = [&](const Body& step) {
-    try {
-      step();
-    } catch (const std::exception&) {
-      report.AddError(CaughtFailure());
-    }
-  };
-  attempt([&] {
+  try {
     report = arguments.command == Command::kRun ? Run(arguments, settings, policy)
              : arguments.command == Command::kCheck
                  ? CheckResults({paths.begin(), paths.end()}, settings.gate)
                  : CompareResults(paths[0], paths[1], settings.gate, policy);
-  });
+  } catch (const std::exception&) {
+    report.AddError(CaughtFailure());
+  }
   report.strict = arguments.strict;
-  if (const auto& path = settings.timeline)
-    attempt([&] { WriteAtomically(*path, ChromeTrace(report)); });
-  if (const auto& path = settings.out) attempt([&] { WriteResultFile(*path, report); });
-  for (const std::string& path : arguments.reports)
-    attempt([&] { WriteAtomically(path, WriterFor(path)(report)); });
+  outputs.Write(report);
   // Under `run`, standard output is the program's.
   PrintSummary(report, arguments.command == Command::kRun ? std::cerr : std::cout);
   return ExitCode(report.Overall());
 }
 
 // It succeeds once the verdicts are stored, as ctest would not run the tests of a failed fixture.
-int RunBatch(const std::string& folder, const Arguments& arguments, const Settings& settings) {
+int RunBatch(const std::string& folder, const Arguments& arguments, const Settings& settings,
+             const OutputFiles& outputs) {
   const CTestBatch batch(folder, arguments.paths[0], settings.out);
   const Policy policy = PolicyOf(arguments, settings);
-  RefuseToOverwriteInput(arguments, settings);
   Report report;
   try {
     report = Run(arguments, settings, policy);
@@ -178,10 +169,32 @@ int RunBatch(const std::string& folder, const Arguments& arguments, const Settin
   batch.StoreVerdicts(report, arguments.update_baseline ? BaselineUse::kUpdate
                               : arguments.baseline      ? BaselineUse::kCompare
                                                         : BaselineUse::kNone);
+  outputs.LeaveFolder();
   return 0;
 }
 
+// For `run`, `check` and `compare`. However they fail, none of their files passes afterwards.
+int JudgeIntoFiles(const Arguments& arguments, const Arguments::Files& files) {
+  const OutputFiles outputs(PathsOf(files), files.program);
+  Report report;
+  try {
+    if (arguments.mistake) throw Error(*arguments.mistake);
+    outputs.Check();
+    const Settings settings = SettingsOf(arguments);
+    const int code = arguments.batch ? RunBatch(*arguments.batch, arguments, settings, outputs)
+                                     : Judge(arguments, settings, outputs, report);
+    FlushStandardOutput();
+    return code;
+  } catch (const std::exception&) {
+    report.AddError(CaughtFailure());
+    outputs.Supersede(report);
+    throw;
+  }
+}
+
 int Dispatch(const Arguments& arguments) {
+  if (arguments.files) return JudgeIntoFiles(arguments, *arguments.files);
+  if (arguments.mistake) throw Error(*arguments.mistake);
   if (arguments.command == Command::kShowVerdict)
     return ExitCode(ShowVerdict(arguments.paths[0], arguments.name, std::cout));
   Gpu& gpu = ProcessGpu();
@@ -193,8 +206,6 @@ int Dispatch(const Arguments& arguments) {
   if (arguments.command == Command::kDoctor) return ExitCode(RunDoctor(gpu, settings, std::cout));
   if (arguments.command == Command::kCounters)
     return ExitCode(ListCounters(arguments.glob, arguments.chip, gpu, settings, std::cout));
-  if (arguments.batch) return RunBatch(*arguments.batch, arguments, settings);
-  if (arguments.command != Command::kCheckRules) return Judge(arguments, settings);
   const std::vector<std::string> unmatched =
       FindUnmatchedRules(arguments.paths[0], settings.gate, gpu);
   for (const std::string& message : unmatched) std::cout << message << '\n';
