@@ -94,6 +94,7 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
   ++runs_;
   Aftermath start = Start(orders);
   AddUnlinkedProcesses(start);
+  has_linked_ = has_linked_ || !start.journals.empty();
   if (runs_ == 1) lacks_attach_ = start.journals.empty() && UsesGoogleBenchmark(file_);
 
   Report run;
@@ -195,6 +196,11 @@ void ProgramRuns::AddUnlinkedRows(Report& report) const {
         "range_time[name] or use Trace."));
   }
   if (!whole_.ran()) return;
+  if (!request_.leave_out.empty() && !request_.is_reference && !has_linked_ && !whole_.failed()) {
+    report.AddError(
+        Invalid("--leave-out has no effect on a program that is not linked to kernelgate. Choose "
+                "its work with its own arguments."));
+  }
   if (by_ranges && !whole_.failed()) {
     AddRanges(report);
   } else {

@@ -82,6 +82,7 @@ class ProgramRuns {
   WholeProgram whole_;
   std::vector<Ending> idle_runs_;  // Those in which only linked processes have done work so far.
   bool lacks_attach_ = false;
+  bool has_linked_ = false;
   Report linked_;                   // The rows of the processes that are linked to the harness.
   std::vector<Report> whole_runs_;  // The same, of each run that lacked no case.
   int runs_ = 0;

@@ -8,8 +8,11 @@
 #include <sstream>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
+#include "formats/entries.hpp"
 #include "formats/result_reader.hpp"
 #include "gate/comparison.hpp"
+#include "gate/levels.hpp"
 #include "gate/unused_rules.hpp"
 #include "measure/neighbours.hpp"
 
@@ -40,6 +43,32 @@ void WarnOfSingleRuns(Report& report) {
       count == 1 ? "1 comparison rests" : fmt::format("{} comparisons rest", count)));
 }
 
+bool CanBeWaived(const Change& change) {
+  return change.verdict() == Verdict::kFail || change.verdict() == Verdict::kUnsure;
+}
+
+void ApplyTolerance(const Policy& policy, const Row& row, Change& change, Report& report) {
+  if (change.old_runs.empty() || change.new_runs.empty()) return;
+  const Terms terms = policy.TermsFor(row);
+  const std::string time = TimeName(row.Typical());
+  const Shift shift = FindShift(change.old_runs, change.new_runs, terms.tolerance);
+  const std::string move = time + " " + DescribeMove({shift.to, Unit::kSeconds}, shift.from);
+  if (change.kind < Change::Kind::kUnsure && shift.kind == Shift::Kind::kUp &&
+      !terms.Ignores(time) && !terms.Ignores("real_time")) {
+    report.AddError(
+        Invalid(fmt::format("{} passed with {}, and check cannot narrow a tolerance. Pass the "
+                            "limits file of that run, or give this tolerance to run or compare.",
+                            change.name, move)));
+  }
+  if (!CanBeWaived(change) || shift.to - shift.from > terms.tolerance.Of(shift.from)) return;
+  // A file has findings only as text. Any other than this very move keeps its verdict.
+  change.accepted = change.findings.size() == 1 && StartsWith(change.findings.front(), move);
+  if (!change.accepted)
+    report.Warn(change.name +
+                " changed in more than its Time column, which is all that check's --tolerance "
+                "waives. Use --accept.");
+}
+
 }  // namespace
 
 Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate) {
@@ -68,6 +97,26 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
   if (!gate.rules.all().empty()) report.Forget(Notice::Topic::kUnusedRule);
   ReportUnusedRules(gate, catalogue, report);
   return report;
+}
+
+void WaiveRecordedChanges(const Policy& policy, Report& report) {
+  for (Change& change : report.changes) {
+    if (CanBeWaived(change) && policy.Accepts(change.name)) change.accepted = true;
+  }
+  for (const std::string& glob : policy.accept) {
+    if (std::none_of(report.changes.begin(), report.changes.end(),
+                     [&](const Change& change) { return MatchesGlob(glob, change.name); }))
+      report.Warn("--accept '" + glob +
+                  "' matches no compared row. A pattern must match a whole name.");
+  }
+  if (!policy.tolerance) return;
+  for (const Entry& entry : EntriesOf(report)) {
+    if (entry.row.observations.empty()) continue;
+    for (const Change* change : entry.changes)
+      ApplyTolerance(policy, entry.row,
+                     report.changes[static_cast<std::size_t>(change - report.changes.data())],
+                     report);
+  }
 }
 
 Report CompareResults(const std::filesystem::path& old_path, const std::filesystem::path& new_path,

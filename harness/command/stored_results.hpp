@@ -14,6 +14,10 @@ namespace kernelgate::internal {
 /// Judges stored results by the gate, on top of the verdicts that they have.
 Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate);
 
+/// Applies the policy's waivers and tolerance to the comparisons that stored results record. These
+/// keep only the old side's Time column, so a tolerance can waive a rise in that and no more.
+void WaiveRecordedChanges(const Policy& policy, Report& report);
+
 Report CompareResults(const std::filesystem::path& old_path, const std::filesystem::path& new_path,
                       const Gate& gate, const Policy& policy);
 

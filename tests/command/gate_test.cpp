@@ -438,5 +438,44 @@ TEST_F(Gating, IsInvalidWhereTheOldProgramFailsBeforeItsFirstRow) {
   EXPECT_THAT(Run({"--against", old}, "Tuned"), ExitsWith(2, "The old program: ", "signal 9"));
 }
 
+class Waivers : public Gating {
+ protected:
+  Exited Recheck(Words flags, const Words& variables = {}) const {
+    flags.insert(flags.begin(), {KERNELGATE_CLI, "check", result});
+    return RunProgram(flags, variables);
+  }
+};
+
+TEST_F(Waivers, ApplyToARecordedRegression) {
+  ASSERT_THAT(Run({"--against", Wrapped("old", "FAKE_TUNED_US=80"), "--out", result}),
+              ExitsWith(1));
+  EXPECT_THAT(Recheck({"--accept", "Tun*"}), ExitsWith(0, "WAIVED  Tuned"));
+  EXPECT_THAT(Recheck({}, {"KERNELGATE_ACCEPT=Tuned"}), ExitsWith(0, "WAIVED  Tuned"));
+  EXPECT_THAT(Recheck({"--accept", "Tun"}), ExitsWith(1, "'Tun' matches no"));
+  EXPECT_THAT(Recheck({"--accept", "*", "--limit", "gpu_time < 90us"}), ExitsWith(1));
+  EXPECT_THAT(Recheck({"--tolerance", "26%"}), ExitsWith(0, "WAIVED  Tuned"));
+  EXPECT_THAT(Recheck({"--tolerance", "21us"}), ExitsWith(0, "WAIVED  Tuned"));
+  EXPECT_THAT(Recheck({"--tolerance", "24%"}), ExitsWith(1, "FAIL    Tuned"));
+  const std::string rule = folder.Write("l.yaml", "rules: [{match: Tuned, tolerance: 3%}]");
+  EXPECT_THAT(Recheck({"--tolerance", "26%", "--limits", rule}), ExitsWith(1, "FAIL    Tuned"));
+}
+
+TEST_F(Waivers, ByToleranceSpareNoFurtherWork) {
+  const std::string old = Wrapped("old", "set -- start launch;", FAKE_PROGRAM);
+  ASSERT_THAT(RunProgram({FAKE_COMMAND, "run", "--against", old, "--out", result, "--",
+                          FAKE_PROGRAM, "start", "launch", "launch"}),
+              ExitsWith(1));
+  EXPECT_THAT(Recheck({"--tolerance", "1s"}),
+              ExitsWith(1, "kernel_count 2, was 1", "Use --accept"));
+}
+
+TEST_F(Waivers, RefuseToNarrowARecordedTolerance) {
+  ASSERT_THAT(
+      Run({"--against", Wrapped("old", "FAKE_TUNED_US=96"), "--tolerance=10%", "--out", result}),
+      ExitsWith(0));
+  EXPECT_THAT(Recheck({"--tolerance", "10%"}), ExitsWith(0));
+  EXPECT_THAT(Recheck({"--tolerance", "2%"}), ExitsWith(2, "cannot narrow a tolerance"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

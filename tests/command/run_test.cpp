@@ -399,5 +399,21 @@ TEST_F(Command, RefusesAnEmptyValue) {
     EXPECT_THAT(Steps({"start", "launch"}, {flag, ""}), ExitsWith(2, flag + " is empty"));
 }
 
+TEST_F(Command, RefusesAFlagThatCouldHaveNoEffectButNotItsVariable) {
+  const Words steps = {"start", "launch"};
+  for (const char* flag : {"--tolerance=5%", "--accept=*", "--ignore-missing"})
+    EXPECT_THAT(Steps(steps, {flag}), ExitsWith(2, "needs a comparison")) << flag;
+  EXPECT_THAT(Steps(steps, {"--leave-out", folder.Write("names", "A\n")}),
+              ExitsWith(2, "--leave-out has no effect"));
+  const Words variables = {"KERNELGATE_TOLERANCE=5%", "KERNELGATE_ACCEPT=*"};
+  EXPECT_THAT(Steps(steps, {}, variables), ExitsWith(0));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", folder / "r.json"}, variables), ExitsWith(0));
+  for (const char* flag : {"--tolerance=5%", "--accept=*"}) {
+    EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", folder / "r.json", flag}),
+                ExitsWith(2, "these results record none"))
+        << flag;
+  }
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

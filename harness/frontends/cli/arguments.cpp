@@ -30,18 +30,14 @@ void AddGpuOptions(CLI::App& command, Arguments& arguments) {
                    "Trust times while another process holds the GPU but does no work");
 }
 
-// Those with a variable can be set for all tests of a ctest run.
 void AddGateOptions(CLI::App& command, Arguments& arguments) {
   AddRepeatable(command, "--limit", "TEXT", arguments.limits,
                 "A limit for every row, as in 'kernel_count == 1'");
   AddRepeatable(command, "--limits", "FILE", arguments.limits_files, "A YAML file of limits");
-  command
-      .add_option("--tolerance", arguments.tolerance,
-                  "How much slower a row may get, as in 5% or 1us")
-      ->envname("KERNELGATE_TOLERANCE");
+  command.add_option("--tolerance", arguments.tolerance,
+                     "How much slower a row may get, as in 5% or 1us");
   AddRepeatable(command, "--accept", "GLOB", arguments.accept,
-                "Waive a regression or a missing row")
-      ->envname("KERNELGATE_ACCEPT");
+                "Waive a regression or a missing row");
   command.add_flag("--strict", arguments.strict, "Fail on what is unsure")
       ->envname("KERNELGATE_STRICT");
   AddRepeatable(command, "--report", "FILE", arguments.reports,
@@ -165,6 +161,16 @@ std::optional<std::string> Variable(const char* name) {
   return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
 }
 
+void CompleteComparison(const CLI::App& command, Arguments& arguments) {
+  for (const char* flag : {"--tolerance", "--accept", "--ignore-missing"}) {
+    const CLI::Option* const option = command.get_option_no_throw(flag);
+    if (option != nullptr && option->count() > 0) arguments.comparison_flag = flag;
+  }
+  if (!arguments.tolerance) arguments.tolerance = Variable("KERNELGATE_TOLERANCE");
+  if (const auto glob = Variable("KERNELGATE_ACCEPT"); glob && arguments.accept.empty())
+    arguments.accept = {*glob};
+}
+
 void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) {
   if (!arguments.paths.empty()) {
     RefuseSource(arguments.paths[0]);
@@ -175,6 +181,9 @@ void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) 
   if (program.empty()) throw Error("There is no program. Write: kernelgate run -- PROGRAM");
   if (arguments.update_baseline && !arguments.baseline)
     throw Error("--update-baseline needs --baseline PATH.");
+  if (arguments.comparison_flag && !arguments.baseline && !arguments.against)
+    throw Error(*arguments.comparison_flag +
+                " needs a comparison. Add --baseline or --against, or leave it out.");
   if (arguments.baseline && Variable("KERNELGATE_UPDATE_BASELINE") == "1")
     arguments.update_baseline = true;
   arguments.paths = program;
@@ -209,6 +218,7 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
     if (!program.empty()) RefuseSource(program[0]);
     if (arguments.mistake) return arguments;
     RefuseEmptyValues(command);
+    CompleteComparison(command, arguments);
     if (is_run) CompleteRun(program, arguments);
   } catch (const Error& error) {
     arguments.mistake = error.what();

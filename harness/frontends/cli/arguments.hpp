@@ -39,6 +39,7 @@ struct Arguments {
   std::vector<std::string> limits_files;
   std::vector<std::string> accept;
   std::optional<std::string> tolerance;
+  std::optional<std::string> comparison_flag;  ///< One that was given and needs a comparison.
   std::optional<std::string> out;
   std::optional<std::string> timeline;
   std::vector<std::string> reports;

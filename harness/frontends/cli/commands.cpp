@@ -131,6 +131,18 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   return report;
 }
 
+Report CheckStored(const Arguments& arguments, const Settings& settings, const Policy& policy) {
+  Report report = CheckResults({arguments.paths.begin(), arguments.paths.end()}, settings.gate);
+  if (!report.changes.empty()) {
+    WaiveRecordedChanges(policy, report);
+  } else if (arguments.comparison_flag) {
+    report.AddError(
+        Invalid(*arguments.comparison_flag + " needs a comparison, and these results record none. "
+                                             "Use kernelgate compare, or leave it out."));
+  }
+  return report;
+}
+
 int Judge(const Arguments& arguments, const Settings& settings, const OutputFiles& outputs,
           Report& report) {
   const Policy policy = PolicyOf(arguments, settings);
@@ -138,7 +150,7 @@ int Judge(const Arguments& arguments, const Settings& settings, const OutputFile
   try {
     report = arguments.command == Command::kRun ? Run(arguments, settings, policy)
              : arguments.command == Command::kCheck
-                 ? CheckResults({paths.begin(), paths.end()}, settings.gate)
+                 ? CheckStored(arguments, settings, policy)
                  : CompareResults(paths[0], paths[1], settings.gate, policy);
   } catch (const std::exception&) {
     report.AddError(CaughtFailure());
