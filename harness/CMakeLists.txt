@@ -51,7 +51,7 @@ add_library(kernelgate SHARED
   formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
   session/ctest_gpu.cpp session/judging.cpp session/keeper.cpp session/mailbox.cpp session/meter.cpp
   session/planning.cpp session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
-  session/range_json.cpp session/session.cpp session/settings.cpp session/sudden_exit.cpp
+  session/profile_json.cpp session/session.cpp session/settings.cpp session/sudden_exit.cpp
   frontends/standalone/api.cpp)
 add_library(kernelgate::kernelgate ALIAS kernelgate)
 # The adapters compile against detail/, so no two releases share their binary interface.

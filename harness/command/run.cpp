@@ -56,7 +56,8 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   orders.flags = request_.other_flags;
   std::vector<std::string>& limits = request_.is_reference ? orders.unjudged : orders.flags;
   limits.insert(limits.end(), request_.limit_flags.begin(), request_.limit_flags.end());
-  orders.explain = settings_.explain;
+  if (settings_.explain)
+    orders.flags.push_back(fmt::format("--gpu_explain={}", *settings_.explain));
   orders.ranges = request_.ranges;
   orders.quiet = runs_ > 0 || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;
@@ -124,7 +125,7 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
 
 void ProgramRuns::Explain(const std::set<std::string>& cases) {
   Orders orders = MakeOrders(cases);
-  orders.explain = true;
+  orders.flags.emplace_back("--gpu_explain");
   Report run;
   AddJournals(Start(orders), run);
   const std::vector<Row> rows = GroupIntoRows(linked_.judged);

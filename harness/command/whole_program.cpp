@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "command/program.hpp"
+#include "gpu/nvtx.hpp"
 #include "measure/conclusion.hpp"
 #include "measure/explanation.hpp"
 #include "measure/summary.hpp"
@@ -202,12 +203,11 @@ std::vector<std::map<std::string, Measurement>> WholeProgram::ConcludeRanges() c
       for (const auto& range : evidence_.samples[runs.size()].ranges) {
         if (names.size() < kMostNames) names.push_back("'" + range.first + "'");
       }
-      throw Error(fmt::format("No NVTX range that --ranges matches holds any GPU work. {}",
-                              names.empty()
-                                  ? "Nor does any other: push one around the work, and leave "
-                                    "NVTX_INJECTION64_PATH unset."
-                                  : fmt::format("A glob must match a whole name, such as {}.",
-                                                fmt::join(names, ", "))));
+      throw Error(fmt::format(
+          "No NVTX range that --ranges matches holds any GPU work. {}",
+          names.empty() ? OtherNvtxTool().value_or("Nor does any other: push one around the work.")
+                        : fmt::format("A glob must match a whole name, such as {}.",
+                                      fmt::join(names, ", "))));
     }
     std::map<std::string, Measurement>& run = runs.emplace_back();
     for (const auto& [name, range] : ranges) run[name] = ConcludeRange(range);

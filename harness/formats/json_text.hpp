@@ -7,6 +7,21 @@
 #include <string>
 
 #include "kernelgate/error.hpp"
+#include "trace/kernel_names.hpp"
+
+/// Our views are of interned names. One into the parsed text would not outlive it.
+template <>
+struct nlohmann::adl_serializer<std::string_view> {
+  // NOLINTBEGIN(readability-identifier-naming)
+  template <typename AnyJson>
+  static void to_json(AnyJson& to, std::string_view name) {
+    to = std::string(name);
+  }
+  static void from_json(const json& from, std::string_view& name) {
+    name = kernelgate::internal::InternKernelName(from.get_ref<const std::string&>());
+  }
+  // NOLINTEND(readability-identifier-naming)
+};
 
 namespace kernelgate::internal {
 

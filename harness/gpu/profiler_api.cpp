@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <filesystem>
 #include <utility>
 
@@ -52,15 +53,17 @@ ChipHost::~ChipHost() {
 }
 
 ChipMetric ChipHost::DescribeMetric(const char* name, CUpti_MetricType type) const {
+  // CUPTI 12 takes no name without a suffix.
+  constexpr std::array kOfType = {".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"};
+  const std::string whole_name = name + std::string(kOfType.at(type));
   auto suffixes = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params, ppSubMetrics);
   suffixes.pHostObject = host_;
   suffixes.metricType = type;
-  suffixes.pMetricName = name;
+  suffixes.pMetricName = whole_name.c_str();
   KERNELGATE_CALL(api_, cuptiProfilerHostGetSubMetrics, suffixes);
   ChipMetric metric{
       name, "", {suffixes.ppSubMetrics, suffixes.ppSubMetrics + suffixes.numOfSubmetrics}};
 
-  const std::string whole_name = metric.UsualName();  // CUPTI 12 takes no name without a suffix.
   auto properties = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, metricType);
   properties.pHostObject = host_;
   properties.pMetricName = whole_name.c_str();

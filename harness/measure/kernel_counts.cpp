@@ -73,6 +73,7 @@ std::optional<KernelCounts> KernelCountsFrom(const Values& metrics) {
   counts.has_dram = metrics.count("dram__bytes.sum") > 0;
   for (const auto& [count, metric] : kSources) {
     const auto read = metrics.find(metric);
+    if (read == metrics.end() && count == &KernelCounts::memory) return std::nullopt;
     if (read == metrics.end()) continue;
     if (!std::isfinite(read->second)) return std::nullopt;
     const Unit unit = UnitOfCounter(metric);

@@ -67,7 +67,7 @@ using CountsByKernel = std::map<std::string_view, KernelCounts>;
 /// CUPTI's names for those that the chip has.
 std::set<std::string> MetricsForExplaining(const Chip& chip);
 
-/// Nothing where the GPU gave no numbers, as under MIG.
+/// Nothing where the GPU gave no numbers, as under MIG, or cannot tell how busy its memory is.
 std::optional<KernelCounts> KernelCountsFrom(const Values& metrics);
 
 }  // namespace kernelgate::internal

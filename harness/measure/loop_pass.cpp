@@ -80,8 +80,8 @@ class PassWatcher final : public LoopListener {
     if (phase_ != Phase::kTearDown || pass_.iterations < 1) {
       throw Error(
           "Attaching did not take: its loop over `state` was not seen. Link kernelgate::attach to "
-          "the executable that holds the benchmark's code; a shared library cannot be attached "
-          "to.");
+          "the executable that holds the benchmark's code, not to a shared library, and use a "
+          "Google Benchmark that was compiled without LTO.");
     }
     freed_.AfterTearDown(device_, tracer_);
     pass_.timed = SpansBehind(reported_, pass_.batch);

@@ -10,15 +10,23 @@
 
 #include "base/files.hpp"
 #include "formats/observation_json.hpp"
-#include "formats/work_json.hpp"
 #include "kernelgate/detail/failure.hpp"
-#include "session/range_json.hpp"
-#include "trace/kernel_names.hpp"
+#include "session/profile_json.hpp"
 
 namespace kernelgate::internal {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, flags, leave_out, whole_timeline, quiet, unjudged)
+
 namespace {
 
 namespace fs = std::filesystem;
+
+struct PlanMessage {
+  std::string executable;
+  std::vector<std::string> planned;
+  std::vector<std::string> left_out;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanMessage, executable, planned, left_out)
 
 template <typename Parse>
 auto ParseFile(const fs::path& path, Parse parse) {
@@ -40,10 +48,11 @@ Journal ParseJournal(const std::string& text) {
     if (entry.contains("row")) journal.report.judged.push_back(JudgedFromJson(entry["row"]));
     if (entry.contains("restart")) journal.wants_restart = true;
     if (entry.contains("planned")) {
-      journal.executable = entry["executable"];
-      journal.planned = entry["planned"];
-      for (const Parsed& name : entry["left_out"])
-        journal.report.left_out.emplace(journal.executable, name);
+      const auto plan = entry.get<PlanMessage>();
+      journal.executable = plan.executable;
+      journal.planned = plan.planned;
+      for (const std::string& name : plan.left_out)
+        journal.report.left_out.emplace(plan.executable, name);
     }
     if (entry.contains("errors")) {
       journal.ended = true;
@@ -51,45 +60,6 @@ Journal ParseJournal(const std::string& text) {
     }
   }
   return journal;
-}
-
-Profile ParseProfile(const std::string& text) {
-  const Parsed file = Parsed::parse(text);
-  Profile profile;
-  profile.pid = file.at("pid");
-  profile.complete = file.at("complete");
-  profile.first_start = Nanoseconds(file.at("first_start").get<std::int64_t>());
-  profile.last_end = Nanoseconds(file.at("last_end").get<std::int64_t>());
-  profile.problem = file.at("problem");
-  profile.versions = {file.at("driver"), file.at("cupti")};
-  for (const Parsed& gpu : file.at("gpus")) {
-    GpuInfo& info = profile.gpus.emplace_back(GpuFromJson(gpu));
-    info.uuid = gpu.at("uuid");
-    info.under_mps = gpu.at("under_mps");
-  }
-  for (const auto& [uuid, seen] : file.at("tenants").items())
-    profile.tenants[uuid] = {seen.at(0), seen.at(1), seen.at(2)};
-  profile.born = Nanoseconds(file.at("born").get<std::int64_t>());
-  profile.posted = Nanoseconds(file.at("posted").get<std::int64_t>());
-  Sample& total = profile.total;
-  total.gpu_time = Seconds(file.at("gpu_time").get<double>());
-  total.waits = file.at("waits");
-  total.allocations = file.at("allocations");
-  total.allocated_bytes = file.at("allocated_bytes");
-  total.ranges_known = file.at("ranges_known");
-  total.traits = file.at("traits").get<std::set<Trait>>();
-  total.launcher = InternKernelName(file.at("launcher").get<std::string>());
-  for (const Parsed& period : file.at("busy")) {
-    profile.busy.push_back({Nanoseconds(period.at(0).get<std::int64_t>()),
-                            Nanoseconds(period.at(1).get<std::int64_t>())});
-  }
-  for (const Parsed& line : file.at("work")) total.work.push_back(WorkFromJson(line));
-  profile.timeline = TimelineFromJson(file.at("timeline"), total.work);
-  for (const Parsed& range : file.at("ranges")) {
-    total.ranges[range.at(0)].busy = Seconds(range.at(1).get<double>());
-  }
-  if (file.contains("entries")) profile.ranges = RangesFromJson(file["entries"]);
-  return profile;
 }
 
 }  // namespace
@@ -119,27 +89,13 @@ std::vector<fs::path> Mailbox::Files(const char* extension) const {
 
 void Mailbox::Send(const Orders& orders) const {
   // As bytes, since a path need not be UTF-8.
-  const std::vector<std::uint8_t> bytes =
-      Parsed::to_cbor({{"flags", orders.flags},
-                       {"leave_out", orders.leave_out},
-                       {"whole_timeline", orders.whole_timeline},
-                       {"quiet", orders.quiet},
-                       {"unjudged", orders.unjudged},
-                       {"explain", orders.explain ? Parsed(*orders.explain) : Parsed()}});
+  const std::vector<std::uint8_t> bytes = Parsed::to_cbor(orders);
   WriteAtomically(folder_ / "orders", std::string(bytes.begin(), bytes.end()));
 }
 
 Orders Mailbox::ReadOrders() const {
-  return ParseFile(folder_ / "orders", [](const std::string& bytes) {
-    const Parsed file = Parsed::from_cbor(bytes);
-    const Parsed explain = file.value("explain", Parsed());
-    return Orders{file.at("flags"),
-                  file.at("leave_out"),
-                  file.at("whole_timeline"),
-                  file.at("quiet"),
-                  file.value("unjudged", std::vector<std::string>()),
-                  explain.is_null() ? std::nullopt : std::optional(explain.get<bool>())};
-  });
+  return ParseFile(folder_ / "orders",
+                   [](const std::string& bytes) { return Parsed::from_cbor(bytes).get<Orders>(); });
 }
 
 std::vector<Journal> Mailbox::ReadJournals() const {
@@ -150,7 +106,8 @@ std::vector<Journal> Mailbox::ReadJournals() const {
 
 std::vector<Profile> Mailbox::ReadProfiles() const {
   std::vector<Profile> profiles;
-  for (const fs::path& file : Files(".profile")) profiles.push_back(ParseFile(file, ParseProfile));
+  for (const fs::path& file : Files(".profile"))
+    profiles.push_back(ParseFile(file, ProfileFromText));
   return profiles;
 }
 
@@ -181,7 +138,7 @@ void Mailbox::RequireComplete() const {
 
 void Mailbox::Plan(const std::string& executable, const std::vector<std::string>& names,
                    const std::vector<std::string>& left_out) const {
-  Append(Dump({{"executable", executable}, {"planned", names}, {"left_out", left_out}}));
+  Append(Dump(Parsed(PlanMessage{executable, names, left_out})));
 }
 
 void Mailbox::Post(const Judged& judged) const { Append(Dump({{"row", JudgedToJson(judged)}})); }
@@ -191,44 +148,8 @@ void Mailbox::AskForRestart() const { Append(Dump({{"restart", true}})); }
 void Mailbox::End(const Report& report) const { Append(Dump(HeadToJson(report))); }
 
 void Mailbox::Post(const Profile& profile) const {
-  const Sample& total = profile.total;
-  Json file = {{"pid", profile.pid},
-               {"complete", profile.complete},
-               {"first_start", profile.first_start.count()},
-               {"last_end", profile.last_end.count()},
-               {"problem", profile.problem},
-               {"born", profile.born.count()},
-               {"posted", profile.posted.count()},
-               {"tenants", Json::object()},
-               {"driver", profile.versions.driver},
-               {"cupti", profile.versions.cupti},
-               {"gpu_time", total.gpu_time.count()},
-               {"waits", total.waits},
-               {"allocations", total.allocations},
-               {"allocated_bytes", total.allocated_bytes},
-               {"ranges_known", total.ranges_known},
-               {"timeline", TimelineToJson(profile.timeline, total.work, SIZE_MAX)},
-               {"traits", total.traits},
-               {"launcher", total.launcher},
-               {"entries", RangesToJson(profile.ranges)},
-               {"busy", Json::array()},
-               {"gpus", Json::array()},
-               {"work", Json::array()},
-               {"ranges", Json::array()}};
-  for (const GpuInfo& gpu : profile.gpus)
-    file["gpus"]
-        .emplace_back(GpuToJson(gpu))
-        .update(Json{{"uuid", gpu.uuid}, {"under_mps", gpu.under_mps}});
-  for (const auto& [uuid, seen] : profile.tenants)
-    file["tenants"][uuid] = Json::array({seen.processes, seen.mps_clients, seen.unknown_because});
-  for (const Period period : profile.busy)
-    file["busy"].push_back(Json::array({period.start.count(), period.end.count()}));
-  for (const Work& work : total.work) file["work"].push_back(WorkToJson(work, true));
-  for (const auto& [name, range] : total.ranges) {
-    file["ranges"].push_back(Json::array({name, range.busy.count()}));
-  }
   try {
-    WriteAtomically(folder_ / (own_name_ + ".profile"), Dump(file));
+    WriteAtomically(folder_ / (own_name_ + ".profile"), ProfileToText(profile));
   } catch (const Error&) {
     GiveUp();
   }

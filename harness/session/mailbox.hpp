@@ -16,9 +16,7 @@ struct Orders {
   RowNames leave_out;  ///< An empty executable stands for any.
   bool whole_timeline = false;
   bool quiet = false;  ///< The rows have been shown once, so nothing is printed or written.
-  std::vector<std::string> unjudged;  ///< Flags of limits that only ask for hardware counters.
-  /// No flag, as a program of an earlier release would refuse one that it does not know.
-  std::optional<bool> explain;
+  std::vector<std::string> unjudged;     ///< Flags of limits that only ask for hardware counters.
   std::vector<std::string> ranges = {};  ///< Globs. They go by a variable, not by the mailbox.
 };
 
@@ -32,8 +30,8 @@ struct Journal {
 };
 
 /// The folder through which `kernelgate run` and the processes under it talk. Each process writes
-/// as it goes, so that a crash loses little. Keys are only ever added, because the old program
-/// under --against may be linked to an earlier release.
+/// as it goes, so that a crash loses little. Orders and journals keep their keys, since the old
+/// program under --against may be linked to an earlier release.
 /// Every function throws Error.
 class Mailbox {
  public:

@@ -263,7 +263,6 @@ class CoreSession final : public Session {
     if (mailbox_) orders_ = mailbox_->ReadOrders();
     flags.insert(flags.end(), orders_.flags.begin(), orders_.flags.end());
     settings_ = ParseSettings(flags);
-    if (orders_.explain) settings_.explain = orders_.explain;
     if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
     if (!meter_) meter_.emplace(ProcessGpu(), settings_);
     if (is_embedded_) meter_->ShareTracer();

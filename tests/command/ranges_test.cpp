@@ -63,6 +63,15 @@ TEST(Ranges, NeverPassWhereNothingWasSeen) {
               ExitsWith(2, "no effect"));
 }
 
+TEST(Ranges, BlameAnotherNvtxToolOnlyWhereThereIsOne) {
+  const auto run = [](const std::string& tool) {
+    return RunProgram({FAKE_COMMAND, "run", "--ranges", "*", "--", FAKE_PROGRAM, "start", "launch"},
+                      {"NVTX_INJECTION64_PATH=" + tool});
+  };
+  EXPECT_THAT(run("/opt/libother.so"), ExitsWith(2, "another tool, /opt/libother.so"));
+  EXPECT_THAT(run("/elsewhere/libkernelgate.so.0.3.0").all(), Not(Says("NVTX_INJECTION64_PATH")));
+}
+
 TEST(Ranges, AreHeldToABaseline) {
   const TempFolder folder;
   std::vector<std::string> flags = {"--ranges", "forward", "--baseline", folder / "base",

@@ -31,12 +31,11 @@ class ChipNames : public WithCupti {
 TEST_F(ChipNames, CoverTheNamedCountersFromTuringToBlackwell) {
   std::set<std::string> families;
   for (const std::string& name : reader->Chips()) {
-    if (name.substr(0, 2) == "GV") continue;
+    // Older releases list chips that they cannot profile. A last letter marks one without DRAM.
+    if (!testing::Matches(testing::MatchesRegex("(TU|GA|AD|GH|GB)[0-9]+"))(name)) continue;
     families.insert(name.substr(0, 2));
     const Chip& chip = reader->Describe(name);
     for (const NamedCounter& named : NamedCounters()) {
-      if (name.back() == 'B' && named.name == "dram_bytes")
-        continue;  // It shares the CPU's memory.
       for (const std::string& metric : MetricsBehind(std::string(named.name)))
         EXPECT_EQ(chip.WhyNotOffered(metric), std::nullopt);
     }

@@ -88,6 +88,7 @@ TEST_F(Decoding, ReadsAPeerCopy) {
 
 #if CUPTI_API_VERSION >= 26
 TEST_F(Decoding, CountsTheCopiesOfABatch) {
+  if (cupti->Version() < 26) GTEST_SKIP() << "This CUPTI has no batches.";
   CUpti_ActivityMemcpy6 record{};
   record.kind = CUPTI_ACTIVITY_KIND_MEMCPY;
   record.copyCount = 3;

@@ -21,7 +21,7 @@ endfunction()
 
 describe_globals(before)
 if(WAY STREQUAL "find_package")
-  find_package(kernelgate 0.2 REQUIRED)
+  find_package(kernelgate 0.3 REQUIRED)
 elseif(WAY STREQUAL "FetchContent")
   include(FetchContent)
   FetchContent_Declare(kernelgate GIT_REPOSITORY "${FROM}" GIT_TAG origin/HEAD)
