@@ -67,19 +67,23 @@ std::string WithoutErrorId(const Parsed::exception& error) {
 }
 
 // The library's error ends in the type that it found, but does not say where. So each value of that
-// type is swapped for one of a type that no file has, to see whether the error follows.
+// type is swapped in turn: the error follows the wrong one to a type that no file has, and does not
+// outlast its removal.
 std::vector<std::string> KeysOfWrongType(Parsed part, const std::string& error,
                                          const std::function<void(const Parsed&)>& read) {
   const std::size_t last_word = error.rfind(' ') + 1;
-  const auto error_follows = [&] {
+  const auto error_with = [&](Parsed& value, Parsed stand_in) {
+    std::string found;
+    std::swap(value, stand_in);
     try {
       read(part);
-      return false;
     } catch (const Parsed::exception& other) {
-      return WithoutErrorId(other) == error.substr(0, last_word) + "binary";
-    } catch (const Error&) {
-      return false;
+      found = WithoutErrorId(other);
+    } catch (const Error& other) {
+      found = other.what();
     }
+    std::swap(value, stand_in);
+    return found;
   };
   std::vector<std::string> keys;
   std::vector<std::pair<std::string, Parsed*>> parents = {{"", &part}};
@@ -88,10 +92,10 @@ std::vector<std::string> KeysOfWrongType(Parsed part, const std::string& error,
     for (const auto& item : parent->items()) {
       Parsed& value = item.value();
       if (value.is_structured()) parents.emplace_back(path + item.key() + "/", &value);
-      if (value.type_name() != error.substr(last_word)) continue;
-      Parsed kept = std::exchange(value, Parsed::binary({}));
-      if (error_follows()) keys.push_back(path + item.key());
-      value = std::move(kept);
+      if (value.type_name() == error.substr(last_word) &&
+          error_with(value, Parsed::binary({})) == error.substr(0, last_word) + "binary" &&
+          (value.is_null() || error_with(value, nullptr) != error))
+        keys.push_back(path + item.key());
     }
   }
   return keys;

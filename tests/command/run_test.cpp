@@ -330,6 +330,7 @@ TEST_F(EarlierFiles, TellWhyTheCommandFailed) {
       {{"run", bad_limits, "--", "true"}, "bad.yaml"},
       {{"run", "--runs=0", "--", "true"}, "--runs"},
       {{"run", "--explain=perhaps", "--", "true"}, "--explain"},
+      {{"run", "--no-explain=perhaps", "--", "true"}, "--no-explain"},
       {{"run", "--nonsense", "--", "true"}, "--nonsense"},
       {{"run", "--strict", "--", "a.cu"}, "this is source"},
       {{"run", "--strict", "--", folder / "none"}, "No such file"},

@@ -55,10 +55,14 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                  "End it, or one of its benchmarks, after a time such as 30s")
       ->type_name("TIME");
   run.add_option("--timeline", arguments.timeline, "Write Chrome trace JSON")->type_name("FILE");
-  run.add_flag_function(
-      "--explain,!--no-explain",
-      [&arguments](std::int64_t count) { arguments.explain = count > 0; },
-      "Explain every row, or none; by default, those that got slower");
+  run.add_option_function<bool>(
+         "--explain", [&arguments](bool on) { arguments.explain = on; },
+         "Explain every row; by default, those that got slower")
+      ->expected(0)
+      ->type_name("");
+  run.add_flag_callback(
+         "--no-explain", [&arguments] { arguments.explain = false; }, "Explain no row")
+      ->excludes("--explain");
   run.add_option("--ranges", arguments.ranges,
                  "Make a row of each NVTX range whose name matches; repeatable")
       ->type_name("GLOB")
