@@ -109,8 +109,7 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   // The measurements belong to the test of each benchmark.
   if (arguments.batch) run.request.variables["KERNELGATE_CDASH"] = "";
   for (const std::string& glob : arguments.ranges) {
-    if (glob.empty() || Has(glob, "\n"))
-      throw Error("--ranges needs a glob on one line, such as 'forward*'.");
+    if (Has(glob, "\n")) throw Error("--ranges needs a glob on one line, such as 'forward*'.");
   }
   if (arguments.leave_out) run.request.leave_out = ReadNames(*arguments.leave_out);
   if (arguments.timeout) run.request.timeout = ParseDuration(*arguments.timeout);
@@ -136,9 +135,9 @@ Report CheckStored(const Arguments& arguments, const Settings& settings, const P
   if (!report.changes.empty()) {
     WaiveRecordedChanges(policy, report);
   } else if (arguments.comparison_flag) {
-    report.AddError(
-        Invalid(*arguments.comparison_flag + " needs a comparison, and these results record none. "
-                                             "Use kernelgate compare, or leave it out."));
+    report.AddError(Invalid(*arguments.comparison_flag +
+                            " needs a comparison, and these results record none. "
+                            "Use kernelgate compare, or leave it out."));
   }
   return report;
 }
