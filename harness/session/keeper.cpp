@@ -35,6 +35,12 @@ std::set<std::string> Keeper::Plan(const Suite& suite) {
   for (const std::string& name : left_out) report_.left_out.emplace(executable, name);
   if (mailbox_ && !send_)
     Attempt([&] { mailbox_->Plan(executable, wanted, {left_out.begin(), left_out.end()}); });
+  // A suite that crashes must fail the folder that it shares with others.
+  if (settings_.out && !result_path_ && !orders_.quiet && !send_) {
+    const Report unfinished = UnfinishedReport(executable);
+    result_path_ = ResultPath(*settings_.out, unfinished);
+    Supersede(*result_path_, ResultJson(unfinished));
+  }
   without_row_ = {wanted.begin(), wanted.end()};
   return without_row_;
 }
@@ -137,7 +143,8 @@ const Report& Keeper::Finish(const Versions& versions) {
   }
   if (settings_.timeline && !orders_.quiet)
     Attempt([&] { WriteAtomically(*settings_.timeline, ChromeTrace(report_)); });
-  if (settings_.out && !orders_.quiet) Attempt([&] { WriteResultFile(*settings_.out, report_); });
+  if (settings_.out && !orders_.quiet)
+    Attempt([&] { WriteResultFile(result_path_.value_or(*settings_.out), report_); });
   if (mailbox_) Attempt([&] { mailbox_->End(report_); });
   return report_;
 }

@@ -54,6 +54,7 @@ class Keeper {
   std::optional<Suite> suite_;
   std::set<std::string> without_row_;
   Report report_;
+  std::optional<std::filesystem::path> result_path_;
   std::optional<Failure> failure_;
   std::function<void(const std::string&)> send_;
   bool keeps_all_ = false;

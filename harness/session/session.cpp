@@ -7,6 +7,7 @@
 #include "base/host.hpp"
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
+#include "formats/result_file.hpp"
 #include "gpu/cupti_places.hpp"
 #include "gpu/stacks.hpp"
 #include "session/ctest_gpu.hpp"
@@ -244,6 +245,7 @@ class CoreSession final : public Session {
     const bool is_first = !std::exchange(started_, true);
     try {
       const std::vector<std::string> flags = TakeGpuFlags(argc, argv);
+      if (is_first) SupersedeFiles(flags, std::nullopt);  // A framework may exit on its own flags.
       for (const FlagParser parse : frameworks) parse(argc, argv);
       if (!is_first) return std::nullopt;
       Configure(flags);
@@ -256,13 +258,28 @@ class CoreSession final : public Session {
     return std::nullopt;
   }
 
+  // However this process ends, the files of an earlier one must not pass for its own.
+  void SupersedeFiles(std::vector<std::string> flags, const std::optional<Failure>& refusal) const {
+    const Orders orders = mailbox_ ? mailbox_->ReadOrders() : Orders();
+    if (orders.quiet) return;
+    flags.insert(flags.end(), orders.flags.begin(), orders.flags.end());
+    Report report = UnfinishedReport(ProgramName());
+    if (refusal) report.AddError(*refusal);
+    SupersedeOutputs(FilesNamedBy(flags), report, refusal.has_value());
+  }
+
   // Throws Error.
   void Configure(std::vector<std::string> flags) {
     StopTracingProgram();
     ClaimCTestGpu();
     if (mailbox_) orders_ = mailbox_->ReadOrders();
     flags.insert(flags.end(), orders_.flags.begin(), orders_.flags.end());
-    settings_ = ParseSettings(flags);
+    try {
+      settings_ = ParseSettings(flags);
+    } catch (const Error&) {
+      SupersedeFiles(flags, CaughtFailure());
+      throw;
+    }
     if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
     if (!meter_) meter_.emplace(ProcessGpu(), settings_);
     if (is_embedded_) meter_->ShareTracer();
@@ -272,6 +289,7 @@ class CoreSession final : public Session {
   Measurement WithMeter(const std::function<Measurement(Meter&)>& use) {
     try {
       const std::lock_guard lock(mutex_);
+      if (!meter_ && !started_) SupersedeFiles({}, std::nullopt);
       if (!meter_) Configure({});
     } catch (const std::exception&) {
       return NotMeasured(CaughtFailure());

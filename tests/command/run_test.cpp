@@ -416,5 +416,35 @@ TEST_F(Command, RefusesAFlagThatCouldHaveNoEffectButNotItsVariable) {
   }
 }
 
+TEST_F(EarlierFiles, DoNotOutliveALinkedProgramThatFails) {
+  const std::string broken = "--gpu_" + bad_limits.substr(2);
+  const std::vector<Words> lines = {{FAKE_CASES, broken},
+                                    {FAKE_TESTS, "--gpu_samples=0"},
+                                    {FAKE_CASES, "--benchmark_filter=Crash"},
+                                    {FAKE_TESTS, "--gtest_filter=Fatal.Crashes"}};
+  for (const Words& line : lines) {
+    const TempFolder results;
+    for (const std::string& out : {results / "r.json", results / ""}) {
+      std::filesystem::copy(good, results / "r.json",
+                            std::filesystem::copy_options::overwrite_existing);
+      EXPECT_NE(RunProgram(line, {"KERNELGATE_OUT=" + out}).code, 0);
+      EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", out}), ExitsWith(2, "did not finish"))
+          << line[1];
+    }
+  }
+  RunProgram({FAKE_CASES, "--benchmark_repetitions=many", "--gpu_out=" + result});
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", result}), ExitsWith(2, "did not finish"));
+}
+
+TEST_F(EarlierFiles, AreNotAddedToByAListingNorSupersededByARerun) {
+  const TempFolder results;
+  ASSERT_THAT(RunProgram({FAKE_CASES, "--benchmark_list_tests", "--gpu_out=" + results / ""}),
+              ExitsWith(0));
+  EXPECT_TRUE(std::filesystem::is_empty(results / ""));
+  ASSERT_THAT(Run({FAKE_CASES, "--benchmark_filter=Last", "--gpu_out=" + good}, {"--runs=2"}),
+              ExitsWith(0));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", good}), ExitsWith(0));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal
