@@ -58,7 +58,7 @@ TEST(Ranges, NeverPassWhereNothingWasSeen) {
       ExitsWith(2, "pid 77"));
   EXPECT_THAT(RunSteps({"--ranges", "forward", "--ranges", "bakward"}, kWarmUp),
               ExitsWith(2, "'bakward' matches no"));
-  EXPECT_THAT(RunSteps({"--ranges", ""}, kWarmUp), ExitsWith(2, "needs a glob"));
+  EXPECT_THAT(RunSteps({"--ranges", ""}, kWarmUp), ExitsWith(2, "--ranges is empty"));
   EXPECT_THAT(RunSteps({"--ranges", "*"}, FAKE_CASES " --benchmark_filter=Last"),
               ExitsWith(2, "no effect"));
 }
@@ -229,7 +229,7 @@ TEST(Scripts, NameTheirRowWhateverTheRulesSay) {
   const std::string rules =
       folder.Write("l.yaml", "rules: [{match: sh, limits: [kernel_count == 0]}]");
   EXPECT_THAT(run({"--limits", rules}, "a.sh", "launch"),
-              testing::Property(&Exited::all, Says("a.sh: 5 us", "'sh'")));
+              ExitsWith(2, "The rule for 'sh' names the interpreter", "a.sh"));
 }
 
 }  // namespace
