@@ -69,4 +69,19 @@ std::string_view Trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::uint64_t StableHash(std::string_view text) {
+  constexpr std::uint64_t kSeed = 0xc70f6907;
+  constexpr std::uint64_t kFactor = 0xc6a4a7935bd1e995;
+  const auto fold = [](std::uint64_t value) { return value ^ (value >> 47); };
+  std::uint64_t hash = kSeed ^ (text.size() * kFactor);
+  for (std::size_t at = 0; at < text.size(); at += 8) {
+    const std::string_view bytes = text.substr(at, 8);
+    std::uint64_t word = 0;
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+      word |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
+    hash = (hash ^ (bytes.size() == 8 ? fold(word * kFactor) * kFactor : word)) * kFactor;
+  }
+  return fold(fold(hash) * kFactor);
+}
+
 }  // namespace kernelgate::internal

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ bool MatchesGlob(std::string_view glob, std::string_view text);
 
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
+
+/// Austin Appleby's MurmurHash64A. Baselines and limits hold its values, so it must never change.
+std::uint64_t StableHash(std::string_view text);
 
 inline bool Has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

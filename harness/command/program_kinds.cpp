@@ -11,28 +11,7 @@
 #include "base/text.hpp"
 
 namespace kernelgate::internal {
-namespace {
-
-// MurmurHash64A. Baselines store its value, so neither it nor its seed may change. Each standard
-// library has its own std::hash; this one equals that of libstdc++.
-std::string StableHash(std::string_view text) {
-  constexpr std::uint64_t kSeed = 0xc70f6907;
-  constexpr std::uint64_t kFactor = 0xc6a4a7935bd1e995;
-  constexpr std::size_t kBlock = sizeof(std::uint64_t);
-  const auto fold = [](std::uint64_t bits) { return bits ^ (bits >> 47U); };
-  std::uint64_t hash = kSeed ^ (text.size() * kFactor);
-  for (std::size_t at = 0; at < text.size(); at += kBlock) {
-    const std::string_view block = text.substr(at, kBlock);
-    std::uint64_t bits = 0;
-    for (auto byte = block.rbegin(); byte != block.rend(); ++byte)
-      bits = (bits << 8U) | static_cast<unsigned char>(*byte);
-    if (block.size() == kBlock) bits = fold(bits * kFactor) * kFactor;
-    hash = (hash ^ bits) * kFactor;
-  }
-  return fmt::format("{:016x}", fold(fold(hash) * kFactor));
-}
-
-}  // namespace
+namespace {}  // namespace
 
 bool IsInterpreter(std::string file_name) {
   constexpr std::array kInterpreters = {"python", "pypy", "sh",   "bash", "dash",    "zsh",
@@ -64,7 +43,7 @@ std::optional<std::string> ScriptOf(const std::vector<std::string>& command) {
 std::string HashOfCommand(const std::vector<std::string>& command, const std::string& name,
                           const std::filesystem::path& baseline) {
   namespace fs = std::filesystem;
-  if (!name.empty()) return StableHash(name);
+  if (!name.empty()) return fmt::format("{:016x}", StableHash(name));
   // A link keeps its own name, as a script may act on the name that it is called by.
   const auto from_baseline = [&](const fs::path& path) {
     std::error_code ignored;
@@ -83,7 +62,7 @@ std::string HashOfCommand(const std::vector<std::string>& command, const std::st
     if (!StartsWith(*word, "--benchmark_filter=") && !StartsWith(*word, "--gtest_filter="))
       words += '\0' + (StartsWith(*word, "/") ? from_baseline(*word) : *word);
   }
-  return StableHash(words);
+  return fmt::format("{:016x}", StableHash(words));
 }
 
 // The names of symbols and libraries come early in a file, and the texts of a static copy soon

@@ -189,6 +189,16 @@ void ProgramRuns::AddRanges(Report& report) const {
   }
 }
 
+void ProgramRuns::RefuseRulesForInterpreter(Report& report) const {
+  if (!script_ || !request_.name.empty()) return;
+  for (const Rule* rule : settings_.gate.rules.Naming(file_.filename())) {
+    if (MatchesGlob(rule->match, *script_)) continue;
+    report.AddError(Invalid(fmt::format(
+        "The rule for '{}' names the interpreter, but the row is named {}. Match that name.",
+        rule->match, *script_)));
+  }
+}
+
 void ProgramRuns::AddUnlinkedRows(Report& report) const {
   const bool by_ranges = !request_.ranges.empty();
   if (by_ranges && !whole_.ran()) {
@@ -206,6 +216,7 @@ void ProgramRuns::AddUnlinkedRows(Report& report) const {
     AddRanges(report);
   } else {
     AddRow(whole_.Conclude(), RowName(), 0, report);
+    RefuseRulesForInterpreter(report);
   }
   if (lacks_attach_ && !by_ranges) {
     report.Warn(fmt::format(

@@ -72,6 +72,7 @@ class ProgramRuns {
   Aftermath Start(const Orders& orders) const;
   void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
   void AddRanges(Report& report) const;
+  void RefuseRulesForInterpreter(Report& report) const;
   void AddUnlinkedRows(Report& report) const;
   void AddUnlinkedProcesses(const Aftermath& first);
 

@@ -76,26 +76,10 @@ std::vector<std::size_t> ByWorth(const Words& words, const std::vector<Words>& p
   return places;
 }
 
-// Austin Appleby's MurmurHash64A. Limits may name a tag, so it must be the same in every build.
-std::uint64_t TagHash(std::string_view text) {
-  constexpr std::uint64_t kSeed = 0xc70f6907;
-  constexpr std::uint64_t kFactor = 0xc6a4a7935bd1e995;
-  const auto fold = [](std::uint64_t value) { return value ^ (value >> 47); };
-  std::uint64_t hash = kSeed ^ (text.size() * kFactor);
-  for (std::size_t at = 0; at < text.size(); at += 8) {
-    const std::string_view bytes = text.substr(at, 8);
-    std::uint64_t word = 0;
-    for (std::size_t i = 0; i < bytes.size(); ++i)
-      word |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
-    hash = (hash ^ (bytes.size() == 8 ? fold(word * kFactor) * kFactor : word)) * kFactor;
-  }
-  return fold(fold(hash) * kFactor);
-}
-
 std::string Shorten(std::string_view demangled, const std::string& name,
                     const std::vector<Words>& peers) {
   if (name.size() <= kRoom) return name;
-  const std::string tag = fmt::format("#{:06x}", TagHash(demangled) >> 40);
+  const std::string tag = fmt::format("#{:06x}", StableHash(demangled) >> 40);
   const Words words = Split(WithoutNamespaces(name));
   std::set<std::size_t> kept;
   const auto keep = [&](std::size_t place) {

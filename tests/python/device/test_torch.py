@@ -29,6 +29,20 @@ def test_counts_the_work_of_autograds_thread(x):
     assert both["kernel_count[*cos*]"] == 1
 
 
+def test_a_range_holds_the_work_of_autograds_thread(x):
+    x.requires_grad_()
+
+    def step():
+        with torch.cuda.nvtx.range("step"):
+            torch.autograd.grad(x.sin().sum(), x)
+
+    measured = kernelgate.measure(step)
+    with kernelgate.trace() as traced:
+        step()
+    for result in (measured, traced):
+        assert result["range_time[step]"] == pytest.approx(result["gpu_time"], rel=0.01)
+
+
 def test_torch_compile_fuses_into_one_kernel(x):
     def chain(v):
         return (v + 1).relu() * 2

@@ -13,6 +13,19 @@ def test_imports_without_cuda_or_a_framework(project):
     assert project.run("python", "-c", code) == "False False False"
 
 
+def test_takes_nvtx_from_a_parents_copy_but_not_from_another_tool(project):
+    code = (
+        "import ctypes, kernelgate; getenv = ctypes.CDLL(None).getenv;"
+        "getenv.restype = ctypes.c_char_p; print(getenv(b'NVTX_INJECTION64_PATH').decode())"
+    )
+
+    def tool(named):
+        return project.run("python", "-c", code, NVTX_INJECTION64_PATH=named)
+
+    assert "site-packages/kernelgate/lib/" in tool("/usr/lib/libkernelgate.so.0.3.0")
+    assert tool("/usr/lib/libother.so") == "/usr/lib/libother.so"
+
+
 def test_the_command_is_installed(project):
     assert "kernelgate" in project.run("kernelgate", "--version")
 
