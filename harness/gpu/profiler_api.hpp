@@ -66,7 +66,8 @@ Params ZeroedParams(std::size_t size) {
 
 // Each function of the profiler takes a zeroed struct that is told its own size. Structs grow, and
 // a library refuses more than it knows, so `last` is the last field that CUDA 12.6 has.
-#define KERNELGATE_PARAMS(type, last) ZeroedParams<type>(offsetof(type, last) + sizeof(type::last))
+#define KERNELGATE_PARAMS(type, last) \
+  ZeroedParams<type>(offsetof(type, last) + sizeof(decltype(type::last)))
 #define KERNELGATE_CALL(api, function, params)                               \
   static_assert(std::is_same_v<decltype(function(&(params))), CUptiResult>); \
   (api).Check(#function, (api).Try(#function, params))

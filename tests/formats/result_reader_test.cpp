@@ -237,7 +237,7 @@ TEST(ResultFile, NamesTheRowAndKeyOfAWrongType) {
   for (const auto& [key, value] : cases) {
     Parsed file = whole;
     file[Parsed::json_pointer("/benchmarks/0/" + key)] = value;
-    EXPECT_THAT(ErrorOf([&] { ParseResult(file.dump()); }), Says(row + ": '" + key + "' is not"));
+    EXPECT_THAT(ErrorOf([&] { ParseResult(file.dump()); }), Says(row, ": '" + key + "' is not"));
   }
   EXPECT_THAT(ErrorOf([] { Library(Entry("A", "1") + "," + Entry("B", R"("2")")); }),
               Says(R"(Row "B": 'real_time' is not)", "must be number, but is string"));
