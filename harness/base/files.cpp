@@ -111,9 +111,10 @@ bool IsAtOrBelow(const fs::path& path, const fs::path& place) {
 
 void Supersede(const fs::path& path, std::string_view text) {
   std::error_code ignored;
-  // An empty file may be where the shell sends /dev/stdout, a name that a rename would break.
-  if (IsStream(path) || fs::is_directory(path, ignored) || fs::file_size(path, ignored) == 0)
-    return;
+  if (IsStream(path) || fs::is_directory(path, ignored)) return;
+  // A file of another kind is no earlier output, but a slip in the command or a log behind
+  // /dev/stdout.
+  if (fs::exists(path, ignored) && std::ifstream(path).get() != text.front()) return;
   try {
     WriteAtomically(path, text);
   } catch (const Error&) {

@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <cstring>
 #include <fstream>
 
 #include "base/text.hpp"
 
 namespace kernelgate::internal {
-namespace {}  // namespace
 
 bool IsInterpreter(std::string file_name) {
   constexpr std::array kInterpreters = {"python", "pypy", "sh",   "bash", "dash",    "zsh",

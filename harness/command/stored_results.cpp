@@ -53,7 +53,7 @@ void ApplyTolerance(const Policy& policy, const Row& row, Change& change, Report
   const std::string time = TimeName(row.Typical());
   const Shift shift = FindShift(change.old_runs, change.new_runs, terms.tolerance);
   const std::string move = time + " " + DescribeMove({shift.to, Unit::kSeconds}, shift.from);
-  if (change.kind < Change::Kind::kUnsure && shift.kind == Shift::Kind::kUp &&
+  if (policy.tolerance && change.kind < Change::Kind::kUnsure && shift.kind == Shift::Kind::kUp &&
       !terms.Ignores(time) && !terms.Ignores("real_time")) {
     report.AddError(
         Invalid(fmt::format("{} passed with {}, and check cannot narrow a tolerance. Pass the "
@@ -109,9 +109,13 @@ void WaiveRecordedChanges(const Policy& policy, Report& report) {
       report.Warn("--accept '" + glob +
                   "' matches no compared row. A pattern must match a whole name.");
   }
-  if (!policy.tolerance) return;
   for (const Entry& entry : EntriesOf(report)) {
-    if (entry.row.observations.empty()) continue;
+    const std::vector<const Rule*> rules =
+        policy.rules.For(entry.row.id.name, entry.row.id.gpu, entry.row.label);
+    const auto sets_tolerance = [](const Rule* rule) { return rule->tolerance.has_value(); };
+    if (entry.row.observations.empty() ||
+        (!policy.tolerance && std::none_of(rules.begin(), rules.end(), sets_tolerance)))
+      continue;
     for (const Change* change : entry.changes)
       ApplyTolerance(policy, entry.row,
                      report.changes[static_cast<std::size_t>(change - report.changes.data())],

@@ -1,5 +1,6 @@
 #include "kernelgate/detail/session.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <sstream>
 #include <utility>
@@ -44,6 +45,12 @@ ShownRow Show(const Judged& judged, const Gate& gate) {
   for (const std::string& warning : seen.gpu->warnings)
     row.warnings.push_back(Printed([&](std::ostream& out) { PrintWarning(warning, out); }));
   return row;
+}
+
+// Whether the argument has the program print something, and run nothing.
+bool OnlyAsks(std::string_view argument) {
+  return argument == "--help" || argument == "--gtest_list_tests" ||
+         argument == "--benchmark_list_tests" || argument == "--benchmark_list_tests=true";
 }
 
 Measured Unrecorded(Measurement measurement) {
@@ -245,7 +252,9 @@ class CoreSession final : public Session {
     const bool is_first = !std::exchange(started_, true);
     try {
       const std::vector<std::string> flags = TakeGpuFlags(argc, argv);
-      if (is_first) SupersedeFiles(flags, std::nullopt);  // A framework may exit on its own flags.
+      // First, as a framework may exit on its own flags.
+      if (is_first && std::none_of(argv, argv + *argc, OnlyAsks))
+        SupersedeFiles(flags, std::nullopt);
       for (const FlagParser parse : frameworks) parse(argc, argv);
       if (!is_first) return std::nullopt;
       Configure(flags);

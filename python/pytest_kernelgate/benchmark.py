@@ -49,11 +49,12 @@ class _Row:
             if self._is_untraced or not self._is_only_for_calls:
                 self.count()
 
-    def count_call(self, function: AnyFunction, args: Any, keywords: Any) -> None:
+    def count_call(self, function: AnyFunction, args: Any, keywords: Any) -> Any:
         __tracebackhide__ = True
         self.count()
-        function(*args, **keywords)
+        result = function(*args, **keywords)
         self.leave_out()
+        return result
 
 
 def _count_last_round(row: _Row, given: dict[str, Any], is_disabled: bool) -> None:
@@ -96,15 +97,18 @@ def one_call_of_benchmarks(test: str) -> Iterator[None]:
     ) -> Any:
         __tracebackhide__ = True
         with row.benchmarking():
-            result = plain(fixture, function_to_benchmark, *args, **kw)
-            row.count_call(function_to_benchmark, args, kw)
-        return result
+            if fixture.disabled:  # It makes one call, and tests rely on that.
+                return row.count_call(plain, (fixture, function_to_benchmark, *args), kw)
+            plain(fixture, function_to_benchmark, *args, **kw)
+            return row.count_call(function_to_benchmark, args, kw)
 
     def our_pedantic(fixture: Any, /, *args: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
         call = inspect.signature(pedantic).bind(fixture, *args, **keywords)
         call.apply_defaults()
         given = call.arguments
+        if fixture.disabled:  # It then makes one call in all.
+            given["iterations"] = 1
         # A round of one iteration may use up its input, so no call is added to those.
         repeats = given["iterations"] != 1
         if not repeats:
@@ -112,7 +116,7 @@ def one_call_of_benchmarks(test: str) -> Iterator[None]:
         with row.benchmarking():
             result = pedantic(*call.args, **call.kwargs)
             if repeats:
-                row.count_call(given["target"], given["args"], given["kwargs"] or {})
+                result = row.count_call(given["target"], given["args"], given["kwargs"] or {})
             row.leave_out()
         return result
 

@@ -456,6 +456,9 @@ TEST_F(Waivers, ApplyToARecordedRegression) {
   EXPECT_THAT(Recheck({"--tolerance", "26%"}), ExitsWith(0, "WAIVED  Tuned"));
   EXPECT_THAT(Recheck({"--tolerance", "21us"}), ExitsWith(0, "WAIVED  Tuned"));
   EXPECT_THAT(Recheck({"--tolerance", "24%"}), ExitsWith(1, "FAIL    Tuned"));
+  EXPECT_THAT(Recheck({}, {"KERNELGATE_TOLERANCE=26%"}), ExitsWith(1, "FAIL    Tuned"));
+  const std::string wide = folder.Write("w.yaml", "rules: [{match: Tuned, tolerance: 30%}]");
+  EXPECT_THAT(Recheck({"--limits", wide}), ExitsWith(0, "WAIVED  Tuned"));
   const std::string rule = folder.Write("l.yaml", "rules: [{match: Tuned, tolerance: 3%}]");
   EXPECT_THAT(Recheck({"--tolerance", "26%", "--limits", rule}), ExitsWith(1, "FAIL    Tuned"));
 }

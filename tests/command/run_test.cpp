@@ -337,8 +337,7 @@ TEST_F(EarlierFiles, TellWhyTheCommandFailed) {
       {{"check", bad_limits, good}, "bad.yaml"},
       {{"check", "--report=r.pdf", good}, "format is unknown"},
       {{"check", "--strict", good, "--report", folder / "full.csv"}, "No space left"},
-      {{"compare", "--tolerance=much", good, good}, "much"},
-      {{"compare", "--strict", good}, "OLD_AND_NEW"}};
+      {{"compare", "--tolerance=much", good, good}, "much"}};
   std::filesystem::create_symlink("/dev/full", folder / "full.csv");
   for (const auto& [line, why] : cases) {
     SCOPED_TRACE(why);
@@ -348,7 +347,7 @@ TEST_F(EarlierFiles, TellWhyTheCommandFailed) {
 }
 
 TEST_F(EarlierFiles, DoNotOutliveACommandThatIsKilled) {
-  const std::string timeline = folder.Write("t.json", "earlier");
+  const std::string timeline = folder.Write("t.json", R"({"earlier":1})");
   EXPECT_THAT(RunProgram(OverPassingFiles({"run", "--timeline=" + timeline, "--", "sh", "-c",
                                            "kill -KILL $PPID"}),
                          {"TMPDIR=" + folder / ""}),
@@ -367,6 +366,12 @@ TEST_F(EarlierFiles, DoNotPassAFolderThatAFailedCommandShares) {
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", results}), ExitsWith(2, "bad.yaml"));
 }
 
+TEST_F(EarlierFiles, StayWhereTheyAreOfAnotherKind) {
+  const std::string script = folder.Write("train.py", "import torch");
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--timeline", script}), ExitsWith(2));
+  EXPECT_EQ(ReadFile(script), "import torch");
+}
+
 TEST_F(EarlierFiles, StayWhereTheyAreInputsToo) {
   const std::string text = ReadFile(good);
   std::filesystem::create_symlink(good, folder / "link.md");
@@ -376,6 +381,7 @@ TEST_F(EarlierFiles, StayWhereTheyAreInputsToo) {
                                     {"check", result, "--limits", good, "--out", good},
                                     {"check", result, "--limts=" + good, "--out", good},
                                     {"compare", good, "--out", good},
+                                    {"compare", "--out", good, result},
                                     {"run", "--baseline", good, "--timeline", good, "--", "true"},
                                     {"run", "--leave-out", good, "--out", good, "--", "true"},
                                     {"run", "--out", good, "--", "true", "--input=" + good}};

@@ -96,7 +96,7 @@ TEST_F(Flags, NameTheirMistakes) {
 
 TEST_F(Flags, NameTheOutputsToSupersedeEvenBesideAMistakeButNeverALimitsFile) {
   const std::string rules = ReadFile(limits);
-  const std::string out = folder.Write("r.json", "earlier");
+  const std::string out = folder.Write("r.json", "{}");
   setenv("KERNELGATE_OUT", out.c_str(), 1);
   SupersedeOutputs(
       FilesNamedBy({"--gpu_cache=warm", "--gpu_timeline=" + limits, "--gpu_limits=" + limits}),

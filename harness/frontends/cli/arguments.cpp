@@ -170,7 +170,9 @@ void CompleteComparison(const CLI::App& command, Arguments& arguments) {
     const CLI::Option* const option = command.get_option_no_throw(flag);
     if (option != nullptr && option->count() > 0) arguments.comparison_flag = flag;
   }
-  if (!arguments.tolerance) arguments.tolerance = Variable("KERNELGATE_TOLERANCE");
+  // The run has applied the variable, and its rules may have overridden it.
+  if (!arguments.tolerance && command.get_name() != "check")
+    arguments.tolerance = Variable("KERNELGATE_TOLERANCE");
   if (const auto glob = Variable("KERNELGATE_ACCEPT"); glob && arguments.accept.empty())
     arguments.accept = {*glob};
 }
@@ -217,7 +219,13 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   }
   if (app.get_subcommands().empty()) return arguments;
   const CLI::App& command = *app.get_subcommands().front();
-  if (command.get_option_no_throw("--out") != nullptr) arguments.files = FilesOf(command, program);
+  if (command.get_option_no_throw("--out") != nullptr) {
+    // Where a result is missing, --out may have taken it for its value.
+    Arguments::Files files = FilesOf(command, program);
+    const std::size_t needed = is_run ? 0 : command.get_name() == "check" ? 1 : 2;
+    if (files.results.size() < needed) files.out.clear();
+    arguments.files = std::move(files);
+  }
   try {
     if (!program.empty()) RefuseSource(program[0]);
     if (arguments.mistake) return arguments;
