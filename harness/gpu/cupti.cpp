@@ -13,6 +13,7 @@
 
 #include "base/host.hpp"
 #include "gpu/cupti_places.hpp"
+#include "gpu/driver.hpp"
 #include "kernelgate/error.hpp"
 
 namespace kernelgate::internal {
@@ -37,7 +38,7 @@ int DriverVersion() {
   return version;
 }
 
-std::string_view NextStep(CUptiResult result, const Cupti& cupti) {
+const char* NextStep(CUptiResult result, const Cupti& cupti) {
   std::uint32_t version = 0;
   cupti.cuptiGetVersion(&version);
   const int driver = DriverVersion();
@@ -149,7 +150,7 @@ void Cupti::Check(CUptiResult result, std::string_view purpose) const {
   if (result == CUPTI_SUCCESS) return;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) ThrowClash("");
   throw Error(fmt::format("CUPTI could not {}: {}. {}", purpose, Describe(result),
-                          NextStep(result, *this)));
+                          LackOfGpuMemory().value_or(NextStep(result, *this))));
 }
 
 bool IsCuptisOwnClock(std::chrono::nanoseconds now) {

@@ -7,6 +7,18 @@
 
 namespace kernelgate::internal {
 
+std::optional<std::string> LackOfGpuMemory() {
+  const SharedLibrary library("libcuda.so.1", SharedLibrary::Load::kNever);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (!library.loaded() ||
+      library.Require<decltype(cuMemGetInfo)>("cuMemGetInfo_v2")(&free, &total) != CUDA_SUCCESS ||
+      free >= kBytesForTracing)
+    return std::nullopt;
+  return fmt::format("Only {} of GPU memory is free. Free some more.",
+                     Format({static_cast<double>(free), Unit::kBytes}));
+}
+
 std::string Driver::Describe(CUresult result) const {
   const char* name = nullptr;
   const char* text = nullptr;
@@ -19,17 +31,11 @@ std::string Driver::Describe(CUresult result) const {
 
 void Driver::Check(CUresult result, std::string_view purpose) const {
   if (result == CUDA_SUCCESS) return;
-  // A driver that lacks memory reports all kinds of error.
-  std::size_t free = 0;
-  std::size_t total = 0;
-  const bool is_known = cuMemGetInfo(&free, &total) == CUDA_SUCCESS;
-  std::string advice = "Check the GPU and its driver with nvidia-smi.";
-  if (result == CUDA_ERROR_OUT_OF_MEMORY || (is_known && free < kBytesForTracing)) {
-    advice = is_known ? fmt::format("Only {} of GPU memory is free. Free some more.",
-                                    Format({static_cast<double>(free), Unit::kBytes}))
-                      : "Free some GPU memory.";
-  }
-  throw Error(fmt::format("Could not {}: {}. {}", purpose, Describe(result), advice));
+  const char* const advice = result == CUDA_ERROR_OUT_OF_MEMORY
+                                 ? "Free some GPU memory."
+                                 : "Check the GPU and its driver with nvidia-smi.";
+  throw Error(fmt::format("Could not {}: {}. {}", purpose, Describe(result),
+                          LackOfGpuMemory().value_or(advice)));
 }
 
 int Driver::Attribute(CUdevice device, CUdevice_attribute attribute) const {

@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace kernelgate::internal {
 
 /// What CUPTI and our own kernels need on a device, with room to spare.
 inline constexpr std::uint64_t kBytesForTracing = 64 << 20;
+
+/// A message, if the current context has less than that. CUDA and CUPTI then fail in any way.
+std::optional<std::string> LackOfGpuMemory();
 
 /// The functions of the CUDA driver that we call.
 struct Driver {

@@ -57,7 +57,9 @@ KernelRanges ReadKernelRanges(std::set<std::string> metrics, CounterReader& read
     launches += work.key.kind == ActivityKind::kKernel ? work.count : 0;
   std::vector<Values>& all = ranges.all;
   if (all.size() < launches)
-    throw NoCounters("CUPTI left out some kernels. Stop any other profiler, and run again.");
+    throw NoCounters(
+        "CUPTI left out some kernels, and gives no cause. Run again, or name another release of it "
+        "in KERNELGATE_CUPTI.");
 
   // The ranges of our own work come first.
   const std::size_t others = all.size() - launches;
