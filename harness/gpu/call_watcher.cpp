@@ -83,26 +83,27 @@ void CallWatcher::OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     failed_calls_.NoteFault(code);
     if (StartsWork(*function.kind)) failed_calls_.Add(domain, call, code);
   } else if (keeps_calls_ && of_driver) {
-    LearnDefaultStream(call);
+    LearnDefaultStream();
     Note(function, call);
   } else if (keeps_calls_ && (explaining_ || WatchesRanges())) {
     Rename(function, call.correlationId);
   }
 }
 
-// Here, as the context may be gone by the time that its records arrive.
-void CallWatcher::LearnDefaultStream(const CUpti_CallbackData& call) {
+// Here, as the context may be gone by the time that its records arrive. The call itself names the
+// primary context even where a green one is current, so the driver is asked.
+void CallWatcher::LearnDefaultStream() {
   thread_local std::optional<std::uint32_t> last_context;
-  if (call.context == nullptr || last_context == call.contextUid) return;
   CUcontext current = nullptr;
+  std::uint32_t context = 0;
   driver_.cuCtxGetCurrent(&current);
-  if (current != call.context) return;  // The call named a stream of another context.
-  last_context = call.contextUid;
+  if (current == nullptr || cupti_.cuptiGetContextId(current, &context) != CUPTI_SUCCESS ||
+      std::exchange(last_context, context) == context)
+    return;
   std::uint32_t stream = 0;
-  const bool is_known =
-      cupti_.cuptiGetStreamIdEx(call.context, nullptr, 0, &stream) == CUPTI_SUCCESS;
+  const bool is_known = cupti_.cuptiGetStreamIdEx(current, nullptr, 0, &stream) == CUPTI_SUCCESS;
   const std::lock_guard lock(mutex_);
-  default_streams_[call.contextUid] = is_known ? std::optional(stream) : std::nullopt;
+  default_streams_[context] = is_known ? std::optional(stream) : std::nullopt;
 }
 
 void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call) {

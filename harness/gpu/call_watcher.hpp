@@ -64,7 +64,7 @@ class CallWatcher {
   Functions List(CUpti_CallbackDomain domain) const;
   void Enable(CUpti_CallbackDomain domain, const Functions& functions,
               std::optional<Scrutiny> scrutiny) const;
-  void LearnDefaultStream(const CUpti_CallbackData& call);
+  void LearnDefaultStream();
   void Note(const Function& function, const CUpti_CallbackData& call);
   bool HasHostWork(CUgraphExec graph);
   void Keep(HostCall call);

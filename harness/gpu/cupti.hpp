@@ -25,6 +25,7 @@ struct Cupti {
   KERNELGATE_IMPORT(cuptiGetVersion);
   KERNELGATE_IMPORT(cuptiGetResultString);
   KERNELGATE_IMPORT(cuptiGetTimestamp);
+  KERNELGATE_IMPORT(cuptiGetContextId);
   KERNELGATE_IMPORT(cuptiGetStreamIdEx);
   KERNELGATE_IMPORT(cuptiSubscribe);
   KERNELGATE_IMPORT(cuptiUnsubscribe);

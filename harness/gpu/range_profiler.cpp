@@ -68,12 +68,8 @@ class Session {
     auto start = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject));
     KERNELGATE_CALL(api_, cuptiRangeProfilerStart, start);
     in_pass_ = true;
-    if (of_call_) {
-      prepare();  // After the start, which does work of its own on the device.
-      RunInRange(call);
-    } else {
-      call();
-    }
+    if (of_call_) prepare();  // After the start, which does work of its own on the device.
+    RunInRange(call);         // CUPTI 12 makes the kernels' ranges only within one of ours.
     in_pass_ = false;
     auto stop = Mine(KERNELGATE_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted));
     KERNELGATE_CALL(api_, cuptiRangeProfilerStop, stop);
