@@ -20,11 +20,10 @@ set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(kernelgate SHARED
-  base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/imports.cpp
+  base/average.cpp base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/imports.cpp
   base/statistics.cpp base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
-  trace/iterations.cpp trace/sample_means.cpp trace/span_order.cpp trace/window_calls.cpp
-  trace/kernel_names.cpp trace/long_symbols.cpp
+  trace/kernel_names.cpp trace/long_symbols.cpp trace/loop_totals.cpp
   trace/launch_index.cpp trace/profile.cpp trace/range_samples.cpp
   trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
@@ -32,14 +31,14 @@ add_library(kernelgate SHARED
   gpu/decoder.cpp gpu/driver.cpp gpu/event_timers.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
   gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/open_ranges.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
-  measure/bias.cpp measure/calibration.cpp measure/call_runner.cpp measure/conclusion.cpp measure/counter_passes.cpp
-  measure/evidence.cpp measure/faults.cpp measure/gaps.cpp measure/hidden_work.cpp
-  measure/slowdown.cpp measure/traits.cpp measure/measurement.cpp measure/neighbours.cpp
-  measure/explanation.cpp measure/flaws.cpp measure/kernel_counts.cpp measure/kernel_ranges.cpp
-  measure/event_scope.cpp measure/freed_memory.cpp measure/loop_pass.cpp measure/loop_sampler.cpp
-  measure/reported_times.cpp
-  measure/output_checks.cpp measure/sampler.cpp measure/summary.cpp measure/warnings.cpp measure/whole_trace.cpp
-  result/hardware_counters.cpp result/limit.cpp result/metric_table.cpp result/metrics.cpp
+  measure/attached_loop.cpp measure/calibration.cpp measure/call_runner.cpp measure/conclusion.cpp
+  measure/estimator.cpp measure/evidence.cpp measure/faults.cpp measure/findings.cpp measure/gaps.cpp
+  measure/hidden_work.cpp measure/measurement.cpp measure/neighbours.cpp measure/output_checks.cpp
+  measure/overheads.cpp measure/repeated_body.cpp measure/sampler.cpp measure/stopping.cpp
+  measure/summary.cpp measure/whole_trace.cpp
+  counters/counter_passes.cpp counters/explanation.cpp counters/flaws.cpp counters/kernel_counts.cpp
+  counters/kernel_ranges.cpp
+  result/hardware_counters.cpp result/limit.cpp result/messages.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
   gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/counts.cpp gate/finding.cpp
   gate/judge.cpp gate/levels.cpp gate/moved_findings.cpp gate/moved_work.cpp

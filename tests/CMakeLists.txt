@@ -94,12 +94,12 @@ add_executable(host_tests
   gpu/loaded_code_test.cpp gpu/set_ups_test.cpp gpu/untraced_graphs_test.cpp
   measure/workloads_test.cpp trace/long_symbols_test.cpp
   formats/format1_test.cpp formats/limits_file_test.cpp formats/console_test.cpp formats/result_reader_test.cpp
-  measure/bias_test.cpp measure/counter_passes_test.cpp
+  measure/clocks_test.cpp measure/estimator_test.cpp result/messages_test.cpp counters/counter_passes_test.cpp
   measure/neighbours_test.cpp measure/sampler_test.cpp measure/trace_test.cpp
   trace/attribution_test.cpp result/limit_test.cpp trace/profile_test.cpp
   result/properties_test.cpp base/statistics_test.cpp
   formats/ranking_test.cpp formats/reports_test.cpp
-  measure/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp
+  counters/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp
   ctest/batch_test.cpp)
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands gallery_kernels recording GTest::gmock_main ${CMAKE_DL_LIBS})

@@ -9,7 +9,7 @@
 #include "frontends/exit.hpp"
 #include "measure/calibration.hpp"
 #include "measure/call_runner.hpp"
-#include "measure/sampler.hpp"
+#include "measure/repeated_body.hpp"
 #include "session/process.hpp"
 
 namespace kernelgate::internal {
@@ -29,14 +29,13 @@ void Record(const Body& body, const Options::Values& options) {
   const GpuInfo gpu = device.Prepare(plan.cache);
   static const Calibration calibration = Calibrate(device, tracer);
 
-  // A whole measurement chooses the check for bias. Only the further calls below are stored.
-  Recorded recorded{
-      "", options.limits, {}, CollectEvidence(device, tracer, body, plan, calibration).own, {}};
+  // Evidence has no raw records, so those of further calls are stored.
+  Recorded recorded{"", options.limits, {}, SampleBody(device, tracer, body, plan).own, {}};
   recorded.evidence.gpu = gpu;
-  CallRunner runner(device, tracer, body, plan);
-  recorded.batches = {runner.Trace(1, kCalls)};
+  recorded.evidence.calibration = calibration;
+  recorded.batches = {CallRunner(device, tracer, body, plan).Trace(1, kCalls)};
   Untraced& untraced = recorded.evidence.untraced;
-  untraced.host_times = runner.TimeOnHost(1, kCalls);
+  untraced.host_times.resize(std::min<std::size_t>(untraced.host_times.size(), kCalls));
   untraced.launches.resize(std::min<std::size_t>(untraced.launches.size(), kCalls));
   benchmarks.push_back(std::move(recorded));
 }

@@ -25,6 +25,21 @@ struct adl_serializer<std::optional<Value>> {
   }
 };
 
+template <>
+struct adl_serializer<kernelgate::internal::TimedKernels> {
+  using Timed = kernelgate::internal::TimedKernels;
+  static void to_json(json& out, const Timed& kernels) {
+    out = json::object();
+    for (const auto& [name, kernel] : kernels)
+      out[std::string(name)] = std::tie(kernel.launches, kernel.blocks, kernel.time);
+  }
+  static void from_json(const json& in, Timed& kernels) {
+    for (const auto& [name, read] : in.items())
+      kernels[kernelgate::internal::InternKernelName(name)] = {
+          read.at(0), read.at(1), kernelgate::Seconds(read.at(2).get<double>())};
+  }
+};
+
 }  // namespace nlohmann
 
 namespace kernelgate::internal {
@@ -66,26 +81,15 @@ void from_json(const nlohmann::json& in, DeviceRecord& activity) {
   activity.name = InternKernelName(in.back().get<std::string>());
 }
 
-void to_json(nlohmann::json& out, const Work& timed) {
-  out = std::tuple(std::string(timed.key.name), timed.count, timed.blocks, timed.time);
-}
-
-void from_json(const nlohmann::json& in, Work& timed) {
-  std::string name;
-  ReadFields(in, std::tie(name, timed.count, timed.blocks, timed.time));
-  timed.key.name = InternKernelName(name);
-}
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Untraced, host_times, launches, whole_calls, traced_whole_calls)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Untraced, host_times, launches, whole_calls, held_calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Records, activities, calls, dropped, unreadable_buffers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, windows, records)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuInfo, name, compute_capability, peak_bytes_per_second,
                                    multiprocessors, peak_hertz)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, launch_timer_overhead, whole_call_overhead,
-                                   first_launch_delay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, launch_timer_overhead, whole_call_overhead)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Conditions, other_processes, throttling, unknown_because)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evidence, gpu, cache, calibration, bias_check, untraced,
-                                   sm_clocks, conditions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evidence, gpu, cache, calibration, untraced, sm_clocks,
+                                   conditions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recorded, name, limits, batches, evidence, amounts)
 
 void SaveRecording(const std::filesystem::path& path, const std::vector<Recorded>& benchmarks) {
@@ -108,10 +112,12 @@ std::vector<Recorded> LoadRecording(const std::filesystem::path& path) {
 Measurement Replay(const Recorded& recorded) {
   try {
     Evidence evidence = recorded.evidence;
-    for (const Batch& batch : recorded.batches) evidence.Add(batch);
+    for (const Batch& batch : recorded.batches)
+      evidence.Add(Attribute(batch), evidence.sm_clocks.back());
     Measurement measurement = Conclude(evidence);
-    measurement.limits = ParseLimits(recorded.limits);
-    measurement.ChooseTime("gpu_time");
+    Options::Values options;
+    options.limits = recorded.limits;
+    measurement.Apply(options);
     return measurement;
   } catch (const Error&) {
     return NotMeasured(CaughtFailure());

@@ -37,7 +37,7 @@ Cost RunPlain(int launches, bool traced) {
 void CommandCost() {
   std::vector<double> added(6);
   for (double& pair : added) pair = RunPlain(1, true).wall_ms - RunPlain(1, false).wall_ms;
-  const double start_up = kernelgate::internal::MiddleMean(added);
+  const double start_up = kernelgate::internal::InterquartileMean(added);
   fmt::print("At most 150 ms added to a program of one launch: {:.0f} ms, {}\n", start_up,
              Met(start_up <= 150));
   const double launch = RunPlain(300'000, true).launch_us - RunPlain(300'000, false).launch_us;

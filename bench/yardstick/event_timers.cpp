@@ -22,7 +22,7 @@ Seconds TimeWithEvents(const Launch& before, const Launch& launch, int calls) {
     Check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()));
     if (call >= 0) times.push_back(milliseconds * 1e-3);
   }
-  return Seconds(kernelgate::internal::MiddleMean(times));
+  return Seconds(kernelgate::internal::InterquartileMean(times));
 }
 
 }  // namespace

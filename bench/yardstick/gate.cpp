@@ -39,7 +39,7 @@ std::string SyntheticResult(int rows, unsigned seed) {
     }
   }
   Measurement measurement = Conclude(evidence);
-  measurement.ChooseTime("gpu_time");
+  measurement.Apply({});
   Report report;
   for (int i = 0; i < rows; ++i)
     report.judged.push_back({Observe(measurement.seen, {fmt::format("Family{}/{}", i / 10, i)})});

@@ -35,14 +35,15 @@ void PrintLaunchCosts() {
     body();
     samples::Check(cudaDeviceSynchronize());
   }
-  const double untraced = kernelgate::internal::MiddleMean(std::exchange(costs, {}));
+  const double untraced = kernelgate::internal::InterquartileMean(std::exchange(costs, {}));
   // After a long warm-up no untraced call comes between the samples, so the last calls are all
   // traced. The very last also takes call stacks.
   const std::chrono::milliseconds warm_up(50);
   GpuTime(kernelgate::Measure(body, Options().WarmUp(warm_up).Samples(kCalls)));
   if (costs.size() <= kCalls) throw std::runtime_error("unset the KERNELGATE_ variables");
   costs.pop_back();
-  const double traced = kernelgate::internal::MiddleMean({costs.end() - kCalls, costs.end()});
+  const double traced =
+      kernelgate::internal::InterquartileMean({costs.end() - kCalls, costs.end()});
   fmt::print("{} {}\n", untraced, traced);
 }
 
@@ -88,7 +89,7 @@ void TraceCost() {
   costs.erase(costs.begin());
   const double slowest = kernelgate::internal::Quantile(costs, 0.99);
   fmt::print("Under 2 ms after that: typically {:.2f} ms, and {:.2f} ms in 99 of 100, {}\n",
-             kernelgate::internal::MiddleMean(costs), slowest, Met(slowest < 2));
+             kernelgate::internal::InterquartileMean(costs), slowest, Met(slowest < 2));
 }
 
 void MillionLaunches() {

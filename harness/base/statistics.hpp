@@ -12,11 +12,11 @@ double Quantile(std::vector<double> values, double fraction);
 
 double InterquartileRange(const std::vector<double>& values);
 
-/// The mean of the middle half. It ignores outliers as a median does, but does not jump between
+/// It ignores outliers as a median does, but does not jump between
 /// the ticks of the GPU's clock.
-double MiddleMean(std::vector<double> values);
+double InterquartileMean(std::vector<double> values);
 
-/// The standard error of MiddleMean; 0 for one value.
+/// The standard error of InterquartileMean; 0 for one value.
 double StandardError(std::vector<double> values);
 
 /// A change from one level to another.
@@ -27,8 +27,5 @@ struct Levels {
 
 /// The first and last third of a series, where they differ by more than their noise.
 std::optional<Levels> FindDrift(const std::vector<double>& series);
-
-/// The centres of two clusters, each of at least 15% of the values, where they lie well apart.
-std::optional<Levels> FindTwoModes(std::vector<double> values);
 
 }  // namespace kernelgate::internal

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "kernelgate/estimate.hpp"
 #include "kernelgate/options.hpp"
 
 namespace kernelgate::internal {
@@ -37,6 +38,12 @@ Quantity ParseTolerance(std::string_view text);
 std::string Format(Quantity quantity, int digits = 3);
 
 inline std::string Format(Seconds time) { return Format({time.count(), Unit::kSeconds}); }
+
+/// Whether a time's interval is wider than 2%, and than the 0.3 us to which any time is known.
+bool IsWide(Estimate time);
+
+/// A time, followed by its interval where that is wide: "149 us [106 us to 152 us]".
+std::string Format(Estimate time);
 
 /// Enough digits, from 3 up, for Format to show that the two values differ.
 int DigitsToTellApart(Quantity quantity, double other);

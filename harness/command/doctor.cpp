@@ -11,7 +11,7 @@
 #include "base/units.hpp"
 #include "command/launcher.hpp"
 #include "formats/terminal.hpp"
-#include "measure/warnings.hpp"
+#include "measure/findings.hpp"
 #include "result/metrics.hpp"
 #include "session/meter.hpp"
 
@@ -35,8 +35,9 @@ class Doctor {
     if (obstacle) return obstacle->verdict();
 
     CheckVersions(found);
-    for (const std::string& warning : SetUpWarnings({"", std::to_string(found.cupti_version)}))
-      Say(kWarn, "set-up", warning);
+    for (const Message& problem :
+         FindSetUpProblems({"", std::to_string(found.cupti_version)}, Origin::kProgram))
+      Say(problem.severity == Message::Severity::kInvalid ? kFail : kWarn, "set-up", problem.text);
     if (!found.cupti_path.empty()) Attempt("profiler", [&] { CheckProfiler(); });
     Attempt("device", [&] { CheckDevice(); });
     Attempt("test kernel", [&] { CheckKernel(); });
@@ -128,13 +129,15 @@ class Doctor {
                     has_room ? "" : " Free some, or use --gpu_cache=hot."));
 
     Conditions now;
-    AddNeighbours(gpu_.ListTenants(state.gpu.uuid), state.gpu, {static_cast<unsigned>(getpid())},
+    AddNeighbours(gpu_.ListProcesses(state.gpu.uuid), state.gpu, {static_cast<unsigned>(getpid())},
                   now);
-    if (now.shared_through_mps || !now.other_processes.empty()) {
+    if (const auto others = FindOtherProcesses(now, IdleProcesses::kRefuse, Origin::kProgram)) {
       const bool allowed = settings_.idle == IdleProcesses::kAllow && !now.shared_through_mps;
-      Say(allowed ? kWarn : kFail, "processes", ExplainOtherProcesses(now));
+      Say(allowed ? kWarn : kFail, "processes", others->text);
     } else if (!now.unknown_because.empty()) {
-      Say(kWarn, "processes", ExplainUnknownConditions(now));
+      Say(kWarn, "processes",
+          internal::Say(MessageKind::kProcessesUnknown, Origin::kProgram, {now.unknown_because})
+              .text);
     } else {
       Say(kOk, "processes", "No other holds the GPU.");
     }

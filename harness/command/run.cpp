@@ -110,8 +110,8 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
       run.AddError(Invalid("It did not start again. " + start.ending.Describe()));
   }
   const auto is_dropped = [&](const Judged& one) {
-    return !is_whole && rerun.keeps == Rerun::Keeps::kRepeatedRows &&
-           one->sampling() == Sampling::kOnce && one.verdict() == Verdict::kPass;
+    return !is_whole && rerun.keeps == Rerun::Keeps::kRepeatedRows && IsTracedPart(one->origin()) &&
+           one.verdict() == Verdict::kPass;
   };
   run.judged.erase(std::remove_if(run.judged.begin(), run.judged.end(), is_dropped),
                    run.judged.end());

@@ -23,11 +23,11 @@ namespace {
 std::set<std::string> ExecutablesOfBenchmarks(const Report& report) {
   std::set<std::string> executables;
   for (const Judged& one : report.judged) {
-    if (!one->failure && one->parent.empty() && one->sampling() == Sampling::kRepeated)
+    if (!one->failure && one->parent.empty() && IsSampled(one->origin()))
       executables.insert(one->executable);
   }
   for (const Judged& one : report.judged) {
-    if (one->sampling() == Sampling::kOnce) executables.erase(one->executable);
+    if (IsTracedPart(one->origin())) executables.erase(one->executable);
   }
   return executables;
 }

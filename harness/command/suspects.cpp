@@ -19,7 +19,7 @@ CasesByState SortCases(const Report& report) {
   CasesByState cases;
   for (const Entry& entry : EntriesOf(report)) {
     if (entry.change == nullptr || entry.typical == nullptr || entry.change->accepted) continue;
-    const bool is_traced = entry.typical->sampling() == Sampling::kOnce;
+    const bool is_traced = IsTracedPart(entry.typical->origin());
     if (!entry.change->rerun.empty()) {
       (is_traced ? cases.traced : cases.measured).insert(entry.change->rerun);
     } else if (!is_traced && entry.change->kind == Change::Kind::kRegressed) {
@@ -65,7 +65,7 @@ RowNames TestsThatLostAPredecessor(const Report& old_run, const Report& new_run)
   for (const Judged& one : old_run.judged) {
     const auto found = new_places.find({one->executable, one->name});
     const std::size_t place = found != new_places.end() ? found->second : new_places.size();
-    if (place < latest && one->sampling() == Sampling::kOnce) tests.insert(found->first);
+    if (place < latest && IsTracedPart(one->origin())) tests.insert(found->first);
     latest = std::max(latest, place);
   }
   return tests;

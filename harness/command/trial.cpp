@@ -31,7 +31,7 @@ std::set<std::string> WorthExplaining(const Report& report) {
     const ObservationData* const seen = entry.typical;
     const double rise = entry.change_pct().value_or(0);
     if (rise > 1 && entry.change->kind == Change::Kind::kRegressed && !entry.change->accepted &&
-        seen->gpu && seen->sampling() == Sampling::kRepeated && seen->gpu->explanation.empty())
+        seen->gpu && IsSampled(seen->origin()) && seen->gpu->explanation.empty())
       by_rise.emplace(rise, entry.row.id.case_name());
   }
   std::set<std::string> cases;

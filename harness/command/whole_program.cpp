@@ -8,11 +8,10 @@
 #include <utility>
 
 #include "command/program.hpp"
+#include "counters/explanation.hpp"
 #include "gpu/nvtx.hpp"
 #include "measure/conclusion.hpp"
-#include "measure/explanation.hpp"
 #include "measure/summary.hpp"
-#include "measure/warnings.hpp"
 #include "session/meter.hpp"
 
 namespace kernelgate::internal {
@@ -65,16 +64,15 @@ bool TookTurns(const std::vector<Profile>& profiles) {
 
 WholeProgram::WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings& settings)
     : file_(std::move(file)), gpu_(gpu), settings_(settings) {
-  evidence_.sampling = Sampling::kProgram;
-  evidence_.cache = CacheMode::kHot;
-  evidence_.sm_clocks = {0};
+  evidence_.origin = Origin::kProgram;
 }
 
 void WholeProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
   AddWork(ending, profiles);
   AddRanges(profiles);
   AddGpus(profiles);
-  left_running_ = std::max(left_running_, ending.left_running);
+  if (ending.left_running > 0 && evidence_.messages.empty())
+    evidence_.Say(MessageKind::kProcessesLeft, {std::to_string(ending.left_running)});
   if (!failure_) failure_ = FindFailure(ending, profiles);
 }
 
@@ -86,7 +84,7 @@ void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& pro
     run.Append(profile.total);
     if (evidence_.samples.size() == 1)
       timeline_.insert(timeline_.end(), profile.timeline.begin(), profile.timeline.end());
-    if (profile.complete) versions_ = profile.versions;
+    if (profile.complete) evidence_.versions = profile.versions;
     if (profile.last_end == Nanoseconds()) continue;
     first = std::min(first, profile.first_start);
     last = std::max(last, profile.last_end);
@@ -134,7 +132,7 @@ void WholeProgram::AddGpus(const std::vector<Profile>& profiles) {
     }
     for (const GpuInfo& gpu : profile.gpus) {
       by_uuid[gpu.uuid] = gpu;
-      if (const auto seen = profile.tenants.find(gpu.uuid); seen != profile.tenants.end())
+      if (const auto seen = profile.holders.find(gpu.uuid); seen != profile.holders.end())
         AddNeighbours(seen->second, gpu, family, evidence_.conditions);
     }
   }
@@ -142,7 +140,7 @@ void WholeProgram::AddGpus(const std::vector<Profile>& profiles) {
   for (const auto& [uuid, gpu] : by_uuid) {
     used.push_back(gpu);
     // The program has ended, so whoever is there now is a stranger, whatever ids a container shows.
-    if (!gpu.under_mps) AddNeighbours(gpu_.ListTenants(uuid), gpu, {}, evidence_.conditions);
+    if (!gpu.under_mps) AddNeighbours(gpu_.ListProcesses(uuid), gpu, {}, evidence_.conditions);
   }
   if (!used.empty()) evidence_.gpu = Combined(used);
 }
@@ -217,38 +215,18 @@ std::vector<std::map<std::string, Measurement>> WholeProgram::ConcludeRanges() c
 
 Measurement WholeProgram::ConcludeRange(const RangeSamples& range) const {
   Evidence evidence = evidence_;
-  evidence.sampling = Sampling::kOnce;
-  evidence.is_range = true;
+  evidence.origin = Origin::kRange;
   evidence.samples = range.samples;
   evidence.fullest = range.fullest;
   evidence.log = range.log;
-  Measurement measurement = internal::Conclude(evidence, settings_.idle);
-  if (std::optional<GpuDetails>& gpu = measurement.seen.gpu) {
-    if (range.was_left_open) {
-      gpu->warnings.emplace_back(
-          "An entry was still open when its process ended, so it holds all later work and "
-          "entries. Check that the range is ended on every path.");
-    }
-    if (has_process_without_range_) {
-      gpu->notes.emplace_back(
-          "A process did GPU work but entered no matching range, so that work is in no row. A "
-          "range covers only its own process.");
-    }
-  }
-  return Finished(std::move(measurement));
+  if (range.was_left_open) evidence.Say(MessageKind::kRangeLeftOpen);
+  if (has_process_without_range_) evidence.Say(MessageKind::kWorkOutsideRanges);
+  return Finished(internal::Conclude(evidence, settings_.idle));
 }
 
 Measurement WholeProgram::Finished(Measurement measurement) const {
-  std::optional<GpuDetails>& gpu = measurement.seen.gpu;
-  if (!gpu) return measurement;
-  if (left_running_ > 0 && !failure_) {
-    gpu->warnings.push_back(fmt::format(
-        "The program left processes running ({}). Any GPU work that they start is missed; have "
-        "it wait for them.",
-        left_running_));
-  }
-  for (const std::string& warning : SetUpWarnings(versions_)) gpu->warnings.push_back(warning);
-  measurement.ChooseTime("gpu_time");
+  if (!measurement.seen.gpu) return measurement;
+  measurement.Apply({});
   if (settings_.explain.value_or(false)) AddExplanation({}, measurement.seen);
   return measurement;
 }

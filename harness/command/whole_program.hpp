@@ -21,7 +21,7 @@ class WholeProgram {
   bool ran() const { return !evidence_.samples.empty(); }
   /// One run that cannot be trusted spoils them all.
   bool failed() const { return failure_.has_value(); }
-  const Versions& versions() const { return versions_; }
+  const Versions& versions() const { return evidence_.versions; }
 
   Measurement Conclude() const;
   /// For each run, a measurement of each range that was asked for, by its name. Throws an Error
@@ -43,8 +43,6 @@ class WholeProgram {
   std::vector<SamplesByRange> ranges_;  // Of each run.
   Timeline timeline_;                   // Of the first run.
   std::optional<Failure> failure_;
-  Versions versions_;
-  std::size_t left_running_ = 0;
   bool has_process_without_range_ = false;  // That did GPU work.
 };
 

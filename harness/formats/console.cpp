@@ -175,9 +175,10 @@ void PrintRowTable(const Report& report, std::ostream& out) {
       return value ? fmt::format("{:.0f}", *value) : "-";
     };
     const std::optional<Times>& times = entry.typical->times;
+    const std::optional<Estimate> time = entry.estimate();
     print(times ? Format(times->real) : "-", times ? Format(times->cpu) : "-",
           count("kernel_count"), count("memcpy_count"), count("sync_count"), entry.status(),
-          entry.row.label);
+          entry.row.label + (time && IsWide(*time) ? "  " + Format(*time) : ""));
   }
 }
 

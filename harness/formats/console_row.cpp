@@ -6,6 +6,7 @@
 #include <map>
 #include <ostream>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "formats/terminal.hpp"
 #include "result/hardware_counters.hpp"
@@ -37,8 +38,8 @@ void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& ou
     if (work.bytes > 0) name += " " + Format({static_cast<double>(work.bytes), Unit::kBytes});
     print(name,
           timed && total > Seconds() ? fmt::format("{:.1f}%", 100 * (work.time / total)) : "-",
-          time(work.time), work.count, time(work.time / work.count), time(work.shortest),
-          time(work.longest));
+          time(work.time), work.count, time(std::max(work.time / work.count, work.shortest)),
+          time(work.shortest), time(work.longest));
   }
   if (breakdown.size() > kMostLines) {
     out << fmt::format("  and {} more, which the result file keeps\n",
@@ -94,26 +95,34 @@ std::string Rates(const ObservationData& seen) {
   return text;
 }
 
+// Every host_time is uncertain by some microseconds, which is not worth a range in each row.
+std::string TimeText(const std::string& metric, const ObservationData& seen) {
+  constexpr double kForOurWait = 10e-6;
+  const Reading time = Metric(metric).TryRead(seen).value_or(Reading());
+  const bool is_usual = metric == "cpu_time" && time.high - time.low < kForOurWait;
+  return is_usual ? Format(Seconds(time.value)) : Format(time);
+}
+
 std::string Headline(const ObservationData& seen) {
-  if (seen.gpu && seen.gpu->is_attached && seen.times) {
-    return fmt::format("gpu_time {}, noise {:.1f}%, {}, cache as the suite leaves it",
-                       Format(seen.times->real), seen.values.at("noise_pct"),
-                       CountOf(static_cast<std::uint64_t>(seen.values.at("samples")), "sample"));
-  }
-  std::string text = (seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "") + Rates(seen);
+  const Origin origin = seen.origin();
   const auto samples = static_cast<std::uint64_t>(seen.values.at("samples"));
-  if (seen.sampling() != Sampling::kRepeated) {
-    text += CountOf(samples, seen.sampling() == Sampling::kProgram ? "run" : "call");
-    if (const std::optional<double> noise = OurValue("noise_pct", seen))
+  std::string text = (seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "") + Rates(seen);
+  if (origin != Origin::kMeasure) {
+    text += CountOf(samples, IsTracedPart(origin) ? "call" : "run");
+    if (const std::optional<double> noise = OurValue("noise_pct", seen); noise && samples > 1)
       text += ", noise " + Format({*noise, Unit::kPercent}, 2);
-    return text + ", with any bias of the tracer in the times";
+    return text + (origin == Origin::kAttachedLoop ? ", cache as the suite leaves it" : "");
   }
   text += fmt::format("noise {:.1f}%, {}, {}", seen.values.at("noise_pct"),
                       CountOf(samples, "sample"), Name(seen.cache()));
   const std::optional<double> speedup = OurValue("speedup", seen);
   if (!speedup || !seen.gpu || !seen.gpu->versus) return text;
-  return text + fmt::format("\n  speedup {:.3g} over {}, which takes {}", *speedup,
-                            seen.gpu->versus->name, Format(Seconds(seen.values.at("versus_time"))));
+  const auto& [name, metric] = *seen.gpu->versus;
+  return text + fmt::format("\n  speedup {:.3g} over {}, which takes {}{}", *speedup, name,
+                            TimeText("versus_time", seen),
+                            metric.empty()
+                                ? ""
+                                : "; by " + metric + ", as the GPU idles through much of it");
 }
 
 // An explanation gives its own counters for each kernel.
@@ -129,7 +138,15 @@ std::string DescribeCounters(const ObservationData& seen, const GpuDetails& gpu)
 }  // namespace
 
 void PrintHeadline(const ObservationData& seen, std::ostream& out) {
-  PrintWrapped("  " + Headline(seen), out);
+  std::string times;
+  for (const auto& [name, column] :
+       {std::pair(seen.time_metric.c_str(), "real_time"), std::pair("host_time", "cpu_time")}) {
+    // The framework's line has the values, but not their ranges, nor an attached row's gpu_time.
+    const std::string time = TimeText(column, seen);
+    if (Has(time, " to ") || (seen.origin() == Origin::kAttachedLoop && times.empty()))
+      times += fmt::format("{} {}, ", name, time);
+  }
+  PrintWrapped("  " + times + Headline(seen), out);
 }
 
 std::vector<std::string> ExplanationLines(const GpuDetails& gpu) {
@@ -158,25 +175,25 @@ void PrintBreakdown(const ObservationData& seen, std::ostream& out) {
   if (const std::string counters = DescribeCounters(seen, gpu); !counters.empty())
     PrintWrapped("  counters: " + counters, out);
   for (const std::string& line : ExplanationLines(gpu)) PrintWrapped("  " + line, out);
-  for (const std::string& note : gpu.notes) PrintWrapped("  note: " + note, out);
 }
 
-void PrintWarning(const std::string& warning, std::ostream& out) {
-  PrintWrapped("  warning: " + warning, out);
+void PrintMessage(const Message& message, std::ostream& out) {
+  const bool is_unsure = message.severity == Message::Severity::kUnsure;
+  PrintWrapped((is_unsure ? "  unsure: " : "  note: ") + message.text, out);
 }
 
 void PrintRow(const Judged& judged, std::ostream& out) {
   const ObservationData& seen = *judged.observation;
   const bool is_partial = seen.gpu && seen.gpu->partial;
   PrintWrapped(seen.times && seen.gpu
-                   ? fmt::format("{}: {} (host {}), {}", seen.name, Format(seen.times->real),
-                                 Format(seen.times->cpu), Headline(seen))
+                   ? fmt::format("{}: {} (host {}), {}", seen.name, TimeText("real_time", seen),
+                                 TimeText("cpu_time", seen), Headline(seen))
                    : fmt::format("{}: {}{}", seen.name, Name(judged.verdict()),
                                  is_partial ? "; the profile so far" : ""),
                out);
   PrintBreakdown(seen, out);
   if (!seen.gpu) return;
-  for (const std::string& warning : seen.gpu->warnings) PrintWarning(warning, out);
+  for (const Message& message : seen.gpu->messages) PrintMessage(message, out);
 }
 
 }  // namespace kernelgate::internal

@@ -17,7 +17,8 @@ constexpr std::array kMetrics = {
     "gpu_time",     "span_time",    "host_time",     "kernel_time",  "kernel_count", "memcpy_time",
     "memcpy_count", "memcpy_bytes", "memset_time",   "memset_count", "memset_bytes", "sync_count",
     "alloc_count",  "noise_pct",    "bandwidth_pct", "instructions", "dram_bytes"};
-// These follow the message where some row has them, so that the columns before keep their places.
+constexpr std::array kLastHeads = {"message", "time_low", "time_high"};
+// These come last, where some row has them, so that the columns before keep their places.
 constexpr std::array kTuningMetrics = {"flops_per_second", "versus_time", "speedup",
                                        "compute_pct",      "memory_pct",  "bank_conflicts"};
 
@@ -42,7 +43,9 @@ Values ExtrasOf(const Entry& entry) {
     if (const std::optional<double> value = entry.ValueOf(metric)) extras[metric] = *value;
   }
   for (const auto& [name, value] : entry.own_counters()) {
-    const bool is_taken = name == "message" || std::count(kHeads.begin(), kHeads.end(), name) > 0;
+    const bool is_taken = std::count(kHeads.begin(), kHeads.end(), name) +
+                              std::count(kLastHeads.begin(), kLastHeads.end(), name) >
+                          0;
     extras[is_taken ? "counter:" + name : name] = value;
   }
   return extras;
@@ -55,6 +58,8 @@ std::string RecordOf(const Entry& entry, const std::set<std::string>& extra_head
                   Number(entry.old_time()), Number(entry.change_pct()));
   for (const char* metric : kMetrics) line += "," + Number(entry.ValueOf(metric));
   line += "," + Text(fmt::to_string(fmt::join(entry.messages, "; ")));
+  const std::optional<Estimate> time = entry.estimate();
+  line += time ? fmt::format(",{},{}", Number(time->low), Number(time->high)) : ",,";
   const Values extras = extra_heads.empty() ? Values() : ExtrasOf(entry);
   for (const std::string& head : extra_heads)
     line += "," + (extras.count(head) > 0 ? Number(extras.at(head)) : "");
@@ -69,7 +74,8 @@ std::string CsvReport(const Report& report) {
   for (const Entry& entry : entries) {
     for (const auto& extra : ExtrasOf(entry)) extra_heads.insert(extra.first);
   }
-  std::string text = fmt::format("{},{},message", fmt::join(kHeads, ","), fmt::join(kMetrics, ","));
+  std::string text = fmt::format("{},{},{}", fmt::join(kHeads, ","), fmt::join(kMetrics, ","),
+                                 fmt::join(kLastHeads, ","));
   for (const std::string& head : extra_heads) text += "," + Text(head);
   text += "\r\n";
   const Entry of_run = EntryOfRun("", Verdict::kInvalid, report.Texts(Notice::Level::kError));

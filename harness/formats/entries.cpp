@@ -29,6 +29,7 @@ Entry EntryOfRow(const Row& row) {
     entry.messages.push_back(check.message);
     entry.details.insert(entry.details.end(), check.evidence.begin(), check.evidence.end());
   }
+  AddOnce(worst->Uncertainties(), entry.messages);
   return entry;
 }
 
@@ -64,6 +65,14 @@ std::optional<double> Entry::time() const {
   const bool is_wrong = failure != nullptr && failure != row.parent_failure &&
                         failure->kind == Failure::Kind::kFailed;
   return is_wrong ? std::nullopt : Median(runs);
+}
+
+std::optional<Estimate> Entry::estimate(const std::string& metric) const {
+  if (!time()) return std::nullopt;
+  const std::optional<Reading> read = Metric(metric).TryRead(*typical);
+  if (!read) return std::nullopt;
+  const double value = metric == "real_time" ? time().value_or(0) : read->value;
+  return Estimate{value, read->low * value / read->value, read->high * value / read->value};
 }
 
 std::optional<double> Entry::old_time() const {

@@ -22,6 +22,8 @@ struct Entry {
   Verdict own_verdict = verdict;            ///< Before a strict run fails what is unsure.
 
   std::optional<double> time() const;
+  /// A time with its interval; by default the one above.
+  std::optional<Estimate> estimate(const std::string& metric = "real_time") const;
   std::optional<double> old_time() const;
   std::optional<double> change_pct() const;
   std::optional<double> ValueOf(const char* metric) const;

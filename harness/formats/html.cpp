@@ -49,9 +49,10 @@ void AddWork(const Entry& entry, const GpuDetails& gpu, Json& data) {
        {"gpu_time", "span_time", "kernel_time", "memcpy_time", "memset_time"}) {
     data[metric] = OrNull(entry.ValueOf(metric));
   }
-  data["notes"] = gpu.notes;
   data["explanation"] = ExplanationLines(gpu);
-  for (const std::string& warning : gpu.warnings) data["notes"].push_back(warning);
+  for (const Message& message : gpu.messages) {
+    if (message.severity != Message::Severity::kUnsure) data["notes"].push_back(message.text);
+  }
   if (const std::optional<Reading> time = Metric("gpu_time").TryRead(*entry.typical)) {
     for (const double sample : time->calls)
       data["samples_ns"].push_back(std::llround(sample * 1e9));
@@ -132,6 +133,8 @@ Json DataOf(const Entry& entry) {
                {"history", HistoryOf(entry.row)}};
   data["old_runs"] = entry.change != nullptr ? entry.change->old_runs : std::vector<double>();
   if (entry.typical == nullptr) return data;
+  if (const std::optional<Estimate> time = entry.estimate(); time && IsWide(*time))
+    data["range"] = Format(*time);
   if (const std::optional<double> rate = entry.ValueOf("bytes_per_second"))
     data["bandwidth"] = *rate;
   const std::optional<GpuDetails>& gpu = entry.typical->gpu;

@@ -26,6 +26,8 @@ std::string CaseOf(const Entry& entry) {
   std::string properties;
   for (const auto& [name, value] : entry.own_counters())
     properties += fmt::format(R"(<property name="{}" value="{}"/>)", EscapeMarkup(name), value);
+  if (const std::optional<Estimate> time = entry.estimate(); time && IsWide(*time))
+    properties += fmt::format(R"(<property name="time" value="{}"/>)", Format(*time));
   if (!properties.empty()) body = "<properties>" + properties + "</properties>" + body;
   // GitLab drops a case whose class and name repeat another's.
   const std::string suite =

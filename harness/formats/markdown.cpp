@@ -54,10 +54,11 @@ std::string NewsOf(const Entry& entry, bool with_executable) {
 }
 
 std::string LineOf(const Entry& entry) {
+  const std::optional<Estimate> time = entry.estimate();
   const std::optional<double> change = entry.change_pct();
   const std::string counters = CountersOf(entry);
   return fmt::format("| {} | {} | {} | {} | {} |{}\n", Cell(entry.row.label), entry.status(),
-                     Time(entry.old_time()), Time(entry.time()),
+                     Time(entry.old_time()), time ? Format(*time) : "",
                      change ? fmt::format("{:+.1f}%", std::abs(*change) < 0.05 ? 0 : *change) : "",
                      counters.empty() ? "" : " " + Cell(counters) + " |");
 }

@@ -13,9 +13,12 @@ namespace kernelgate::internal {
 namespace {
 
 constexpr std::array kTimers = {"cupti", "benchmark", "nvbench"};
-constexpr std::array kBiasChecks = {"not_needed", "serialised", "whole_call", "impossible"};
+constexpr std::array kSeverities = {"note", "unsure", "invalid"};
 constexpr std::array kLevels = {"warnings", "doubts", "errors"};
 constexpr std::array kTopics = {"run", "unused_rule", "empty_filter"};
+constexpr std::array kOriginKeys = {std::pair(Origin::kAttachedLoop, "attached"),
+                                    std::pair(Origin::kRange, "of_range"),
+                                    std::pair(Origin::kProgram, "of_program")};
 
 // The keys of an entry that are not values.
 bool IsEntryKey(std::string_view key) {
@@ -41,6 +44,9 @@ const Parsed& PartOf(const Parsed& object, const char* key) {
   const auto found = object.find(key);
   return found != object.end() ? *found : kNothing;
 }
+
+Json IntervalToJson(Interval interval) { return {interval.low, interval.high}; }
+Interval IntervalFromJson(const Parsed& ends) { return {ends.at(0), ends.at(1)}; }
 
 // The two lists that format 1 has always had keep their own keys, and their nanoseconds.
 const char* KeyInNanoseconds(const std::string& metric) {
@@ -105,15 +111,18 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   }
   ours["cache"] = Name(gpu.cache);
   ours["method"] = gpu.method;
-  SetUnlessEmpty(ours, "single_call", gpu.sampling != Sampling::kRepeated);
-  SetUnlessEmpty(ours, "attached", gpu.is_attached);
-  SetUnlessEmpty(ours, "of_range", gpu.is_range);
-  SetUnlessEmpty(ours, "of_program", gpu.sampling == Sampling::kProgram);
+  SetUnlessEmpty(ours, "single_call", !IsSampled(gpu.origin));
+  for (const auto& [origin, key] : kOriginKeys) SetUnlessEmpty(ours, key, gpu.origin == origin);
+  SetUnlessEmpty(ours, "has_overlap", gpu.has_overlap);
+  SetUnlessEmpty(ours, "time_is_chosen", gpu.time_is_chosen);
   SetUnlessEmpty(ours, "partial", gpu.partial);
   for (const Work& work : gpu.breakdown) {
     Json& line = ours["breakdown"].emplace_back(WorkToJson(work, timed || gpu.partial));
     if (const auto kept = gpu.kernel_calls.find(work.key.name); kept != gpu.kernel_calls.end())
       WriteCalls(kept->second, line);
+    if (const auto ends = gpu.kernel_intervals.find(work.key.name);
+        ends != gpu.kernel_intervals.end())
+      line["interval"] = IntervalToJson(ends->second);
     if (const auto read = gpu.kernel_counters.find(work.key.name);
         read != gpu.kernel_counters.end()) {
       for (const auto& [name, value] : read->second) line["counters"][name] = Number(value);
@@ -121,19 +130,16 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   }
   for (const Diagnosis& diagnosis : gpu.explanation)
     ours["explanation"].push_back(DiagnosisToJson(diagnosis));
-  if (gpu.versus) ours["versus"] = {{"name", gpu.versus->name}, {"bias", gpu.versus->bias.count()}};
+  if (gpu.versus) {
+    ours["versus"] = {{"name", gpu.versus->name}};
+    SetUnlessEmpty(ours["versus"], "metric", gpu.versus->metric);
+  }
   for (const auto& [name, time] : gpu.ranges) ours["ranges"][name] = time.count();
   for (const Gap& gap : gpu.gaps) ours["gaps"].push_back(GapToJson(gap));
-  if (gpu.bias) {
-    Json& bias = ours["bias"] = {{"check", NameIn(kBiasChecks, gpu.bias->check)}};
-    SetUnlessEmpty(bias, "gpu_time", gpu.bias->gpu_time.count());
-    SetUnlessEmpty(bias, "elapsed", gpu.bias->host_time.count());
-    bias["span_time"] = gpu.bias->span_time.count();
-    SetUnlessEmpty(bias, "kernel_share", gpu.bias->kernel_share);
-    SetUnlessEmpty(bias, "chance_overlap", gpu.bias->chance_overlap.count());
+  for (const auto& [kind, severity, text] : gpu.messages) {
+    ours["messages"].push_back(
+        {{"kind", Name(kind)}, {"severity", NameIn(kSeverities, severity)}, {"text", text}});
   }
-  SetUnlessEmpty(ours, "notes", gpu.notes);
-  SetUnlessEmpty(ours, "warnings", gpu.warnings);
   if (!gpu.timeline.empty())
     ours["timeline"] = TimelineToJson(gpu.timeline, gpu.breakdown, most_spans);
 }
@@ -144,36 +150,67 @@ GpuDetails ReadDetails(const Parsed& ours) {
   if (const Parsed& host = PartOf(ours, "host"); !host.is_null())
     gpu.host = {host.at("kind"), SecondsAt(host, "launch_cost"), host.value("ran_first", false)};
   gpu.cache = ours.at("cache") == Name(CacheMode::kHot) ? CacheMode::kHot : CacheMode::kCold;
-  gpu.is_attached = ours.value("attached", false);
-  gpu.is_range = ours.value("of_range", false);
-  if (ours.value("single_call", false)) gpu.sampling = Sampling::kOnce;
-  if (ours.value("of_program", false)) gpu.sampling = Sampling::kProgram;
+  if (ours.value("single_call", false)) gpu.origin = Origin::kTrace;
+  for (const auto& [origin, key] : kOriginKeys) {
+    if (ours.value(key, false)) gpu.origin = origin;
+  }
+  gpu.has_overlap = ours.value("has_overlap", false);
+  gpu.time_is_chosen = ours.value("time_is_chosen", false);
   gpu.method = WholeAt(ours, "method", 1);
   gpu.partial = ours.value("partial", false);
   for (const Parsed& line : PartOf(ours, "breakdown")) {
     const Work& work = gpu.breakdown.emplace_back(WorkFromJson(line));
     if (line.contains("calls")) gpu.kernel_calls[work.key.name] = ReadCalls(line);
+    if (line.contains("interval"))
+      gpu.kernel_intervals[work.key.name] = IntervalFromJson(line["interval"]);
     if (line.contains("counters")) line["counters"].get_to(gpu.kernel_counters[work.key.name]);
   }
   for (const Parsed& diagnosis : PartOf(ours, "explanation"))
     gpu.explanation.push_back(DiagnosisFromJson(diagnosis));
   if (const Parsed& versus = PartOf(ours, "versus"); !versus.is_null())
-    gpu.versus = {versus.at("name"), SecondsAt(versus, "bias")};
+    gpu.versus = {versus.at("name"), versus.value("metric", "")};
   for (const auto& [name, time] : PartOf(ours, "ranges").items())
     gpu.ranges[name] = Seconds(time.get<double>());
   for (const Parsed& gap : PartOf(ours, "gaps")) gpu.gaps.push_back(GapFromJson(gap));
-  if (const Parsed& bias = PartOf(ours, "bias"); !bias.is_null()) {
-    gpu.bias = {ValueIn<BiasCheck>(kBiasChecks, bias.at("check")),
-                SecondsAt(bias, "gpu_time"),
-                SecondsAt(bias, "elapsed"),
-                SecondsAt(bias, bias.contains("span_time") ? "span_time" : "elapsed"),
-                bias.value("kernel_share", 0.0),
-                SecondsAt(bias, "chance_overlap")};
-  }
   gpu.timeline = TimelineFromJson(PartOf(ours, "timeline"), gpu.breakdown);
-  gpu.notes = ours.value("notes", gpu.notes);
-  gpu.warnings = ours.value("warnings", gpu.warnings);
+  for (const Parsed& message : PartOf(ours, "messages")) {
+    gpu.messages.push_back({MessageKindNamed(message.at("kind").get<std::string>()),
+                            ValueIn<Message::Severity>(kSeverities, message.at("severity")),
+                            message.at("text")});
+  }
   return gpu;
+}
+
+// Methods 1 and 2 stored how much too long each time might be, and messages without a kind.
+void MigrateBiasAndWarnings(const Parsed& ours, GpuDetails& gpu, ObservationData& seen) {
+  for (const char* key : {"notes", "warnings"}) {
+    for (const std::string text : PartOf(ours, key))
+      gpu.messages.push_back(Say(MessageKind::kOther, gpu.origin, {text}));
+  }
+  const auto widen = [&](const char* metric, Seconds below, Seconds above = {}) {
+    if (const auto time = seen.values.find(metric); time != seen.values.end())
+      seen.intervals[metric] = {std::max(0.0, time->second - below.count()),
+                                time->second + above.count()};
+  };
+  if (gpu.versus && ours["versus"].contains("bias"))
+    widen("versus_time", SecondsAt(ours["versus"], "bias"));
+  const Parsed& bias = PartOf(ours, "bias");
+  if (bias.is_null()) return;
+  gpu.has_overlap = bias.at("check") == "whole_call";
+  widen("gpu_time", SecondsAt(bias, "gpu_time"), SecondsAt(bias, "chance_overlap"));
+  widen("span_time", SecondsAt(bias, bias.contains("span_time") ? "span_time" : "elapsed"));
+  widen("host_time", SecondsAt(bias, "elapsed"));
+  const auto less_share = [share = bias.value("kernel_share", 0.0)](double time) {
+    return Interval{time * (1 - share), time};
+  };
+  if (const auto time = seen.values.find("kernel_time"); time != seen.values.end())
+    seen.intervals["kernel_time"] = less_share(time->second);
+  for (const auto& [name, time] : gpu.ranges)
+    seen.intervals["range_time[" + name + "]"] = less_share(time.count());
+  for (const Work& work : gpu.breakdown) {
+    if (work.key.kind == ActivityKind::kKernel)
+      gpu.kernel_intervals[work.key.name] = less_share(work.time.count());
+  }
 }
 
 Json OurPart(const Judged& judged, std::size_t most_spans) {
@@ -198,6 +235,8 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
                                          {"message", check.message}});
     SetUnlessEmpty(limit, "evidence", check.evidence);
   }
+  for (const auto& [metric, ends] : seen.intervals)
+    ours["intervals"][metric] = IntervalToJson(ends);
   SetUnlessEmpty(ours, "least", seen.least);
   SetUnlessEmpty(ours, "absent", seen.absent);
   SetUnlessEmpty(ours, "shadowed", seen.shadowed);
@@ -297,7 +336,13 @@ Judged JudgedFromJson(const Parsed& entry) {
   seen.absent = ours.value("absent", seen.absent);
   seen.shadowed = ours.value("shadowed", seen.shadowed);
   seen.calls = ReadCalls(ours);
-  if (ours.contains("gpu")) RestoreFromBreakdown(seen.gpu.emplace(ReadDetails(ours)), seen);
+  for (const auto& [metric, ends] : PartOf(ours, "intervals").items())
+    seen.intervals[metric] = IntervalFromJson(ends);
+  if (ours.contains("gpu")) {
+    GpuDetails& gpu = seen.gpu.emplace(ReadDetails(ours));
+    RestoreFromBreakdown(gpu, seen);
+    MigrateBiasAndWarnings(ours, gpu, seen);
+  }
   for (auto& [metric, value] : seen.values) value *= StoredUnit(metric, seen);
   for (auto& [metric, values] : seen.calls) {
     const double unit = StoredUnit(metric, seen);

@@ -13,22 +13,22 @@ namespace kernelgate::internal {
 namespace {
 
 // What a further measurement of the row might read.
-Interval RangeOf(const Entry& entry, double time) {
-  const std::optional<Reading> reading = Metric("real_time").TryRead(*entry.typical);
-  const double error = 0.01 * entry.ValueOf("noise_pct").value_or(0) /
-                       std::sqrt(entry.ValueOf("samples").value_or(1));
-  const double noise = std::max(2 * error * time, InterquartileRange(entry.runs) / 2);
-  return {time - noise - (reading ? reading->value - reading->truth.low : 0), time + noise};
+Interval RangeOf(const Entry& entry, const std::string& metric) {
+  const Estimate time = entry.estimate(metric).value_or(Estimate());
+  const double between_runs = InterquartileRange(entry.runs) / 2;
+  return {time.low - between_runs, time.high + between_runs};
 }
 
 // Returns the standings in the order of the rows.
-std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows) {
+std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows,
+                                    const std::string& metric) {
   // Where memory happens to lie moves a time by about this much.
   constexpr double kTiedShare = 0.02;
   constexpr double kTiedTime = 150e-9;
   // A row may have a time from one run, and have failed in another.
-  const auto time_of = [](const Contestant* row) {
-    return row->entry->row.failure() == nullptr ? row->entry->time().value_or(HUGE_VAL) : HUGE_VAL;
+  const auto time_of = [&](const Contestant* row) {
+    const std::optional<Estimate> time = row->entry->estimate(metric);
+    return row->entry->row.failure() == nullptr && time ? time->value : HUGE_VAL;
   };
   const Contestant* const winner = *std::min_element(
       rows.begin(), rows.end(), [&](auto* a, auto* b) { return time_of(a) < time_of(b); });
@@ -43,7 +43,7 @@ std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows) 
       continue;
     }
     const bool is_tied = time - best <= std::max(kTiedShare * best, kTiedTime) ||
-                         RangeOf(*row->entry, time).low <= RangeOf(*winner->entry, best).high;
+                         RangeOf(*row->entry, metric).low <= RangeOf(*winner->entry, metric).high;
     standings.push_back({row == winner ? Standing::Kind::kWinner
                          : is_tied     ? Standing::Kind::kTied
                                        : Standing::Kind::kBehind,
@@ -66,23 +66,27 @@ std::pair<bool, double> PlaceOf(const Ranking::Variant& variant) {
 Ranking Rank(const std::vector<Contestant>& rows) {
   Ranking ranking;
   std::vector<std::string> sizes;
+  std::vector<const ObservationData*> timed;
   std::map<std::string, std::vector<const Contestant*>> by_size;
   for (const Contestant& row : rows) {
     if (by_size[row.size].empty()) sizes.push_back(row.size);
     by_size[row.size].push_back(&row);
-    if (const ObservationData& seen = *row.entry->typical;
-        seen.times && seen.gpu && ranking.title.empty()) {
-      ranking.title =
-          fmt::format("Ranking by {} on {}, {} cache", seen.time_metric, seen.gpu_name(),
-                      seen.gpu->is_attached ? "the suite's own" : Name(seen.cache()));
-    }
+    if (row.entry->typical->times && row.entry->typical->gpu) timed.push_back(row.entry->typical);
   }
+  if (timed.empty()) return ranking;
+  const ObservationData& first = *timed.front();
+  const std::string metric = TimeToCompare(timed);
+  const bool is_own = metric == first.time_metric;
+  ranking.title =
+      fmt::format("Ranking by {} on {}, {} cache{}", metric, first.gpu_name(),
+                  first.origin() == Origin::kAttachedLoop ? "the suite's own" : Name(first.cache()),
+                  is_own ? "" : ", as the GPU idles through much of it");
   std::map<std::string, std::map<std::string, Standing>> by_variant;
   for (const std::string& size : sizes) {
     const std::vector<const Contestant*>& rivals = by_size[size];
     if (rivals.size() < 2) continue;
     ranking.sizes.push_back(size);
-    const std::vector<Standing> standings = RankAtOneSize(rivals);
+    const std::vector<Standing> standings = RankAtOneSize(rivals, is_own ? "real_time" : metric);
     for (std::size_t i = 0; i < rivals.size(); ++i)
       by_variant[rivals[i]->variant].emplace(size, standings[i]);
   }

@@ -34,7 +34,7 @@ bool IsArgument(std::string_view part) {
 
 std::optional<double> DeclaredWork(const Entry& entry) {
   // Its rates are over a time of its own.
-  if (entry.typical->gpu && entry.typical->gpu->is_attached) return std::nullopt;
+  if (entry.typical->origin() == Origin::kAttachedLoop) return std::nullopt;
   for (const char* rate : {"flops_per_second", "bytes_per_second", "items_per_second"}) {
     if (const std::optional<double> value = entry.ValueOf(rate); value && entry.typical->times)
       return *value * entry.typical->times->real.count();
@@ -146,7 +146,7 @@ std::vector<Candidates> ByConditions(const std::vector<Entry>& entries) {
   std::map<std::string, Conditions> latest;  // By executable.
   for (const Entry& entry : entries) {
     if (entry.typical == nullptr || entry.typical->timer != Timer::kCupti ||
-        entry.typical->sampling() != Sampling::kRepeated || entry.verdict == Verdict::kSkipped)
+        !IsSampled(entry.typical->origin()) || entry.verdict == Verdict::kSkipped)
       continue;
     measured.push_back(&entry);
     if (entry.time()) latest.emplace(entry.row.id.executable, conditions_of(entry));

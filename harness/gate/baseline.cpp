@@ -22,9 +22,8 @@ Seconds Rounded(Seconds time) { return Seconds(Rounded(time.count())); }
 void CondenseDetails(GpuDetails& gpu) {
   gpu.kernel_calls.clear();
   gpu.timeline.clear();
-  gpu.notes.clear();
-  gpu.warnings.clear();
-  gpu.bias.reset();
+  gpu.messages.clear();
+  gpu.kernel_intervals.clear();
   for (auto& [kernel, counters] : gpu.kernel_counters) {
     for (auto& [name, value] : counters) value = AddsUp(name) ? value : Rounded(value);
   }
@@ -58,6 +57,7 @@ Observation Condense(const Row& row, const Terms& terms) {
   kept.repetition = 0;
   kept.repetitions = kept.iterations = 1;
   kept.values = kept.least = {};
+  kept.intervals.clear();
   kept.calls.clear();
   kept.absent.clear();
   // Without its reason, a metric would be restored from the breakdown.
@@ -100,14 +100,14 @@ std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
       return "Not stored in the baseline, as it has no valid time: " + (*run)->why_untimed;
   }
   // A whole program's runs are all in one observation.
-  if (row.Typical().sampling() != Sampling::kProgram && row.Runs() < kRunsForNoise) {
+  if (row.Typical().origin() != Origin::kProgram && row.Runs() < kRunsForNoise) {
     return fmt::format(
         "Not stored in the baseline, as only {} had it. Have every run measure the same rows.",
         CountOf(row.Runs(), "run"));
   }
   // A test is kept for its counts; the comparison weighs the noise of its time.
   const std::vector<double> times = row.Times();
-  if (!times.empty() && row.Typical().sampling() != Sampling::kOnce && !is_ignored) {
+  if (!times.empty() && !IsTracedPart(row.Typical().origin()) && !is_ignored) {
     const Seconds allowed(terms.tolerance.Of(Quantile(times, 0.5)));
     if (const Seconds spread(InterquartileRange(times)); spread > allowed) {
       return fmt::format(

@@ -39,7 +39,7 @@ bool IsNamedAfterScript(const Row& row) {
 std::string CommandNameOf(const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     const std::size_t at = row.id.executable.find(kBeforeCommandName);
-    if (row.Typical().gpu && row.Typical().gpu->is_range && at != std::string::npos)
+    if (row.Typical().origin() == Origin::kRange && at != std::string::npos)
       return row.id.executable.substr(at + 1);
   }
   return "";

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "gate/pace.hpp"
 #include "result/peaks.hpp"
 #include "result/selectors.hpp"
 
@@ -29,7 +30,8 @@ Check Describe(const Limit& limit, double value, Verdict verdict) {
 bool Splits(const Limit& limit, Interval interval) {
   if (limit.IsBound(interval.low) && limit.IsBound(interval.high)) return false;
   return limit.HoldsFor(interval.low) != limit.HoldsFor(interval.high) ||
-         (interval.low < limit.bound.value && limit.bound.value < interval.high);
+         (interval.low < limit.bound.value && limit.bound.value < interval.high &&
+          !limit.IsBound(interval.low) && !limit.IsBound(interval.high));
 }
 
 // A limit on a count must hold in every call.
@@ -57,24 +59,23 @@ Check CheckCount(const Limit& limit, const Reading& count, bool calls_are_known)
   return check;
 }
 
-Check CheckLevel(const Limit& limit, const Reading& reading, Sampling sampling) {
-  const Interval truth = reading.truth;
-  if (!Splits(limit, truth)) {
+Check CheckLevel(const Limit& limit, const Reading& reading, Origin origin) {
+  if (!Splits(limit, {reading.low, reading.high})) {
     return Describe(limit, reading.value,
                     limit.HoldsFor(reading.value) ? Verdict::kPass : Verdict::kFail);
   }
-  const bool may_be_less = truth.low < reading.value &&
-                           (limit.bound.value <= reading.value || truth.high <= reading.value);
+  const auto end = [&](double value) {
+    const Quantity quantity = {value, limit.bound.unit};
+    return Format(quantity, DigitsToTellApart(quantity, limit.bound.value));
+  };
   Check check = Describe(limit, reading.value, Verdict::kInvalid);
   check.message += fmt::format(
-      ", but the tracer's bias could decide this: the true value may be {}. {}, or move the limit "
-      "clear of that range.",
-      Format({may_be_less ? truth.low : truth.high, limit.bound.unit}),
-      sampling != Sampling::kRepeated ? "Time the work with Measure, which checks for the bias"
-      : limit.metric.text() == "host_time" || limit.metric.text() == "span_time" ||
-              limit.metric.text() == "cpu_time"
-          ? "Limit gpu_time instead"
-          : "Measure these kernels on one stream and outside a graph");
+      ", but the true value lies anywhere from {} to {}. Move the limit clear of that range{}.",
+      end(reading.low), end(reading.high),
+      !IsSampled(origin) ? ", or time the work with Measure"
+      : IncludesTheHost(limit.metric.text()) || limit.metric.text() == "cpu_time"
+          ? ", or limit gpu_time"
+          : "");
   return check;
 }
 
@@ -90,8 +91,10 @@ std::optional<std::string> FindSlip(const Limit& limit, const ObservationData& s
     return fmt::format("Without a unit it means {}, which is next to nothing. Write the unit.",
                        Format(limit.bound));
   }
-  const std::optional<OverPeak> over = FindRateOverPeak(limit.metric.text(), seen);
-  return over && over->is_doubted ? over->text : FindPartialMatch(limit.metric, seen);
+  const std::optional<Message> over = FindRateOverPeak(limit.metric.text(), seen);
+  return over && over->severity == Message::Severity::kUnsure
+             ? over->text
+             : FindPartialMatch(limit.metric, seen);
 }
 
 Check CheckResult(const Limit& limit, const ValueOrReason& result, const ObservationData& seen) {
@@ -102,11 +105,11 @@ Check CheckResult(const Limit& limit, const ValueOrReason& result, const Observa
   const auto& reading = std::get<Reading>(result);
   // The calls must bear out the extremes: a baseline keeps only the largest of each process.
   const auto [least, most] = std::minmax_element(reading.calls.begin(), reading.calls.end());
-  const bool calls_are_known =
-      !reading.calls.empty() && *least == reading.least && *most == reading.value;
+  const bool calls_are_known = seen.origin() != Origin::kAttachedLoop && !reading.calls.empty() &&
+                               *least == reading.least && *most == reading.value;
   Check check = limit.metric.kind() == Metric::Kind::kCount
                     ? CheckCount(limit, reading, calls_are_known)
-                    : CheckLevel(limit, reading, seen.sampling());
+                    : CheckLevel(limit, reading, seen.origin());
   if (const std::optional<std::string> slip = FindSlip(limit, seen)) {
     check.verdict = std::max(check.verdict, Verdict::kUnsure);
     check.message += ". " + *slip;

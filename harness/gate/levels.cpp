@@ -87,12 +87,12 @@ Finding Compare(const std::string& name, const Metric& metric, const Sides& side
   if (shift.noise_measured) return finding(kind, move + " in " + runs);
   const std::string text = move + " in " + runs + ", so noise was not measured";
   // One traced call, with its costs of first use, is too rough to judge by.
-  if (sides.new_run.sampling() == Sampling::kRepeated || sides.after.Runs() >= kRunsForNoise)
+  if (IsSampled(sides.new_run.origin()) || sides.after.Runs() >= kRunsForNoise)
     return finding(kind, text);
   return is_down ? finding(Change::Kind::kSame, "") : finding(Change::Kind::kUnsure, text);
 }
 
-bool IsRepeated(const Sides& sides) { return sides.new_run.sampling() == Sampling::kRepeated; }
+bool IsRepeated(const Sides& sides) { return IsSampled(sides.new_run.origin()); }
 
 // A few more runs show whether a row that may be noisy is so.
 void AskForSpread(bool may_be_noisy, const Sides& sides, Finding& finding) {
@@ -109,8 +109,7 @@ bool MayVaryBetweenProcesses(const ObservationData& run, double allowed) {
   double on_bus = 0;
   for (const Metric* copies : {&to_device, &to_host})
     on_bus += copies->TryRead(run).value_or(Reading()).value;
-  return kBusNoise * on_bus > allowed ||
-         (run.gpu && run.gpu->bias && run.gpu->bias->check == BiasCheck::kWholeCall);
+  return kBusNoise * on_bus > allowed || (run.gpu && run.gpu->has_overlap);
 }
 
 bool HostMayVary(const Sides& sides, double allowed) {
@@ -188,10 +187,9 @@ Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
   static const Metric host_time("host_time");
   if (const std::optional<Finding> untimed = FindUntimedRun(sides)) return *untimed;
   if (!sides.old_run.times || !sides.new_run.times) return {Change::Kind::kSame};
-  const bool is_range = sides.new_run.gpu && sides.new_run.gpu->is_range;
+  const bool is_range = sides.new_run.origin() == Origin::kRange;
   // One call of a test varies too much to be held to less, unless both sides ran in turns.
-  const bool is_rough =
-      sides.new_run.sampling() == Sampling::kOnce && !is_range && !sides.ran_in_turns;
+  const bool is_rough = sides.new_run.origin() == Origin::kTrace && !sides.ran_in_turns;
   const Tolerance tolerance = {std::max(is_rough ? kMostByLoad : 0.1, of_time_column.share),
                                std::max(20e-6, of_time_column.seconds)};
   Finding finding = IfBothHave(host_time, sides, [&](Interval, Interval) {
@@ -202,8 +200,7 @@ Finding CompareHostTime(const Sides& sides, Tolerance of_time_column) {
   const double time = sides.old_run.times->cpu.count();
   std::optional<std::string> doubt = WhyHostsDiffer(sides);
   // No launch of ours tells how loaded the host of an unmodified program was.
-  if (!doubt && (is_range || sides.new_run.sampling() == Sampling::kProgram) &&
-      !sides.ran_in_turns &&
+  if (!doubt && (is_range || sides.new_run.origin() == Origin::kProgram) && !sides.ran_in_turns &&
       std::abs(finding.moved_by) < kMostByLoad * std::min(time, time + finding.moved_by))
     doubt = fmt::format("a loaded host can do that to a {}. Use --against",
                         is_range ? "range" : "whole program");

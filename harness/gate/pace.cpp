@@ -56,7 +56,7 @@ std::optional<std::string> WhyHostsDiffer(const Sides& sides) {
     return (*run)->gpu && (*run)->gpu->host.ran_first;
   };
   const std::vector<const Judged*>& runs = sides.after.observations;
-  if (sides.new_run.sampling() == Sampling::kOnce && !sides.old_run.gpu->host.ran_first &&
+  if (IsTracedPart(sides.new_run.origin()) && !sides.old_run.gpu->host.ran_first &&
       std::all_of(runs.begin(), runs.end(), ran_first))
     return "it now runs first, and so pays for what is loaded on first use. Use the same filter";
   const double slowness = HostSlowness(sides);

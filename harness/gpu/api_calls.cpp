@@ -159,6 +159,10 @@ LaunchReader LaunchReaderOf(std::string_view function) {
   return nullptr;
 }
 
+CUstream StreamOfGraphLaunch(std::string_view function, const void* parameters) {
+  return Meant(PointerAt<CUstream>(parameters, 1), IsPerThread(function));
+}
+
 KernelFacts AskAbout(const Driver& driver, CUfunction kernel) {
   // A launch takes either a function or a kernel, and each has its own queries.
   constexpr CUfunction_attribute kLocal = CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;

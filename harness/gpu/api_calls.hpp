@@ -39,6 +39,8 @@ using LaunchReader = KernelLaunch (*)(const void* parameters);
 /// Null for any other function.
 LaunchReader LaunchReaderOf(std::string_view function);
 
+CUstream StreamOfGraphLaunch(std::string_view function, const void* parameters);
+
 struct KernelFacts {
   const char* symbol;  ///< Null where the driver is too old to say.
   std::uint32_t local_bytes;

@@ -29,9 +29,6 @@ CallWatcher::CallWatcher(const Driver& driver, const Cupti& cupti,
 
 // By name, as each call has several ids and the loaded CUPTI may know more than our headers.
 CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
-  // Watching a launch in both the runtime and the driver slows it. From CUDA 13 the driver alone
-  // sees nearly every failed launch, so timed calls are watched only there.
-  const bool spare_launches = domain == CUPTI_CB_DOMAIN_RUNTIME_API && cupti_.Version() >= 130000;
   Functions functions(kBeyondAnyCallback);
   for (CUpti_CallbackId id = 1; id < kBeyondAnyCallback; ++id) {
     const char* name = nullptr;
@@ -39,31 +36,30 @@ CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
       // What <<<>>> calls has a name that users never write.
       const std::string_view plain = PlainName(name);
       const std::optional<CallKind> kind = Classify(name);
-      functions[id] = {
-          kind, plain.substr(std::min(plain.find("cu"), plain.size())),
-          spare_launches && kind == CallKind::kLaunch ? Scrutiny::kWatchful : Scrutiny::kLean,
-          Has(plain, "Synchronize") || kind == CallKind::kBlockingCopy, LaunchReaderOf(name)};
+      functions[id] = {kind, plain.substr(std::min(plain.find("cu"), plain.size())),
+                       Has(plain, "Synchronize") || kind == CallKind::kBlockingCopy,
+                       LaunchReaderOf(name)};
     }
   }
   return functions;
 }
 
-void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions,
-                         std::optional<Scrutiny> scrutiny) const {
+void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions, bool on) const {
   for (CUpti_CallbackId id = 0; id < functions.size(); ++id) {
-    const Function& function = functions[id];
-    const bool on = scrutiny >= function.watched_from;
-    if (!function.kind || on == (scrutiny_ >= function.watched_from)) continue;
+    if (!functions[id].kind) continue;
     cupti_.Check(cupti_.cuptiEnableCallback(on ? 1 : 0, subscriber_, domain, id),
                  "watch CUDA's calls");
   }
 }
 
-void CallWatcher::Watch(std::optional<Scrutiny> scrutiny) {
-  Enable(CUPTI_CB_DOMAIN_DRIVER_API, of_driver_, scrutiny);
-  Enable(CUPTI_CB_DOMAIN_RUNTIME_API, of_runtime_, scrutiny);
-  scrutiny_ = scrutiny;
-  explaining_ = scrutiny == Scrutiny::kExplaining;
+// The runtime refuses some launches before the driver sees them, so both are watched.
+void CallWatcher::Watch(std::optional<CallbackLevel> level) {
+  if (level.has_value() != level_.has_value()) {
+    Enable(CUPTI_CB_DOMAIN_DRIVER_API, of_driver_, level.has_value());
+    Enable(CUPTI_CB_DOMAIN_RUNTIME_API, of_runtime_, level.has_value());
+  }
+  level_ = level;
+  explaining_ = level == CallbackLevel::kStacks;
   for (std::atomic<int>& taken : stacks_taken_) taken = 0;
 }
 
@@ -116,9 +112,9 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
     return;
   HostCall noted{
       kind, call.correlationId, 0, {function.name, std::move(ranges), nullptr, std::move(entries)}};
-  if ((explaining_ || noted.origin.entries) &&
+  if ((explaining_ || noted.site.entries) &&
       stacks_taken_.at(static_cast<std::size_t>(kind))++ < kMostStacks) {
-    NoteCaller(noted.origin);
+    NoteCaller(noted.site);
   }
   if (function.is_timed) {
     std::uint64_t now = 0;
@@ -126,7 +122,7 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
     noted.waited = {Nanoseconds(*call.correlationData), Nanoseconds(now)};
   }
   const auto keep_also_as = [&](CallKind other) {
-    Keep({other, call.correlationId, 0, noted.origin});
+    Keep({other, call.correlationId, 0, noted.site});
   };
   if (std::exchange(is_new_thread, false)) keep_also_as(CallKind::kNewThread);
   if (kind == CallKind::kGraphLaunch &&
@@ -138,9 +134,8 @@ void CallWatcher::Note(const Function& function, const CUpti_CallbackData& call)
     if (kind != CallKind::kMemset) return;  // A record of the copy must not count as a second wait.
   }
   const bool record_says_all = kind == CallKind::kLaunch || kind == CallKind::kMemset;
-  const Origin& origin = noted.origin;
-  if (record_says_all && !origin.ranges && !origin.stack && !origin.caller && !origin.entries)
-    return;
+  const CallSite& site = noted.site;
+  if (record_says_all && !site.ranges && !site.stack && !site.caller && !site.entries) return;
   const bool may_wait = kind == CallKind::kWait || kind == CallKind::kHiddenWait;
   if (may_wait && SkipsItsWait(function.name, call.functionParams)) return;
   if (kind == CallKind::kAllocation)
@@ -170,7 +165,7 @@ void CallWatcher::Rename(const Function& function, std::uint32_t correlation) {
   const std::lock_guard lock(mutex_);
   for (std::size_t back = 1; back <= std::min(calls_.size(), kMostInBetween); ++back) {
     HostCall& call = calls_[calls_.size() - back];
-    if (call.correlation == correlation) call.origin.function = function.name;
+    if (call.correlation == correlation) call.site.function = function.name;
   }
 }
 

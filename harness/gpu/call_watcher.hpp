@@ -35,7 +35,7 @@ class CallWatcher {
               FailedCalls& failed_calls);
 
   /// Pass nullopt to turn the callbacks off.
-  void Watch(std::optional<Scrutiny> scrutiny);
+  void Watch(std::optional<CallbackLevel> level);
   /// Whether calls that succeed are kept, as they are at first.
   void set_keeps_calls(bool keeps) { keeps_calls_ = keeps; }
 
@@ -55,15 +55,13 @@ class CallWatcher {
   struct Function {
     std::optional<CallKind> kind;
     std::string_view name;
-    Scrutiny watched_from = Scrutiny::kLean;
     bool is_timed = false;
     LaunchReader read_launch = nullptr;
   };
   using Functions = std::vector<Function>;  // By callback id.
 
   Functions List(CUpti_CallbackDomain domain) const;
-  void Enable(CUpti_CallbackDomain domain, const Functions& functions,
-              std::optional<Scrutiny> scrutiny) const;
+  void Enable(CUpti_CallbackDomain domain, const Functions& functions, bool on) const;
   void LearnDefaultStream();
   void Note(const Function& function, const CUpti_CallbackData& call);
   bool HasHostWork(CUgraphExec graph);
@@ -76,7 +74,7 @@ class CallWatcher {
   FailedCalls& failed_calls_;
   const Functions of_driver_;
   const Functions of_runtime_;
-  std::optional<Scrutiny> scrutiny_;
+  std::optional<CallbackLevel> level_;
   std::atomic<bool> explaining_ = false;
   std::atomic<bool> keeps_calls_ = true;
   std::array<std::atomic<int>, static_cast<std::size_t>(CallKind::kPoolFree) + 1>

@@ -29,6 +29,7 @@ void Contexts::OnCreated(CUcontext context) {
 }
 
 void Contexts::OnDestroyed(CUcontext context) {
+  SetLatestStream(nullptr);
   const std::lock_guard lock(mutex_);
   seen_.erase(std::remove(seen_.begin(), seen_.end(), context), seen_.end());
 }
@@ -56,6 +57,15 @@ std::vector<CUcontext> Contexts::Live() {
     }
   }
   return live;
+}
+
+CUstream Contexts::LatestStream() const {
+  CUstream stream = latest_stream_;
+  CUcontext current = nullptr;
+  CUcontext owner = nullptr;
+  driver_.cuCtxGetCurrent(&current);
+  return driver_.cuStreamGetCtx(stream, &owner) == CUDA_SUCCESS && owner == current ? stream
+                                                                                    : nullptr;
 }
 
 std::optional<unsigned long long> Contexts::Id(CUcontext context) const {

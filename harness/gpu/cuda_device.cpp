@@ -43,7 +43,7 @@ CUcontext CudaDevice::Home() {
 OwnWork& CudaDevice::WorkIn(CUcontext current) {
   unsigned long long id = 0;
   driver_.Check(driver_.cuCtxGetId(current, &id), "use a CUDA context");
-  return work_.try_emplace(id, driver_).first->second;
+  return work_.try_emplace(id, driver_, contexts_).first->second;
 }
 
 GpuInfo CudaDevice::Prepare(CacheMode cache) {
@@ -106,9 +106,11 @@ void CudaDevice::Synchronize() {
 }
 
 void CudaDevice::UnpinCache() {
+  const OwnCalls own;
   for (CUcontext context : contexts_.Live()) {
     const ContextScope scope(driver_, context);
-    driver_.cuCtxResetPersistingL2Cache();  // It fails on GPUs that cannot pin lines.
+    if (const auto work = work_.find(contexts_.Id(context).value_or(0)); work != work_.end())
+      work->second.LaunchUnpin();
   }
 }
 
@@ -143,7 +145,7 @@ Seconds CudaDevice::LaunchCost() {
     cost = Seconds(std::chrono::steady_clock::now() - start).count();
   }
   Synchronize();
-  return Seconds(MiddleMean(costs));
+  return Seconds(InterquartileMean(costs));
 }
 
 const OwnWork& CudaDevice::Spin(Seconds duration) {
@@ -156,16 +158,6 @@ const OwnWork& CudaDevice::Spin(Seconds duration) {
 }
 
 double CudaDevice::ReadSmClock() { return Spin(kClockKernel).spin_hertz(); }
-
-std::optional<std::uint64_t> CudaDevice::FreeBytes() {
-  const std::vector<CUcontext> live = contexts_.Live();
-  if (std::find(live.begin(), live.end(), home_) == live.end()) return std::nullopt;
-  const ContextScope scope(driver_, home_);
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (driver_.cuMemGetInfo(&free, &total) != CUDA_SUCCESS) return std::nullopt;
-  return free;
-}
 
 // Longer than any process's turn.
 Seconds CudaDevice::LongestPause() { return Spin(std::chrono::milliseconds(8)).spin_pause(); }

@@ -37,14 +37,12 @@ class CudaDevice final : public Device {
   void LaunchEmptyGrid(double blocks_on_each) override;
   Seconds LaunchCost() override;
   double ReadSmClock() override;
-  void KeepBusy(Seconds time) override { Spin(time); }
-  std::optional<std::uint64_t> FreeBytes() override;
   Seconds LongestPause() override;
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
   bool TimesWholeCallsOnHost() override;
   void StartTimingLaunches(const std::set<std::string_view>& kernels) override;
   void StopTimingLaunches() override { launch_timer_.Stop(); }
-  std::vector<Work> TimedLaunches() override { return launch_timer_.Read(); }
+  TimedKernels TimedLaunches() override { return launch_timer_.Read(); }
   std::vector<std::string> Throttling() override;
 
  private:

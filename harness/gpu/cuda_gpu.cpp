@@ -103,7 +103,7 @@ class CudaGpu final : public Gpu {
     return devices_;
   }
 
-  Tenants ListTenants(const std::string& uuid) override { return ReadTenants(uuid); }
+  GpuProcesses ListProcesses(const std::string& uuid) override { return ReadProcesses(uuid); }
 
   Installation InspectInstallation() override {
     Installation found;

@@ -106,11 +106,12 @@ void CuptiTracer::AwaitSubscription() {
 void CuptiTracer::Unsubscribe() noexcept {
   if (subscriber_ == nullptr) return;
   try {
-    SetMode(TraceMode::kOff, Scrutiny::kLean);
+    SetMode(TraceMode::kOff, CallbackLevel::kCalls);
     Discard();  // A buffer that is still lent would be returned to the next tool.
   } catch (const std::exception&) {
     // The measurement that has just ended has reported it.
   }
+  contexts_.SetLatestStream(nullptr);
   cupti_.cuptiUnsubscribe(std::exchange(subscriber_, nullptr));
 }
 
@@ -122,6 +123,7 @@ void CuptiTracer::Listen() {
   for (const auto& [domain, id] : kContextEnders) listen(domain, id);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+  listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
   listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
 #if CUPTI_API_VERSION >= 20
@@ -165,6 +167,9 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     watcher_.OnExit(domain, id, call);
     if (!of_driver || !Succeeded(call)) return;
     if (!OwnCalls::active()) events_.OnExit(id, call);
+    if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+        id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz)
+      contexts_.SetLatestStream(StreamOfGraphLaunch(call.functionName, call.functionParams));
     if (IsInstantiation(id)) {
       const auto& made = *static_cast<const Instantiation*>(call.functionParams);
       watcher_.NoteGraph(*made.executable, MayHaveHostWork(driver_, made.graph));
@@ -182,8 +187,11 @@ void CuptiTracer::OnLaunch(LaunchReader read, CUpti_CallbackId id, const CUpti_C
   }
   if (is_timed) launch_timer_.After();
   watcher_.OnExit(CUPTI_CB_DOMAIN_DRIVER_API, id, call);
-  if (loaded_code_.names_mislead() && mode_ == TraceMode::kConcurrent && Succeeded(call))
-    IdentifyLaunch(read(call.functionParams).kernel, call);
+  if (!Succeeded(call)) return;
+  const KernelLaunch launch = read(call.functionParams);
+  contexts_.SetLatestStream(launch.stream);
+  if (loaded_code_.names_mislead() && mode_ == TraceMode::kConcurrent)
+    IdentifyLaunch(launch.kernel, call);
 }
 
 void CuptiTracer::StartLaunchTimer(const KernelLaunch& launch, const CUpti_CallbackData& call) {
@@ -202,6 +210,7 @@ void CuptiTracer::IdentifyLaunch(CUfunction kernel, const CUpti_CallbackData& ca
 }
 
 void CuptiTracer::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) return contexts_.SetLatestStream(nullptr);
   loaded_code_.ForgetHandles();
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
     const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
@@ -228,10 +237,10 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
                on ? "start recording" : "stop recording");
 }
 
-void CuptiTracer::SetMode(TraceMode mode, Scrutiny scrutiny) {
+void CuptiTracer::SetMode(TraceMode mode, CallbackLevel level) {
   const bool on = mode == TraceMode::kConcurrent;
   watcher_.set_keeps_calls(on);
-  watcher_.Watch(mode != TraceMode::kOff ? std::optional(scrutiny) : std::nullopt);
+  watcher_.Watch(mode != TraceMode::kOff ? std::optional(level) : std::nullopt);
   if (on != (mode_ == TraceMode::kConcurrent)) {
     for (const auto kind : {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                             CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {

@@ -28,7 +28,7 @@ class CuptiTracer final : public Tracer {
   /// Leaves CUPTI to another tool. It is never finalised, as that is not safe.
   void Unsubscribe() noexcept;
 
-  void SetMode(TraceMode mode, Scrutiny scrutiny) override;
+  void SetMode(TraceMode mode, CallbackLevel level) override;
   Mark Now() override;
   Mark ReadClocks() override;
   Records Drain() override;

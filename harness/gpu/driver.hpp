@@ -45,7 +45,8 @@ struct Driver {
   KERNELGATE_IMPORT(cuMemGetInfo);
   KERNELGATE_IMPORT(cuMemAlloc);
   KERNELGATE_IMPORT(cuMemHostAlloc);
-  KERNELGATE_IMPORT(cuStreamCreate);
+  KERNELGATE_IMPORT(cuCtxGetLimit);
+  KERNELGATE_IMPORT(cuStreamGetCtx);
   KERNELGATE_IMPORT(cuEventCreate);
   KERNELGATE_IMPORT(cuEventRecord);
   KERNELGATE_IMPORT(cuStreamIsCapturing);

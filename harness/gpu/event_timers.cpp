@@ -1,7 +1,5 @@
 #include "gpu/event_timers.hpp"
 
-#include <pthread.h>
-
 #include <utility>
 
 #include "gpu/api_calls.hpp"
@@ -39,10 +37,6 @@ std::vector<EventSpan> EventTimers::Take() {
 }
 
 void EventTimers::OnExit(CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  struct Marking {
-    CUevent event;
-    std::uintptr_t stream;
-  };
   struct Reading {
     const float* milliseconds;
     CUevent start;
@@ -52,17 +46,13 @@ void EventTimers::OnExit(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   if (role == roles_.end()) return;
   const std::lock_guard lock(mutex_);
   if (role->second == Role::kRecords) {
-    const auto& mark = *static_cast<const Marking*>(call.functionParams);
-    // The handle of a default stream may mean another stream in each thread.
-    const bool is_default = mark.stream <= reinterpret_cast<std::uintptr_t>(CU_STREAM_PER_THREAD);
-    recorded_by_[mark.event] = {call.correlationId, is_default ? pthread_self() : mark.stream};
+    recorded_by_[*static_cast<const CUevent*>(call.functionParams)] = call.correlationId;
     return;
   }
   const auto& read = *static_cast<const Reading*>(call.functionParams);
   if (recorded_by_.count(read.start) == 0 || recorded_by_.count(read.stop) == 0) return;
-  spans_.push_back({recorded_by_[read.start].call, recorded_by_[read.stop].call,
-                    std::chrono::duration<double, std::milli>(*read.milliseconds),
-                    recorded_by_[read.stop].stream});
+  spans_.push_back({recorded_by_[read.start], recorded_by_[read.stop],
+                    std::chrono::duration<double, std::milli>(*read.milliseconds)});
 }
 
 }  // namespace kernelgate::internal

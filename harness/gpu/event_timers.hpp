@@ -23,16 +23,12 @@ class EventTimers {
 
  private:
   enum class Role : std::uint8_t { kRecords, kReads };
-  struct Recording {
-    std::uint32_t call;
-    std::uintptr_t stream;
-  };
 
   const Cupti& cupti_;
   const CUpti_SubscriberHandle& subscriber_;
   std::map<CUpti_CallbackId, Role> roles_;
   std::mutex mutex_;
-  std::map<CUevent, Recording> recorded_by_;
+  std::map<CUevent, std::uint32_t> recorded_by_;  // The correlation id of that call.
   std::vector<EventSpan> spans_;
 };
 

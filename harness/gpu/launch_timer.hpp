@@ -2,12 +2,13 @@
 
 #include <atomic>
 #include <mutex>
+#include <random>
 #include <set>
 #include <vector>
 
 #include "gpu/api_calls.hpp"
 #include "gpu/own_work.hpp"
-#include "trace/sample.hpp"
+#include "measure/gpu.hpp"
 
 namespace kernelgate::internal {
 
@@ -23,8 +24,8 @@ class LaunchTimer {
   /// `work` belongs to `context`. It and the names must last until Stop.
   void Start(CUcontext context, OwnWork& work, const std::set<std::string_view>& kernels);
   void Stop();
-  /// Each launch, once the device is idle.
-  std::vector<Work> Read();
+  /// Once the device is idle. Of very many launches it times a random sample, and scales that up.
+  TimedKernels Read();
 
   // Called from CUPTI's callback, on the launching thread.
   bool active() const { return active_; }
@@ -33,7 +34,7 @@ class LaunchTimer {
 
  private:
   struct Timed {
-    DeviceRecord launch;
+    std::string_view kernel;  // Empty where its events came too late.
     EventPair events;
   };
 
@@ -43,7 +44,11 @@ class LaunchTimer {
   CUcontext context_ = nullptr;
   OwnWork* work_ = nullptr;
   const std::set<std::string_view>* kernels_ = nullptr;
+  TimedKernels launched_;
+  std::size_t launches_ = 0;
   std::vector<Timed> timed_;
+  std::size_t place_ = 0;    // Of the launch in progress.
+  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): runs should repeat.
   CUstream stream_ = nullptr;
   Seconds hold_{};
   std::chrono::steady_clock::time_point held_since_;

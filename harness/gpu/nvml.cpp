@@ -100,21 +100,21 @@ std::string DriverRelease() {
   return text.data();
 }
 
-Tenants ReadTenants(const std::string& uuid) {
-  Tenants tenants;
+GpuProcesses ReadProcesses(const std::string& uuid) {
+  GpuProcesses holders;
   Handle device = nullptr;
   try {
     device = Find(TheNvml(), uuid);
-    tenants.processes = ListProcesses("nvmlDeviceGetComputeRunningProcesses_v3", device);
+    holders.processes = ListProcesses("nvmlDeviceGetComputeRunningProcesses_v3", device);
   } catch (const Error& error) {
     return {{}, {}, error.what()};
   }
   try {
-    tenants.mps_clients = ListProcesses("nvmlDeviceGetMPSComputeRunningProcesses_v3", device);
+    holders.mps_clients = ListProcesses("nvmlDeviceGetMPSComputeRunningProcesses_v3", device);
   } catch (const Error&) {
     // Many GPUs have no such list. If MPS is on, AddNeighbours then assumes other clients.
   }
-  return tenants;
+  return holders;
 }
 
 std::vector<std::string> ReadThrottling(const std::string& uuid) {

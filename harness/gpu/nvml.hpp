@@ -15,7 +15,7 @@ std::size_t ProcessEntryBytes(const std::string& driver_release);
 
 // These change no setting, need no privilege and throw nothing.
 
-Tenants ReadTenants(const std::string& uuid);
+GpuProcesses ReadProcesses(const std::string& uuid);
 std::vector<std::string> ReadThrottling(const std::string& uuid);
 /// Such as "580.65.06"; empty where it cannot be read.
 std::string DriverRelease();

@@ -49,3 +49,30 @@ extern "C" __global__ void kernelgate_flush(uint4* data, std::uint64_t count, bo
   // Keeps the loads from being optimised away.
   if (bits == 1 && never) data->x = bits;
 }
+
+// Lines that a kernel has pinned in L2 give way only to other pinned ones. So these two pin so many
+// lines of ours, and then make them ordinary. They need compute capability 8.0.
+extern "C" __global__ void kernelgate_pin(uint4* data, std::uint64_t lines, bool never) {
+#if __CUDA_ARCH__ >= 800
+  unsigned bits = 0;
+  const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
+  for (std::uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < lines; i += stride) {
+    unsigned value;
+    asm volatile(
+        "{ .reg .b64 policy; createpolicy.fractional.L2::evict_last.b64 policy, 1.0;"
+        "ld.global.L2::cache_hint.u32 %0, [%1], policy; }"
+        : "=r"(value)
+        : "l"(data + 8 * i));
+    bits ^= value;
+  }
+  if (bits == 1 && never) data->x = bits;
+#endif
+}
+
+extern "C" __global__ void kernelgate_unpin(uint4* data, std::uint64_t lines) {
+#if __CUDA_ARCH__ >= 800
+  const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
+  for (std::uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < lines; i += stride)
+    asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(data + 8 * i));
+#endif
+}

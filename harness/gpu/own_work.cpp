@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -42,7 +43,8 @@ CUresult LoadOwnKernels(const Driver& driver, CUmodule& module) {
 
 }  // namespace
 
-OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
+OwnWork::OwnWork(const Driver& driver, const Contexts& contexts)
+    : driver_(driver), contexts_(contexts) {
   const auto check = [&](CUresult result) { driver_.Check(result, "load kernelgate's kernels"); };
   CUmodule module = nullptr;
   void* mapped = nullptr;
@@ -52,7 +54,8 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
   check(driver_.cuModuleGetFunction(&spin_, module, "kernelgate_spin"));
   check(driver_.cuModuleGetFunction(&hold_, module, "kernelgate_hold"));
   check(driver_.cuModuleGetFunction(&flush_, module, "kernelgate_flush"));
-  check(driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
+  check(driver_.cuModuleGetFunction(&pin_, module, "kernelgate_pin"));
+  check(driver_.cuModuleGetFunction(&unpin_, module, "kernelgate_unpin"));
   timer_ = MakeEvents();
   check(driver_.cuMemHostAlloc(&mapped, 2 * sizeof(double), CU_MEMHOSTALLOC_DEVICEMAP));
   spin_found_ = static_cast<double*>(mapped);
@@ -61,18 +64,18 @@ OwnWork::OwnWork(const Driver& driver) : driver_(driver) {
       2 * static_cast<std::size_t>(driver_.Attribute(device_, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
 }
 
-void OwnWork::LaunchEmpty() const { Launch(empty_, 1, 32, nullptr, stream_); }
+void OwnWork::LaunchEmpty() const { Launch(empty_, 1, 32, nullptr, contexts_.LatestStream()); }
 
-// On the default stream, as most bodies are: what events add differs between streams.
 void OwnWork::LaunchEmptyGrid(double blocks_on_each) const {
-  Launch(empty_, static_cast<int>(blocks_on_each * multiprocessors_), 32, nullptr, nullptr);
+  Launch(empty_, static_cast<int>(blocks_on_each * multiprocessors_), 32, nullptr,
+         contexts_.LatestStream());
 }
 
 void OwnWork::LaunchSpin(Seconds duration) const {
   auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(duration).count());
   double* found = spin_found_;
   std::array<void*, 2> arguments = {&nanoseconds, &found};
-  Launch(spin_, 1, 1, arguments.data(), stream_);
+  Launch(spin_, 1, 1, arguments.data(), contexts_.LatestStream());
 }
 
 void OwnWork::Hold(CUstream stream, Seconds duration) const {
@@ -94,11 +97,31 @@ void OwnWork::LaunchFlush() {
   std::uint64_t loads = flush_bytes_ / kBytesPerLoad;
   bool never = false;
   std::array<void*, 3> arguments = {&flush_buffer_, &loads, &never};
-  Launch(flush_, 8 * multiprocessors_, 256, arguments.data(), stream_);
+  Launch(flush_, 8 * multiprocessors_, 256, arguments.data(), contexts_.LatestStream());
+}
+
+void OwnWork::LaunchUnpin() {
+  constexpr std::size_t kBytesPerLine = 128;
+  constexpr std::size_t kTimesTheRoom = 3;  // Once does not displace all; twice was seen to.
+  std::size_t room = 0;
+  driver_.cuCtxGetLimit(&room, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+  if (room == 0 || flush_buffer_ == 0) return;
+  // The driver's own way uses a second stream, so it is only for where our PTX had to be loaded.
+  int compiled_for = 0;
+  driver_.cuFuncGetAttribute(&compiled_for, CU_FUNC_ATTRIBUTE_PTX_VERSION, pin_);
+  if (compiled_for < 80) {
+    driver_.cuCtxResetPersistingL2Cache();
+    return;
+  }
+  std::uint64_t lines = std::min(kTimesTheRoom * room, flush_bytes_) / kBytesPerLine;
+  bool never = false;
+  std::array<void*, 3> arguments = {&flush_buffer_, &lines, &never};
+  for (CUfunction kernel : {pin_, unpin_})
+    Launch(kernel, 8 * multiprocessors_, 256, arguments.data(), contexts_.LatestStream());
 }
 
 void OwnWork::StartTimer(CUcontext context) const {
-  driver_.Check(driver_.cuEventRecord(timer_.start, stream_), "start a timer");
+  driver_.Check(driver_.cuEventRecord(timer_.start, contexts_.LatestStream()), "start a timer");
   driver_.Check(driver_.context_wait_event(context, timer_.start), "start a timer");
 }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "gpu/driver.hpp"
+#include "gpu/contexts.hpp"
 #include "kernelgate/options.hpp"
 
 namespace kernelgate::internal {
@@ -15,9 +15,12 @@ struct EventPair {
 
 /// Our kernels and what they need, in one context. That context is current in every call, and
 /// frees it all when it is destroyed.
+///
+/// They run on the program's latest stream. Once a context has made much use of a second stream,
+/// each node of any graph takes 0.2 us longer for good, so we must not be the one to do that.
 class OwnWork {
  public:
-  explicit OwnWork(const Driver& driver);
+  OwnWork(const Driver& driver, const Contexts& contexts);
 
   void LaunchEmpty() const;
   void LaunchEmptyGrid(double blocks_on_each) const;
@@ -32,8 +35,10 @@ class OwnWork {
   std::size_t flush_bytes() const { return flush_bytes_; }
   void ReserveFlushBuffer();
   void LaunchFlush();
+  /// Makes pinned lines of L2 ordinary ones, if the flush buffer is reserved.
+  void LaunchUnpin();
 
-  /// Makes all later work of the context wait for our stream, and starts the timer there.
+  /// Makes all later work of the context wait for our last kernel, and starts the timer there.
   void StartTimer(CUcontext context) const;
   /// Stops the timer once all work of the context so far has finished.
   void StopTimer(CUcontext context) const;
@@ -49,12 +54,14 @@ class OwnWork {
   void Launch(CUfunction kernel, int blocks, int threads, void** arguments, CUstream stream) const;
 
   const Driver& driver_;
+  const Contexts& contexts_;
   CUdevice device_ = 0;
-  CUstream stream_ = nullptr;
   CUfunction empty_ = nullptr;
   CUfunction spin_ = nullptr;
   CUfunction hold_ = nullptr;
   CUfunction flush_ = nullptr;
+  CUfunction pin_ = nullptr;
+  CUfunction unpin_ = nullptr;
   EventPair timer_;
   std::vector<EventPair> events_;
   double* spin_found_ = nullptr;  // Mapped host memory, so that reading it needs no copy.

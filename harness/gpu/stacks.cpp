@@ -85,12 +85,12 @@ std::atomic<std::string (*)()> caller_namer = nullptr;
 
 void NameCallersBy(std::string (*name_caller)()) { caller_namer = name_caller; }
 
-void NoteCaller(Origin& origin) {
+void NoteCaller(CallSite& site) {
   const auto name_caller = caller_namer.load();
   if (std::string caller = name_caller != nullptr ? name_caller() : ""; !caller.empty()) {
-    origin.caller = std::make_shared<std::string>(std::move(caller));
+    site.caller = std::make_shared<std::string>(std::move(caller));
   } else {
-    origin.stack = std::make_shared<CallStack>(CaptureStack());
+    site.stack = std::make_shared<CallStack>(CaptureStack());
   }
 }
 

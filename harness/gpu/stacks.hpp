@@ -12,8 +12,8 @@ CallStack CaptureStack();
 /// An interpreter's own frames mean more to its users than the machine's. See Embedding.
 void NameCallersBy(std::string (*name_caller)());
 
-/// Gives the origin of the call that is under way its caller's name, or else its stack.
-void NoteCaller(Origin& origin);
+/// Gives the call that is under way its caller's name, or else its stack.
+void NoteCaller(CallSite& site);
 
 /// The innermost function that belongs neither to CUDA and its libraries nor to us, with its file
 /// and line where the program has them; else nothing. The stub that launches `kernel` is passed

@@ -4,7 +4,6 @@
 
 #include "base/statistics.hpp"
 #include "measure/call_runner.hpp"
-#include "measure/slowdown.hpp"
 #include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
@@ -33,17 +32,17 @@ std::optional<Seconds> LaunchTimerOverhead(Device& device, Tracer& tracer) {
   CallRunner runner(device, tracer, sweep, HotPlan());
   // Each side makes one whole sweep, so calls with the same index have the same length.
   const std::vector<Sample> traced = Attribute(runner.Trace(kLeadCalls, kLengths)).samples;
-  const std::vector<std::vector<Work>> timed =
-      runner.TimeLaunches({traced.front().work.at(0).key.name}, kLengths);
+  std::vector<TimedKernels> timed;
+  runner.TimeLaunches({traced.front().work.at(0).key.name}, kLengths, timed);
 
   std::vector<double> overheads;
   for (std::size_t call = 0; call < timed.size(); ++call) {
-    if (!timed[call].empty())
-      overheads.push_back((timed[call].front().time - traced.at(call).gpu_time).count());
+    for (const auto& [name, kernel] : timed[call])
+      overheads.push_back((kernel.time - traced.at(call).gpu_time).count());
   }
   // A launch goes untimed if it blocks, as under CUDA_LAUNCH_BLOCKING, or if the host is held up.
-  if (overheads.size() < kEnoughCalls) return std::nullopt;
-  return Seconds(MiddleMean(overheads));
+  if (overheads.size() < kLengths / 2) return std::nullopt;
+  return Seconds(InterquartileMean(overheads));
 }
 
 }  // namespace
@@ -52,16 +51,14 @@ Calibration Calibrate(Device& device, Tracer& tracer) {
   Calibration calibration;
   CallRunner empty_kernel(
       device, tracer, [&] { device.LaunchEmpty(); }, HotPlan());
-  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(8, 64)).samples;
-  const double on_host = MiddleMean(empty_kernel.TimeOnHost(1, 24));
-  calibration.first_launch_delay =
-      Seconds(std::max(0.0, MiddleMean(TimesOf(traced, &Sample::host_time)) - on_host));
-  calibration.stalled = Seconds(MiddleMean(IdleTimesOf(traced, &IdleTime::stalled)));
+  const std::vector<Sample> traced = Attribute(empty_kernel.Trace(8, 16)).samples;
+  calibration.stalled = Seconds(InterquartileMean(IdleTimesOf(traced, &IdleTime::stalled)));
   calibration.launch_timer_overhead = LaunchTimerOverhead(device, tracer);
   CallRunner nothing(
       device, tracer, [] {}, HotPlan());
-  calibration.whole_call_overhead =
-      Seconds(MiddleMean(nothing.TimeWholeCalls(TraceMode::kOff, 1, 8)));
+  Untraced untraced;
+  nothing.TimeWholeCalls(std::chrono::microseconds(40), 1, 8, untraced);
+  calibration.whole_call_overhead = Seconds(InterquartileMean(untraced.whole_calls));
   return calibration;
 }
 

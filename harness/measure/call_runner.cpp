@@ -25,7 +25,7 @@ CallRunner::CallRunner(Device& device, Tracer& tracer, Body body, Plan plan)
 CallRunner::~CallRunner() {
   device_.StopTimingLaunches();
   try {
-    tracer_.SetMode(TraceMode::kOff, Scrutiny::kLean);
+    tracer_.SetMode(TraceMode::kOff);
   } catch (const Error&) {
     // The next measurement sets the mode again, and reports the error if it persists.
   }
@@ -40,7 +40,6 @@ Batch CallRunner::Trace(int unmeasured, int measured) {
     starts.push_back(now());
     PrepareCall();
     Call(is_measured ? Purpose::kSample : Purpose::kUnmeasured);
-    queueing_time_ = windows_.back().returned - windows_.back().begin.time;
     if (!is_measured) continue;
     --left;
     if (!checks_samples_ || !schedule_.IsDue()) continue;
@@ -60,32 +59,48 @@ void CallRunner::CheckOutput(AfterCall call) {
   schedule_.AddCost(windows_.back().end.steady - windows_.back().begin.steady);
 }
 
-std::vector<double> CallRunner::TimeOnHost(int unmeasured, int measured) {
+void CallRunner::TimeOnHost(int unmeasured, int measured, std::vector<double>& times) {
   Begin(TraceMode::kCallsOnly);
-  std::vector<double> times;
-  for (int call = 0; call < unmeasured + measured; ++call) {
+  const Nanoseconds start = tracer_.ReadClocks().steady;
+  for (int call = -unmeasured; call < measured; ++call) {
     PrepareCall();
     Call(Purpose::kUnmeasured);
     const Window& window = windows_.back();
-    if (call >= unmeasured)
-      times.push_back(Seconds(window.end.steady - window.begin.steady).count());
+    if (call >= 0) times.push_back(Seconds(window.end.steady - window.begin.steady).count());
   }
-  return times;
+  call_time_ = Seconds(tracer_.ReadClocks().steady - start) / (unmeasured + measured);
 }
 
-std::vector<std::vector<Work>> CallRunner::TimeLaunches(const std::set<std::string_view>& kernels,
-                                                        int calls) {
+void CallRunner::TimeLaunches(const std::set<std::string_view>& kernels, int calls,
+                              std::vector<TimedKernels>& timed) {
   Begin(TraceMode::kCallsOnly);
-  std::vector<std::vector<Work>> timed;
   for (int call = 0; call < calls; ++call) {
     PrepareCall();
     device_.StartTimingLaunches(kernels);
     Call(Purpose::kUnmeasured);
     device_.StopTimingLaunches();
-    std::vector<Work>& by_kernel = timed.emplace_back();
-    for (const Work& launch : device_.TimedLaunches()) AddTo(by_kernel, launch);
+    timed.push_back(device_.TimedLaunches());
   }
-  return timed;
+}
+
+void CallRunner::TimeWholeCalls(Seconds hold, int unmeasured, int measured, Untraced& untraced) {
+  Begin(TraceMode::kCallsOnly);
+  for (int call = -unmeasured; call < measured; ++call) {
+    PrepareCall();
+    RunWindow(Purpose::kUnmeasured, [&] {
+      const Nanoseconds start = tracer_.ReadClocks().steady;
+      bool was_held = false;
+      const Seconds time = device_.TimeWholeCall(
+          [&] {
+            CallBody();
+            was_held = tracer_.ReadClocks().steady - start < hold;
+          },
+          hold);
+      if (call < 0) return;
+      untraced.whole_calls.push_back(time.count());
+      if (was_held && !device_.TimesWholeCallsOnHost()) ++untraced.held_calls;
+    });
+  }
 }
 
 void CallRunner::OpenCall(TraceMode mode) {
@@ -108,23 +123,7 @@ Batch CallRunner::EndBatch() {
   return {std::exchange(windows_, {}), tracer_.Drain()};
 }
 
-std::vector<double> CallRunner::TimeWholeCalls(TraceMode mode, int unmeasured, int measured) {
-  Begin(mode);
-  const Seconds hold = std::min<Seconds>(1.5 * queueing_time_ + 40us, 500us);
-  std::vector<double> times;
-  for (int call = 0; call < unmeasured + measured; ++call) {
-    PrepareCall();
-    RunWindow(Purpose::kUnmeasured, [&] {
-      const Seconds time = device_.TimeWholeCall([&] { CallBody(); }, hold);
-      if (call >= unmeasured) times.push_back(time.count());
-    });
-  }
-  return times;
-}
-
 Values CallRunner::Count(CounterReader& reader, const std::vector<std::string>& metrics) {
-  // A launch that failed in a pass would otherwise just count less.
-  scrutiny_ = Scrutiny::kWatchful;
   Begin(TraceMode::kCallsOnly);
   return reader.Read(
       metrics, [&] { PrepareCall(); }, [&] { Call(Purpose::kUnmeasured); });
@@ -133,7 +132,6 @@ Values CallRunner::Count(CounterReader& reader, const std::vector<std::string>& 
 std::vector<Values> CallRunner::CountEachKernel(CounterReader& reader,
                                                 const std::vector<std::string>& metrics,
                                                 std::size_t most_kernels) {
-  scrutiny_ = Scrutiny::kWatchful;
   Begin(TraceMode::kCallsOnly);
   return reader.ReadEachKernel(
       metrics, most_kernels, [&] { PrepareCall(); },
@@ -146,7 +144,7 @@ std::vector<Values> CallRunner::CountEachKernel(CounterReader& reader,
 }
 
 void CallRunner::Begin(TraceMode mode) {
-  tracer_.SetMode(mode, scrutiny_);
+  tracer_.SetMode(mode, level_);
   tracer_.Discard();
   tracer_.TakeFailedCall();
   windows_.clear();

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/gpu.hpp"
+#include "measure/evidence.hpp"
 #include "measure/output_checks.hpp"
 #include "measure/plan.hpp"
 
@@ -22,7 +22,7 @@ class CallRunner {
   ~CallRunner();
 
   /// For the calls from now on.
-  void set_scrutiny(Scrutiny scrutiny) { scrutiny_ = scrutiny; }
+  void set_level(CallbackLevel level) { level_ = level; }
 
   /// Makes `unmeasured` calls and then `measured` ones.
   Batch Trace(int unmeasured, int measured);
@@ -33,14 +33,12 @@ class CallRunner {
   void CheckOutput(AfterCall call);
   Seconds time_in_checks() const { return schedule_.spent(); }
 
-  /// The host_time of each measured call without tracing, in seconds.
-  std::vector<double> TimeOnHost(int unmeasured, int measured);
-
-  /// Times these kernels in each call, without tracing.
-  std::vector<std::vector<Work>> TimeLaunches(const std::set<std::string_view>& kernels, int calls);
-
-  /// Times each measured call as a whole, in seconds.
-  std::vector<double> TimeWholeCalls(TraceMode mode, int unmeasured, int measured);
+  // These three make calls without tracing, and add what they read of the measured ones.
+  void TimeOnHost(int unmeasured, int measured, std::vector<double>& times);
+  void TimeLaunches(const std::set<std::string_view>& kernels, int calls,
+                    std::vector<TimedKernels>& timed);
+  /// Each is queued behind a kernel that waits for `hold`.
+  void TimeWholeCalls(Seconds hold, int unmeasured, int measured, Untraced& untraced);
 
   /// Reads the metrics in as many calls as they need passes.
   Values Count(CounterReader& reader, const std::vector<std::string>& metrics);
@@ -56,9 +54,9 @@ class CallRunner {
   void CutCall(Purpose purpose);
   Batch CloseCall();
 
-  // Of the last Trace.
+  /// After the last traced call.
   double sm_clock() const { return sm_clock_; }
-  /// The wall time of one call, with its Reset and flush.
+  /// The wall time of one call of the last Trace or TimeOnHost, with its Reset and flush.
   Seconds call_time() const { return call_time_; }
 
  private:
@@ -75,13 +73,12 @@ class CallRunner {
   Tracer& tracer_;
   Body body_;
   Plan plan_;
-  Scrutiny scrutiny_ = Scrutiny::kLean;
+  CallbackLevel level_ = CallbackLevel::kCalls;
   bool checks_samples_ = false;
   bool has_new_output_ = false;
   CheckSchedule schedule_;
   std::vector<Window> windows_;
   Mark opened_;
-  Seconds queueing_time_{};  // How long the body took to return in its last traced call.
   Seconds call_time_{};
   double sm_clock_ = 0;
 };

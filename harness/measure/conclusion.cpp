@@ -1,114 +1,107 @@
 #include "measure/conclusion.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <optional>
+#include <cmath>
 
+#include "base/average.hpp"
 #include "base/statistics.hpp"
-#include "base/units.hpp"
-#include "measure/bias.hpp"
+#include "measure/estimator.hpp"
 #include "measure/gaps.hpp"
-#include "measure/hidden_work.hpp"
 #include "measure/summary.hpp"
-#include "measure/traits.hpp"
-#include "measure/warnings.hpp"
+#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-using namespace std::chrono_literals;
-
-std::optional<std::string> WhyNothingCouldBeTimed(const Evidence& evidence, IdleProcesses idle) {
-  if (evidence.sampling != Sampling::kRepeated && !DidWork(evidence.samples)) {
-    return "No kernel, copy or memset ran, so there is no time. Limit a count instead.";
-  }
-  if (evidence.why_untimed) return evidence.why_untimed;
-  const std::set<unsigned>& others = evidence.conditions.other_processes;
-  const std::string ids = others.empty() ? "" : fmt::format(" (pid {})", fmt::join(others, ", "));
-  if (evidence.conditions.pause > 200us) {
-    return fmt::format(
-        "Another process{} is using the GPU: it interrupts kernels for {}. Times are invalid; "
-        "counts still stand. Stop it, or choose a free GPU.",
-        ids, Format(evidence.conditions.pause));
-  }
-  if (evidence.conditions.shared_through_mps || (!others.empty() && idle == IdleProcesses::kRefuse))
-    return ExplainOtherProcesses(evidence.conditions);
-  return std::nullopt;
+// The traced calls' times in the proportion that makes `time` their average, to the nanosecond.
+std::vector<double> CallsAt(std::vector<double> traced, double time) {
+  const double average = Average(traced);
+  for (double& call : traced)
+    call = average > 0 ? std::round(call * time / average * 1e9) / 1e9 : 0;
+  return traced;
 }
 
-std::optional<std::string> WhyTheWorkHasNoTimes(const Evidence& evidence) {
-  if (std::optional<std::string> reason = WhyTraitsHideTimes(evidence.samples)) return reason;
-  if (Quantile(TimesOf(evidence.samples), 0.5) == 0) {
-    return "Most calls of the body did no GPU work, so it has no typical time. If it keeps a "
-           "result from call to call, clear that with Options::Reset.";
+void AddTimes(const Evidence& evidence, const TimeEstimates& times, ObservationData& seen) {
+  const auto keep = [&](const std::string& name, Estimate time) {
+    if (time.low < time.high) seen.intervals[name] = {time.low, time.high};
+  };
+  GpuDetails& gpu = seen.gpu.value();
+  for (const auto& [name, time] : times.metrics) {
+    const Metric metric(name);
+    if (seen.absent.count(metric.name()) > 0) continue;
+    keep(name, time);
+    if (metric.selector()) {
+      gpu.ranges[*metric.selector()] = Seconds(time.value);
+      continue;
+    }
+    seen.values[name] = time.value;
+    if (name == "gpu_time" || (seen.calls_are_processes && time.value > 0))
+      seen.calls[name] = CallsAt(ValuesOf(metric.definition(), evidence.samples), time.value);
   }
-  return evidence.sampling == Sampling::kRepeated ? FindHiddenWork(evidence) : std::nullopt;
+  for (Work& line : gpu.breakdown) {
+    const Estimate time = times.lines.at(line.key);
+    const double scale = line.time > Seconds() ? time.value / line.time.count() : 1;
+    line.time = Seconds(time.value);
+    line.shortest *= scale;
+    line.longest *= scale;
+    if (line.key.kind == ActivityKind::kKernel && time.low < time.high)
+      gpu.kernel_intervals[line.key.name] = {time.low, time.high};
+  }
+  SortByTime(gpu.breakdown);
+  gpu.gaps = AverageGaps(evidence.samples);
+  gpu.timeline = SpansOf(evidence.log.steps);
+  StartAtZero(gpu.timeline);
+  if (!IsSampled(evidence.origin)) return;
+  const double traced = Average(TimesOf(evidence.samples));
+  seen.values["trace_bias_pct"] = std::max(0.0, 100 * (traced / seen.values["gpu_time"] - 1));
+  seen.values["sm_clock"] = InterquartileMean(evidence.sm_clocks);
 }
 
-// Unless told to keep it, a pool returns its memory at each wait, and ours follows every call.
-void DoubtEmptiedPool(const std::vector<Sample>& samples, GpuDetails& gpu) {
-  if (!gpu.bias || !AnyHas(samples, Trait::kPoolFree) || !EndsLate(samples)) return;
-  gpu.bias->host_time =
-      Seconds(MiddleMean(TimesOf(samples, &Sample::host_time)) - MiddleMean(TimesOf(samples))) +
-      gpu.bias->gpu_time;
-  gpu.notes.emplace_back(
-      "The wait after each call empties the memory pool, so host_time includes filling it again. "
-      "Raise the pool's cudaMemPoolAttrReleaseThreshold to measure without that.");
-}
-
-// A test counts one call of each measurement in it, and should not gain that call's noise.
-const Sample& TypicalLike(const Sample& fullest, const std::vector<Sample>& samples) {
-  const Seconds typical(MiddleMean(TimesOf(samples)));
-  const Sample* nearest = &fullest;
-  for (const Sample& sample : samples) {
-    if (sample.CountsEqual(fullest) &&
-        std::chrono::abs(sample.gpu_time - typical) < std::chrono::abs(nearest->gpu_time - typical))
-      nearest = &sample;
+// A test counts one call of each measurement in it, and should not gain that call's noise or bias.
+Sample WithTimes(Sample call, const TimeEstimates& times) {
+  call.gpu_time = Seconds(times.metrics.at("gpu_time").value);
+  call.span_time = Seconds(times.metrics.at("span_time").value);
+  call.host_time = Seconds(times.metrics.at("host_time").value);
+  for (Work& work : call.work) work.time = Seconds(times.lines.at(work.key).value);
+  for (auto& [name, range] : call.ranges) {
+    if (const auto time = times.metrics.find("range_time[" + name + "]");
+        time != times.metrics.end())
+      range.busy = Seconds(time->second.value);
   }
-  return *nearest;
+  return call;
 }
 
 }  // namespace
 
 Measurement Conclude(const Evidence& evidence, IdleProcesses idle) {
-  const bool is_repeated = evidence.sampling == Sampling::kRepeated;
-  const bool did_work = DidWork(evidence.samples);
-  if (is_repeated && !did_work) {
-    return NotMeasured(Invalid(
-        "The body did no GPU work: no kernel, copy or memset ran in any measured call. Launch the "
-        "work inside the body, on every call; capturing a graph does not run it."));
-  }
+  std::vector<Message> messages = evidence.messages;
+  for (const Message& found : FindObstacles(evidence, idle)) messages.push_back(found);
+  const auto is_obstacle = [](const Message& one) {
+    return one.severity == Message::Severity::kInvalid;
+  };
+  const auto obstacle = std::find_if(messages.begin(), messages.end(), is_obstacle);
+  if (obstacle != messages.end() && obstacle->kind == MessageKind::kNoWork)
+    return NotMeasured(Invalid(obstacle->text));
 
-  Measurement measurement;
+  Measurement measurement{{}, {}, evidence.samples.at(evidence.fullest), evidence.log};
   ObservationData& seen = measurement.seen;
   GpuDetails& gpu = seen.gpu.emplace(evidence.Details());
-  seen.calls_are_processes = evidence.sampling == Sampling::kProgram;
-  const std::optional<std::string> obstacle = WhyNothingCouldBeTimed(evidence, idle);
-  seen.why_untimed = obstacle ? *obstacle : WhyTheWorkHasNoTimes(evidence).value_or("");
-
-  std::vector<Sample> samples = evidence.samples;
-  if (seen.why_untimed.empty()) {
-    const double bias_pct = RemoveBias(evidence, samples, gpu);
-    if (is_repeated) {
-      seen.values = {{"trace_bias_pct", bias_pct}, {"sm_clock", MiddleMean(evidence.sm_clocks)}};
-      DoubtEmptiedPool(samples, gpu);
-    }
-    AddTimeWarnings(evidence, samples, gpu);
-    gpu.gaps = TypicalGaps(samples);
-    gpu.timeline = SpansOf(evidence.log.steps);
-    StartAtZero(gpu.timeline);
-  } else if (!is_repeated && did_work) {
+  seen.calls_are_processes = evidence.origin == Origin::kProgram;
+  MarkUnknownMetrics(evidence, seen);
+  AddCounts(evidence, seen);
+  if (obstacle == messages.end()) {
+    const TimeEstimates times = EstimateTimes(evidence);
+    AddTimes(evidence, times, seen);
+    measurement.fullest = WithTimes(std::move(measurement.fullest), times);
+  } else {
+    seen.why_untimed = obstacle->text;
     // Such a row passes on its counts, so nothing else would tell why it has no times.
-    gpu.warnings.push_back(seen.why_untimed);
+    if (!IsSampled(evidence.origin) && DidWork(evidence.samples)) gpu.messages.push_back(*obstacle);
   }
-  ApplyTraits(samples, seen);
-  Summarise(samples, gpu, seen);
-  if (const std::optional<std::string> warning = CountWarning(seen, evidence.has_reset))
-    gpu.warnings.push_back(*warning);
-  measurement.fullest = TypicalLike(samples.at(evidence.fullest), samples);
-  measurement.log = evidence.log;
+  DeriveMetrics(seen);
+  std::remove_copy_if(messages.begin(), messages.end(), std::back_inserter(gpu.messages),
+                      is_obstacle);
+  for (const Message& found : FindCaveats(evidence, seen)) gpu.messages.push_back(found);
   return measurement;
 }
 

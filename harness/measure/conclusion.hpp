@@ -1,16 +1,12 @@
 #pragma once
 
-#include <cstdint>
-
 #include "measure/evidence.hpp"
+#include "measure/findings.hpp"
 #include "measure/measurement.hpp"
 
 namespace kernelgate::internal {
 
-/// Whether a process that holds the GPU, but was not seen to use it, makes times invalid.
-enum class IdleProcesses : std::uint8_t { kRefuse, kAllow };
-
-/// Draws the measurement from the evidence.
+/// Turns the evidence of any origin into metrics, intervals and messages.
 Measurement Conclude(const Evidence& evidence, IdleProcesses idle = IdleProcesses::kRefuse);
 
 }  // namespace kernelgate::internal

@@ -1,10 +1,10 @@
 #include "measure/evidence.hpp"
 
+#include <algorithm>
 #include <iterator>
 
 #include "base/host.hpp"
 #include "base/statistics.hpp"
-#include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 
@@ -13,44 +13,30 @@ GpuDetails Evidence::Details() const {
   details.device = gpu;
   details.host = {KindOfHost(), launch_cost};
   details.cache = cache;
-  details.sampling = sampling;
-  details.is_attached = is_attached;
-  details.is_range = is_range;
+  details.origin = origin;
+  details.has_overlap =
+      !std::all_of(samples.begin(), samples.end(), std::mem_fn(&Sample::IsSequential));
   return details;
 }
 
-void Evidence::Add(const Batch& batch) {
-  Attribution attribution = Attribute(batch);
-  if (attribution.log.items > log.items) {
-    fullest = samples.size() + attribution.fullest;
-    log = std::move(attribution.log);
+void Evidence::Add(Attribution block, double sm_clock) {
+  if (block.log.items > log.items) {
+    fullest = samples.size() + block.fullest;
+    log = std::move(block.log);
   }
-  std::move(attribution.samples.begin(), attribution.samples.end(), std::back_inserter(samples));
-  probe_delays.push_back(attribution.probe_delay.count());
+  std::move(block.samples.begin(), block.samples.end(), std::back_inserter(samples));
+  probe_delays.push_back(block.probe_delay.count());
+  sm_clocks.push_back(sm_clock);
 }
 
 void Evidence::Observe(Device& device, Tracer& tracer) {
-  tracer.SetMode(TraceMode::kOff, Scrutiny::kLean);
+  tracer.SetMode(TraceMode::kOff);
   launch_cost = device.LaunchCost();
   conditions.throttling = device.Throttling();
   // Processes take turns, which shows even where a container hides the others. A slow probe may
   // also be the host's doing, so it only prompts the longer test on the device.
   constexpr double kSlowProbe = 300e-6;
   if (Quantile(probe_delays, 0.5) > kSlowProbe) conditions.pause = device.LongestPause();
-}
-
-std::vector<double> TimesOf(const std::vector<Sample>& samples, Seconds Sample::*time) {
-  std::vector<double> series;
-  series.reserve(samples.size());
-  for (const Sample& sample : samples) series.push_back((sample.*time).count());
-  return series;
-}
-
-std::vector<double> IdleTimesOf(const std::vector<Sample>& samples, Seconds IdleTime::*time) {
-  std::vector<double> series;
-  series.reserve(samples.size());
-  for (const Sample& sample : samples) series.push_back((sample.idle.*time).count());
-  return series;
 }
 
 }  // namespace kernelgate::internal

@@ -1,72 +1,82 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "measure/gpu.hpp"
-#include "measure/precision.hpp"
 #include "result/observation.hpp"
+#include "trace/attribution.hpp"
 
 namespace kernelgate::internal {
 
-/// What the checks read where there is nothing to find. Constant for a device.
+/// What the clocks read where there is nothing to find. Constant for a device.
 struct Calibration {
   /// Events around a short kernel, less its record. Missing if too few launches could be timed.
   std::optional<Seconds> launch_timer_overhead;
   Seconds whole_call_overhead{};
-  Seconds first_launch_delay{};  ///< What tracing adds to host_time outside the span of the work.
-  Seconds
-      stalled{};  ///< IdleTime::stalled of an empty kernel, where the driver is slow to start work.
+  /// IdleTime::stalled of an empty kernel, where the driver is slow to start work.
+  Seconds stalled{};
 };
 
-/// The calls that no tracer slowed, against which the samples are checked. Times are in seconds.
+/// What the clocks read in calls that were not traced. Each entry is a call; times are in seconds.
 struct Untraced {
   std::vector<double> host_times;
-  std::vector<std::vector<Work>> launches;  ///< Of each call, by kernel.
-  std::vector<double> whole_calls;          ///< By Device::TimeWholeCall.
-  std::vector<double> traced_whole_calls;   ///< The same with tracing, to compare with.
+  std::vector<TimedKernels> launches;
+  std::vector<double> whole_calls;
+  /// Of those, the ones that were queued in full before the GPU began with them.
+  std::size_t held_calls = 0;
 };
 
-/// Everything that sampling observed, before any conclusion is drawn.
+/// Everything that was observed of one row, before any conclusion is drawn.
 struct Evidence {
+  Origin origin = Origin::kMeasure;
   GpuInfo gpu;
-  CacheMode cache = CacheMode::kCold;
+  CacheMode cache = CacheMode::kHot;
+  Versions versions;
   Calibration calibration;
-  BiasCheck bias_check = BiasCheck::kNotNeeded;
-  std::vector<Sample> samples;
-  std::size_t fullest = 0;  ///< The sample with the most in it.
-  CallLog log;
-  Sampling sampling = Sampling::kRepeated;
+
+  std::vector<Sample> samples;  ///< The traced calls.
+  std::size_t fullest = 0;      ///< The sample with the most in it.
+  CallLog log;                  ///< Of that sample.
   Untraced untraced;
-  std::vector<Sample> checked;  ///< Taken in turns with the untraced, where the samples were not.
-  Seconds first_call{};         ///< Its gpu_time.
-  Precision precision = Precision();
-  bool has_reset = false;
-  bool is_attached = false;          ///< The samples are iterations of a benchmark's own loop.
-  bool is_range = false;             ///< They are entries into an NVTX range.
+  /// Of a loop, a sample is the mean of so many iterations, with its counts rounded up.
+  std::int64_t iterations = 1;
+  std::vector<Sample> totals;  ///< Of a loop, what each sample is the mean of.
+  Seconds first_call{};        ///< Its gpu_time, where no Reset makes it like the others.
+
+  bool is_sustained = false;         ///< As in Plan.
   std::vector<double> probe_delays;  ///< In seconds.
   std::vector<double> sm_clocks;
   Seconds launch_cost{};
   Conditions conditions;
-  std::optional<std::string> why_untimed;  ///< Where that was known beforehand.
-
-  /// The traced calls to hold against the untraced ones.
-  const std::vector<Sample>& compared() const { return checked.empty() ? samples : checked; }
+  std::vector<Message> messages;  ///< What the gatherer already knows.
 
   /// Where and how it was gathered.
   GpuDetails Details() const;
 
-  /// Attributes the batch and keeps its samples. Throws Error.
-  void Add(const Batch& batch);
+  /// Keeps the samples of a traced block.
+  void Add(Attribution block, double sm_clock);
+  void Say(MessageKind kind, const std::vector<std::string>& arguments = {}) {
+    messages.push_back(internal::Say(kind, origin, arguments));
+  }
 
-  /// Sets the conditions that the current device shows, after the last batch. Turns tracing off.
+  /// Sets the conditions that the current device shows, after the last block. Turns tracing off.
   void Observe(Device& device, Tracer& tracer);
 };
 
 /// One time of each sample, in seconds.
-std::vector<double> TimesOf(const std::vector<Sample>& samples,
-                            Seconds Sample::*time = &Sample::gpu_time);
+template <typename TimeOf = Seconds Sample::*>
+std::vector<double> TimesOf(const std::vector<Sample>& samples, TimeOf time = &Sample::gpu_time) {
+  std::vector<double> series;
+  series.reserve(samples.size());
+  for (const Sample& call : samples) series.push_back(Seconds(std::invoke(time, call)).count());
+  return series;
+}
 
-std::vector<double> IdleTimesOf(const std::vector<Sample>& samples, Seconds IdleTime::*time);
+inline std::vector<double> IdleTimesOf(const std::vector<Sample>& samples,
+                                       Seconds IdleTime::*time) {
+  return TimesOf(samples, [&](const Sample& call) { return call.idle.*time; });
+}
 
 }  // namespace kernelgate::internal

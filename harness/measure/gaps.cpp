@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/statistics.hpp"
+#include "base/average.hpp"
 #include "trace/short_names.hpp"
 
 namespace kernelgate::internal {
@@ -43,7 +43,7 @@ std::map<NamedPlace, std::vector<const HostCall*>> CallsByPlace(const CallLog& l
 
 }  // namespace
 
-std::vector<Gap> TypicalGaps(const std::vector<Sample>& samples) {
+std::vector<Gap> AverageGaps(const std::vector<Sample>& samples) {
   std::map<GapPlace, std::vector<double>> by_key;
   for (const Sample& sample : samples) {
     for (const auto& [place, time] : sample.gaps) by_key[place].push_back(time.count());
@@ -51,7 +51,7 @@ std::vector<Gap> TypicalGaps(const std::vector<Sample>& samples) {
   std::map<NamedPlace, Seconds> by_name;
   for (auto& [place, times] : by_key) {
     times.resize(samples.size());
-    by_name[Named(place)] += Seconds(MiddleMean(times));
+    by_name[Named(place)] += Seconds(Average(times));
   }
   std::vector<Gap> gaps;
   for (const auto& [place, time] : by_name) {

@@ -8,8 +8,8 @@
 
 namespace kernelgate::internal {
 
-/// The gaps of a typical call, the longest first.
-std::vector<Gap> TypicalGaps(const std::vector<Sample>& samples);
+/// The gaps of the average call, the longest first.
+std::vector<Gap> AverageGaps(const std::vector<Sample>& samples);
 
 /// Puts the log's waits and allocations into their gaps, as `describe` words them. Keeps only the
 /// longest gaps, and the longest of those that have calls.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -53,11 +54,29 @@ struct DeviceState {
   GpuInfo gpu;
 };
 
+/// What events read around the launches of one kernel.
+struct TimedKernel {
+  double launches = 0;
+  double blocks = 0;
+  Seconds time{};    ///< Of all launches, with the events' overhead.
+  Seconds margin{};  ///< Of error, where only a sample of the launches was timed.
+
+  void Add(const TimedKernel& more) {
+    *this = {launches + more.launches, blocks + more.blocks, time + more.time,
+             margin + more.margin};
+  }
+  TimedKernel DividedBy(std::int64_t calls) const {
+    const auto parts = static_cast<double>(calls);
+    return {launches / parts, blocks / parts, time / parts, margin / parts};
+  }
+};
+using TimedKernels = std::map<std::string_view, TimedKernel>;
+
 /// Tells what ran on any device. Its marks are also the sampling loop's clock.
 class Tracer {
  public:
   virtual ~Tracer() = default;
-  virtual void SetMode(TraceMode mode, Scrutiny scrutiny) = 0;
+  virtual void SetMode(TraceMode mode, CallbackLevel level = CallbackLevel::kCalls) = 0;
   virtual Mark Now() = 0;
   /// A mark without its place among the calls. It makes no call of CUDA.
   virtual Mark ReadClocks() = 0;
@@ -81,7 +100,8 @@ class Tracer {
   virtual std::optional<std::string> TakeFailedCall() = 0;
 };
 
-/// The current device. Only the two launches and FlushCache return before their work is done.
+/// The current device. Only the two launches and the two functions for the cache return before
+/// their work is done.
 class Device {
  public:
   static constexpr Nanoseconds kClockKernel = std::chrono::microseconds(20);
@@ -91,7 +111,8 @@ class Device {
   virtual GpuInfo Prepare(CacheMode cache) = 0;
   /// Waits for all work of the process on any device. Throws GpuFault.
   virtual void Synchronize() = 0;
-  /// Makes lines that kernels pinned in L2 ordinary ones again. It changes no policy.
+  /// Makes lines that kernels pinned in L2 ordinary ones again. It changes no policy, and needs an
+  /// earlier Prepare for a cold cache.
   virtual void UnpinCache() = 0;
   virtual void FlushCache() = 0;
   virtual void LaunchEmpty() = 0;
@@ -101,10 +122,6 @@ class Device {
   virtual Seconds LaunchCost() = 0;
   /// In hertz, from one kernel that waits for kClockKernel.
   virtual double ReadSmClock() = 0;
-  /// Keeps the device busy, so that its clocks stay up, without touching its memory.
-  virtual void KeepBusy(Seconds time) = 0;
-  /// Nothing where the context of the last Prepare has ended or faulted. It starts no new one.
-  virtual std::optional<std::uint64_t> FreeBytes() = 0;
   /// For how long a kernel of some milliseconds is at most taken off the GPU.
   virtual Seconds LongestPause() = 0;
   /// An upper bound on the body's span that needs no tracer. The device is kept busy for `hold`
@@ -117,8 +134,8 @@ class Device {
   virtual void StartTimingLaunches(const std::set<std::string_view>& kernels) = 0;
   /// Throws nothing.
   virtual void StopTimingLaunches() = 0;
-  /// One line for each launch since the start, in order. The device is idle.
-  virtual std::vector<Work> TimedLaunches() = 0;
+  /// Since the start. The device is idle.
+  virtual TimedKernels TimedLaunches() = 0;
   /// What slows its clock just now.
   virtual std::vector<std::string> Throttling() = 0;
 };
@@ -165,7 +182,7 @@ class Gpu {
   // These two need no context, may be called on any thread, and throw nothing.
   /// By ordinal; empty until CUDA has started.
   virtual std::vector<GpuInfo> Devices() = 0;
-  virtual Tenants ListTenants(const std::string& uuid) = 0;
+  virtual GpuProcesses ListProcesses(const std::string& uuid) = 0;
 
   // For the doctor. The second is about the current device, and throws Error.
   virtual Installation InspectInstallation() = 0;

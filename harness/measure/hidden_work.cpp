@@ -1,11 +1,8 @@
 #include "measure/hidden_work.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/statistics.hpp"
-#include "base/units.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -23,15 +20,19 @@ Seconds InEveryCall(const std::vector<Sample>& samples, Seconds IdleTime::*time)
 }  // namespace
 
 bool EndsLate(const std::vector<Sample>& samples) {
-  const Seconds negligible(kNegligible * MiddleMean(TimesOf(samples)));
+  const Seconds negligible(kNegligible * InterquartileMean(TimesOf(samples)));
   return InEveryCall(samples, &IdleTime::tail) > std::max(kLateEnd, negligible);
 }
 
-std::optional<std::string> FindHiddenWork(const Evidence& evidence) {
-  const std::vector<Sample>& samples = evidence.compared();
+bool EmptiesPool(const std::vector<Sample>& samples) {
+  return AnyHas(samples, Trait::kPoolFree) && EndsLate(samples);
+}
+
+std::optional<Seconds> FindHiddenWork(const Evidence& evidence) {
+  const std::vector<Sample>& samples = evidence.samples;
+  if (!IsSampled(evidence.origin)) return std::nullopt;
   // With these, the device is idle for a known reason.
-  if (samples.size() < 3 || AnyHas(samples, Trait::kHostWork) || AnyHas(samples, Trait::kPoolFree))
-    return std::nullopt;
+  if (AnyHas(samples, Trait::kHostWork) || AnyHas(samples, Trait::kPoolFree)) return std::nullopt;
 
   Seconds hidden = std::max<Seconds>(
       0s, InEveryCall(samples, &IdleTime::stalled) - 2 * evidence.calibration.stalled);
@@ -42,12 +43,8 @@ std::optional<std::string> FindHiddenWork(const Evidence& evidence) {
     if (beyond - evidence.calibration.whole_call_overhead > kLateEnd / 2)
       hidden += std::min(beyond, InEveryCall(samples, &IdleTime::tail));
   }
-  if (hidden.count() <= kNegligible * MiddleMean(TimesOf(samples))) return std::nullopt;
-  return fmt::format(
-      "In every call the GPU is held up for {} or more by work that leaves no record, so its times "
-      "are invalid. Look for launches from the device, migrations of managed memory, or waits for "
-      "another process, and do those outside the body.",
-      Format(hidden));
+  if (hidden.count() <= kNegligible * InterquartileMean(TimesOf(samples))) return std::nullopt;
+  return hidden;
 }
 
 }  // namespace kernelgate::internal

@@ -3,7 +3,6 @@
 // Holds CUPTI's records against clocks that need no tracer, to find work that left no record.
 
 #include <optional>
-#include <string>
 
 #include "measure/evidence.hpp"
 
@@ -13,7 +12,10 @@ namespace kernelgate::internal {
 /// calls must then be timed on the device.
 bool EndsLate(const std::vector<Sample>& samples);
 
-/// How long the device was busy beyond its records, and the likely causes, if it was.
-std::optional<std::string> FindHiddenWork(const Evidence& evidence);
+/// Unless told to keep it, a pool returns its memory at each wait, and ours follows every call.
+bool EmptiesPool(const std::vector<Sample>& samples);
+
+/// For how long the device was busy beyond its records in every call, if it was.
+std::optional<Seconds> FindHiddenWork(const Evidence& evidence);
 
 }  // namespace kernelgate::internal

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/host.hpp"
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "result/peaks.hpp"
 
@@ -20,22 +21,22 @@ void AddOwnCounter(const std::string& name, double value, ObservationData& seen)
   if (metric.yields_to_own_counter && seen.gpu && (comes_unasked || !is_ours)) {
     seen.values[name] = value;
     seen.absent.erase(name);
+    seen.intervals.erase(name);
     seen.shadowed.insert(name);
   } else if (!is_ours) {
     seen.values[name] = value;
   }
 }
 
-}  // namespace
-
-void Measurement::ChooseTime(const std::string& metric) {
-  seen.time_metric = Trim(metric);
-  if (!HasCounts() || !seen.why_untimed.empty()) return;
+void ChooseTime(const std::string& metric, ObservationData& seen) {
+  seen.time_metric = metric.empty() ? "gpu_time" : Trim(metric);
+  if (seen.gpu) seen.gpu->time_is_chosen = !metric.empty();
+  if (seen.values.empty() || !seen.why_untimed.empty()) return;
   try {
-    const Seconds time(Metric(metric).ValueIn(seen));
+    const Seconds time(Metric(seen.time_metric).ValueIn(seen));
     if (time <= Seconds()) {
-      throw Error(metric +
-                  " is zero, so it cannot be the row's time. Choose another with Options::Time.");
+      throw Error(fmt::format("{} is zero, so it cannot be the row's time. Choose another with {}.",
+                              seen.time_metric, OptionName("Time")));
     }
     seen.times = {time, Seconds(Metric("host_time").ValueIn(seen))};
     if (seen.calls_are_processes) seen.calls["real_time"] = seen.calls["gpu_time"];
@@ -44,35 +45,43 @@ void Measurement::ChooseTime(const std::string& metric) {
   }
 }
 
-void Measurement::AddRates(const Options::Values& options) {
+}  // namespace
+
+void Measurement::Apply(const Options::Values& options) {
+  limits = ParseLimits(options.limits);
+  ChooseTime(options.time_metric, seen);
   if (!seen.times) return;
   if (options.flops) seen.values["flops_per_second"] = *options.flops / seen.times->real.count();
   if (options.bytes) seen.values["bytes_per_second"] = *options.bytes / seen.times->real.count();
 }
 
-void Measurement::HoldAgainst(const std::string& name, Measurement rival) {
+void Measurement::HoldAgainst(const std::string& name, Measurement rival,
+                              const Options::Values& options) {
   if (!seen.times || !seen.gpu) return;
   if (rival.seen.failure) {
     seen.failure = Invalid(fmt::format("Versus '{}': {}", name, rival.seen.failure->message));
     return;
   }
-  rival.ChooseTime(seen.time_metric);
+  ChooseTime(options.time_metric, rival.seen);
+  std::vector<Message>& messages = seen.gpu->messages;
   if (const std::optional<GpuDetails>& other = rival.seen.gpu) {
-    for (const std::string& warning : other->warnings)
-      seen.gpu->warnings.push_back(fmt::format("Versus '{}': {}", name, warning));
+    for (const auto& [kind, severity, text] : other->messages)
+      messages.push_back({kind, severity, fmt::format("Versus '{}': {}", name, text)});
     if (other->device.name != seen.gpu->device.name)
-      seen.gpu->warnings.push_back(fmt::format("Versus '{}' ran on {}.", name, other->device.name));
+      messages.push_back(
+          Say(MessageKind::kRivalElsewhere, seen.origin(), {name, other->device.name}));
   }
-  const std::optional<Reading> time = Metric("real_time").TryRead(rival.seen);
-  seen.gpu->versus = {name, Seconds(time ? time->value - time->truth.low : 0)};
-  if (time) {
+  const Metric metric(TimeToCompare({&seen, &rival.seen}));
+  seen.gpu->versus = {name, metric.text() != seen.time_metric ? metric.text() : ""};
+  if (const std::optional<Reading> time =
+          rival.seen.times ? metric.TryRead(rival.seen) : std::nullopt) {
     seen.values["versus_time"] = time->value;
-    seen.values["speedup"] = time->value / seen.times->real.count();
+    seen.intervals["versus_time"] = {time->low, time->high};
+    seen.values["speedup"] = time->value / metric.ValueIn(seen);
     return;
   }
-  const std::string why = fmt::format("Versus '{}' has no time: {}", name, rival.seen.why_untimed);
-  seen.absent["versus_time"] = seen.absent["speedup"] = why;
-  seen.gpu->warnings.push_back(why);
+  messages.push_back(Say(MessageKind::kNoRivalTime, seen.origin(), {name, rival.seen.why_untimed}));
+  seen.absent["versus_time"] = seen.absent["speedup"] = messages.back().text;
 }
 
 Measurement NotMeasured(const Failure& failure) {
@@ -94,8 +103,8 @@ Observation Observe(ObservationData seen, const Case& which) {
   }
   DeriveMetrics(seen);
   for (const char* rate : {"bytes_per_second", "flops_per_second"}) {
-    if (const std::optional<OverPeak> over = FindRateOverPeak(rate, seen); over && seen.gpu)
-      (over->is_doubted ? seen.gpu->warnings : seen.gpu->notes).push_back(over->text);
+    if (const std::optional<Message> over = FindRateOverPeak(rate, seen); over && seen.gpu)
+      seen.gpu->messages.push_back(*over);
   }
   return Observation(std::move(seen));
 }

@@ -19,13 +19,10 @@ struct Measurement {
 
   bool HasCounts() const { return !seen.values.empty(); }
   bool Ended(Failure::Kind kind) const { return seen.failure && seen.failure->kind == kind; }
-  /// Sets the Time and CPU columns, or the reason why there are none.
-  void ChooseTime(const std::string& metric);
-  // These two come after ChooseTime.
-  /// For Options::Flops and Bytes.
-  void AddRates(const Options::Values& options);
-  /// Sets versus_time and speedup, or why there are none.
-  void HoldAgainst(const std::string& name, Measurement rival);
+  /// Sets the limits, the Time and CPU columns or why there are none, and the rates.
+  void Apply(const Options::Values& options);
+  /// After Apply, sets versus_time and speedup, or why there are none.
+  void HoldAgainst(const std::string& name, Measurement rival, const Options::Values& options);
 };
 
 Measurement NotMeasured(const Failure& failure);

@@ -55,30 +55,30 @@ NeighbourWatch::NeighbourWatch(Gpu& gpu) : gpu_(gpu), ticker_(kBetweenLooks, [th
 void NeighbourWatch::Look() {
   const std::lock_guard lock(mutex_);
   for (const GpuInfo& device : gpu_.Devices()) {
-    const Tenants now = gpu_.ListTenants(device.uuid);
-    Tenants& ever = seen_[device.uuid];
+    const GpuProcesses now = gpu_.ListProcesses(device.uuid);
+    GpuProcesses& ever = seen_[device.uuid];
     ever.processes = Union(ever.processes, now.processes);
     ever.mps_clients = Union(ever.mps_clients, now.mps_clients);
     if (!now.unknown_because.empty()) ever.unknown_because = now.unknown_because;
   }
 }
 
-std::map<std::string, Tenants> NeighbourWatch::Finish() {
+std::map<std::string, GpuProcesses> NeighbourWatch::Finish() {
   ticker_.Stop();
   Look();
   return seen_;
 }
 
-void AddNeighbours(const Tenants& tenants, const GpuInfo& gpu, const std::vector<unsigned>& own,
-                   Conditions& conditions) {
-  if (!tenants.unknown_because.empty()) conditions.unknown_because = tenants.unknown_because;
+void AddNeighbours(const GpuProcesses& holders, const GpuInfo& gpu,
+                   const std::vector<unsigned>& own, Conditions& conditions) {
+  if (!holders.unknown_because.empty()) conditions.unknown_because = holders.unknown_because;
   // Under MPS, its server holds the GPU in the place of its clients.
-  ProcessIds holders = tenants.processes;
-  for (const unsigned client : tenants.mps_clients) holders.extract(client);
-  const ProcessIds other_clients = Without(tenants.mps_clients, own);
-  for (const unsigned id : Union(Without(holders, own), other_clients))
+  ProcessIds ids = holders.processes;
+  for (const unsigned client : holders.mps_clients) ids.extract(client);
+  const ProcessIds other_clients = Without(holders.mps_clients, own);
+  for (const unsigned id : Union(Without(ids, own), other_clients))
     conditions.other_processes.insert(id);
-  if (!other_clients.empty() || (gpu.under_mps && tenants.mps_clients.empty()))
+  if (!other_clients.empty() || (gpu.under_mps && holders.mps_clients.empty()))
     conditions.shared_through_mps = true;
 }
 

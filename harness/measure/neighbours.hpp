@@ -35,18 +35,18 @@ class NeighbourWatch {
   /// Looks now, besides the looks that it takes by itself.
   void Look();
   /// Looks a last time, and returns all who were seen, by the GPU's UUID.
-  std::map<std::string, Tenants> Finish();
+  std::map<std::string, GpuProcesses> Finish();
 
  private:
   Gpu& gpu_;
   std::mutex mutex_;
-  std::map<std::string, Tenants> seen_;
+  std::map<std::string, GpuProcesses> seen_;
   Ticker ticker_;
 };
 
-/// Adds the tenants of a GPU to the conditions, apart from the `own` processes.
-void AddNeighbours(const Tenants& tenants, const GpuInfo& gpu, const std::vector<unsigned>& own,
-                   Conditions& conditions);
+/// Adds the holders of a GPU to the conditions, apart from the `own` processes.
+void AddNeighbours(const GpuProcesses& holders, const GpuInfo& gpu,
+                   const std::vector<unsigned>& own, Conditions& conditions);
 
 /// Throws Error for a number that no device has.
 std::vector<GpuInfo> DevicesAt(const std::set<std::uint16_t>& ordinals, Gpu& gpu);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "kernelgate/detail/failure.hpp"
 
@@ -18,11 +19,12 @@ void RequireRightOutput(const std::vector<std::function<bool()>>& checks, AfterC
       const std::string who = fmt::format("After {}, Verify", NameIn(kWhen, call));
       throw TypedError({Failure::Kind::kFailed, CaughtFromUser(who).message});
     }
-    const char* const advice =
+    const std::string advice =
         call == AfterCall::kFirst
             ? ". Fix the body, or the check."
             : ", though the first was right. Look for a race, or for state that one call leaves to "
-              "the next; Options::Reset can restore that.";
+              "the next; " +
+                  OptionName("Reset") + " can restore that.";
     throw TypedError({Failure::Kind::kFailed,
                       fmt::format("The output is wrong: Verify returned false after {}{}",
                                   NameIn(kWhen, call), advice)});

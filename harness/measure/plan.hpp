@@ -7,26 +7,34 @@
 #include <vector>
 
 #include "measure/gpu.hpp"
-#include "measure/precision.hpp"
 
 namespace kernelgate::internal {
 
-/// How to sample one body: its options, with flags and the environment applied.
+/// How to sample: the options, with flags and the environment applied.
 struct Plan {
+  static constexpr double kDefaultPrecision = 0.005;
+
   CacheMode cache = CacheMode::kCold;
   Seconds warm_up = std::chrono::milliseconds(1);
-  Precision precision = Precision();
+  double precision = kDefaultPrecision;  ///< The margin of error that is wanted, as a share.
   std::optional<Seconds> max_time;
   std::optional<int> samples;
   Body reset;
   std::vector<std::function<bool()>> output_checks;
   std::optional<Options::Rival> rival;  ///< It is sampled in turns with the body.
   std::string body_name = "The body";   ///< In messages.
-  bool has_count_limit = false;
-  /// Leaves out the calls that only correct host_time, or name the callers.
+  /// A limit on a count, or a check of the output, must hold in every call.
+  bool looks_for_rare_calls = false;
+  /// Leaves out the calls that only give host_time, or name the callers.
   bool needs_only_gpu_time = false;
+  unsigned seed = 1;  ///< Of the order of the clocks. It is fixed, so that runs repeat.
   /// Called before each call of the body, outside its window.
   std::function<void()> on_progress;
+
+  /// Above 1 where the precision is finer than the default.
+  double fineness() const { return kDefaultPrecision / precision; }
+  /// A warm-up of this length is meant to bring the GPU to its power limit.
+  bool is_sustained() const { return warm_up > std::chrono::milliseconds(40); }
 };
 
 }  // namespace kernelgate::internal

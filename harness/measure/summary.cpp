@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "base/average.hpp"
 #include "base/statistics.hpp"
-#include "result/metrics.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -14,34 +14,23 @@ bool Varies(const std::vector<double>& calls) {
   return std::adjacent_find(calls.begin(), calls.end(), std::not_equal_to()) != calls.end();
 }
 
-// A file keeps each call's time to the nanosecond.
-std::vector<double> ToNanoseconds(std::vector<double> times) {
-  for (double& time : times) time = std::round(time * 1e9) / 1e9;
-  return times;
+// Of a loop, a count is its total divided by the iterations. Where that is no whole number, the
+// calls had at least the two whole numbers beside it.
+std::vector<double> InEachCall(const MetricDefinition& metric, std::vector<double> values,
+                               const Evidence& evidence) {
+  if (evidence.totals.empty() || metric.is_resource) return values;
+  const auto iterations = static_cast<double>(evidence.iterations);
+  return {std::floor(Quantile(values, 0) / iterations),
+          std::ceil(Quantile(values, 1) / iterations)};
 }
 
-void AddMetric(const MetricDefinition& metric, const std::vector<Sample>& samples,
-               ObservationData& seen) {
-  std::vector<double> calls;
-  for (const Sample& call : samples) {
-    calls.push_back(metric.of_call ? metric.of_call(call) : metric.OfLines(call.work));
-    if (std::isnan(calls.back())) return;
-  }
-  if (metric.kind == Metric::Kind::kTime) {
-    const double time = seen.values[metric.name] = MiddleMean(calls);
-    if (metric.name == "gpu_time" || (seen.calls_are_processes && time > 0))
-      seen.calls[metric.name] = ToNanoseconds(calls);
-    return;
-  }
-  seen.values[metric.name] = Quantile(calls, 1);
-  if (!Varies(calls)) return;
-  seen.least[metric.name] = Quantile(calls, 0);
-  seen.calls[metric.name] = calls;
+const std::vector<Sample>& Counted(const Evidence& evidence) {
+  return evidence.totals.empty() ? evidence.samples : evidence.totals;
 }
 
-// A [selector] that picks some of the kernels must be judged call by call.
-void AddKernelCalls(const MetricDefinition& metric, const std::vector<Sample>& samples, bool always,
-                    GpuDetails& gpu) {
+// A [selector] that picks some of the kernels is judged call by call, and compared run by run.
+void AddKernelCalls(const MetricDefinition& metric, const Evidence& evidence, GpuDetails& gpu) {
+  const std::vector<Sample>& samples = Counted(evidence);
   std::map<std::string_view, std::vector<double>> by_kernel;
   for (std::size_t call = 0; call < samples.size(); ++call) {
     for (const Work& work : samples[call].work) {
@@ -50,44 +39,26 @@ void AddKernelCalls(const MetricDefinition& metric, const std::vector<Sample>& s
       by_kernel.try_emplace(work.key.name, samples.size()).first->second[call] = amount;
     }
   }
-  const bool is_time = metric.kind == Metric::Kind::kTime;
-  for (const auto& [kernel, calls] : by_kernel) {
-    // With two kernels a selector picks one, whose time is in the breakdown, or both, which is
-    // kernel_time. So their times in each call need not be stored.
-    const bool time_is_kept = is_time && by_kernel.size() <= 2 && Quantile(calls, 0) > 0;
-    if (by_kernel.size() > 1 && (always || (Varies(calls) && !time_is_kept)))
-      gpu.kernel_calls[kernel][metric.name] = is_time ? ToNanoseconds(calls) : calls;
-  }
-}
-
-void AddRanges(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen) {
-  std::map<std::string, std::vector<double>> by_name;
-  for (const Sample& sample : samples) {
-    if (!sample.ranges_known) {
-      seen.absent["range_time"] =
-          "Conditional graphs or batched copies were launched in several NVTX ranges, and their "
-          "work cannot be told apart. Measure each range's work on its own.";
-      return;
-    }
-    for (const auto& [name, range] : sample.ranges) by_name[name].push_back(range.busy.count());
-  }
-  for (auto& [name, times] : by_name) {
-    // Skips ranges such as "step 17", which are in too few calls to have a typical time.
-    if (4 * times.size() <= samples.size()) continue;
-    times.resize(samples.size());
-    gpu.ranges[name] = Seconds(MiddleMean(times));
+  for (const auto& [kernel, values] : by_kernel) {
+    const std::vector<double> calls = InEachCall(metric, values, evidence);
+    if (by_kernel.size() > 1 && (metric.kind == Metric::Kind::kTime || Varies(calls)))
+      gpu.kernel_calls[kernel][metric.name] = calls;
   }
 }
 
 }  // namespace
+
+void SortByTime(std::vector<Work>& lines) {
+  std::stable_sort(lines.begin(), lines.end(),
+                   [](const Work& a, const Work& b) { return a.time > b.time; });
+}
 
 std::vector<Work> Breakdown(const std::vector<Sample>& samples) {
   std::map<WorkKey, std::pair<Work, std::vector<double>>> lines;
   for (const Sample& sample : samples) {
     for (const Work& work : sample.work) {
       auto& [line, times] = lines.try_emplace(work.key, work, std::vector<double>()).first->second;
-      // Add() keeps the shortest and longest launch, but it also sums. A line shows its largest
-      // call.
+      // Add() keeps the shortest and longest launch, but it also sums.
       const Work before = line;
       line.Add(work);
       line.count = std::max(before.count, work.count);
@@ -98,29 +69,43 @@ std::vector<Work> Breakdown(const std::vector<Sample>& samples) {
   }
   std::vector<Work> breakdown;
   breakdown.reserve(lines.size());
-  for (const auto& [key, line] : lines) {
-    breakdown.emplace_back(line.first).time = Seconds(MiddleMean(line.second));
+  for (auto& [key, line] : lines) {
+    line.second.resize(samples.size());
+    breakdown.emplace_back(line.first).time = Seconds(Average(line.second));
   }
-  std::stable_sort(breakdown.begin(), breakdown.end(),
-                   [](const Work& a, const Work& b) { return a.time > b.time; });
+  SortByTime(breakdown);
   return breakdown;
 }
 
-void Summarise(const std::vector<Sample>& samples, GpuDetails& gpu, ObservationData& seen) {
-  const bool timed = seen.why_untimed.empty();
+std::vector<double> ValuesOf(const MetricDefinition& metric, const std::vector<Sample>& samples) {
+  std::vector<double> values;
+  values.reserve(samples.size());
+  for (const Sample& call : samples)
+    values.push_back(metric.of_call ? metric.of_call(call) : metric.OfLines(call.work));
+  return values;
+}
+
+void AddCounts(const Evidence& evidence, ObservationData& seen) {
+  GpuDetails& gpu = seen.gpu.value();
+  gpu.breakdown = Breakdown(evidence.samples);
+  seen.values["samples"] = static_cast<double>(evidence.samples.size());
+
   for (const MetricDefinition& metric : MetricTable()) {
-    const bool is_time = metric.kind == Metric::Kind::kTime;
-    if ((!metric.of_call && !metric.of_work) || (is_time && !timed) ||
-        seen.absent.count(metric.name) > 0)
+    if (seen.absent.count(metric.name) > 0 || (!metric.of_call && !metric.of_work)) continue;
+    const bool is_count = metric.kind == Metric::Kind::kCount;
+    if (metric.selector == MetricDefinition::Selector::kKernels &&
+        (is_count || (seen.calls_are_processes && evidence.samples.size() > 1)))
+      AddKernelCalls(metric, evidence, gpu);
+    if (!is_count) continue;
+    const std::vector<double> values = ValuesOf(metric, Counted(evidence));
+    if (std::any_of(values.begin(), values.end(), [](double one) { return std::isnan(one); }))
       continue;
-    AddMetric(metric, samples, seen);
-    if (metric.selector == MetricDefinition::Selector::kKernels && samples.size() > 1)
-      AddKernelCalls(metric, samples, is_time && seen.calls_are_processes, gpu);
+    const std::vector<double> calls = InEachCall(metric, values, evidence);
+    seen.values[metric.name] = Quantile(calls, 1);
+    if (!Varies(calls)) continue;
+    seen.least[metric.name] = Quantile(calls, 0);
+    seen.calls[metric.name] = calls;
   }
-  seen.values["samples"] = static_cast<double>(samples.size());
-  gpu.breakdown = Breakdown(samples);
-  if (timed) AddRanges(samples, gpu, seen);
-  DeriveMetrics(seen);
 }
 
 }  // namespace kernelgate::internal

@@ -8,11 +8,10 @@ namespace kernelgate::internal {
 
 WholeTrace::WholeTrace(Device& device, Tracer& tracer)
     : device_(device), tracer_(tracer), runner_(device, tracer, nullptr, {}) {
-  evidence_.cache = CacheMode::kHot;
   evidence_.gpu = device.Prepare(evidence_.cache);
-  evidence_.sampling = Sampling::kOnce;
+  evidence_.origin = Origin::kTrace;
   evidence_.samples.emplace_back();
-  runner_.set_scrutiny(Scrutiny::kExplaining);
+  runner_.set_level(CallbackLevel::kStacks);
   runner_.OpenCall();
 }
 

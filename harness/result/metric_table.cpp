@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/option_names.hpp"
 #include "base/statistics.hpp"
 #include "result/hardware_counters.hpp"
 #include "result/metrics.hpp"
@@ -15,48 +16,35 @@ using Definition = MetricDefinition;
 using Kind = Definition::Kind;
 using Table = std::vector<Definition>;
 
-ResidualBias BiasOf(const ObservationData& seen) {
-  return seen.gpu ? seen.gpu->bias.value_or(ResidualBias()) : ResidualBias();
+// A time's interval as multiples of its value.
+Interval Relative(const std::string& metric, const ObservationData& seen) {
+  if (seen.intervals.empty() && (!seen.gpu || seen.gpu->kernel_intervals.empty())) return {1, 1};
+  const std::optional<Reading> read =
+      Metric(metric).NeedsGpu() ? Metric(metric).TryRead(seen) : std::nullopt;
+  if (!read || read->value <= 0) return {0, HUGE_VAL};
+  return {read->low / read->value, read->high / read->value};
 }
 
-Interval LessKernelBias(const ObservationData& seen, double time) {
-  return {time * (1 - BiasOf(seen).kernel_share), time};
+Interval Scaled(double value, Interval factors) {
+  return {value * factors.low, value * factors.high};
 }
 
-// By what factor the true time may be shorter than the Time column.
-double TimeColumnFactor(const ObservationData& seen) {
-  const ResidualBias bias = BiasOf(seen);
-  const bool has_bias =
-      bias.gpu_time + bias.host_time + bias.span_time > Seconds() || bias.kernel_share > 0;
-  if (!has_bias || !Metric(seen.time_metric).NeedsGpu()) return 1;
-  const std::optional<Reading> time = Metric(seen.time_metric).TryRead(seen);
-  return time && time->value > 0 ? time->truth.low / time->value : 0;
-}
-
-// The most that the Time column may be, as a multiple of its value.
-double TimeColumnCeiling(const ObservationData& seen) {
-  if (seen.time_metric != "gpu_time" || !seen.times) return 1;
-  return 1 + BiasOf(seen).chance_overlap / seen.times->real;
+Interval Divided(Interval amount, Interval factors) {
+  return {amount.low / factors.high, amount.high > 0 ? amount.high / factors.low : 0};
 }
 
 void AddCallTimes(Table& table) {
-  const auto add = [&](const char* name, Seconds Sample::*time, Seconds ResidualBias::*bias) {
+  const auto add = [&](const char* name, Seconds Sample::*time) {
     table.push_back({name, Unit::kSeconds, Kind::kTime,
                      [=](const Sample& call) { return (call.*time).count(); }});
-    table.back().truth = [=](const ObservationData& seen, double value) {
-      const ResidualBias doubt = BiasOf(seen);
-      return Interval{std::max(0.0, value - (doubt.*bias).count()),
-                      value + (time == &Sample::gpu_time ? doubt.chance_overlap.count() : 0)};
-    };
   };
-  add("gpu_time", &Sample::gpu_time, &ResidualBias::gpu_time);
-  add("span_time", &Sample::span_time, &ResidualBias::span_time);
-  add("host_time", &Sample::host_time, &ResidualBias::host_time);
+  add("gpu_time", &Sample::gpu_time);
+  add("span_time", &Sample::span_time);
+  add("host_time", &Sample::host_time);
   table.back().held = Definition::Held::kAlways;
 
   table.push_back({"range_time", Unit::kSeconds, Kind::kTime});
   table.back().selector = Definition::Selector::kRange;
-  table.back().truth = LessKernelBias;
 }
 
 void AddCallCounts(Table& table) {
@@ -94,7 +82,6 @@ void AddFamily(const std::string& family, bool (*belongs)(const WorkKey&), Table
     if (table.back().name == "pageable_count") table.back().held = Definition::Held::kAlways;
   };
   add("_time", Unit::kSeconds, Kind::kTime, [](const Work& work) { return work.time.count(); });
-  if (of_kernels) table.back().truth = LessKernelBias;
   add("_count", Unit::kNumber, Kind::kCount,
       [](const Work& work) { return static_cast<double>(work.count); });
   if (of_kernels) return;
@@ -139,7 +126,7 @@ void AddResources(Table& table) {
 std::optional<double> NoisePercent(const ObservationData& seen) {
   const auto times = seen.calls.find("gpu_time");
   if (times == seen.calls.end()) return std::nullopt;
-  if (seen.sampling() != Sampling::kRepeated && times->second.size() < 2) return std::nullopt;
+  if (!IsSampled(seen.origin()) && times->second.size() < 2) return std::nullopt;
   return 100 * InterquartileRange(times->second) / Quantile(times->second, 0.5);
 }
 
@@ -164,64 +151,54 @@ std::optional<double> BandwidthPercent(const ObservationData& seen) {
 
 void AddColumns(Table& table) {
   table.push_back({"real_time", Unit::kSeconds, Kind::kColumn});
-  table.back().truth = [](const ObservationData& seen, double time) {
-    return Interval{time * TimeColumnFactor(seen), time * TimeColumnCeiling(seen)};
+  table.back().interval = [](const ObservationData& seen, double time) {
+    return Scaled(time, Relative(seen.time_metric, seen));
   };
   table.push_back({"cpu_time", Unit::kSeconds, Kind::kColumn});
-  table.back().truth = [](const ObservationData& seen, double time) {
-    return Interval{std::max(0.0, time - BiasOf(seen).host_time.count()), time};
+  table.back().interval = [](const ObservationData& seen, double time) {
+    return Scaled(time, Relative("host_time", seen));
   };
 
-  const auto add_rate = [&](const char* name, Unit unit, Kind kind, const char* why_absent) {
+  const auto add_rate = [&](const char* name, Unit unit, Kind kind, const std::string& why_absent) {
     table.push_back({name, unit, kind});
-    // A time that is too long gives a rate that is too low.
-    table.back().truth = [](const ObservationData& seen, double rate) {
-      return Interval{rate / TimeColumnCeiling(seen),
-                      rate > 0 ? rate / TimeColumnFactor(seen) : rate};
+    table.back().interval = [](const ObservationData& seen, double rate) {
+      return Divided({rate, rate}, Relative(seen.time_metric, seen));
     };
     table.back().why_absent = why_absent;
     table.back().worse = Definition::Worse::kLess;
   };
+  const std::string give_bytes =
+      "Give " + OptionName("Bytes") + ", or call state.SetBytesProcessed()";
   add_rate("items_per_second", Unit::kPerSecond, Kind::kColumn,
            "The items are not known. Call state.SetItemsProcessed() in the benchmark.");
   add_rate("bytes_per_second", Unit::kBytesPerSecond, Kind::kColumn,
-           "The bytes are not known. Give Options::Bytes, or call state.SetBytesProcessed() in the "
-           "benchmark.");
+           "The bytes are not known. " + give_bytes + " in the benchmark.");
   add_rate("flops_per_second", Unit::kFlopsPerSecond, Kind::kColumn,
-           "The operations are not known. Give Options::Flops.");
+           "The operations are not known. Give " + OptionName("Flops") + ".");
   table.back().first_method = 2;
   table.back().yields_to_own_counter = true;
-  add_rate(
-      "bandwidth_pct", Unit::kPercent, Kind::kStatistic,
-      "It needs the bytes, and the GPU's peak bandwidth. Give Options::Bytes, or call "
-      "state.SetBytesProcessed(); if the driver gives no peak, limit bytes_per_second instead.");
+  add_rate("bandwidth_pct", Unit::kPercent, Kind::kStatistic,
+           "It needs the bytes, and the GPU's peak bandwidth. " + give_bytes +
+               "; if the driver gives no peak, limit bytes_per_second instead.");
   table.back().derive = BandwidthPercent;
 }
 
-// The least share of versus_time that is not the tracer's.
-double VersusFactor(const ObservationData& seen) {
-  const auto time = seen.values.find("versus_time");
-  if (!seen.gpu || time == seen.values.end()) return 1;
-  return std::max(0.0, 1 - seen.gpu->versus.value_or(Versus()).bias.count() / time->second);
-}
-
 void AddTuning(Table& table) {
-  const auto add = [&](const char* name, Unit unit, const char* why_absent) {
+  const auto add = [&](const char* name, Unit unit, const std::string& why_absent) {
     table.push_back({name, unit, Kind::kStatistic});
     table.back().why_absent = why_absent;
     table.back().yields_to_own_counter = true;
     table.back().first_method = 2;
   };
-  constexpr const char* kNoVersus = "It needs a second body. Give Options::Versus to Measure.";
-  add("versus_time", Unit::kSeconds, kNoVersus);
-  table.back().truth = [](const ObservationData& seen, double time) {
-    return Interval{time * VersusFactor(seen), time};
-  };
-  add("speedup", Unit::kNumber, kNoVersus);
+  const std::string no_versus =
+      "It needs a second body. Give " + OptionName("Versus") + " to Measure.";
+  add("versus_time", Unit::kSeconds, no_versus);
+  add("speedup", Unit::kNumber, no_versus);
   table.back().worse = Definition::Worse::kLess;
-  table.back().truth = [](const ObservationData& seen, double ratio) {
-    return Interval{ratio * VersusFactor(seen) / TimeColumnCeiling(seen),
-                    ratio / TimeColumnFactor(seen)};
+  table.back().interval = [](const ObservationData& seen, double ratio) {
+    const std::string compared = seen.gpu ? seen.gpu->versus.value_or(Versus()).metric : "";
+    return Divided(Scaled(ratio, Relative("versus_time", seen)),
+                   Relative(compared.empty() ? seen.time_metric : compared, seen));
   };
   add("suite_time", Unit::kSeconds,
       "Only a benchmark under kernelgate::attach has a time of its own.");

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/option_names.hpp"
 #include "base/text.hpp"
 #include "result/hardware_counters.hpp"
 #include "result/selectors.hpp"
@@ -54,12 +55,11 @@ std::string WhyAbsent(const Metric& metric, const ObservationData& seen) {
            "the rule's match, or use kernelgate::OnGpu and Measure.";
   }
   if (kind == Metric::Kind::kHardware) {
-    if (seen.sampling() != Sampling::kRepeated)
+    if (!IsSampled(seen.origin()))
       return "A hardware counter needs further calls of the body. Use Measure.";
     return fmt::format(
-        "The counter was not read. Ask for it when measuring, with "
-        "Options().Counters({{\"{0}\"}}) or --gpu_counters={0}.",
-        metric.name());
+        "The counter was not read. Ask for it when measuring, with {} or --gpu_counters={}.",
+        OptionName("Counters"), metric.name());
   }
   // A benchmark's own counters may be rates, so they go with its time.
   if (kind != Metric::Kind::kCount && !seen.why_untimed.empty()) return seen.why_untimed;
@@ -72,7 +72,7 @@ ValueOrReason ReadKept(const Metric& metric, double value, const ObservationData
     return Absent{fmt::format("Its value is {}. Check how it was set.",
                               std::isfinite(value) ? fmt::to_string(value) : "nan or infinite")};
   }
-  Reading reading{value, value, {value, value}, {}};
+  Reading reading(value);
   if (const auto calls = seen.calls.find(metric.text()); calls != seen.calls.end())
     reading.calls = calls->second;
   if (const auto least = seen.least.find(metric.text()); least != seen.least.end())
@@ -124,8 +124,13 @@ ValueOrReason Metric::Read(const ObservationData& seen) const {
                          : selector_ ? ReadSelected(*this, *selector_, seen)
                                      : Absent{WhyAbsent(*this, seen)};
   auto* const reading = std::get_if<Reading>(&result);
-  if (reading != nullptr && definition_->truth && seen.shadowed.count(text_) == 0)
-    reading->truth = definition_->truth(seen, reading->value);
+  if (reading == nullptr || seen.shadowed.count(text_) > 0) return result;
+  Interval interval = {reading->low, reading->high};
+  const auto stored = seen.intervals.find(selector_ ? name() + "[" + *selector_ + "]" : text_);
+  if (stored != seen.intervals.end()) interval = stored->second;
+  if (definition_->interval) interval = definition_->interval(seen, reading->value);
+  reading->low = std::min(interval.low, reading->value);
+  reading->high = std::max(interval.high, reading->value);
   return result;
 }
 
@@ -137,10 +142,10 @@ std::optional<Reading> Metric::TryRead(const ObservationData& seen) const {
   return reading != nullptr ? std::optional(std::move(*reading)) : std::nullopt;
 }
 
-double Metric::ValueIn(const ObservationData& seen) const {
+Estimate Metric::EstimateIn(const ObservationData& seen) const {
   const ValueOrReason result = Read(seen);
   if (const auto* const absent = std::get_if<Absent>(&result)) throw Error(absent->reason);
-  return std::get<Reading>(result).value;
+  return static_cast<const Estimate&>(std::get<Reading>(result));
 }
 
 void DeriveMetrics(ObservationData& seen) {

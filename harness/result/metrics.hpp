@@ -12,16 +12,12 @@
 
 namespace kernelgate::internal {
 
-struct Interval {
-  double low;
-  double high;
-};
-
 /// A metric's value in an observation.
-struct Reading {
-  double value;
-  double least;               ///< Of a count, the smallest in any call; `value` is the largest.
-  Interval truth;             ///< Where the true value lies, given what remains of the bias.
+struct Reading : Estimate {
+  Reading() = default;
+  explicit Reading(double exact) : Estimate{exact, exact, exact}, least(exact) {}
+
+  double least = 0;           ///< Of a count, the smallest in any call; `value` is the largest.
   std::vector<double> calls;  ///< The value in each call, where that was kept.
 };
 
@@ -36,7 +32,7 @@ using ValueOrReason = std::variant<Reading, Absent>;
 /// One entry of the table of metrics.
 struct MetricDefinition {
   enum class Kind : std::uint8_t {
-    kTime,        ///< The typical call's.
+    kTime,        ///< The average call's.
     kCount,       ///< Exact. A limit on it must hold in every call.
     kStatistic,   ///< Describes the measurement as a whole.
     kHardware,    ///< Read on request, in calls of its own.
@@ -60,9 +56,9 @@ struct MetricDefinition {
   std::vector<HostCall> CallLog::*counted_calls = nullptr;
   bool is_resource = false;  ///< Lines give their largest `of_work`, not the sum.
   Selector selector = Selector::kNone;
-  /// Null where the value is not in doubt.
-  std::function<Interval(const ObservationData&, double value)> truth = nullptr;
-  const char* why_absent = "The stored row lacks it, or has no number for it. Measure it again.";
+  /// For a value that follows from times. Any other has the interval that was stored, or none.
+  std::function<Interval(const ObservationData&, double value)> interval = nullptr;
+  std::string why_absent = "The stored row lacks it, or has no number for it. Measure it again.";
   std::set<Trait> hidden_by = {};  ///< It has no value for a body with one of these.
   Worse worse = Worse::kMore;
   Held held = Held::kOnRequest;
@@ -106,7 +102,8 @@ class Metric {
   ValueOrReason Read(const ObservationData& seen) const;
   std::optional<Reading> TryRead(const ObservationData& seen) const;
   /// Throws an Error with the reason where there is no value.
-  double ValueIn(const ObservationData& seen) const;
+  Estimate EstimateIn(const ObservationData& seen) const;
+  double ValueIn(const ObservationData& seen) const { return EstimateIn(seen).value; }
 
  private:
   Metric() = default;

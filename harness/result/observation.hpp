@@ -10,6 +10,7 @@
 
 #include "kernelgate/detail/session.hpp"
 #include "result/diagnosis.hpp"
+#include "result/messages.hpp"
 #include "trace/sample.hpp"
 #include "trace/timeline.hpp"
 
@@ -24,28 +25,9 @@ enum class Timer : std::uint8_t { kCupti, kBenchmark, kNvbench };
 enum class CacheMode : std::uint8_t { kCold, kHot };
 inline const char* Name(CacheMode cache) { return cache == CacheMode::kCold ? "cold" : "hot"; }
 
-enum class Sampling : std::uint8_t {
-  kRepeated,  ///< By Measure. Without a valid time the row is invalid.
-  kOnce,      ///< By Trace, or as a whole test. Its counts stand without a time.
-  kProgram,   ///< Like kOnce, but the call is a run of a whole program.
-};
-
-/// How the tracer's own bias was checked. It follows from what the body launches, not from times.
-enum class BiasCheck : std::uint8_t {
-  kNotNeeded,   ///< No kernel has enough blocks for tracing to slow it.
-  kEachKernel,  ///< Each kernel that has was also timed untraced.
-  kWholeCall,   ///< The call as a whole was timed with and without tracing.
-  kImpossible,  ///< The body ran only once.
-};
-
-/// How much too long the times may still be.
-struct ResidualBias {
-  BiasCheck check = BiasCheck::kNotNeeded;
-  Seconds gpu_time{};
-  Seconds host_time{};
-  Seconds span_time{};
-  double kernel_share = 0;   ///< Of any kernel's time.
-  Seconds chance_overlap{};  ///< How much too short gpu_time may be.
+struct Interval {
+  double low;
+  double high;
 };
 
 /// What the times on the host depend on, besides the code.
@@ -66,34 +48,33 @@ struct Gap {
 /// The second body of Options::Versus.
 struct Versus {
   std::string name;
-  Seconds bias{};  ///< How much too long versus_time may still be.
+  std::string metric;  ///< The time that is compared, where that is not the row's own.
 };
 
 /// Rises whenever the way of measuring changes, or a metric is added.
-inline constexpr int kMethod = 2;
+inline constexpr int kMethod = 3;
 
 /// Where a row ran, and what it did there.
 struct GpuDetails {
   GpuInfo device;
   Host host;
   CacheMode cache = CacheMode::kCold;
-  Sampling sampling = Sampling::kRepeated;
-  bool is_attached = false;  ///< A call is an iteration of its own loop, which sets the cache.
-  bool is_range = false;     ///< A call is an entry into an NVTX range of an unmodified program.
+  Origin origin = Origin::kMeasure;
   int method = kMethod;
-  std::optional<ResidualBias> bias;
+  bool has_overlap = false;     ///< Its work is in a graph, or on several streams.
+  bool time_is_chosen = false;  ///< By Options::Time.
   bool partial = false;         ///< The breakdown is what was gathered before a failure.
   std::vector<Work> breakdown;  ///< Per call, the longest first.
   /// By kernel, where a [selector] could not be judged from its line of the breakdown alone.
   std::map<std::string_view, PerCall> kernel_calls;
-  std::map<std::string_view, Values> kernel_counters;  ///< The hardware's, by kernel.
-  std::vector<Diagnosis> explanation;                  ///< The weightiest first.
+  std::map<std::string_view, Interval> kernel_intervals;  ///< Of each time that is not exact.
+  std::map<std::string_view, Values> kernel_counters;     ///< The hardware's, by kernel.
+  std::vector<Diagnosis> explanation;                     ///< The weightiest first.
   std::optional<Versus> versus;
-  std::map<std::string, Seconds> ranges;  ///< The typical time of each NVTX range.
+  std::map<std::string, Seconds> ranges;  ///< The time of each NVTX range.
   std::vector<Gap> gaps;                  ///< The longest, and those with calls.
   Timeline timeline;                      ///< Of one call.
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
+  std::vector<Message> messages;
 };
 
 /// In the executable of a range's row, this comes before the --name of its command.
@@ -119,6 +100,7 @@ struct ObservationData {
 
   Values values;  ///< Only those that can be trusted. Of a count, the largest in any call.
   Values least;   ///< The smallest of each count that varies.
+  std::map<std::string, Interval> intervals;  ///< Of each time that is not exact.
   PerCall calls;  ///< Of gpu_time, of each count that varies, and of what is compared by process.
   bool calls_are_processes = false;           ///< As for a whole program, and in a baseline.
   std::map<std::string, std::string> absent;  ///< Why a metric that was sought has no value.
@@ -128,9 +110,12 @@ struct ObservationData {
 
   std::string_view gpu_name() const { return gpu ? std::string_view(gpu->device.name) : ""; }
   CacheMode cache() const { return gpu ? gpu->cache : CacheMode::kCold; }
-  Sampling sampling() const { return gpu ? gpu->sampling : Sampling::kRepeated; }
+  Origin origin() const { return gpu ? gpu->origin : Origin::kMeasure; }
   /// Whether the GPU did work, but its time is unknown.
   bool LacksTime() const;
+  /// Of its messages of one severity, or of all.
+  std::vector<std::string> Texts(std::optional<Message::Severity> severity = std::nullopt) const;
+  std::vector<std::string> Uncertainties() const { return Texts(Message::Severity::kUnsure); }
 };
 
 /// What was seen of one row. It cannot change, is the same live and stored, and is cheap to copy.
@@ -146,6 +131,13 @@ class Observation {
  private:
   std::shared_ptr<const ObservationData> data_;
 };
+
+/// Whether the GPU idles through much of the span, so that gpu_time leaves much out.
+bool IsMostlyIdle(const ObservationData& seen);
+
+/// The time by which these rivals are held against each other: the first one's own, unless none was
+/// chosen and one of them is mostly idle.
+std::string TimeToCompare(const std::vector<const ObservationData*>& rivals);
 
 /// False for what no clock reads: less than zero, NaN, or decades.
 inline bool IsATime(double seconds) { return seconds >= 0 && seconds < 1e9; }

@@ -8,11 +8,7 @@
 namespace kernelgate::internal {
 namespace {
 
-constexpr const char* kCheckTheWork =
-    "Check the amount that was given for one call, and use Options::Verify to see that the body "
-    "does all of its work.";
-
-std::optional<OverPeak> CheckBytes(double rate, Seconds time, const GpuDetails& gpu) {
+std::optional<Message> CheckBytes(double rate, Seconds time, const GpuDetails& gpu) {
   constexpr double kL2BytesPerCycle = 64;  // That one multiprocessor can fetch.
   const GpuInfo& device = gpu.device;
   const double peak = device.peak_bytes_per_second;
@@ -26,12 +22,10 @@ std::optional<OverPeak> CheckBytes(double rate, Seconds time, const GpuDetails& 
   for (const Work& work : gpu.breakdown) room += static_cast<double>(work.count) * device.l2_bytes;
   if ((rate - peak) * time.count() > room ||
       rate > kL2BytesPerCycle * device.multiprocessors * device.peak_hertz)
-    return OverPeak{true, fmt::format("{}, by more than L2 can explain. {}", over, kCheckTheWork)};
-  return OverPeak{
-      false, fmt::format(
-                 "{}, as {} in the L2 cache of {}.", over,
-                 gpu.cache == CacheMode::kHot ? "data can stay" : "writes and reused data can stay",
-                 Format({1.0 * device.l2_bytes, Unit::kBytes}))};
+    return Say(MessageKind::kRateOverPeak, gpu.origin, {over, "L2"});
+  return Say(MessageKind::kRateFromCache, gpu.origin,
+             {over, gpu.cache == CacheMode::kHot ? "data" : "writes and reused data",
+              Format({1.0 * device.l2_bytes, Unit::kBytes})});
 }
 
 // The quickest that tensor cores can be, on sparse data of their narrowest type, over fp32.
@@ -41,19 +35,16 @@ double MostTensorGain(const std::string& capability) {
   return StartsWith(capability, "8.") ? 128 : 256;
 }
 
-std::optional<OverPeak> CheckFlops(double rate, const GpuInfo& device) {
+std::optional<Message> CheckFlops(double rate, const GpuDetails& gpu) {
+  const GpuInfo& device = gpu.device;
   const double peak = PeakFlopsPerSecond(device);
   if (peak <= 0 || rate <= peak) return std::nullopt;
   const std::string over =
       fmt::format("{} is over the fp32 peak of {}", Format({rate, Unit::kFlopsPerSecond}),
                   Format({peak, Unit::kFlopsPerSecond}));
-  if (rate > MostTensorGain(device.compute_capability) * peak) {
-    return OverPeak{
-        true, fmt::format("{}, by more than tensor cores can explain. {}", over, kCheckTheWork)};
-  }
-  return OverPeak{false, over +
-                             ". That takes tensor cores or half precision; if the body uses "
-                             "neither, check Options::Flops."};
+  if (rate > MostTensorGain(device.compute_capability) * peak)
+    return Say(MessageKind::kRateOverPeak, gpu.origin, {over, "tensor cores"});
+  return Say(MessageKind::kRateOfTensorCores, gpu.origin, {over});
 }
 
 }  // namespace
@@ -65,13 +56,13 @@ double PeakFlopsPerSecond(const GpuInfo& gpu) {
   return 2 * multiply_adds_per_cycle * gpu.multiprocessors * gpu.peak_hertz;
 }
 
-std::optional<OverPeak> FindRateOverPeak(const std::string& metric, const ObservationData& seen) {
+std::optional<Message> FindRateOverPeak(const std::string& metric, const ObservationData& seen) {
   const bool of_bytes = metric == "bytes_per_second" || metric == "bandwidth_pct";
   if (!seen.gpu || !seen.times || (!of_bytes && metric != "flops_per_second")) return std::nullopt;
   const auto rate = seen.values.find(of_bytes ? "bytes_per_second" : metric);
   if (rate == seen.values.end() || seen.shadowed.count(metric) > 0) return std::nullopt;
   return of_bytes ? CheckBytes(rate->second, seen.times->real, *seen.gpu)
-                  : CheckFlops(rate->second, seen.gpu->device);
+                  : CheckFlops(rate->second, *seen.gpu);
 }
 
 }  // namespace kernelgate::internal

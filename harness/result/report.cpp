@@ -31,6 +31,7 @@ std::string Check::Explanation() const { return WithLinesBelow(message, evidence
 Verdict Judged::verdict() const {
   const std::optional<Failure>& failure = observation->failure;
   Verdict worst = failure ? failure->verdict() : Verdict::kPass;
+  if (!observation->Uncertainties().empty()) worst = std::max(worst, Verdict::kUnsure);
   for (const Check& check : checks) worst = std::max(worst, check.verdict);
   return worst;
 }
@@ -44,6 +45,7 @@ std::vector<std::string> Judged::Problems() const {
     const bool repeats = observation->failure && !check.value;
     if (check.verdict != Verdict::kPass && !repeats) problems.push_back(check.Explanation());
   }
+  for (std::string& text : observation->Uncertainties()) problems.push_back(std::move(text));
   return problems;
 }
 

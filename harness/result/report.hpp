@@ -39,9 +39,9 @@ struct Judged {
   std::set<std::string> commands = {};
 
   const ObservationData* operator->() const { return &*observation; }
-  /// The worst of its failure and its checks.
+  /// The worst of its failure, its messages and its checks.
   Verdict verdict() const;
-  /// The failure, and the explanation of each check that did not pass.
+  /// The failure, the explanation of each check that did not pass, and what is unsure.
   std::vector<std::string> Problems() const;
 };
 
@@ -91,12 +91,6 @@ struct Notice {
   std::string text;
   Topic topic = Topic::kRun;
   std::string row = {};  ///< The label of the one row that it is about, if any. Not stored.
-};
-
-/// The software that took the measurements; empty where it was not loaded.
-struct Versions {
-  std::string driver;
-  std::string cupti;
 };
 
 /// By executable and name.

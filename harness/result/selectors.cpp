@@ -10,6 +10,7 @@
 #include <memory>
 #include <set>
 
+#include "base/average.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "result/hardware_counters.hpp"
@@ -93,7 +94,7 @@ bool MayHideIn(const std::string& glob, std::string_view kernel) {
 Absent NoSuchKernel(const std::string& glob, const Lines& all) {
   std::set<std::string> names;
   for (const Work* line : all) names.insert(DisplayName(line->key.name));
-  return {fmt::format("No kernel that matches '{}' ran in a typical call. The kernels: {}.", glob,
+  return {fmt::format("No kernel that matches '{}' ran. The kernels: {}.", glob,
                       names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")))};
 }
 
@@ -109,7 +110,7 @@ ValueOrReason ReadWithoutMatch(const Metric& metric, const std::string& glob, co
   // A limit on the time or registers of a kernel that was renamed must not pass on a zero.
   if (metric.kind() != Metric::Kind::kCount || metric.definition().is_resource)
     return NoSuchKernel(glob, all);
-  return Reading{0, 0, {0, 0}, {}};
+  return Reading(0);
 }
 
 // What the lines come to in each call. Where no line varies, one value stands for all calls.
@@ -155,8 +156,7 @@ std::optional<double> WavesOf(const Lines& lines, const ObservationData& seen) {
 }
 
 ValueOrReason ReadWaves(const Metric& metric, const Lines& lines, const ObservationData& seen) {
-  if (const std::optional<double> waves = WavesOf(lines, seen))
-    return Reading{*waves, *waves, {*waves, *waves}, {}};
+  if (const std::optional<double> waves = WavesOf(lines, seen)) return Reading(*waves);
   const auto known = seen.absent.find(metric.name());
   if (known != seen.absent.end()) return Absent{known->second};
   return Absent{seen.times ? metric.definition().why_absent : seen.why_untimed};
@@ -173,7 +173,7 @@ ValueOrReason ReadCounter(const std::string& counter, const Lines& lines, const 
     const bool has_it = read != gpu.kernel_counters.end() && read->second.count(counter) > 0;
     return has_it ? std::optional(read->second.at(counter)) : std::nullopt;
   });
-  if (value) return Reading{*value, *value, {*value, *value}, {}};
+  if (value) return Reading(*value);
   if (!has_whole) return whole;
   if (const auto known = seen.absent.find(counter + "[*]"); known != seen.absent.end())
     return Absent{known->second};
@@ -214,21 +214,27 @@ ValueOrReason ReadKernels(const Metric& metric, const std::string& glob, const R
   }
   std::vector<double> calls = InEachCall(definition, chosen, gpu);
   const bool is_time = metric.kind() == Metric::Kind::kTime;
-  const double value = is_time ? MiddleMean(calls) : Quantile(calls, 1);
-  const double least = is_time ? value : Quantile(calls, 0);
-  if (calls.size() == 1) calls.clear();
-  return Reading{value, least, {value, value}, calls};
+  Reading reading(is_time ? Average(calls) : Quantile(calls, 1));
+  if (!is_time) reading.least = Quantile(calls, 0);
+  if (calls.size() > 1) reading.calls = std::move(calls);
+  for (const Work* line : chosen) {
+    const auto interval = gpu.kernel_intervals.find(line->key.name);
+    if (!is_time || interval == gpu.kernel_intervals.end()) continue;
+    reading.low += interval->second.low - line->time.count();
+    reading.high += interval->second.high - line->time.count();
+  }
+  return reading;
 }
 
 ValueOrReason ReadRange(const std::string& name, const GpuDetails& gpu) {
   std::vector<std::string> names;
   for (const auto& [range, time] : gpu.ranges) {
     const double value = time.count();
-    if (range == name && value > 0) return Reading{value, value, {value, value}, {}};
+    if (range == name && value > 0) return Reading(value);
     names.push_back(range);
   }
   return Absent{
-      fmt::format("No work was launched inside an NVTX range '{}' in a typical call. {}", name,
+      fmt::format("No work was launched inside an NVTX range '{}' in most calls. {}", name,
                   names.empty() ? "No range held any. Open one around the launches."
                                 : fmt::format("The ranges: {}.", fmt::join(names, ", ")))};
 }

@@ -17,15 +17,15 @@ namespace {
 // Keeps the first few distinct lines, and counts their repeats.
 class Lines {
  public:
-  void Add(std::string what, const Origin& origin, std::string_view kernel = "") {
-    if (!origin.function.empty()) {
-      what += fmt::format("{}{}", what.empty() ? "" : ", by ", origin.function);
+  void Add(std::string what, const CallSite& site, std::string_view kernel = "") {
+    if (!site.function.empty()) {
+      what += fmt::format("{}{}", what.empty() ? "" : ", by ", site.function);
     }
-    if (origin.ranges) what += fmt::format(", in range '{}'", fmt::join(*origin.ranges, " > "));
-    if (origin.caller) what += ", from " + *origin.caller;
-    if (origin.stack) {
-      const auto [caller, is_new] = callers_.try_emplace(*origin.stack);
-      if (is_new) caller->second = DescribeCaller(*origin.stack, kernel);
+    if (site.ranges) what += fmt::format(", in range '{}'", fmt::join(*site.ranges, " > "));
+    if (site.caller) what += ", from " + *site.caller;
+    if (site.stack) {
+      const auto [caller, is_new] = callers_.try_emplace(*site.stack);
+      if (is_new) caller->second = DescribeCaller(*site.stack, kernel);
       if (!caller->second.empty()) what += ", from " + caller->second;
     }
     const auto found = std::find_if(lines_.begin(), lines_.end(),
@@ -69,14 +69,13 @@ void AddSteps(const Limit& limit, const CallLog& log, Lines& lines) {
     std::ostringstream what;
     what << ToActivity(step);
     if (metric.is_resource) what << " with " << Format({share, metric.unit}, 7);
-    lines.Add(what.str(), step.origin, step.record.name);
+    lines.Add(what.str(), step.site, step.record.name);
   }
 }
 
 void AddCall(const HostCall& call, Lines& lines) {
   const bool has_size = call.kind == CallKind::kAllocation;
-  lines.Add(has_size ? Format({static_cast<double>(call.bytes), Unit::kBytes}, 7) : "",
-            call.origin);
+  lines.Add(has_size ? Format({static_cast<double>(call.bytes), Unit::kBytes}, 7) : "", call.site);
 }
 
 std::vector<std::string> DescribeCalls(const std::vector<const HostCall*>& calls) {

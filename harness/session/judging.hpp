@@ -11,6 +11,7 @@ struct ResultData {
 
   Measurement measurement;
   Judged judged;
+  std::vector<std::string> messages = judged->Texts();
 };
 
 /// Judges a measurement as any stored row is judged. Then it adds to each broken limit the work or

@@ -6,15 +6,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "counters/counter_passes.hpp"
+#include "counters/explanation.hpp"
 #include "gpu/nvtx.hpp"
+#include "measure/attached_loop.hpp"
 #include "measure/calibration.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
-#include "measure/counter_passes.hpp"
-#include "measure/explanation.hpp"
 #include "measure/faults.hpp"
-#include "measure/loop_sampler.hpp"
-#include "measure/warnings.hpp"
 #include "session/planning.hpp"
 #include "session/progress.hpp"
 
@@ -30,19 +29,16 @@ void WaitForEarlierWork(Device& device) {
 }
 
 // A loop that only waits or allocates keeps its framework's time, and gains those counts.
-Measurement OfLoopOnHost(const std::vector<Sample>& samples, const Loop& loop) {
-  if (std::all_of(samples.begin(), samples.end(),
-                  [](const Sample& one) { return one.waits + one.allocations == 0; }))
-    return {};
+Measurement OfLoopOnHost(const Evidence& evidence, const Loop& loop) {
+  const Sample& most = evidence.samples.front();
+  if (most.waits + most.allocations == 0) return {};
   Measurement measurement;
   ObservationData& seen = measurement.seen;
   seen.timer = Timer::kBenchmark;
   seen.times = {loop.time, loop.cpu_time};
   seen.values["suite_time"] = loop.time.count();
-  for (const char* count : {"sync_count", "alloc_count", "alloc_bytes"}) {
-    for (const Sample& sample : samples)
-      seen.values[count] = std::max(seen.values[count], Metric(count).definition().of_call(sample));
-  }
+  for (const char* count : {"sync_count", "alloc_count", "alloc_bytes"})
+    seen.values[count] = Metric(count).definition().of_call(most);
   return measurement;
 }
 
@@ -52,10 +48,9 @@ void HoldRatesToGpuTime(Seconds rate_time, bool are_trusted, Measurement& measur
   const double share = std::min(1.0, rate_time / seen.times->real);
   if (!are_trusted) measurement.rate_share = share;
   if (share > 0.98) return;
-  seen.gpu->notes.push_back(fmt::format(
-      "Its own rates allow {} for an iteration, less than the GPU takes. {}", Format(rate_time),
-      are_trusted ? "Check that they count only the work of the time that it reports."
-                  : "For limits, they are taken over gpu_time."));
+  seen.gpu->messages.push_back(
+      Say(are_trusted ? MessageKind::kRatesOfPart : MessageKind::kRatesOverGpuTime, seen.origin(),
+          {Format(rate_time)}));
 }
 
 Measurement Guarded(const std::function<Measurement()>& measure) {
@@ -131,11 +126,11 @@ WholeTrace* Meter::Enclosing() {
 }
 
 Measurement Meter::Take(const Body& body, const Options::Values& options, const std::string& name,
-                        Sampling sampling) {
+                        Origin origin) {
   return Exclusively([&] {
     WholeTrace* const around = Enclosing();
     if (around != nullptr) around->Pause();
-    Measurement measurement = Guarded([&] { return Run(body, options, name, sampling); });
+    Measurement measurement = Guarded([&] { return Run(body, options, name, origin); });
     if (around != nullptr) around->Resume(measurement);
     return measurement;
   });
@@ -143,8 +138,8 @@ Measurement Meter::Take(const Body& body, const Options::Values& options, const 
 
 Measurement Meter::TakeWithoutRow(const Body& body, const Options::Values& options) {
   const int aside = BeginAside();
-  Measurement measurement = Exclusively(
-      [&] { return Run(body, options, options.name, Sampling::kRepeated, Row::kNone); });
+  Measurement measurement =
+      Exclusively([&] { return Run(body, options, options.name, Origin::kMeasure, Row::kNone); });
   EndWhole(aside);
   return measurement;
 }
@@ -181,7 +176,7 @@ int Meter::BeginAside() {
 }
 
 Measurement Meter::Open(Whole& whole) {
-  Validate([] {}, whole.options, Sampling::kOnce);
+  Validate([] {}, whole.options, Origin::kTrace);
   if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
   if (!settings_.trace) return NotMeasured(Skip("Nothing was traced. Run without --gpu_trace=off"));
   Tracer& tracer = gpu_.tracer();
@@ -224,20 +219,18 @@ Measurement Meter::EndWhole(int number) {
 Measurement Meter::Close(Whole& whole) {
   if (!whole.trace || !whole.watch) return whole.obstacle;
   Evidence evidence = whole.trace->Finish();
-  AddDevicesUsed(whole.watch->Finish(), evidence);
+  Complete(whole.watch->Finish(), evidence);
   Measurement measurement = Conclude(evidence, settings_.idle);
   if (std::optional<GpuDetails>& details = measurement.seen.gpu)
     details->host.ran_first = !past_first_row_;
-  measurement.limits = ParseLimits(whole.options.limits);
-  measurement.ChooseTime(whole.options.time_metric);
-  measurement.AddRates(whole.options);
+  measurement.Apply(whole.options);
   if (settings_.explain.value_or(whole.options.explain)) AddExplanation({}, measurement.seen);
   return measurement;
 }
 
 Measurement Meter::Run(const Body& body, const Options::Values& options, const std::string& name,
-                       Sampling sampling, Row row) {
-  Validate(body, options, sampling);
+                       Origin origin, Row row) {
+  Validate(body, options, origin);
   if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
   if (!settings_.trace) return RunUntraced(body, options);
 
@@ -248,9 +241,10 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
 
   // A rule may be for one model of GPU.
   for (const GpuInfo& gpu : row == Row::kOwn ? gpu_.Devices() : std::vector<GpuInfo>())
-    plan.has_count_limit = plan.has_count_limit || HasCountLimit(options, settings_, name, gpu);
+    plan.looks_for_rare_calls =
+        plan.looks_for_rare_calls || HasCountLimit(options, settings_, name, gpu);
 
-  const Contest contest = Gather(body, plan, sampling);
+  const Contest contest = Gather(body, plan, origin);
   const Evidence& evidence = contest.own;
   if (row == Row::kNone && !DidWork(evidence.samples)) {
     // An autotuner also times empty inputs, and no limit could pass by that.
@@ -260,7 +254,7 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   }
   Measurement measurement = Conclude(evidence, settings_.idle);
 
-  const bool repeats = sampling == Sampling::kRepeated;
+  const bool repeats = origin == Origin::kMeasure;
   const CounterRequest wanted =
       row == Row::kNone ? CounterRequest()
                         : CounterRequest{WantedCounters(options, settings_, name, evidence.gpu),
@@ -271,19 +265,18 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
     counts = AddHardwareCounters(wanted, gpu_, runner, evidence, measurement.seen);
     runner.CheckOutput(AfterCall::kLast);
   }
-  if (repeats || plan.cache == CacheMode::kCold) gpu_.device().UnpinCache();
+  if (repeats || plan.cache == CacheMode::kCold) {
+    gpu_.device().UnpinCache();
+    gpu_.device().Synchronize();
+  }
   if (std::optional<GpuDetails>& details = measurement.seen.gpu) {
     // Rows within the first test are as early as that test.
     if (!repeats) details->host.ran_first = !past_first_row_;
     past_first_row_ = past_first_row_ || Enclosing() == nullptr;
-    for (const std::string& warning : SetUpWarnings(gpu_.versions()))
-      details->warnings.push_back(warning);
   }
-  measurement.limits = ParseLimits(options.limits);
-  measurement.ChooseTime(options.time_metric);
-  measurement.AddRates(options);
+  measurement.Apply(options);
   if (plan.rival && contest.rival)
-    measurement.HoldAgainst(plan.rival->name, Conclude(*contest.rival, settings_.idle));
+    measurement.HoldAgainst(plan.rival->name, Conclude(*contest.rival, settings_.idle), options);
   if (wanted.explain) AddExplanation(counts, measurement.seen);
   return measurement;
 }
@@ -295,27 +288,22 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   gpu_.device().Synchronize();  // A fault is that of the framework's own run.
   NeighbourWatch watch(gpu_);
   watch.Look();
-  LoopEvidence found =
-      CollectLoopEvidence(gpu_.device(), tracer, freed_, loop, MakePlan({}, settings_));
+  LoopEvidence found = SampleLoop(gpu_.device(), tracer, loop, MakePlan({}, settings_));
   Evidence& evidence = found.evidence;
-  if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence.samples, loop);
-  evidence.calibration = CalibrationOf(gpu_.device().Prepare(CacheMode::kHot));
-  evidence.calibration.whole_call_overhead = {};  // No timer of ours is around an iteration.
-  AddDevicesUsed(watch.Finish(), evidence);
+  if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence, loop);
+  Complete(watch.Finish(), evidence);
 
   Measurement measurement = Conclude(evidence, settings_.idle);
   ObservationData& seen = measurement.seen;
   if (!seen.gpu) return measurement;
-  seen.gpu->notes.insert(seen.gpu->notes.begin(), found.notes.begin(), found.notes.end());
-  for (const std::string& warning : SetUpWarnings(gpu_.versions()))
-    seen.gpu->warnings.push_back(warning);
   for (const std::string& counter : WantedCounters({}, settings_, name, evidence.gpu)) {
     seen.absent[counter] =
         "A loop cannot be stopped between its iterations to read counters. Move this benchmark to "
         "Measure.";
-    seen.gpu->warnings.push_back(fmt::format("No {}: {}", counter, seen.absent[counter]));
+    seen.gpu->messages.push_back(
+        Say(MessageKind::kNoCounter, evidence.origin, {counter, seen.absent[counter]}));
   }
-  measurement.ChooseTime("gpu_time");
+  measurement.Apply({});
   if (seen.times) seen.values["suite_time"] = loop.time.count();
   if (loop.rate_time) HoldRatesToGpuTime(*loop.rate_time, found.reports_awaited_time, measurement);
   if (settings_.explain.value_or(false)) AddExplanation({}, seen);
@@ -329,32 +317,27 @@ const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
   return known;
 }
 
-Contest Meter::Gather(const Body& body, const Plan& plan, Sampling sampling) {
+Contest Meter::Gather(const Body& body, const Plan& plan, Origin origin) {
   Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
   const GpuInfo home = device.Prepare(CacheMode::kHot);
-  const bool repeats = sampling == Sampling::kRepeated;
-  if (const Seconds left = freed_.TimeLeft(tracer); repeats && left > Seconds())
-    device.KeepBusy(left);
   NeighbourWatch watch(gpu_);
-  if (repeats) watch.Look();
-  const Calibration calibration = repeats ? CalibrationOf(home) : Calibration();
-  Contest contest = repeats ? CollectEvidence(device, tracer, body, plan, calibration)
-                            : Contest{TraceOnce(device, tracer, body, plan)};
+  if (origin == Origin::kMeasure) watch.Look();
+  Contest contest = origin == Origin::kMeasure ? SampleBody(device, tracer, body, plan)
+                                               : Contest{TraceOnce(device, tracer, body, plan)};
 
-  const std::map<std::string, Tenants> tenants = watch.Finish();
-  const auto complete = [&](Evidence& evidence) {
-    evidence.gpu = home;
-    AddDevicesUsed(tenants, evidence);
-  };
-  complete(contest.own);
-  if (contest.rival) complete(*contest.rival);
+  const std::map<std::string, GpuProcesses> holders = watch.Finish();
+  contest.own.gpu = home;
+  Complete(holders, contest.own);
+  if (contest.rival) Complete(holders, *contest.rival);
   return contest;
 }
 
-// The work may have run on other devices than the current one.
-void Meter::AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence) {
+void Meter::Complete(std::map<std::string, GpuProcesses> holders, Evidence& evidence) {
+  evidence.versions = gpu_.versions();
+  if (IsSampled(evidence.origin)) evidence.calibration = CalibrationOf(evidence.gpu);
+  // The work may have run on other devices than the current one.
   std::set<std::uint16_t> ordinals;
   for (const Sample& sample : evidence.samples)
     ordinals.insert(sample.devices.begin(), sample.devices.end());
@@ -362,7 +345,7 @@ void Meter::AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evi
       ordinals.empty() ? std::vector{evidence.gpu} : DevicesAt(ordinals, gpu_);
   std::vector<unsigned> own = companions_;
   own.push_back(static_cast<unsigned>(getpid()));
-  for (const GpuInfo& gpu : used) AddNeighbours(tenants[gpu.uuid], gpu, own, evidence.conditions);
+  for (const GpuInfo& gpu : used) AddNeighbours(holders[gpu.uuid], gpu, own, evidence.conditions);
   evidence.gpu = Combined(used);
 }
 

@@ -8,9 +8,8 @@
 #include <set>
 #include <string>
 
-#include "measure/freed_memory.hpp"
 #include "measure/neighbours.hpp"
-#include "measure/sampler.hpp"
+#include "measure/repeated_body.hpp"
 #include "measure/whole_trace.hpp"
 #include "session/settings.hpp"
 
@@ -27,7 +26,7 @@ class Meter {
 
   /// `name` is the row's, for the rules that ask for hardware counters; empty where it is unknown.
   Measurement Take(const Body& body, const Options::Values& options, const std::string& name,
-                   Sampling sampling = Sampling::kRepeated);
+                   Origin origin = Origin::kMeasure);
 
   /// The same, but it reads no counters, and no whole trace counts its work.
   Measurement TakeWithoutRow(const Body& body, const Options::Values& options);
@@ -68,12 +67,12 @@ class Meter {
   Failure Skip(const std::string& cause) const;
   Measurement Exclusively(const std::function<Measurement()>& measure);
   Measurement Run(const Body& body, const Options::Values& options, const std::string& name,
-                  Sampling sampling, Row row = Row::kOwn);
+                  Origin origin, Row row = Row::kOwn);
   Measurement RunUntraced(const Body& body, const Options::Values& options);
   Measurement RunLoop(const Loop& loop, const std::string& name);
   const Calibration& CalibrationOf(const GpuInfo& current);
-  Contest Gather(const Body& body, const Plan& plan, Sampling sampling);
-  void AddDevicesUsed(std::map<std::string, Tenants> tenants, Evidence& evidence);
+  Contest Gather(const Body& body, const Plan& plan, Origin origin);
+  void Complete(std::map<std::string, GpuProcesses> holders, Evidence& evidence);
 
   Gpu& gpu_;
   const Settings& settings_;
@@ -82,7 +81,6 @@ class Meter {
   bool past_first_row_ = false;
   // By GPU model, and by whether whole calls are timed on the host.
   std::map<std::pair<std::string, bool>, Calibration> calibrations_;
-  FreedMemory freed_;        // By the reruns of attached benchmarks.
   std::list<Whole> wholes_;  // The innermost last. Only that one traces.
   int wholes_begun_ = 0;
   bool shares_tracer_ = false;

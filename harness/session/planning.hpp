@@ -11,7 +11,7 @@
 namespace kernelgate::internal {
 
 /// Throws Error.
-void Validate(const Body& body, const Options::Values& options, Sampling sampling);
+void Validate(const Body& body, const Options::Values& options, Origin origin);
 
 Plan MakePlan(const Options::Values& options, const Settings& settings);
 

@@ -32,17 +32,18 @@ namespace internal {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, local_bytes, shared_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkKey, kind, direction, pageable, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, key, count, bytes, on_default_stream, blocks, time,
-                                   shortest, longest, resources, grid, block)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, key, count, bytes, on_default_stream, in_graph, blocks,
+                                   time, shortest, longest, resources, grid, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeWork, busy)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, gpu_time, span_time, host_time, traits, launcher, work,
-                                   waits, allocations, allocated_bytes, ranges, ranges_known)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, gpu_time, span_time, host_time, overlappable,
+                                   is_concurrent, traits, launcher, work, waits, allocations,
+                                   allocated_bytes, ranges, ranges_known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, start, end, name, bytes, count, stream, grid,
                                    block, resources, kind, direction, source, destination,
                                    on_default_stream)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, function, ranges, caller)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, record, origin)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostCall, kind, bytes, origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallSite, function, ranges, caller)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, record, site)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostCall, kind, bytes, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallLog, steps, waits, allocations, items)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeSamples, samples, fullest, log, was_left_open)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, key, stream, start, length, bytes, ranges)
@@ -51,10 +52,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLimits, threads, blocks, registers, shared_
                                    reserved_shared_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuInfo, name, compute_capability, peak_bytes_per_second, uuid,
                                    under_mps, multiprocessors, peak_hertz, l2_bytes, sm)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tenants, processes, mps_clients, unknown_because)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuProcesses, processes, mps_clients, unknown_because)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Versions, driver, cupti)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, pid, complete, total, first_start, last_end, busy,
-                                   timeline, gpus, tenants, born, posted, problem, versions, ranges)
+                                   timeline, gpus, holders, born, posted, problem, versions, ranges)
 
 namespace {
 

@@ -16,15 +16,15 @@ namespace {
 // Only this process can read its own call stacks.
 void NameCallers(CallLog& log) {
   std::map<CallStack, std::shared_ptr<const std::string>> callers;
-  const auto name = [&](Origin& origin, std::string_view kernel) {
-    if (!origin.stack) return;
-    std::shared_ptr<const std::string>& caller = callers[*origin.stack];
-    if (!caller) caller = std::make_shared<std::string>(DescribeCaller(*origin.stack, kernel));
-    origin.caller = caller;
+  const auto name = [&](CallSite& site, std::string_view kernel) {
+    if (!site.stack) return;
+    std::shared_ptr<const std::string>& caller = callers[*site.stack];
+    if (!caller) caller = std::make_shared<std::string>(DescribeCaller(*site.stack, kernel));
+    site.caller = caller;
   };
-  for (Step& step : log.steps) name(step.origin, step.record.name);
-  for (HostCall& call : log.waits) name(call.origin, "");
-  for (HostCall& call : log.allocations) name(call.origin, "");
+  for (Step& step : log.steps) name(step.site, step.record.name);
+  for (HostCall& call : log.waits) name(call.site, "");
+  for (HostCall& call : log.allocations) name(call.site, "");
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ ProgramTracer::ProgramTracer(Gpu& gpu, Mailbox mailbox) : gpu_(gpu), mailbox_(st
   profile_.born = std::chrono::steady_clock::now().time_since_epoch();
   Attempt([&] {
     Tracer& tracer = gpu_.tracer();
-    tracer.SetMode(TraceMode::kConcurrent, Scrutiny::kWatchful);
+    tracer.SetMode(TraceMode::kConcurrent, CallbackLevel::kCalls);
     tracer_ = &tracer;
     clocks_ = tracer.ReadClocks();
     tracer.TakeRangeEntries(false);  // They ended before CUDA started, perhaps in a parent.
@@ -124,7 +124,7 @@ void ProgramTracer::Finish() {
     builder_.ranges().AddEnded(tracer_->TakeRangeEntries(true));
     Complete();
     Attempt([&] {
-      profile_.tenants = watch_->Finish();
+      profile_.holders = watch_->Finish();
       if (!tracer_->StillReceives()) throw Error(kRecordsTaken);
       if (const std::optional<std::string> failure = tracer_->TakeFailedCall())
         throw Error(*failure);
@@ -142,7 +142,7 @@ void ProgramTracer::Withdraw() {
   if (!Stop()) return;
   watch_.reset();
   Attempt([&] {
-    if (tracer_ != nullptr) tracer_->SetMode(TraceMode::kOff, Scrutiny::kLean);
+    if (tracer_ != nullptr) tracer_->SetMode(TraceMode::kOff);
   });
   mailbox_.WithdrawProfile();
 }

@@ -12,11 +12,13 @@ namespace kernelgate {
 
 Result::Result(std::shared_ptr<const internal::ResultData> data) : data_(std::move(data)) {}
 
-double Result::Value(std::string_view metric) const {
+double Result::Value(std::string_view metric) const { return Read(metric).value; }
+
+Estimate Result::Read(std::string_view metric) const {
   const internal::Metric parsed(metric);
   if (parsed.kind() == internal::Metric::Kind::kOwnCounter)
     throw Error(internal::ExplainUnknownMetric(metric));
-  return parsed.ValueIn(*data_->judged.observation);
+  return parsed.EstimateIn(*data_->judged.observation);
 }
 
 Judgement Result::Judge(std::string_view limit) const {
@@ -50,15 +52,14 @@ Verdict Result::verdict() const { return data_->judged.verdict(); }
 
 std::vector<std::string> Result::problems() const { return data_->judged.Problems(); }
 
-const std::vector<std::string>& Result::warnings() const {
-  static const std::vector<std::string> kNone;
-  const std::optional<internal::GpuDetails>& gpu = data_->judged->gpu;
-  return gpu ? gpu->warnings : kNone;
-}
+const std::vector<std::string>& Result::warnings() const { return data_->messages; }
 
 std::ostream& operator<<(std::ostream& out, const Result& result) {
-  PrintRow(result.data_->judged, out);
-  for (const std::string& problem : result.problems()) out << "  " << problem << '\n';
+  const internal::Judged& judged = result.data_->judged;
+  PrintRow(judged, out);
+  std::vector<std::string> problems = judged.Problems();
+  problems.resize(problems.size() - judged->Uncertainties().size());  // The row has shown those.
+  for (const std::string& problem : problems) out << "  " << problem << '\n';
   return out;
 }
 

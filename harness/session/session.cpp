@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/host.hpp"
+#include "base/option_names.hpp"
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
 #include "formats/result_file.hpp"
@@ -42,8 +43,8 @@ ShownRow Show(const Judged& judged, const Gate& gate) {
   if (!seen.gpu) return row;
   if (seen.times) row.headline = Printed([&](std::ostream& out) { PrintHeadline(seen, out); });
   row.breakdown = Printed([&](std::ostream& out) { PrintBreakdown(seen, out); });
-  for (const std::string& warning : seen.gpu->warnings)
-    row.warnings.push_back(Printed([&](std::ostream& out) { PrintWarning(warning, out); }));
+  for (const Message& message : seen.gpu->messages)
+    row.messages.push_back(Printed([&](std::ostream& out) { PrintMessage(message, out); }));
   return row;
 }
 
@@ -66,6 +67,7 @@ class CoreSession final : public Session {
     ProgramName() = embedding.program;
     PackageFolders() = embedding.package_folders;
     NameCallersBy(embedding.name_caller);
+    option_speller = embedding.spell_option;
     is_embedded_ = true;
   }
 
@@ -124,11 +126,11 @@ class CoreSession final : public Session {
   }
 
   Result Trace(const Body& body, const Options& options) override {
-    return Take(body, options.values(), Sampling::kOnce);
+    return Take(body, options.values(), Origin::kTrace);
   }
 
   Result Measure(const Body& body, const Options& options) override {
-    return Take(body, options.values(), Sampling::kRepeated);
+    return Take(body, options.values(), Origin::kMeasure);
   }
 
   int BeginTrace(const Options& options) override {
@@ -138,7 +140,7 @@ class CoreSession final : public Session {
       trace = meter.BeginWhole(options.values());
       return Measurement();
     });
-    rows_of_traces_[trace] = NameRow(options.values(), Sampling::kOnce);
+    rows_of_traces_[trace] = NameRow(options.values(), Origin::kTrace);
     return trace;
   }
 
@@ -314,8 +316,8 @@ class CoreSession final : public Session {
   }
 
   // "Suite.Test/measure", and "Suite.Test/measure#2" for the next.
-  Case NameRow(const Options::Values& options, Sampling sampling) {
-    const char* const unnamed = sampling == Sampling::kOnce ? "trace" : "measure";
+  Case NameRow(const Options::Values& options, Origin origin) {
+    const char* const unnamed = origin == Origin::kTrace ? "trace" : "measure";
     const std::string name = options.name.empty() ? unnamed : options.name;
     const std::lock_guard lock(mutex_);
     Case row = open_case_;
@@ -326,11 +328,10 @@ class CoreSession final : public Session {
     return row;
   }
 
-  Result Take(const Body& body, const Options::Values& options, Sampling sampling) {
-    const Case row = NameRow(options, sampling);
+  Result Take(const Body& body, const Options::Values& options, Origin origin) {
+    const Case row = NameRow(options, origin);
     return AddRow(
-        WithMeter([&](Meter& meter) { return meter.Take(body, options, row.name, sampling); }),
-        row);
+        WithMeter([&](Meter& meter) { return meter.Take(body, options, row.name, origin); }), row);
   }
 
   Result AddRow(Measurement taken, const Case& row) {

@@ -136,6 +136,17 @@ std::vector<Launched> SortIntoWindows(const Batch& batch) {
   return launched;
 }
 
+Sample MakeTimedSample(const Window& window, Launched launched, std::uint32_t home_context,
+                       CallLog* log) {
+  const IdleTime idle = FindIdleTime(window, launched);
+  std::map<GapPlace, Seconds> gaps = FindGaps(window, launched);
+  Sample sample =
+      MakeSample(std::move(launched), window.end.steady - window.begin.steady, home_context, log);
+  sample.idle = idle;
+  sample.gaps = std::move(gaps);
+  return sample;
+}
+
 Attribution Attribute(const Batch& batch) {
   std::vector<Launched> launched = SortIntoWindows(batch);
   const auto of = [&](const Window* window) -> Launched& {
@@ -166,13 +177,9 @@ Attribution Attribute(const Batch& batch) {
   for (const Window& window : batch.windows) {
     if (window.purpose != Purpose::kSample) continue;
     if (&window == &fullest) attribution.fullest = attribution.samples.size();
-    const IdleTime idle = FindIdleTime(window, of(&window));
-    std::map<GapPlace, Seconds> gaps = FindGaps(window, of(&window));
     Sample& sample = attribution.samples.emplace_back(
-        MakeSample(std::move(of(&window)), length(window), probe.context,
-                   &window == &fullest ? &attribution.log : nullptr));
-    sample.idle = idle;
-    sample.gaps = std::move(gaps);
+        MakeTimedSample(window, std::move(of(&window)), probe.context,
+                        &window == &fullest ? &attribution.log : nullptr));
     if (!IsSteady(batch.windows.front().begin, batch.windows.back().end))
       sample.traits.insert(Trait::kUnsteadyClock);
   }

@@ -33,7 +33,11 @@ struct Attribution {
 /// Throws Error where records are lost, unfinished or belong to no window.
 std::vector<Launched> SortIntoWindows(const Batch& batch);
 
-/// The same, and sums up each sample.
+/// As MakeSample, with the time that the GPU was idle in the window.
+Sample MakeTimedSample(const Window& window, Launched launched, std::uint32_t home_context,
+                       CallLog* log);
+
+/// As SortIntoWindows, and sums up each sample.
 Attribution Attribute(const Batch& batch);
 
 /// The distinct kernels launched since `mark`, in the order of launch. Needs no timestamps.

@@ -43,7 +43,7 @@ void CallLog::Append(const CallLog& later) {
 Activity ToActivity(const Step& step) {
   const DeviceRecord& record = step.record;
   return {record.kind,       Label(KeyOf(record)),
-          record.stream,     step.origin.ranges ? *step.origin.ranges : std::vector<std::string>(),
+          record.stream,     step.site.ranges ? *step.site.ranges : std::vector<std::string>(),
           record.grid,       record.block,
           record.bytes,      record.count,
           record.direction,  record.source,

@@ -12,7 +12,7 @@ namespace kernelgate::internal {
 /// A record, and the call that launched it where that is known.
 struct Step {
   DeviceRecord record;
-  Origin origin;
+  CallSite site;
 };
 
 /// One call of a body, item by item.

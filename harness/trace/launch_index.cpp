@@ -25,7 +25,7 @@ bool Blocks(CallKind call, const DeviceRecord& record) {
          record.direction != Direction::kPeerToPeer;
 }
 
-bool SameRanges(const Origin& one, const Origin& other) {
+bool SameRanges(const CallSite& one, const CallSite& other) {
   const auto same = [](const auto& a, const auto& b) { return a && b ? *a == *b : a == b; };
   return same(one.ranges, other.ranges) && same(one.entries, other.entries);
 }
@@ -39,7 +39,7 @@ LaunchIndex::LaunchIndex(std::vector<const HostCall*> calls) : calls_(std::move(
     if (call->kind != CallKind::kGraphLaunch && call->kind != CallKind::kBatchedCopy) continue;
     Suspects& suspects = call->kind == CallKind::kGraphLaunch ? graphs_ : batches_;
     if (suspects.first == nullptr) suspects.first = call;
-    if (!SameRanges(suspects.first->origin, call->origin)) suspects.same_ranges = false;
+    if (!SameRanges(suspects.first->site, call->site)) suspects.same_ranges = false;
   }
 }
 
@@ -53,7 +53,7 @@ const HostCall* LaunchIndex::ById(const DeviceRecord& record) const {
   return nullptr;
 }
 
-const Origin& LaunchIndex::Claim(const DeviceRecord& record) {
+const CallSite& LaunchIndex::Claim(const DeviceRecord& record) {
   const HostCall* call = ById(record);
   // Records from a conditional graph node carry no id, and those of a batched copy a stale one.
   if (call == nullptr && (record.in_graph || record.kind == ActivityKind::kCopy)) {
@@ -63,7 +63,7 @@ const Origin& LaunchIndex::Claim(const DeviceRecord& record) {
   }
   if (call == nullptr) return unknown_;
   if (Blocks(call->kind, record)) blocked_.insert(call);
-  return call->origin;
+  return call->site;
 }
 
 bool LaunchIndex::Waited(const HostCall& call) const {

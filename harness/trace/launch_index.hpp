@@ -12,8 +12,8 @@ class LaunchIndex {
  public:
   explicit LaunchIndex(std::vector<const HostCall*> calls);
 
-  const Origin& Claim(const DeviceRecord& record);
-  /// Whether the record's id names one of the calls. If not, Claim can only infer its origin.
+  const CallSite& Claim(const DeviceRecord& record);
+  /// Whether the record's id names one of the calls. If not, Claim can only infer its call site.
   bool HasCallOf(const DeviceRecord& record) const { return ById(record) != nullptr; }
 
   /// Whether the call made the host wait. For a copy, the claimed record decides.
@@ -36,7 +36,7 @@ class LaunchIndex {
   Suspects batches_;
   std::set<const HostCall*> blocked_;
   bool ranges_known_ = true;
-  Origin unknown_;
+  CallSite unknown_;
 };
 
 }  // namespace kernelgate::internal

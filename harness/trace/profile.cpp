@@ -43,7 +43,7 @@ void ProfileBuilder::Count(std::deque<DeviceRecord> activities,
   ranges_.Add(launched);
   CallLog log;
   const std::size_t room = CallLog::kMostItems - timeline_.size();
-  total_.Append(MakeSample(std::move(launched), {}, 0, room > 0 ? &log : nullptr));
+  total_.Append(MakeSample(std::move(launched), {}, std::nullopt, room > 0 ? &log : nullptr));
   log.steps.resize(std::min(log.steps.size(), room));
   for (Span& span : SpansOf(log.steps)) timeline_.push_back(std::move(span));
 }

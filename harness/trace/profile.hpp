@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "result/report.hpp"
 #include "trace/busy_time.hpp"
 #include "trace/range_samples.hpp"
+#include "trace/timeline.hpp"
 
 namespace kernelgate::internal {
 
@@ -23,10 +23,10 @@ struct Profile {
   std::vector<Period> busy;  ///< When it used a GPU, roughly. Set once it is complete.
   Timeline timeline;         ///< Its beginning, on the clock of the records.
   std::vector<GpuInfo> gpus;
-  std::map<std::string, Tenants> tenants;  ///< Of each GPU, by its UUID, at any time.
-  Nanoseconds born{};                      ///< When it started CUDA, on the steady clock.
-  Nanoseconds posted{};                    ///< When it last wrote this.
-  std::string problem;                     ///< Why it cannot be trusted, if so.
+  std::map<std::string, GpuProcesses> holders;  ///< Of each GPU, by its UUID, at any time.
+  Nanoseconds born{};                           ///< When it started CUDA, on the steady clock.
+  Nanoseconds posted{};                         ///< When it last wrote this.
+  std::string problem;                          ///< Why it cannot be trusted, if so.
   Versions versions;
   SamplesByRange ranges;  ///< Those that the command asked for. Set once it is complete.
 };

@@ -15,15 +15,15 @@ auto FullnessOf(const Sample& sample) {
   return std::pair(sample.waits + sample.allocations, sample.activities());
 }
 
-const std::vector<std::uint64_t>& EntriesOf(const Origin& origin) {
+const std::vector<std::uint64_t>& EntriesOf(const CallSite& site) {
   static const std::vector<std::uint64_t>& none = *new std::vector<std::uint64_t>;
-  return origin.entries ? *origin.entries : none;
+  return site.entries ? *site.entries : none;
 }
 
 }  // namespace
 
 void RangeSampler::Add(const Launched& launched) {
-  const auto is_in_entry = [](const HostCall* call) { return call->origin.entries != nullptr; };
+  const auto is_in_entry = [](const HostCall* call) { return call->site.entries != nullptr; };
   if (size_ > kLargestSize ||
       (last_forgotten_ == 0 &&
        std::none_of(launched.calls.begin(), launched.calls.end(), is_in_entry)))
@@ -31,13 +31,13 @@ void RangeSampler::Add(const Launched& launched) {
   std::map<std::uint64_t, Launched> parts;
   LaunchIndex index(launched.calls);
   for (const DeviceRecord* activity : launched.activities) {
-    const Origin& origin = index.Claim(*activity);
+    const CallSite& site = index.Claim(*activity);
     if (MayBeForgotten(*activity) && !index.HasCallOf(*activity)) came_too_late_ = true;
-    for (const std::uint64_t id : EntriesOf(origin)) parts[id].activities.push_back(activity);
+    for (const std::uint64_t id : EntriesOf(site)) parts[id].activities.push_back(activity);
   }
   is_known_ = is_known_ && index.ranges_known();
   for (const HostCall* call : launched.calls) {
-    for (const std::uint64_t id : EntriesOf(call->origin)) {
+    for (const std::uint64_t id : EntriesOf(call->site)) {
       if (!StartsWork(call->kind) || parts.count(id) > 0) parts[id].calls.push_back(call);
     }
   }
@@ -51,7 +51,7 @@ void RangeSampler::Add(const Launched& launched) {
     }
     CallLog log;
     size_ -= entry.sample.work.size();
-    entry.sample.Append(MakeSample(part, {}, 0, &log));
+    entry.sample.Append(MakeSample(part, {}, std::nullopt, &log));
     size_ += entry.sample.work.size();
     entry.log.Append(log);
     with_new_logs_.insert(id);
@@ -60,7 +60,7 @@ void RangeSampler::Add(const Launched& launched) {
 }
 
 void RangeSampler::Forget(const HostCall& launch) {
-  if (!launch.origin.entries) return;
+  if (!launch.site.entries) return;
   first_forgotten_ = std::min(first_forgotten_, launch.correlation);
   last_forgotten_ = std::max(last_forgotten_, launch.correlation);
   forgot_graph_ = forgot_graph_ || launch.kind == CallKind::kGraphLaunch;

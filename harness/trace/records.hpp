@@ -36,8 +36,14 @@ struct GpuInfo {
   SmLimits sm = {};
 };
 
+/// The software that took the measurements; empty where it was not loaded.
+struct Versions {
+  std::string driver;
+  std::string cupti;
+};
+
 /// The ids of the processes that hold a GPU, this one included.
-struct Tenants {
+struct GpuProcesses {
   std::multiset<unsigned> processes;
   std::multiset<unsigned> mps_clients = {};
   std::string unknown_because = {};
@@ -102,7 +108,7 @@ using EntryIds = std::shared_ptr<const std::vector<std::uint64_t>>;
 using CallStack = std::vector<std::uintptr_t>;
 
 /// Where on the host something came from. Each part may be unknown.
-struct Origin {
+struct CallSite {
   std::string_view function;  ///< Of CUDA's API.
   Ranges ranges;
   std::shared_ptr<const CallStack> stack;
@@ -141,14 +147,14 @@ struct HostCall {
   CallKind kind = CallKind::kLaunch;
   std::uint32_t correlation = 0;
   std::uint64_t bytes = 0;  ///< Of an allocation.
-  Origin origin;
+  CallSite site;
   Period waited = {};  ///< Of a blocking copy, or a call that does nothing but wait.
 };
 
 /// What the tracer gathered. A deque grows without the peak that doubling a vector would cause.
 struct Records {
   std::deque<DeviceRecord> activities;
-  /// Launches and memsets are among them only where they have an origin to tell.
+  /// Launches and memsets are among them only where they have a call site to tell.
   std::deque<HostCall> calls;
   std::uint64_t dropped = 0;
   std::uint64_t unreadable_buffers = 0;
@@ -160,14 +166,12 @@ struct EventSpan {
   std::uint32_t start = 0;
   std::uint32_t stop = 0;
   std::chrono::duration<double> elapsed{};
-  std::uintptr_t stream = 0;  ///< Its handle or, for a default stream, the thread that used it.
 };
 
-/// How closely the host's calls are followed. Each level costs the host more than the one before.
-enum class Scrutiny : std::uint8_t {
-  kLean,        ///< Launches may be followed in the driver alone.
-  kWatchful,    ///< In the runtime too, which refuses some before the driver sees them.
-  kExplaining,  ///< With the call stack of each.
+/// How closely the host's calls are followed.
+enum class CallbackLevel : std::uint8_t {
+  kCalls,
+  kStacks,  ///< With the call stack of each, which costs the host some microseconds.
 };
 
 enum class TraceMode : std::uint8_t {

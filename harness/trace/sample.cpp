@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "trace/busy_time.hpp"
 #include "trace/launch_index.hpp"
 
 namespace kernelgate::internal {
@@ -35,16 +36,34 @@ auto ShapeOf(const Work& work) {
   return std::tuple(threads, grid.x, grid.y, block.x, block.y, block.z);
 }
 
-bool IsSequential(const std::vector<const DeviceRecord*>& activities) {
-  Nanoseconds kernels_until{};
+// For how long the GPU would be busy if each launch had come `sooner` after the one before, and no
+// stream had waited for another. The activities are in the order of their starts.
+Nanoseconds BusyTimeIfLaunched(Nanoseconds sooner,
+                               const std::vector<const DeviceRecord*>& activities) {
+  std::set<std::uint32_t> graphs;
+  std::map<std::uint32_t, std::pair<Nanoseconds, Nanoseconds>> stream_ends;  // Real and moved.
+  Nanoseconds shift{};
+  BusyTime busy;
   for (const DeviceRecord* activity : activities) {
-    if (activity->in_graph || activity->stream != activities.front()->stream) return false;
-    if (activity->kind != ActivityKind::kKernel) continue;
-    // Programmatic dependent launch overlaps kernels even within one stream.
-    if (activity->start < kernels_until) return false;
-    kernels_until = activity->end;
+    if (!activity->in_graph || graphs.insert(activity->correlation).second) shift += sooner;
+    auto& [real_end, moved_end] = stream_ends[activity->stream];
+    const Nanoseconds length = activity->end - activity->start;
+    // A dependent launch overlaps the kernel before it, even within one stream.
+    const bool runs_beside = real_end > activity->start + length / 2;
+    const Nanoseconds start = std::max({activity->start - shift + sooner, activities.front()->start,
+                                        runs_beside ? Nanoseconds() : moved_end});
+    real_end = activity->end;
+    moved_end = start + length;
+    busy.Add(start, moved_end);
   }
-  return true;
+  return busy.Total();
+}
+
+bool IsOneGraph(const Launched& launched) {
+  const auto is_graph = [](const HostCall* call) { return call->kind == CallKind::kGraphLaunch; };
+  return std::count_if(launched.calls.begin(), launched.calls.end(), is_graph) == 1 &&
+         std::all_of(launched.activities.begin(), launched.activities.end(),
+                     [](const DeviceRecord* activity) { return activity->in_graph; });
 }
 
 void AddToRanges(const DeviceRecord& activity, const std::vector<std::string>& open,
@@ -82,10 +101,10 @@ void AddHostCalls(const std::vector<const HostCall*>& calls, const LaunchIndex& 
   }
 }
 
-void AddTraits(const DeviceRecord& activity, std::uint32_t home_context, Sample& sample) {
+void AddTraits(const DeviceRecord& activity, std::optional<std::uint32_t> home_context,
+               Sample& sample) {
   sample.devices.insert(activity.device);
-  if (activity.context != home_context) sample.in_other_context = true;
-  if (activity.in_graph && activity.kind == ActivityKind::kKernel) sample.has_graph_kernels = true;
+  if (home_context && activity.context != home_context) sample.in_other_context = true;
   if (activity.launches_work) {
     sample.traits.insert(Trait::kDeviceLaunch);
     sample.launcher = activity.name;
@@ -115,15 +134,25 @@ Work WorkOf(const DeviceRecord& record) {
   const Seconds each = time / record.count;
   const Dim3& grid = record.grid;
   const double blocks = record.kind == ActivityKind::kKernel ? 1.0 * grid.x * grid.y * grid.z : 0;
-  return {KeyOf(record),    record.count, record.bytes, record.on_default_stream ? record.count : 0,
-          blocks,           time,         each,         each,
-          record.resources, grid,         record.block};
+  return {KeyOf(record),
+          record.count,
+          record.bytes,
+          record.on_default_stream ? record.count : 0,
+          record.in_graph ? record.count : 0,
+          blocks,
+          time,
+          each,
+          each,
+          record.resources,
+          grid,
+          record.block};
 }
 
 void Work::Add(const Work& more) {
   count += more.count;
   bytes += more.bytes;
   on_default_stream += more.on_default_stream;
+  in_graph += more.in_graph;
   blocks += more.blocks;
   time += more.time;
   shortest = std::min(shortest, more.shortest);
@@ -154,6 +183,18 @@ std::uint64_t Sample::activities() const {
   return count;
 }
 
+bool Sample::HasGraphWork() const {
+  return std::any_of(work.begin(), work.end(), [](const Work& line) { return line.in_graph > 0; });
+}
+
+bool Sample::IsSequential() const { return !in_other_context && !HasGraphWork() && !is_concurrent; }
+
+Seconds Sample::overlapped() const {
+  Seconds sum{};
+  for (const Work& line : work) sum += line.time;
+  return std::max(Nanoseconds(), std::chrono::round<Nanoseconds>(sum - gpu_time));
+}
+
 bool DidWork(const std::vector<Sample>& samples) {
   return std::any_of(samples.begin(), samples.end(),
                      [](const Sample& sample) { return !sample.work.empty(); });
@@ -175,18 +216,24 @@ void Sample::Append(const Sample& later) {
   gpu_time += later.gpu_time;
   span_time += later.span_time;
   host_time += later.host_time;
+  overlappable += later.overlappable;
+  for (const auto part :
+       {&IdleTime::queueing, &IdleTime::accounted, &IdleTime::tail, &IdleTime::stalled})
+    idle.*part += later.idle.*part;
   for (const Work& more : later.work) AddTo(work, more);
   for (const auto& [place, time] : later.gaps) gaps[place] += time;
   devices.insert(later.devices.begin(), later.devices.end());
   waits += later.waits;
   allocations += later.allocations;
   allocated_bytes += later.allocated_bytes;
+  new_threads += later.new_threads;
   for (const auto& [name, range] : later.ranges) {
     ranges[name].busy += range.busy;
     for (const auto& [kernel, time] : range.kernels) ranges[name].kernels[kernel] += time;
   }
   ranges_known = ranges_known && later.ranges_known;
-  sequential = sequential && later.sequential;
+  is_concurrent = is_concurrent || later.is_concurrent;
+  in_other_context = in_other_context || later.in_other_context;
 }
 
 bool Sample::CountsEqual(const Sample& other) const {
@@ -197,7 +244,8 @@ bool Sample::CountsEqual(const Sample& other) const {
          std::equal(work.begin(), work.end(), other.work.begin(), other.work.end(), same);
 }
 
-Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_context, CallLog* log) {
+Sample MakeSample(Launched launched, Seconds host_time, std::optional<std::uint32_t> home_context,
+                  CallLog* log) {
   std::vector<const DeviceRecord*>& activities = launched.activities;
   std::sort(activities.begin(), activities.end(),
             [](const DeviceRecord* a, const DeviceRecord* b) { return a->start < b->start; });
@@ -206,27 +254,34 @@ Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_conte
 
   LaunchIndex index(launched.calls);
   OrderedUnion busy;
-  std::map<std::uint32_t, OrderedUnion> busy_in_stream;
   std::map<std::string, OrderedUnion> busy_in_range;
   for (const DeviceRecord* activity : activities) {
     busy.Add(*activity);
-    OrderedUnion& stream = busy_in_stream[activity->stream];
-    stream.Add(*activity);
-    sample.busiest_stream = std::max<Seconds>(sample.busiest_stream, stream.total());
     AddTraits(*activity, home_context, sample);
     AddTo(sample.work, WorkOf(*activity));
     // Names are interned, so their addresses stand for them.
     sample.kernel_order =
         sample.kernel_order * 1'000'003 + std::hash<const char*>()(activity->name.data());
-    const Origin& origin = index.Claim(*activity);
-    if (origin.ranges) AddToRanges(*activity, *origin.ranges, busy_in_range, sample);
-    if (log != nullptr) AddItem(Step{*activity, origin}, log->steps, *log);
+    const CallSite& site = index.Claim(*activity);
+    if (site.ranges) AddToRanges(*activity, *site.ranges, busy_in_range, sample);
+    if (log != nullptr) AddItem(Step{*activity, site}, log->steps, *log);
   }
-  sample.sequential = !sample.in_other_context && IsSequential(activities);
+  sample.is_one_graph = IsOneGraph(launched);
   sample.gpu_time = busy.total();
   if (!activities.empty()) sample.span_time = busy.until() - activities.front()->start;
   sample.ranges_known = index.ranges_known();
   AddHostCalls(launched.calls, index, sample, log);
+  const auto is_elsewhere = [&](const DeviceRecord* one) {
+    return one->stream != activities.front()->stream;
+  };
+  sample.is_concurrent =
+      !sample.is_one_graph && (sample.overlapped() > Seconds() ||
+                               std::any_of(activities.begin(), activities.end(), is_elsewhere));
+  if (sample.is_concurrent) {
+    const Nanoseconds sooner = sample.new_threads > 0 ? kMostDelayOfThread : kMostDelayOfCall;
+    sample.overlappable =
+        std::max(Nanoseconds(), busy.total() - BusyTimeIfLaunched(sooner, activities));
+  }
   return sample;
 }
 

@@ -37,7 +37,9 @@ struct Work {
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   std::uint64_t on_default_stream = 0;
-  double blocks = 0;  ///< Of all its launches. Files do not keep this.
+  // Files do not keep these two.
+  std::uint64_t in_graph = 0;
+  double blocks = 0;  ///< Of all its launches.
   Seconds time{};
   Seconds shortest{};
   Seconds longest{};
@@ -81,12 +83,17 @@ struct IdleTime {
 /// The work before and after a gap. None stands for the call's beginning or end.
 using GapPlace = std::pair<std::optional<WorkKey>, std::optional<WorkKey>>;
 
+// The most that tracing holds up the host. A call pays for its record, our callbacks and CUPTI's
+// lasting cost. A thread is set up at its first call, in 100 to 190 us; on a loaded host, over 300.
+inline constexpr Nanoseconds kMostDelayOfCall = std::chrono::microseconds(3);
+inline constexpr Nanoseconds kMostDelayOfThread = std::chrono::milliseconds(1);
+
 /// One call of the body.
 struct Sample {
   Seconds gpu_time{};
   Seconds span_time{};
   Seconds host_time{};
-  Seconds busiest_stream{};  ///< gpu_time could not be less, however well the streams overlapped.
+  Seconds overlappable{};  ///< How much of gpu_time might overlap, but for those delays.
   IdleTime idle;
   std::map<GapPlace, Seconds> gaps;
   std::set<Trait> traits;
@@ -99,14 +106,19 @@ struct Sample {
   std::uint64_t allocated_bytes = 0;
   std::uint64_t new_threads = 0;  ///< That use CUDA for the first time.
   std::map<std::string, RangeWork> ranges;
-  bool ranges_known = true;  ///< False where some work could belong to either of two ranges.
-  /// One stream, no graph and no overlap: running kernels one at a time changes nothing.
-  bool sequential = true;
-  bool has_graph_kernels = false;
+  bool ranges_known = true;       ///< False where some work could belong to either of two ranges.
+  bool is_one_graph = false;      ///< One launch of a graph is all of its work.
+  bool is_concurrent = false;     ///< Separate launches overlap, or use several streams.
   bool in_other_context = false;  ///< Than that of our own kernels.
 
   /// Its kernels, copies and memsets.
   std::uint64_t activities() const;
+
+  bool HasGraphWork() const;
+  /// Whether running its work one piece at a time would change nothing.
+  bool IsSequential() const;
+  /// By how much the times of its work add up to more than gpu_time.
+  Seconds overlapped() const;
 
   /// Adds a call that began after this one ended.
   void Append(const Sample& later);
@@ -127,6 +139,7 @@ struct Launched {
 };
 
 /// Sums up one call, and lists it where `log` is given. Our own kernels run in `home_context`.
-Sample MakeSample(Launched launched, Seconds host_time, std::uint32_t home_context, CallLog* log);
+Sample MakeSample(Launched launched, Seconds host_time, std::optional<std::uint32_t> home_context,
+                  CallLog* log);
 
 }  // namespace kernelgate::internal

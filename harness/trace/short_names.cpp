@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <set>
 
+#include "base/text.hpp"
 #include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {

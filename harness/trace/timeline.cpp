@@ -6,10 +6,10 @@ namespace kernelgate::internal {
 
 Timeline SpansOf(const std::vector<Step>& steps) {
   Timeline timeline;
-  for (const auto& [record, origin] : steps) {
+  for (const auto& [record, site] : steps) {
     if (!record.finished()) continue;
     timeline.push_back({KeyOf(record), record.stream, record.start, record.end - record.start,
-                        record.bytes, origin.ranges});
+                        record.bytes, site.ranges});
   }
   return timeline;
 }

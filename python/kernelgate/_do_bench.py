@@ -1,5 +1,6 @@
 """A stand-in for Triton's do_bench."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -10,6 +11,13 @@ from ._result import Result
 from ._session import surroundings
 
 _FRACTIONS = {"min": 0.0, "median": 0.5, "max": 1.0}
+
+
+def _warn_of(result: Result) -> None:
+    """A bare number has no room for what it leaves out."""
+    for message in result.to_dict()["kernelgate"].get("messages", []):
+        if message["kind"] == "host_bound" or message["severity"] == "unsure":
+            warnings.warn(f"do_bench: {message['text']}", stacklevel=3)
 
 
 def do_bench(
@@ -31,7 +39,7 @@ def do_bench(
         stops once the time is precise.
     grad_to_none: tensors whose `grad` is cleared before each call.
     quantiles: returns these, in a list if there are several, in place of `return_mode`.
-    return_mode: "mean" is that of the middle half of the calls.
+    return_mode: "mean" leaves out one outlier.
     precision: in percent.
     """
     __tracebackhide__ = True
@@ -62,6 +70,8 @@ def do_bench(
     around.note_do_bench()
     if result.verdict == "skipped":
         around.skip(result.problems[0])
+    if result.warnings:
+        _warn_of(result)
     did_work = result.metrics.get("gpu_time") != 0
     mean = 1e3 * result["gpu_time"] if did_work else 0.0
 

@@ -83,7 +83,7 @@ class _Check:
 def _row_options(
     limits: str | Iterable[str],
     name: str,
-    time: str,
+    time: str | None,
     flops: float | None,
     bytes: float | None,
     explain: bool,
@@ -92,7 +92,8 @@ def _row_options(
     for limit in as_texts(limits, "limits"):
         options.limit(limit)
     options.name(as_text(name, "name"))
-    options.time(as_text(time, "time"))
+    if time is not None:
+        options.time(as_text(time, "time"))
     if flops is not None:
         options.flops(as_number(flops, "flops"))
     if bytes is not None:
@@ -132,7 +133,7 @@ def measure(
     precision: float | None = None,
     samples: int | None = None,
     name: str = "",
-    time: str = "gpu_time",
+    time: str | None = None,
 ) -> Result:
     """Warms the body up, repeats it until its time is precise, and reports per call.
 
@@ -151,7 +152,7 @@ def measure(
     precision: stops once the time is known to within this many percent; 0.5 by default.
     samples: takes this many instead of stopping on precision.
     name: of the row, for reports and the limits file.
-    time: the metric that is the row's time.
+    time: the metric that is the row's time; gpu_time by default.
     """
     __tracebackhide__ = True
     options = _row_options(limits, name, time, flops, bytes, explain)
@@ -198,7 +199,7 @@ class trace:
         bytes: float | None = None,
         explain: bool = False,
         name: str = "",
-        time: str = "gpu_time",
+        time: str | None = None,
     ) -> None:
         self._options = _row_options(limits, name, time, flops, bytes, explain)
         self._open: list[tuple[int, Result, contextlib.ExitStack]] = []

@@ -3,21 +3,10 @@
 import enum
 import html
 import json
-import re
 from typing import Any, Literal, NamedTuple
 
 from . import _core
 from ._arguments import as_number, as_text
-
-_CPP_OPTION = re.compile(
-    r"\bOptions::(Bytes|Counters|Explain|Flops|HotCache|MaxTime|Name|Precision|Reset|Samples|Time"
-    r"|Verify|Versus|WarmUp)\b(?!\()"
-)
-
-
-def in_python_terms(message: str) -> str:
-    """Writes the core's `Options::MaxTime` as `max_time=`."""
-    return _CPP_OPTION.sub(lambda it: re.sub(r"\B([A-Z])", r"_\1", it[1]).lower() + "=", message)
 
 
 class Verdict(str, enum.Enum):
@@ -34,6 +23,14 @@ class Verdict(str, enum.Enum):
 
     def __str__(self) -> str:
         return self.value
+
+
+class Estimate(NamedTuple):
+    """A measured value, and the interval that holds the truth."""
+
+    value: float
+    low: float
+    high: float
 
 
 class Activity(NamedTuple):
@@ -72,11 +69,15 @@ class Result:
 
         Raises Error where it is unknown, was not measured or cannot be trusted.
         """
+        return self.read(metric).value
+
+    def read(self, metric: str) -> Estimate:
+        """The same, with the interval that holds the truth."""
         try:
-            return self._row.value(as_text(metric, "A metric"))
-        except _core.Error as error:
+            return Estimate(*self._row.read(as_text(metric, "A metric")))
+        except _core.Error:
             self._was_read = self._was_read or self._peek() == Verdict.INVALID
-            raise _core.Error(in_python_terms(str(error))) from None
+            raise
 
     def __contains__(self, metric: str) -> bool:
         try:
@@ -113,12 +114,12 @@ class Result:
     def problems(self) -> list[str]:
         """Why the verdict is not a pass."""
         self._was_read = True
-        return [in_python_terms(text) for text in self._row.problems()]
+        return self._row.problems()
 
     @property
     def warnings(self) -> list[str]:
-        """What to know before trusting the numbers."""
-        return [in_python_terms(text) for text in self._row.warnings()]
+        """The notes, and what is unsure."""
+        return self._row.warnings()
 
     @property
     def activities(self) -> list[Activity]:
@@ -140,7 +141,7 @@ class Result:
         judged = [self._row.judge(limit) for limit in limits]
         broken = [text for verdict, text in judged if not Verdict[verdict.name]]
         if broken:
-            raise CheckFailed(in_python_terms("\n".join([str(self), *broken])))
+            raise CheckFailed("\n".join([str(self), *broken]))
         return self
 
     def to_dict(self) -> dict[str, Any]:
@@ -151,7 +152,7 @@ class Result:
     def __repr__(self) -> str:
         if self._finished is None:
             return "<kernelgate.Result of a trace that has not ended>"
-        return in_python_terms(self._finished.text()).rstrip("\n")
+        return self._finished.text().rstrip("\n")
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

@@ -101,13 +101,24 @@ Result Measure(nb::handle body, Options options, nb::handle reset,
   return result;
 }
 
+// "MaxTime" is "max_time=".
+std::string KeywordOf(std::string_view option) {
+  std::string keyword;
+  for (const char c : option) {
+    const auto lower = static_cast<char>(std::tolower(c));
+    if (lower != c && !keyword.empty()) keyword += '_';
+    keyword += lower;
+  }
+  return keyword + '=';
+}
+
 std::optional<Failure> Start(const std::vector<nb::bytes>& program_and_flags,
                              const std::vector<nb::bytes>& import_path, const nb::bytes& project,
                              const std::vector<nb::bytes>& packages,
                              const std::vector<nb::bytes>& hidden) {
   SetSourceFolders({project.c_str(), Strings(packages), Strings(hidden)});
   std::vector<std::string> words = Strings(program_and_flags);
-  Session::Get().Embed({words.at(0), Strings(import_path), NameCaller});
+  Session::Get().Embed({words.at(0), Strings(import_path), NameCaller, KeywordOf});
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   int argc = static_cast<int>(words.size());
@@ -186,7 +197,11 @@ void BindResults(nb::module_& module) {
       .def_prop_ro("breakdown", [](const ShownRow& self) { return Text(self.breakdown); });
   nb::class_<Result>(module, "Result")
       .def("name", [](const Result& self) { return Text(internal::NameOf(self)); })
-      .def("value", [](const Result& self, const std::string& of) { return self.Value(of); })
+      .def("read",
+           [](const Result& self, const std::string& metric) {
+             const auto [value, low, high] = self.Read(metric);
+             return nb::make_tuple(value, low, high);
+           })
       .def("values", &internal::ValuesOf)
       .def("quantile",
            [](const Result& self, double at) { return internal::TimeQuantile(self, at).count(); })

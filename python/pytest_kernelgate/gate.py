@@ -5,19 +5,16 @@ import io
 import sys
 import threading
 import warnings
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 import pytest
 
 from kernelgate import Error, Result, Verdict, _core, _session
 from kernelgate._old_side import find_new_code
-from kernelgate._result import in_python_terms
 from kernelgate._torch_profiler import guard_torch_profiler
 
 from .benchmark import one_call_of_benchmarks
-
-if TYPE_CHECKING:
-    from .run import Run
+from .state import RunState
 
 
 class News(TypedDict):
@@ -38,7 +35,7 @@ def _own_failure(report: pytest.TestReport) -> _core.Failure | None:
 
 
 class Gate:
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: RunState) -> None:
         if _session.started and run.flags:
             raise pytest.UsageError(
                 "kernelgate has already started in this process, so the --gpu flags would have no "
@@ -151,7 +148,7 @@ class Gate:
         if (self._is_planned or self._texts) and not self._needs_restart:
             is_verbose = session.config.getoption("verbose", 0) > 0
             shown = [f"{text}\n\n" for text, has_advice in self._texts if has_advice or is_verbose]
-            self.summary = "".join(shown) + in_python_terms(_core.finish())
+            self.summary = "".join(shown) + _core.finish()
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and _core.supervised():
             session.exitstatus = pytest.ExitCode.OK  # The command judges that itself.
         if session.exitstatus == pytest.ExitCode.OK and (self._any_failed or _core.failure()):
@@ -236,7 +233,7 @@ class Gate:
             self._any_failed = True
             report.outcome = "failed"
             vars(report).pop("wasxfail", None)  # pytest would not count the failure.
-            report.longrepr = in_python_terms("\n".join([*row.problems, row.breakdown]))
+            report.longrepr = "\n".join([*row.problems, row.breakdown])
         if has_faulted and _core.supervised() and not self._run.is_worker:
             self._needs_restart = True
 

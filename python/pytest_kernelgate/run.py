@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import threading
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from .state import RunState
 
 if TYPE_CHECKING:
     from .gate import Gate
@@ -20,23 +20,15 @@ _OLDEST_PYTEST = 7
 _DRY_RUNS = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
 
 
-class Run:
+class Run(RunState):
     def __init__(self, config: pytest.Config, flags: list[str]) -> None:
+        super().__init__(flags)
         self.config = config
-        self.flags = flags
         self.gate: Gate | None = None
-        self.item: pytest.Item | None = None
-        self.shared_fixture = ""  # The one that is being set up.
         self.process = os.getpid()
-        self.thread = threading.current_thread()
         self.all_tests: list[str] = []
         self.chosen_tests: list[str] = []
         self._is_calling = False
-        # A worker of xdist changes these.
-        self.is_worker = False
-        self.alone_on_gpu: Callable[[], contextlib.AbstractContextManager[object]] = (
-            contextlib.nullcontext
-        )
 
     def use(self) -> Gate:
         if self.gate is None:

@@ -15,10 +15,10 @@ std::vector<double> Noise(std::size_t count, std::mt19937& random) {
   return values;
 }
 
-TEST(MiddleMean, IgnoresOutliersAndFallsBetweenTicks) {
-  EXPECT_EQ(MiddleMean({1000, 2, 4, 0}), 3);
-  EXPECT_EQ(MiddleMean({32, 32, 32, 64, 64, 64, 64, 64}), 56);
-  EXPECT_EQ(MiddleMean({7}), 7);
+TEST(InterquartileMean, IgnoresOutliersAndFallsBetweenTicks) {
+  EXPECT_EQ(InterquartileMean({1000, 2, 4, 0}), 3);
+  EXPECT_EQ(InterquartileMean({32, 32, 32, 64, 64, 64, 64, 64}), 56);
+  EXPECT_EQ(InterquartileMean({7}), 7);
 }
 
 TEST(Quantile, Interpolates) {
@@ -33,7 +33,7 @@ TEST(StandardError, PredictsTheSpreadOfTheMiddleMean) {
   double predicted = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
     const std::vector<double> values = Noise(40, random);
-    squares += std::pow(MiddleMean(values) - 100, 2);
+    squares += std::pow(InterquartileMean(values) - 100, 2);
     predicted += StandardError(values) / kTrials;
   }
   EXPECT_NEAR(predicted / std::sqrt(squares / kTrials), 1, 0.1);
@@ -44,7 +44,7 @@ TEST(Shape, IsRarelyFoundInPlainNoise) {
   int alarms = 0;
   for (int trial = 0; trial < 500; ++trial) {
     const std::vector<double> values = Noise(60, random);
-    if (FindDrift(values) || FindTwoModes(values)) ++alarms;
+    if (FindDrift(values)) ++alarms;
   }
   EXPECT_LE(alarms, 5);
 }

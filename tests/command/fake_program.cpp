@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, std::function<void()>> steps = {
       {"start", kernelgate::internal::kernelgate_trace_program},
       {"share", [&] { gpu.Share(0, 77); }},
-      {"unshare", [&] { gpu.SetTenants(0, {}); }},
+      {"unshare", [&] { gpu.SetProcesses(0, {}); }},
       {"launch", [&] { gpu.Launch("work", 5us); }},
       {"copy",
        [&] { gpu.Copy(Direction::kDeviceToHost, 4, 1us, kernelgate::MemoryKind::kPageable); }},

@@ -123,14 +123,14 @@ TEST(Ranges, ShowARiseInHostTimeAgainstABaseline) {
   EXPECT_THAT(run("--no-explain", "later"), ExitsWith(1, "FAIL    forward: host_time"));
 }
 
-TEST(Ranges, WarnOfEntriesThatTheTypicalTimeLeavesOut) {
+TEST(Ranges, CountSlowEntriesThatRecur) {
   const auto run = [](const std::string& rare) {
     const std::string cycle =
         Repeated("enter launch leave wait", 5) + "enter " + rare + " leave wait";
     return RunSteps({"--ranges", "forward"}, "$0 start" + Repeated(cycle, 4));
   };
-  EXPECT_THAT(run("long"), ExitsWith(0, "4 of 23 calls took up to 500 us", "give --ranges one"));
-  EXPECT_THAT(run("later launch"), ExitsWith(0, "4 of 23 calls stalled on the host"));
+  EXPECT_THAT(run("long"), ExitsWith(0, "forward: 91.1 us", "from 5 us to 500 us of gpu_time"));
+  EXPECT_THAT(run("later launch"), ExitsWith(0, "of host_time, and the row gives their mean"));
   EXPECT_THAT(run("launch").all(), Not(AnyOf(HasSubstr("warning"), HasSubstr("note"))));
 }
 

@@ -170,7 +170,7 @@ TEST_F(Command, NamesAClashOverCupti) {
 TEST_F(Command, KeepsOnlyCountsBesideAnotherProcess) {
   EXPECT_THAT(
       Steps({"start", "launch"}, {"--limit", "kernel_count == 1"}, {"FAKE_OTHER_PROCESS=1"}),
-      ExitsWith(0, "warning: Another process (pid 77)"));
+      ExitsWith(0, "note: Another process (pid 77)"));
   EXPECT_THAT(Steps({"start", "launch"}, {"--limit", "gpu_time < 1s"}, {"FAKE_OTHER_PROCESS=1"}),
               ExitsWith(2));
 }

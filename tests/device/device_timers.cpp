@@ -61,18 +61,6 @@ void Slowest(State& state) {
 }
 BENCHMARK(Slowest)->UseManualTime()->Iterations(50);
 
-// The faster stream has finished before the other starts, so it has no part in the reported time.
-void Awaited(State& state) {
-  const std::array<Lane, 2> lanes;
-  for ([[maybe_unused]] auto iteration : state) {
-    lanes[0].TimeSpin(130us);
-    state.counters["first"] = lanes[0].Seconds();
-    lanes[1].TimeSpin(400us);
-    state.SetIterationTime(lanes[1].Seconds());
-  }
-}
-BENCHMARK(Awaited)->UseManualTime()->Iterations(50);
-
 void Skipping(State& state) {
   const Lane lane;
   int done = 0;
@@ -83,20 +71,6 @@ void Skipping(State& state) {
   }
 }
 BENCHMARK(Skipping)->UseManualTime()->Iterations(50);
-
-// With an argument, each run ends by freeing a quarter of the GPU's memory.
-void Freeing(State& state) {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  Check(cudaMemGetInfo(&free, &total));
-  const DeviceFloats values(1 << 25);
-  const DeviceFloats ballast(state.range(0) == 1 ? free / 4 / sizeof(float) : 1);
-  for ([[maybe_unused]] auto iteration : state) {
-    test_kernels::Trickle(values);
-    Check(cudaDeviceSynchronize());
-  }
-}
-BENCHMARK(Freeing)->Arg(0)->Arg(1)->Iterations(3);
 
 #if CUDART_VERSION >= 12080
 void WhileGraph(State& state) {

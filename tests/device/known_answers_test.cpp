@@ -201,7 +201,7 @@ TEST_F(KnownAnswer, TwoSecondBodyTakesAHandfulOfCalls) {
   EXPECT_LE(calls, 5);
 }
 
-TEST_F(KnownAnswer, BiasIsRemovedOrDeclared) {
+TEST_F(KnownAnswer, AKernelThatTracingSlowsReadsTheSameInAGraph) {
   const DeviceFloats out(1);
   const Stream stream = MakeStream();
   const Body tiny = [&] { samples::Tiny(out.data(), stream.get()); };
@@ -210,9 +210,8 @@ TEST_F(KnownAnswer, BiasIsRemovedOrDeclared) {
   const Result in_graph = Measure([&] { Check(cudaGraphLaunch(graph.get(), stream.get())); });
   EXPECT_NEAR(in_graph.Value("gpu_time") / alone.Value("gpu_time"), 1, 0.03) << alone << in_graph;
   EXPECT_NEAR(in_graph.Value("trace_bias_pct"), alone.Value("trace_bias_pct"), 5);
-  if (alone.Value("trace_bias_pct") > 10) {
-    EXPECT_THAT(in_graph.warnings(), Contains(Says("include the bias")));
-  }
+  EXPECT_LE(in_graph.Value("kernel_time"), in_graph.Value("gpu_time") * 1.001);
+  EXPECT_GT(in_graph.Read("gpu_time").low, 0.96 * in_graph.Value("gpu_time")) << in_graph;
 }
 
 TEST_F(KnownAnswer, FailedCallsAreNamedEvenBesideGoodOnes) {
@@ -242,14 +241,27 @@ TEST_F(KnownAnswer, FailedCallsAreNamedEvenBesideGoodOnes) {
   EXPECT_THAT(Measure([] {}).problems(), ElementsAre(Says("no GPU work")));
 }
 
-TEST_F(KnownAnswer, RareStallOnTheHostIsPointedOut) {
+TEST_F(KnownAnswer, SlowCallsThatRecurAreInTheTime) {
   int call = 0;
-  const auto body = [&] {
-    if (++call % 7 == 0) std::this_thread::sleep_for(2ms);
+  const Result on_gpu = Measure([&] { Spin(++call % 8 == 0 ? 900us : 100us); });
+  EXPECT_EQ(on_gpu.Judge("gpu_time <= 120us").verdict, Verdict::kFail) << on_gpu;
+  const Result on_host = Measure([&] {
+    if (++call % 8 == 0) std::this_thread::sleep_for(800us);
     Spin(100us);
-  };
-  EXPECT_THAT(Measure(body, Options().Samples(50)).warnings(),
-              Contains(Says("stalled on the host")));
+  });
+  EXPECT_EQ(on_host.Judge("host_time <= 140us").verdict, Verdict::kFail) << on_host;
+}
+
+TEST_F(KnownAnswer, ALaunchThatOnlyTheRuntimeRefusesIsSeenInEveryCall) {
+  for (int refused = 1; refused <= 30; ++refused) {
+    int call = 0;
+    const auto body = [&] {
+      Spin(100us);
+      if (++call == refused)
+        cudaLaunchKernel(static_cast<const void*>(nullptr), 1, 1, nullptr, 0, nullptr);
+    };
+    EXPECT_EQ(Measure(body).verdict(), Verdict::kInvalid) << refused;
+  }
 }
 
 TEST_F(KnownAnswer, LaunchOfAHostFunctionIsRefused) {
@@ -259,6 +271,31 @@ TEST_F(KnownAnswer, LaunchOfAHostFunctionIsRefused) {
                      nullptr);
   };
   EXPECT_THAT(Measure(mistaken).problems(), ElementsAre(Says("cudaLaunchKernel failed")));
+}
+
+// Our kernels would make each node 0.2 us longer, if they ran on a stream of their own.
+TEST_F(KnownAnswer, AGraphOfShortKernelsTakesNoLongerThanBeforeItWasMeasured) {
+  const Stream stream = MakeStream();
+  const samples::GraphExec graph = samples::Capture(stream.get(), [&] {
+    for (int i = 0; i < 200; ++i) Spin(0us, stream.get());
+  });
+  const auto launch = [&] { Check(cudaGraphLaunch(graph.get(), stream.get())); };
+  const samples::Event start = samples::MakeEvent();
+  const samples::Event stop = samples::MakeEvent();
+  float milliseconds = 0;
+  for (int i = 0; i < 3; ++i) {
+    Spin(1ms, stream.get());
+    Check(cudaEventRecord(start.get(), stream.get()));
+    launch();
+    Check(cudaEventRecord(stop.get(), stream.get()));
+    Check(cudaDeviceSynchronize());
+    Check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()));
+  }
+  for (const Options& options : {Options(), Options().HotCache()}) {
+    const Result result = Measure(launch, options);
+    EXPECT_NEAR(1e3 * result.Value("span_time") / milliseconds, 1, 0.08) << result;
+    EXPECT_LE(result.Value("kernel_time"), result.Value("span_time") * 1.001);
+  }
 }
 
 }  // namespace

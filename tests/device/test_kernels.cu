@@ -44,12 +44,6 @@ __global__ void chase(float* data, int hops, bool pin) {
   *data = value;
 }
 
-__global__ void trickle(float* data, std::size_t count) {
-  for (std::size_t i = blockDim.x * blockIdx.x + threadIdx.x; i < count;
-       i += gridDim.x * blockDim.x)
-    data[i] += 1;
-}
-
 namespace {
 __global__ void hidden() {}
 }  // namespace
@@ -63,10 +57,6 @@ void LaunchTooWide() { too_wide<<<1, 2048>>>(); }
 void Fault() { wild_write<<<1, 1>>>(reinterpret_cast<int*>(8)); }
 
 void Chase(float* data, int hops, bool pin) { chase<<<1, 1>>>(data, hops, pin); }
-
-void Trickle(const samples::DeviceFloats& values) {
-  trickle<<<16, 256>>>(values.data(), values.size());
-}
 
 void* DriverFunction(const char* name) { return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name); }
 

@@ -23,9 +23,6 @@ void LaunchAnonymous(cudaStream_t stream);
 /// `pin`, the lines are marked to be evicted last.
 void Chase(float* data, int hops, bool pin);
 
-/// Adds one to each value, with so few blocks that it is bound by the latency of memory.
-void Trickle(const samples::DeviceFloats& values);
-
 /// Linking the driver would keep the tests from starting without one.
 void* DriverFunction(const char* name);
 

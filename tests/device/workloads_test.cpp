@@ -227,7 +227,7 @@ double TimeByEvents(const Body& body) {
     Check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()));
     time = milliseconds * 1e-3;
   }
-  return MiddleMean(times);
+  return InterquartileMean(times);
 }
 
 // Tracing slows this kernel by over half. Under ctest these are the first measurements of their

@@ -5,6 +5,7 @@
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
+#include "result/metrics.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -26,10 +27,49 @@ TEST(StoredFiles, OpenWhole) {
       if (StartsWith(key, "/context") || key == "/kernelgate/format_version" ||
           Has(key, "/kernelgate/corrected") || Has(key, "/kernelgate/share_by_method_1"))
         continue;
+      // These are migrated, which the next test checks.
+      if (Has(key, "/bias") || Has(key, "/kernelgate/notes") || Has(key, "/kernelgate/warnings/"))
+        continue;
       EXPECT_EQ(again.value(key, Parsed("missing")), value) << file << key;
     }
   }
   EXPECT_EQ(opened, 11);
+}
+
+TEST(StoredFiles, HaveTheirBiasAsIntervalsAndTheirWarningsAsNotes) {
+  int intervals = 0;
+  int notes = 0;
+  for (const char* name : {"benchmarks.json", "tests.json", "attached.json", "ranges.json"}) {
+    const std::string text = ReadFile(kRelease02 + name);
+    const Report again = ParseResult(ResultJson(ParseResult(text)));
+    const Parsed rows = ParseJson(text).at("benchmarks");
+    for (const Parsed& row : rows) {
+      const Parsed& ours = row.at("kernelgate");
+      const auto same =
+          std::find_if(again.judged.begin(), again.judged.end(),
+                       [&](const Judged& one) { return one->name == row.at("name"); });
+      ASSERT_NE(same, again.judged.end());
+      const ObservationData& seen = *same->observation;
+      for (const char* key : {"notes", "warnings"}) {
+        for (const std::string said : ours.value(key, Parsed::array())) {
+          EXPECT_THAT(seen.Texts(Message::Severity::kNote), Contains(said));
+          ++notes;
+        }
+      }
+      if (!ours.contains("bias")) continue;
+      ++intervals;
+      for (const auto& [metric, key] :
+           {std::pair("gpu_time", "gpu_time"), std::pair("host_time", "elapsed")}) {
+        const Estimate time = Metric(metric).EstimateIn(seen);
+        EXPECT_NEAR(time.value - time.low, ours["bias"].value(key, 0.0), 1e-12) << seen.name;
+      }
+      const Estimate kernels = Metric("kernel_time").EstimateIn(seen);
+      EXPECT_NEAR(kernels.low, kernels.value * (1 - ours["bias"].value("kernel_share", 0.0)),
+                  1e-12);
+    }
+  }
+  EXPECT_GT(intervals, 10);
+  EXPECT_GT(notes, 0);
 }
 
 TEST(Release02, KeepsItsVerdicts) {

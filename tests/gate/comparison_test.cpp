@@ -192,7 +192,7 @@ TEST_F(Comparing, JudgesAStoredRowAsItWouldALiveOne) {
   EXPECT_THAT(Check(steady, "range_time[step] < 1ms"), IsEmpty());
   EXPECT_THAT(Check(steady, "gpu_time < 100us"),
               ElementsAre(Says("gpu_time 201 us, limit < 100 us")));
-  EXPECT_THAT(Check(steady, "kernel_time < 250us"), ElementsAre(Says("bias could decide")));
+  EXPECT_THAT(Check(steady, "kernel_time < 200us"), ElementsAre(Says("lies anywhere from")));
 
   int call = 0;
   const Report varying = Result([&] {

@@ -73,7 +73,7 @@ TEST_F(Judging, JudgesTheRowsOwnColumnsAndCounters) {
   const Measurement m = Take(Kernel(5us));
   EXPECT_EQ(Under(m, "real_time == 5us").verdict(), Verdict::kPass);
   EXPECT_EQ(Under(m, "cpu_time <= 14us").verdict(), Verdict::kPass);
-  EXPECT_THAT(Under(m, "cpu_time <= 13us"), Is(Verdict::kInvalid, "Limit gpu_time instead"));
+  EXPECT_THAT(Under(m, "cpu_time <= 13us"), Is(Verdict::kInvalid, "or limit gpu_time"));
   EXPECT_THAT(Under(m, "bandwidth_pct >= 80%", {{"bytes_per_second", 4e11}}),
               Is(Verdict::kFail, "bandwidth_pct 40%"));
   EXPECT_THAT(Under(m, "bandwidth_pct >= 80%"), Is(Verdict::kInvalid, "SetBytesProcessed"));
@@ -81,11 +81,11 @@ TEST_F(Judging, JudgesTheRowsOwnColumnsAndCounters) {
 }
 
 TEST_F(Judging, DoesNotDecideALimitThatTheBiasCouldFlip) {
-  const Measurement m = Take(Kernel(200us, {0.5, 1, true}));
-  EXPECT_THAT(Under(m, "kernel_time <= 250us"), Is(Verdict::kInvalid, "bias could decide"));
-  EXPECT_THAT(Under(m, "kernel_time >= 250us"), Is(Verdict::kInvalid, "bias could decide"));
+  const Measurement m = TraceOnce(Kernel(200us, {0.5}));
+  EXPECT_THAT(Under(m, "kernel_time <= 250us"), Is(Verdict::kInvalid, "true value lies anywhere"));
+  EXPECT_THAT(Under(m, "kernel_time >= 250us"), Is(Verdict::kInvalid, "true value lies anywhere"));
   EXPECT_EQ(Under(m, "kernel_time <= 310us").verdict(), Verdict::kPass);
-  EXPECT_EQ(Under(m, "kernel_time <= 190us").verdict(), Verdict::kFail);
+  EXPECT_EQ(Under(m, "kernel_time <= 110us").verdict(), Verdict::kFail);
 }
 
 TEST_F(Judging, StillJudgesCountsBesideAnotherProcess) {

@@ -60,7 +60,7 @@ class Promise : public FakeMeter, public testing::WithParamInterface<unsigned> {
   Measurement CookWithTrouble(const Recipe& recipe) {
     if (OneIn(4)) gpu.Share(0, 77);
     const Measurement measurement = OneIn(10) ? Take([&] { gpu.dropped = 1; }) : Cook(recipe);
-    gpu.SetTenants(0, {});
+    gpu.SetProcesses(0, {});
     return measurement;
   }
 

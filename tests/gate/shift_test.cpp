@@ -112,7 +112,7 @@ std::map<std::string, Runs> ReadNoise(const std::string& card) {
     int number = 0;
     if (!(words >> number >> kernel >> mode >> number)) continue;
     runs[kernel.append(" ").append(mode)].push_back(
-        MiddleMean({std::istream_iterator<double>(words), {}}) * 1e-9);
+        InterquartileMean({std::istream_iterator<double>(words), {}}) * 1e-9);
   }
   return runs;
 }

@@ -9,9 +9,9 @@ namespace {
 
 class Neighbours : public FakeMeter {
  protected:
-  // Why a kernel on the first device has no valid time, beside these tenants.
-  std::string ReasonBeside(const Tenants& tenants) {
-    gpu.SetTenants(0, tenants);
+  // Why a kernel on the first device has no valid time, beside these holders.
+  std::string ReasonBeside(const GpuProcesses& holders) {
+    gpu.SetProcesses(0, holders);
     return Reason(Take(Kernel(5us)));
   }
 
@@ -22,7 +22,7 @@ class Neighbours : public FakeMeter {
       if (std::exchange(visited, true)) return;
       gpu.Share(0, 77);
       std::this_thread::sleep_for(500ms);
-      gpu.SetTenants(0, {});
+      gpu.SetProcesses(0, {});
     };
   }
 

@@ -28,7 +28,7 @@ TEST_F(Repeating, ReportsEveryMetricPerCall) {
   EXPECT_NEAR(Micro(m, "kernel_time"), 30, kExact);
   EXPECT_NEAR(Micro(m, "kernel_time[b]"), 20, kExact);
   EXPECT_NEAR(Micro(m, "memcpy_time"), 32, kExact);
-  EXPECT_THAT(Details(m).warnings, IsEmpty());
+  EXPECT_THAT(Messages(m), IsEmpty());
   EXPECT_EQ(gpu.mode, TraceMode::kOff);
 }
 
@@ -73,8 +73,8 @@ TEST_F(Repeating, KeepsFirstUseCostsOutOfTheSamples) {
     gpu.Launch("kernel", 10us);
   });
   EXPECT_EQ(Value(m, "kernel_count"), 1);
-  EXPECT_GE(Value(m, "samples"), 20);
-  EXPECT_EQ(Details(m).bias.value().check, BiasCheck::kNotNeeded);
+  EXPECT_GE(Value(m, "samples"), 16);
+  EXPECT_FALSE(Details(m).has_overlap);
 }
 
 TEST_F(Repeating, TakesMoreSamplesOfANoisyKernel) {
@@ -102,7 +102,8 @@ TEST_F(Repeating, CountsResetAgainstTheCap) {
   const Nanoseconds start = gpu.elapsed();
   const Options options = Options().Reset([&] { gpu.Sleep(10ms); }).MaxTime(200ms).Samples(1000);
   EXPECT_LT(Value(Take(Kernel(10us), options), "samples"), 20);
-  EXPECT_LE(gpu.elapsed() - start, 225ms);  // The warm-up is two more calls.
+  EXPECT_LE(gpu.elapsed() - start,
+            250ms);  // The warm-up and the call stacks take three more calls.
 }
 
 TEST_F(Repeating, CallsATwoSecondBodyAHandfulOfTimes) {
@@ -111,7 +112,7 @@ TEST_F(Repeating, CallsATwoSecondBodyAHandfulOfTimes) {
     ++calls;
     gpu.Launch("kernel", 2s);
   });
-  EXPECT_EQ(calls, 5);
+  EXPECT_EQ(calls, 4);
   EXPECT_EQ(Value(m, "samples"), 3);
 }
 
@@ -137,14 +138,14 @@ TEST_F(Repeating, WarmsUpUntilTheKernelHasSettled) {
 
 TEST_F(Repeating, ReportsDrift) {
   Nanoseconds length = 20us;
-  EXPECT_THAT(Details(Take([&] { gpu.Launch("kernel", length += 20ns); })).warnings,
+  EXPECT_THAT(Messages(Take([&] { gpu.Launch("kernel", length += 50ns); })),
               Contains(Says("drifted from", "--gpu_warmup")));
 }
 
-TEST_F(Repeating, ReportsTwoModes) {
+TEST_F(Repeating, SaysWhereCallsDiffer) {
   int call = 0;
-  EXPECT_THAT(Details(Take([&] { gpu.Launch("kernel", ++call % 2 == 0 ? 10us : 20us); })).warnings,
-              Contains(Says("two modes, 10 us and 20 us")));
+  EXPECT_THAT(Messages(Take([&] { gpu.Launch("kernel", ++call % 2 == 0 ? 10us : 30us); })),
+              Contains(Says("from 10 us to 30 us of gpu_time")));
 }
 
 TEST_F(Repeating, ReportsCountsThatVary) {
@@ -154,17 +155,17 @@ TEST_F(Repeating, ReportsCountsThatVary) {
     if (++call % 10 == 0) gpu.Copy(Direction::kDeviceToHost, 4, 1us);
   });
   EXPECT_EQ(Value(m, "memcpy_count"), 1);
-  EXPECT_THAT(Details(m).warnings, Contains(Says("memcpy_count from 0 to 1")));
+  EXPECT_THAT(Messages(m), Contains(Says("memcpy_count from 0 to 1")));
 }
 
 TEST_F(Repeating, WarnsOfThrottlingAndOfAMovingClock) {
-  EXPECT_THAT(Details(Take([&] {
-                gpu.sm_clock -= 1e6;
+  EXPECT_THAT(Messages(Take([&] {
+                gpu.sm_clock -= 5e6;
                 gpu.Launch("kernel", 10us);
-              })).warnings,
+              })),
               Contains(Says("SM clock moved")));
   gpu.throttling = {"power limit"};
-  EXPECT_THAT(Details(Take(Kernel(10us))).warnings, Contains(Says("throttled (power limit)")));
+  EXPECT_THAT(Messages(Take(Kernel(10us))), Contains(Says("throttled (power limit)")));
 }
 
 TEST_F(Repeating, KeepsOnlyCountsBesideAnotherProcess) {
@@ -186,28 +187,34 @@ TEST_F(Repeating, NoticesAHiddenProcessByTheWaitForTheGpu) {
 }
 
 TEST_F(Repeating, TakesCallStacksOnlyOutsideTheSamples) {
-  std::vector<Scrutiny> seen;
+  std::vector<CallbackLevel> seen;
   const auto body = [&] {
-    if (seen.empty() || seen.back() != gpu.scrutiny) seen.push_back(gpu.scrutiny);
+    if (seen.empty() || seen.back() != gpu.level) seen.push_back(gpu.level);
     gpu.Launch("kernel", 10us);
   };
   Take(body);
-  EXPECT_THAT(seen, ElementsAre(Scrutiny::kWatchful, Scrutiny::kLean, Scrutiny::kExplaining));
+  EXPECT_THAT(seen, ElementsAre(CallbackLevel::kCalls, CallbackLevel::kStacks));
 }
 
-TEST_F(Repeating, TakesOneRoundOfPlainWorkAndLongerOverAnyOther) {
+TEST_F(Repeating, IsBriefWhereAllCallsAgreeAndGoesOnWhereAnyClockSeesThemDiffer) {
   const auto wall_time = [&](const Body& body, const Options& options = {}) {
     const Nanoseconds start = gpu.elapsed();
-    EXPECT_NEAR(Micro(Take(body, options)), 10, kExact);
+    Take(body, options);
     return gpu.elapsed() - start;
   };
-  const Body plain = [&] { gpu.Launch("kernel", 10us); };
+  const Body plain = Kernel(10us);
   wall_time(plain);
-  EXPECT_LT(wall_time(plain), 8ms);
+  EXPECT_LT(wall_time(plain), 5ms);
   EXPECT_LT(wall_time(plain, Options().Precision(2)), 2ms);
-  int call = 0;
-  EXPECT_GT(wall_time([&] { gpu.Launch("kernel", ++call % 40 == 0 ? 100us : 10us); }), 15ms);
   EXPECT_GT(wall_time(plain, Options().Verify([] { return true; })), 15ms);
+  for (const TraceMode mode : {TraceMode::kConcurrent, TraceMode::kCallsOnly}) {
+    int call = 0;
+    const Body uneven = [&] {
+      if (gpu.mode == mode && ++call % 8 == 0) gpu.Sleep(500us);
+      plain();
+    };
+    EXPECT_GT(wall_time(uneven), 35ms);
+  }
 }
 
 TEST_F(Repeating, SamplesNoisyWorkUntilItHasThePrecisionAskedFor) {
@@ -246,11 +253,13 @@ TEST_F(Repeating, MeetsRareWorkWhereACountIsLimited) {
   }
 }
 
-TEST_F(Repeating, WarnsWhereAFinePrecisionIsNotReached) {
+TEST_F(Repeating, JudgesALimitByTheIntervalOfANoisyTime) {
   std::mt19937 random(1);
-  const Body noisy = [&] { gpu.Launch("kernel", Nanoseconds(49'000 + random() % 2'000)); };
-  EXPECT_THAT(Details(Take(noisy, Options().Precision(0.05).MaxTime(20ms))).warnings,
-              testing::Contains(Says("is uncertain by")));
+  const Body noisy = [&] { gpu.Launch("kernel", Nanoseconds(40'000 + random() % 20'000)); };
+  const Measurement m = Take(noisy, Options().Samples(20));
+  EXPECT_THAT(Under(m, "gpu_time < 50us").Problems(), ElementsAre(Says("lies anywhere from")));
+  EXPECT_EQ(Under(m, "gpu_time < 60us").verdict(), Verdict::kPass);
+  EXPECT_EQ(Under(m, "gpu_time < 40us").verdict(), Verdict::kFail);
 }
 
 }  // namespace

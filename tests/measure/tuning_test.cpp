@@ -66,7 +66,7 @@ TEST_F(Tuning, VerifyMayThrowAndAlsoRunsUntracedOrOnce) {
   EXPECT_THAT(Reason(Take(Kernel(5us), throwing)), Says("Verify", "c[7] is 0"));
   const Options wrong = Options().Verify([] { return true; }).Verify([] { return false; });
   EXPECT_TRUE(
-      meter.Take(Kernel(5us), wrong.values(), "", Sampling::kOnce).Ended(Failure::Kind::kFailed));
+      meter.Take(Kernel(5us), wrong.values(), "", Origin::kTrace).Ended(Failure::Kind::kFailed));
   settings.trace = false;
   EXPECT_TRUE(Take(Kernel(5us), wrong).Ended(Failure::Kind::kFailed));
 }
@@ -114,8 +114,8 @@ TEST_F(Tuning, TheRivalIsTimedAndDoubtedLikeTheBody) {
       Under(Take(two, Options(of_small).Versus("other", Kernel(50us))), "speedup > 1").verdict(),
       Verdict::kInvalid);
   const auto uneven = [&] { gpu.Launch("kernel", ++calls % 2 == 0 ? 20us : 400us); };
-  EXPECT_THAT(Details(Take(two, Options().Versus("it", uneven))).warnings,
-              Contains(Says("Versus 'it'", "two modes")));
+  EXPECT_THAT(Messages(Take(two, Options().Versus("it", uneven))),
+              Contains(Says("Versus 'it'", "Its calls take from")));
 }
 
 TEST_F(Tuning, KernelsThatSwapPlacesGetNoCountersOfTheirOwn) {

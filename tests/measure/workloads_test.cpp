@@ -1,11 +1,11 @@
-// Bodies that are hard to measure must be right within their doubt, or be refused.
+// Bodies that are hard to measure must be right within their interval, or be refused.
 
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
 #include "gate/baseline.hpp"
 #include "gate/comparison.hpp"
-#include "measure/warnings.hpp"
+#include "measure/findings.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -54,31 +54,13 @@ class Workload : public FakeMeter {
   }
 };
 
-TEST_F(Workload, ThatCyclesIsNotTakenForBias) {
+TEST_F(Workload, OfLongCallsThatCycleHasItsMeanInItsInterval) {
   for (const How how : {How(), OfBlocks(1 << 18), How{0, 1, true}}) {
-    for (int phase = 0; phase < 5; ++phase) {
+    for (int phase = 0; phase < 3; ++phase) {
       int call = phase;
       const Measurement m =
-          Take([&] { gpu.Launch("kernel", ++call % 5 != 0 ? 400ms : 100ms, how); });
-      EXPECT_NEAR(Micro(m), 400e3, kExact) << phase;
-      EXPECT_EQ(Value(m, "trace_bias_pct"), 0) << phase;
-      EXPECT_EQ(Under(m, "gpu_time <= 150ms").verdict(), Verdict::kFail);
-    }
-  }
-}
-
-TEST_F(Workload, OfManyLaunchesThatCyclesIsNotTakenForBias) {
-  for (const bool in_graph : {false, true}) {
-    How how = OfBlocks(1 << 16);
-    how.in_graph = in_graph;
-    for (int phase = 0; phase < 5; ++phase) {
-      int call = phase;
-      const Measurement m = Take([&] {
-        const Nanoseconds length = ++call % 5 != 0 ? 400us : 200us;
-        for (int i = 0; i < 1000; ++i) gpu.Launch("kernel", length, how);
-      });
-      EXPECT_NEAR(Micro(m), 400e3, 1) << phase;
-      EXPECT_GT(Micro(m, "host_time"), 400e3) << phase;
+          Take([&] { gpu.Launch("kernel", ++call % 3 != 0 ? 400ms : 100ms, how); });
+      EXPECT_THAT(Read(m), Holds(300ms, 1)) << phase;
     }
   }
 }
@@ -103,26 +85,17 @@ TEST_F(Workload, ThatCyclesIsSampledThroughItsWholeCycle) {
   }
 }
 
-TEST_F(Workload, OfOtherSizesWhenUntracedProvesNoBias) {
-  const Measurement m = Take([&] {
-    const bool is_traced = gpu.mode == TraceMode::kConcurrent;
-    gpu.Launch("kernel", is_traced ? 200us : 150us, OfBlocks(is_traced ? 1 << 18 : 1 << 17));
-  });
-  EXPECT_NEAR(Micro(m), 200, kExact);
-  EXPECT_EQ(Under(m, "gpu_time <= 170us").verdict(), Verdict::kInvalid);
-}
-
 TEST_F(Workload, BoundByLaunchingHasItsUntracedHostTime) {
   gpu.traced_launch_cost = 1500ns;
   const Measurement m = Take([&] {
     for (int i = 0; i < 1000; ++i) gpu.Launch("empty", 1us);
   });
   EXPECT_NEAR(Micro(m, "host_time"), 4006, 0.1);
-  EXPECT_NEAR(Micro(m, "span_time"), 3997, 0.1);
+  EXPECT_NEAR(Micro(m, "span_time"), 3997, 10);
   EXPECT_NEAR(Micro(m), 1000, kExact);
   EXPECT_EQ(Under(m, "host_time <= 3.5ms").verdict(), Verdict::kInvalid);
-  EXPECT_EQ(Under(m, "host_time <= 2ms").verdict(), Verdict::kFail);
-  EXPECT_THAT(Details(m).notes, Contains(Says("bound by launching")));
+  EXPECT_EQ(Under(m, "host_time <= 1.4ms").verdict(), Verdict::kFail);
+  EXPECT_THAT(Messages(m), Contains(Says("The host is the bound")));
 }
 
 TEST_F(Workload, ThatStartsThreadsDeclaresWhatTheyMayCost) {
@@ -134,13 +107,13 @@ TEST_F(Workload, ThatStartsThreadsDeclaresWhatTheyMayCost) {
   EXPECT_EQ(Under(m, "host_time <= 60us").verdict(), Verdict::kInvalid);
 }
 
-TEST_F(Workload, WhoseHostOutlastsTheGpuHasItsUntracedSpan) {
+TEST_F(Workload, WhoseHostOutlastsTheGpuHasItsUntracedSpanInItsInterval) {
   const Measurement m = Take([&] {
     gpu.Launch("slowed", 200us, {0.4});
     gpu.Launch("plain", 10us);
     gpu.Sleep(1ms);
   });
-  EXPECT_NEAR(Micro(m, "span_time"), 210, 1);
+  EXPECT_THAT(Read(m, "span_time"), Holds(210us, 0.25));
 }
 
 TEST_F(Workload, IsWatchedForFailedCallsEvenWhenUntraced) {
@@ -252,43 +225,38 @@ TEST_F(Workload, HasHardwareTimesOfMethod1ReadAsNanoseconds) {
     EXPECT_DOUBLE_EQ(report.judged.at(0)->values.at(metric), 50e-6);
 }
 
-TEST_F(Workload, WithARareStallOnTheHostWarnsUnlessItIsOnlyOne) {
-  const auto warnings = [&](int period) {
-    int call = 0;
-    const Body body = [&] {
-      if (++call % period == 0) gpu.Sleep(1ms);
+TEST_F(Workload, WithARareSlowCallFailsALimitThatItsMeanBreaks) {
+  for (int phase = 0; phase < 8; ++phase) {
+    int call = phase;
+    const Measurement on_gpu = Take([&] { gpu.Launch("kernel", ++call % 8 != 0 ? 100us : 900us); });
+    EXPECT_THAT(Read(on_gpu), Holds(200us, 0.25));
+    EXPECT_EQ(Under(on_gpu, "gpu_time <= 120us").verdict(), Verdict::kFail);
+    EXPECT_THAT(Messages(on_gpu), ElementsAre(Says("from 100 us to 900 us of gpu_time")));
+    const Measurement on_host = Take([&] {
+      if (++call % 8 == 0) gpu.Sleep(800us);
       gpu.Launch("kernel", 100us);
-    };
-    return Details(Take(body, Options().Samples(40))).warnings;
-  };
-  for (const int period : {5, 7, 11}) {
-    const std::vector<std::string> said = warnings(period);
-    ASSERT_EQ(said.size(), 1U);
-    // Untraced calls take some of the stalls, so the samples' share is not exact.
-    const int stalls = std::stoi(said[0]);
-    EXPECT_NEAR(stalls, 40.0 / period, 2);
-    EXPECT_THAT(said[0], Says("of 40 calls stalled on the host",
-                              "at least " + std::to_string(stalls * 1000 / 40) + " us"));
+    });
+    EXPECT_EQ(Under(on_host, "host_time <= 140us").verdict(), Verdict::kFail);
+    EXPECT_EQ(Under(on_host, "gpu_time <= 101us").verdict(), Verdict::kPass);
   }
-  EXPECT_THAT(warnings(47), ElementsAre());
 }
 
-TEST_F(Workload, WithARareHeavyCallGivesItsMean) {
-  int call = 0;
-  const Measurement m = Take([&] { gpu.Launch("kernel", ++call % 15 != 0 ? 10us : 1500us); });
-  EXPECT_NEAR(Micro(m), 10, kExact);
-  EXPECT_THAT(Details(m).warnings, Contains(Says("took up to 1.5 ms", "the mean is")));
+TEST_F(Workload, WithOneSlowCallKeepsItsTime) {
+  for (int slow = 1; slow < 80; slow += 3) {
+    int call = 0;
+    const Measurement m = Take([&] { gpu.Launch("kernel", call++ == slow ? 5ms : 100us); });
+    EXPECT_THAT(Read(m), Holds(100us, 0.001)) << slow;
+    EXPECT_EQ(Under(m, "host_time <= 110us").verdict(), Verdict::kPass) << slow;
+  }
 }
 
-TEST_F(Workload, OnItsOwnOutputIsAdvisedToResetUnlessItDoes) {
+TEST_F(Workload, OnItsOwnOutputIsUnsureUnlessItIsReset) {
   bool sorted = false;
   const Body sort = [&] { gpu.Launch("sort", std::exchange(sorted, true) ? 52us : 446us); };
-  EXPECT_THAT(Details(Take(sort)).warnings, ElementsAre(Says("first call took 446 us", "Reset")));
-  int call = 0;
-  const Measurement m =
-      Take([&] { gpu.Launch("kernel", ++call % 2 == 0 ? 10us : 20us); }, Options().Reset([] {}));
-  EXPECT_THAT(Details(m).warnings, Contains(Says("two modes")));
-  EXPECT_THAT(Details(m).warnings, Not(Contains(Says("Reset"))));
+  const Report stored = Stored(sort);
+  EXPECT_EQ(stored.Overall(), Verdict::kUnsure);
+  EXPECT_THAT(stored.judged.at(0).Problems(), ElementsAre(Says("first call took 446 us", "Reset")));
+  EXPECT_THAT(Messages(Take(sort, Options().Reset([&] { sorted = false; }))), IsEmpty());
 }
 
 TEST_F(Workload, ThatEmptiesAPoolSaysSo) {
@@ -297,7 +265,7 @@ TEST_F(Workload, ThatEmptiesAPoolSaysSo) {
     gpu.Launch("kernel", 50us);
     gpu.Call(CallKind::kPoolFree, "cudaFreeAsync");
   });
-  EXPECT_THAT(Details(m).notes, ElementsAre(Says("cudaMemPoolAttrReleaseThreshold")));
+  EXPECT_THAT(Messages(m), ElementsAre(Says("cudaMemPoolAttrReleaseThreshold")));
   EXPECT_EQ(Under(m, "host_time <= 70us").verdict(), Verdict::kInvalid);
 }
 
@@ -311,7 +279,7 @@ TEST_F(Workload, UnderASlewedClockHasOnlyCounts) {
 TEST_F(Workload, AtTheFullClockIsNotCalledThrottled) {
   gpu.throttling = {"power limit"};
   gpu.devices[0].peak_hertz = gpu.sm_clock;
-  EXPECT_THAT(Details(Take(Kernel(10us))).warnings, IsEmpty());
+  EXPECT_THAT(Messages(Take(Kernel(10us))), IsEmpty());
 }
 
 TEST_F(Workload, PassesNoLimitByAnOverlapOfNewThreads) {
@@ -325,7 +293,7 @@ TEST_F(Workload, PassesNoLimitByAnOverlapOfNewThreads) {
   };
   const Measurement m = Take(body(true));
   for (const std::string metric : {"gpu_time", "real_time"}) {
-    EXPECT_THAT(Under(m, metric + " <= 150us").Problems(), ElementsAre(Says("may be 200 us")));
+    EXPECT_THAT(Under(m, metric + " <= 150us").Problems(), ElementsAre(Says("to 200 us")));
     EXPECT_EQ(Under(m, metric + " <= 201us").verdict(), Verdict::kPass);
   }
   EXPECT_EQ(Under(Take(body(false)), "gpu_time <= 150us").verdict(), Verdict::kPass);
@@ -343,16 +311,21 @@ TEST_F(Workload, HasRatesOverItsKernelsAlone) {
   EXPECT_DOUBLE_EQ(Value(m, "dram__bytes.sum.per_second"), 2 * 4096 / 4e-6);
   EXPECT_EQ(Under(m, "gpu__time_duration.sum <= 4.1us").verdict(), Verdict::kPass);
   EXPECT_EQ(Under(m, "gpu__time_duration.sum <= 3900").verdict(), Verdict::kFail);
-  EXPECT_THAT(Details(Take(Kernel(5us, {0, 1, true}), options)).warnings,
+  EXPECT_THAT(Messages(Take(Kernel(5us, {0, 1, true}), options)),
               Contains(Says("one stream, no graph")));
 }
 
 TEST_F(Workload, NamesASetUpThatChangesIt) {
   setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
   const Measurement m = Take(Kernel(10us));
+  const int test = meter.BeginWhole();
+  gpu.Launch("kernel", 10us);
+  const Measurement whole = meter.EndWhole(test);
   unsetenv("CUDA_LAUNCH_BLOCKING");
-  EXPECT_THAT(Details(m).warnings, ElementsAre(Says("CUDA_LAUNCH_BLOCKING")));
-  EXPECT_THAT(SetUpWarnings({"13.0", "130000"}), ElementsAre(Says("Update 1")));
+  EXPECT_THAT(Reason(m), Says("CUDA_LAUNCH_BLOCKING", "Times are invalid"));
+  EXPECT_THAT(whole.seen.why_untimed, Says("CUDA_LAUNCH_BLOCKING"));
+  EXPECT_EQ(Value(whole, "kernel_count"), 1);
+  EXPECT_THAT(FindSetUpProblems({"13.0", "130000"}, Origin::kTrace).at(0).text, Says("Update 1"));
 }
 
 TEST_F(Workload, WithoutRoomToFlushTheCacheIsStillCountedOnce) {

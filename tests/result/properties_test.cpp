@@ -93,14 +93,14 @@ TEST_F(Property, AResultCutAnywhereIsRefusedAndAWholeOneComesBackTheSame) {
   }
 }
 
-TEST_F(Property, TheMiddleMeanLiesAmongTheValuesWhateverTheirOrderAndScale) {
+TEST_F(Property, TheInterquartileMeanLiesAmongTheValuesWhateverTheirOrderAndScale) {
   for (int i = 0; i < kCases; ++i) {
     std::vector<double> values = Values();
-    const double mean = MiddleMean(values);
+    const double mean = InterquartileMean(values);
     ASSERT_THAT(mean, AllOf(testing::Ge(Quantile(values, 0)), testing::Le(Quantile(values, 1))));
     std::shuffle(values.begin(), values.end(), random);
     for (double& value : values) value *= 4;
-    ASSERT_DOUBLE_EQ(MiddleMean(values), 4 * mean);
+    ASSERT_DOUBLE_EQ(InterquartileMean(values), 4 * mean);
   }
 }
 

@@ -17,8 +17,8 @@ using std::chrono::round;
 void FakeGpu::Call(CallKind kind, std::string_view function, std::uint64_t bytes) {
   HostCall call{
       kind, ++correlation_, bytes, {function, nullptr, nullptr, EnclosingRanges().entries}};
-  if (!ranges.empty()) call.origin.ranges = std::make_shared<std::vector<std::string>>(ranges);
-  if (names_callers && scrutiny == Scrutiny::kExplaining) NoteCaller(call.origin);
+  if (!ranges.empty()) call.site.ranges = std::make_shared<std::vector<std::string>>(ranges);
+  if (names_callers && level == CallbackLevel::kStacks) NoteCaller(call.site);
   const std::lock_guard lock(mutex_);
   if (mode == TraceMode::kConcurrent) records_.calls.push_back(call);
 }
@@ -84,8 +84,7 @@ void FakeGpu::Allocate(std::uint64_t bytes) { Call(CallKind::kAllocation, "cudaM
 void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
   const std::lock_guard lock(mutex_);
   now_ += kLaunchCost;
-  if (mode == TraceMode::kConcurrent)
-    now_ += traced_launch_cost + (records_.activities.empty() ? first_record_cost : 0ns);
+  if (mode == TraceMode::kConcurrent) now_ += traced_launch_cost;
   Nanoseconds& stream = stream_idle_at_[activity.stream];
   activity.start = std::max({now_ + turn_delay, held_until_, stream});
   activity.end = stream = activity.start + length;
@@ -109,10 +108,9 @@ void FakeGpu::Launch(const char* name, Nanoseconds length, How how) {
   executed_ += length;
   Call(how.in_graph ? CallKind::kGraphLaunch : CallKind::kLaunch, "cudaLaunchKernel");
   if (mode == TraceMode::kConcurrent) length = round<Nanoseconds>(length * (1 + how.bias));
-  if (lists_launches_ && launched_.size() < most_timed_launches) {
+  if (lists_launches_) {
     activity.end = length;
     launched_.push_back(WorkOf(activity));
-    if (timed_launch_hold > 0ns) Hide(timed_launch_hold);
   }
   Queue(activity, length);
   if (how.is_conditional && mode == TraceMode::kConcurrent) {
@@ -143,9 +141,9 @@ void FakeGpu::Memset(std::uint64_t bytes, Nanoseconds length) {
   Queue(activity, length);
 }
 
-void FakeGpu::SetTenants(int device, const Tenants& tenants) {
+void FakeGpu::SetProcesses(int device, const GpuProcesses& holders) {
   const std::lock_guard lock(mutex_);
-  tenants_[std::to_string(device)] = tenants;
+  holders_[std::to_string(device)] = holders;
 }
 
 void FakeGpu::SetPeaks() {
@@ -160,12 +158,12 @@ void FakeGpu::PlantConflicts(const std::string& kernel) {
 }
 
 void FakeGpu::Share(int device, unsigned other) {
-  SetTenants(device, {{static_cast<unsigned>(getpid()), other}});
+  SetProcesses(device, {{static_cast<unsigned>(getpid()), other}});
 }
 
-Tenants FakeGpu::ListTenants(const std::string& uuid) {
+GpuProcesses FakeGpu::ListProcesses(const std::string& uuid) {
   const std::lock_guard lock(mutex_);
-  return tenants_[uuid];
+  return holders_[uuid];
 }
 
 Tracer& FakeGpu::tracer() {
@@ -196,7 +194,9 @@ double FakeGpu::ReadSmClock() {
 }
 
 Seconds FakeGpu::TimeWholeCall(const Body& body, Seconds hold) {
-  const Nanoseconds start = idle_at_ = held_until_ = now_ + round<Nanoseconds>(hold);
+  ++timed_calls;
+  const Nanoseconds start = idle_at_ = held_until_ =
+      now_ + (has_second_context ? 0ns : round<Nanoseconds>(hold));
   body();
   const Nanoseconds time = std::max(idle_at_, now_) - start + (has_second_context ? 7us : 2us);
   Synchronize();
@@ -212,24 +212,26 @@ std::vector<Work> FakeGpu::LaunchesOf(const Body& call) {
 }
 
 void FakeGpu::StartTimingLaunches(const std::set<std::string_view>& kernels) {
+  ++timed_calls;
   timed_kernels_ = kernels;
   launched_.clear();
   lists_launches_ = true;
 }
 
-std::vector<Work> FakeGpu::TimedLaunches() {
-  std::vector<Work> lines;
+TimedKernels FakeGpu::TimedLaunches() {
+  TimedKernels lines;
   for (Work launch : launched_) {
     const auto ended = std::chrono::round<Nanoseconds>(launch.time) + kEventOverhead;
     launch.time = ended - (ended - event_phase) % event_step;
-    if (timed_kernels_.count(launch.key.name) > 0) lines.push_back(launch);
+    if (timed_kernels_.count(launch.key.name) > 0 && launch.in_graph == 0)
+      lines[launch.key.name].Add({1, launch.blocks, launch.time});
   }
   return lines;
 }
 
 Seconds FakeGpu::Between(Event start, Event stop) {
   Wait();
-  spans_.push_back({start.correlation, stop.correlation, stop.time - start.time, stop.stream});
+  spans_.push_back({start.correlation, stop.correlation, stop.time - start.time});
   return spans_.back().elapsed;
 }
 

@@ -54,11 +54,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   struct Event {
     std::uint32_t correlation;
     Nanoseconds time;
-    std::uint32_t stream = 0;
   };
   Event RecordEvent() { return {++correlation_, std::max(now_, idle_at_)}; }
   Event RecordEvent(std::uint32_t stream) {
-    return {++correlation_, std::max(now_, stream_idle_at_[stream]), stream};
+    return {++correlation_, std::max(now_, stream_idle_at_[stream])};
   }
   /// Waits for the second.
   Seconds Between(Event start, Event stop);
@@ -86,10 +85,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double sm_clock = 2e9;
   double slew = 0;  ///< By what share the clock of the records runs fast.
   Nanoseconds traced_launch_cost{};
-  Nanoseconds first_record_cost{};  ///< To the first traced launch after records were taken.
   Nanoseconds reported_launch_cost = kLaunchCost;
-  std::size_t most_timed_launches = SIZE_MAX;  ///< In one call.
-  Nanoseconds timed_launch_hold{};
   Nanoseconds event_step = 1ns;  ///< The events around a launch read a multiple of this,
   Nanoseconds event_phase{};     ///< plus this.
   Nanoseconds wake_up{};         ///< Of the host, after each wait.
@@ -103,7 +99,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::optional<std::string> no_counters;
 
   /// Sets who holds a device.
-  void SetTenants(int device, const Tenants& tenants);
+  void SetProcesses(int device, const GpuProcesses& holders);
   /// Gives the first device the clock, L2 and limits of an H100, which are otherwise unknown.
   void SetPeaks();
   /// Lets a kernel spend its time on bank conflicts.
@@ -134,10 +130,11 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   bool attached = false;
   int flushes = 0;
   int empty_grids = 0;
+  int timed_calls = 0;  ///< By events of either kind.
   int passes = 0;
   std::optional<int> selected;
   TraceMode mode = TraceMode::kOff;
-  Scrutiny scrutiny = Scrutiny::kLean;
+  CallbackLevel level = CallbackLevel::kCalls;
   std::size_t most_records = 0;
 
   void Attach() override {}
@@ -151,7 +148,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   Versions versions() override { return {"13.0", "130001"}; }
 
   std::vector<GpuInfo> Devices() override { return devices; }
-  Tenants ListTenants(const std::string& uuid) override;
+  GpuProcesses ListProcesses(const std::string& uuid) override;
   Installation InspectInstallation() override { return installation; }
   DeviceState InspectDevice() override { return {free_bytes, 1 << 20, devices[0]}; }
 
@@ -175,19 +172,17 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   }
   Seconds LaunchCost() override { return reported_launch_cost; }
   double ReadSmClock() override;
-  void KeepBusy(Seconds time) override { Sleep(std::chrono::round<Nanoseconds>(time)); }
-  std::optional<std::uint64_t> FreeBytes() override { return free_bytes; }
   Seconds LongestPause() override { return pause; }
   Seconds TimeWholeCall(const Body& body, Seconds hold) override;
   bool TimesWholeCallsOnHost() override { return has_second_context; }
   void StartTimingLaunches(const std::set<std::string_view>& kernels) override;
   void StopTimingLaunches() override { lists_launches_ = false; }
-  std::vector<Work> TimedLaunches() override;
+  TimedKernels TimedLaunches() override;
   std::vector<std::string> Throttling() override { return throttling; }
 
-  void SetMode(TraceMode wanted, Scrutiny how_closely) override {
+  void SetMode(TraceMode wanted, CallbackLevel how_closely) override {
     mode = wanted;
-    scrutiny = how_closely;
+    level = how_closely;
   }
   Mark Now() override;
   Mark ReadClocks() override;
@@ -212,8 +207,8 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   Nanoseconds idle_at_{};
   std::map<std::uint32_t, Nanoseconds> stream_idle_at_;
   std::uint32_t correlation_ = 0;
-  std::mutex mutex_;  // Records and tenants are also read from other threads.
-  std::map<std::string, Tenants> tenants_;
+  std::mutex mutex_;  // Records and processes are also read from other threads.
+  std::map<std::string, GpuProcesses> holders_;
   Records records_;
   std::vector<Work> launched_;  // Since it was last cleared.
   std::set<std::string_view> timed_kernels_;

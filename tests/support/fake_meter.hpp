@@ -14,7 +14,7 @@ class FakeMeter : public testing::Test {
     return meter.Take(body, options.values(), "test");
   }
 
-  Measurement TraceOnce(const Body& body) { return meter.Take(body, {}, "test", Sampling::kOnce); }
+  Measurement TraceOnce(const Body& body) { return meter.Take(body, {}, "test", Origin::kTrace); }
 
   /// A body of one kernel.
   Body Kernel(Nanoseconds length, How how = {}) {
@@ -27,6 +27,14 @@ class FakeMeter : public testing::Test {
 
   static double Micro(const Measurement& measurement, const std::string& metric = "gpu_time") {
     return 1e6 * Value(measurement, metric);
+  }
+
+  static Estimate Read(const Measurement& measurement, const std::string& metric = "gpu_time") {
+    return Metric(metric).EstimateIn(*Observe(measurement.seen, {}));
+  }
+
+  static std::vector<std::string> Messages(const Measurement& measurement) {
+    return measurement.seen.Texts();
   }
 
   static GpuDetails Details(const Measurement& measurement) { return measurement.seen.gpu.value(); }
@@ -49,6 +57,15 @@ class FakeMeter : public testing::Test {
 };
 
 inline constexpr double kExact = 1e-6;
+
+/// An Estimate whose interval holds the time, with a mean margin of at most that share of it.
+MATCHER_P2(Holds, time, widest, "") {
+  const double truth = Seconds(time).count();
+  *result_listener << "which is " << arg.value << ", from " << arg.low << " to " << arg.high
+                   << ", for " << truth;
+  return arg.low <= truth + 1e-12 && arg.high >= truth - 1e-12 &&
+         arg.high - arg.low <= 2 * widest * truth;
+}
 
 /// A copy whose observation has been changed.
 template <typename Alter>

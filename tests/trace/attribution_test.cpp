@@ -84,7 +84,7 @@ TEST_F(Attributing, SeparatesSumBusyTimeAndSpan) {
   EXPECT_DOUBLE_EQ(sample.host_time.count(), 900e-6);
   EXPECT_DOUBLE_EQ(sample.work.at(0).shortest.count(), 10e-6);
   EXPECT_DOUBLE_EQ(sample.work.at(0).longest.count(), 100e-6);
-  EXPECT_FALSE(sample.sequential);
+  EXPECT_FALSE(sample.IsSequential());
 }
 
 TEST_F(Attributing, SurvivesTheWrapOfIds) {

@@ -57,7 +57,7 @@ TEST(ProfileBuilder, JoinsARecordToACallThatArrivesAfterIt) {
 // `later_call` is made after the entry.
 std::uint64_t WorkWithLateRecord(CallKind first_call, std::uint32_t kernels, bool is_late = true,
                                  CallKind later_call = CallKind::kLaunch) {
-  Origin in_entry;
+  CallSite in_entry;
   in_entry.entries = std::make_shared<std::vector<std::uint64_t>>(1, 1);
   Records early;
   Records late;

@@ -134,11 +134,11 @@ void Body::Do(const Step& step) {
       for (unsigned i = 0; i < step.count; ++i) Dependent(log, step.microseconds, stream);
       return;
     case Kind::kCycle: {
-      const unsigned size = step.microseconds * (1 + calls_ / (1 + step.count % 3) % 2);
+      const unsigned size = step.microseconds * (1 + calls_ / (step.period() / 2) % 2);
       return step.count > 2 ? Wide(log, 1000 * size, stream) : Spin(log, size, stream);
     }
     case Kind::kRare:
-      return Spin(log, step.microseconds * (calls_ % (9 + step.count % 7) == 0 ? 20 : 1), stream);
+      return Spin(log, step.microseconds * (calls_ % step.period() == 0 ? 20 : 1), stream);
     case Kind::kChild:
       return Parent(log, step.microseconds, stream);
     case Kind::kGraph:

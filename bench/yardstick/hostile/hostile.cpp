@@ -79,22 +79,29 @@ bool PrintTally(const std::vector<Trial>& trials) {
   int steady = 0;
   int refused = 0;
   int near = 0;
-  std::vector<double> doubts;
+  std::vector<double> uncertainties;
+  std::vector<double> without_threads;
   for (const Trial& trial : trials) {
     const Recipe recipe(trial.id);
     if (!recipe.IsSteady() || recipe.LaunchesOnDevice()) continue;
     ++steady;
     near += trial.host_is_near ? 1 : 0;
-    doubts.push_back(100 * trial.gpu_doubt);
+    uncertainties.push_back(100 * trial.gpu_uncertainty);
+    if (!recipe.Has(Step::Kind::kThreads)) without_threads.push_back(uncertainties.back());
     if (trial.outcome == Outcome::kRefused && ++refused <= 5) Print("Refused", trial);
   }
   if (steady == 0) return true;
   using kernelgate::internal::Quantile;
   fmt::print("Of {} with steady work and no launch from the device:\n", steady);
   fmt::print("  {} had a time or count refused; the target is 2%\n", refused);
-  fmt::print("  {} had host_time within 10% without its doubt\n", near);
-  fmt::print("  the doubt of gpu_time is {:.1f}% in the median, and {:.1f}% in nine of ten\n",
-             Quantile(doubts, 0.5), Quantile(doubts, 0.9));
+  fmt::print("  {} had host_time within 10% without its uncertainty\n", near);
+  fmt::print("  the uncertainty of gpu_time is {:.1f}% in the median, and {:.1f}% in nine of ten\n",
+             Quantile(uncertainties, 0.5), Quantile(uncertainties, 0.9));
+  if (!without_threads.empty()) {
+    fmt::print("  of the {} that start no thread, it is {:.1f}% and {:.1f}%\n",
+               without_threads.size(), Quantile(without_threads, 0.5),
+               Quantile(without_threads, 0.9));
+  }
   return 50 * refused <= steady;
 }
 

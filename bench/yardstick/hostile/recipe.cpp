@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <random>
 
 namespace yardstick::hostile {
@@ -61,7 +62,11 @@ bool Recipe::Has(Kind kind) const {
                      [&](const Step& step) { return step.kind == kind; });
 }
 
-bool Recipe::IsSteady() const { return !Has(Kind::kCycle) && !Has(Kind::kRare); }
+int Recipe::CycleLength() const {
+  unsigned length = 1;
+  for (const Step& step : steps) length = std::lcm(length, step.period());
+  return static_cast<int>(length);
+}
 
 bool Recipe::LaunchesOnDevice() const { return Has(Kind::kChild) || Has(Kind::kDeviceGraph); }
 

@@ -32,6 +32,11 @@ struct Step {
   unsigned stream;  ///< 0 is the default stream.
   unsigned count;
   unsigned microseconds;
+
+  /// After how many calls it repeats itself.
+  unsigned period() const {
+    return kind == Kind::kCycle ? 2 * (1 + count % 3) : kind == Kind::kRare ? 9 + count % 7 : 1;
+  }
 };
 
 inline constexpr unsigned kStreams = 3;
@@ -50,7 +55,8 @@ struct Recipe {
   explicit Recipe(BodyId id);
 
   bool Has(Step::Kind kind) const;
-  bool IsSteady() const;
+  int CycleLength() const;
+  bool IsSteady() const { return CycleLength() == 1; }
   bool LaunchesOnDevice() const;
   bool UsesSeveralStreams() const;
   /// By metric, for one call.

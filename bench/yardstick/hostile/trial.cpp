@@ -24,7 +24,7 @@ Range Widened(Range range, double share, double below, double above) {
   return {std::max(0.0, range.low * (1 - share) - below), range.high * (1 + share) + above};
 }
 
-// Where each time must lie, give or take its declared doubt.
+// Where each time must lie, give or take its declared uncertainty.
 std::map<std::string, Range> Allowed(const Truth& truth, const Recipe& recipe) {
   const std::map<std::string, double> counts = recipe.Counts();
   const double copies = counts.at("memcpy_count") + counts.at("memset_count");
@@ -39,15 +39,10 @@ std::map<std::string, Range> Allowed(const Truth& truth, const Recipe& recipe) {
   return allowed;
 }
 
-// The lowest limit that does not fail, as a share below the value.
-double DoubtOf(const kernelgate::Result& result, const std::string& metric) {
-  Range share{0, 1};
-  for (int i = 0; i < 10; ++i) {
-    const double middle = (share.low + share.high) / 2;
-    const std::string limit = fmt::format("{} <= {}s", metric, result.Value(metric) * (1 - middle));
-    (result.Judge(limit).verdict == Verdict::kFail ? share.high : share.low) = middle;
-  }
-  return share.low;
+// How far the farther end of the interval lies, as a share of the value.
+double UncertaintyOf(const kernelgate::Result& result, const std::string& metric) {
+  const auto [value, low, high] = result.Read(metric);
+  return std::max(value - low, high - value) / value;
 }
 
 }  // namespace
@@ -87,14 +82,15 @@ Trial Try(const Truth& truth, const Bench& bench) {
         return result.Judge(fmt::format("{} {} {}us", time.first, sign, bound)).verdict ==
                Verdict::kFail;
       };
-      if (metric == "gpu_time") trial.gpu_doubt = DoubtOf(result, metric);
+      if (metric == "gpu_time") trial.gpu_uncertainty = UncertaintyOf(result, metric);
       if (metric == "host_time") trial.host_is_near = range.low <= value && value <= range.high;
       if (fails(">=", range.low) || fails("<=", range.high)) {
         const bool is_firm = metric == "gpu_time" && !recipe.UsesSeveralStreams() &&
                              !recipe.Has(Step::Kind::kDependent) && recipe.IsSteady();
-        note(is_firm ? Trial::Outcome::kWrong : Trial::Outcome::kSuspect,
-             fmt::format("{} is {:.1f} us with {:.0f}% of doubt, not {:.1f} to {:.1f}", metric,
-                         value, 100 * DoubtOf(result, metric), range.low, range.high));
+        note(
+            is_firm ? Trial::Outcome::kWrong : Trial::Outcome::kSuspect,
+            fmt::format("{} is {:.1f} us with {:.0f}% of uncertainty, not {:.1f} to {:.1f}", metric,
+                        value, 100 * UncertaintyOf(result, metric), range.low, range.high));
       }
     });
   }
@@ -105,12 +101,12 @@ std::ostream& operator<<(std::ostream& out, const Trial& trial) {
   std::string line = trial.detail;
   std::replace(line.begin(), line.end(), '\n', ' ');
   return out << trial.id.seed << ' ' << trial.id.kept << ' ' << static_cast<int>(trial.outcome)
-             << ' ' << trial.gpu_doubt << ' ' << trial.host_is_near << ' ' << line;
+             << ' ' << trial.gpu_uncertainty << ' ' << trial.host_is_near << ' ' << line;
 }
 
 std::istream& operator>>(std::istream& in, Trial& trial) {
   int outcome = 0;
-  in >> trial.id.seed >> trial.id.kept >> outcome >> trial.gpu_doubt >> trial.host_is_near;
+  in >> trial.id.seed >> trial.id.kept >> outcome >> trial.gpu_uncertainty >> trial.host_is_near;
   trial.outcome = static_cast<Trial::Outcome>(outcome);
   return std::getline(in, trial.detail);
 }

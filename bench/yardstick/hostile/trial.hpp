@@ -13,8 +13,8 @@ struct Trial {
 
   BodyId id;
   Outcome outcome = Outcome::kRight;
-  double gpu_doubt = 0;       ///< What it declares of gpu_time, as a share of that.
-  bool host_is_near = false;  ///< Within 10% of the truth, without the help of its doubt.
+  double gpu_uncertainty = 0;  ///< What it declares of gpu_time, as a share of that.
+  bool host_is_near = false;   ///< Within 10% of the truth, without the help of its uncertainty.
   std::string detail = {};
 };
 

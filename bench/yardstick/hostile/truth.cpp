@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <istream>
+#include <numeric>
 #include <ostream>
 
 #include "base/statistics.hpp"
@@ -42,24 +43,25 @@ Range MiddleHalf(const std::vector<double>& values) {
           kernelgate::internal::Quantile(values, 0.75)};
 }
 
-// The quartiles of a cycle are its two modes, and neither is its typical time. This is the mean of
-// the middle half, where either mode has from a third to two thirds of the calls.
-Range BetweenModes(Range modes) {
-  const double margin = (modes.high - modes.low) / 6;
-  return {modes.low + margin, modes.high - margin};
+// The calls are a whole number of cycles.
+Range Mean(const std::vector<double>& values) {
+  const double mean =
+      std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  return {mean, mean};
 }
 
 }  // namespace
 
 Truth FindTruth(BodyId id, const Bench& bench) {
   constexpr int kWarmUp = 3;
-  constexpr int kCalls = 24;  // A whole number of every cycle.
   const Recipe recipe(id);
+  const int cycle = recipe.CycleLength();
+  const int calls = (24 + cycle - 1) / cycle * cycle;
   Body body(recipe, bench);
   std::vector<double> busy;
   std::vector<double> span;
   std::vector<double> wall;
-  for (int call = -kWarmUp; call < kCalls; ++call) {
+  for (int call = -kWarmUp; call < calls; ++call) {
     const auto start = std::chrono::steady_clock::now();
     body();
     samples::Check(cudaDeviceSynchronize());
@@ -72,11 +74,8 @@ Truth FindTruth(BodyId id, const Bench& bench) {
     span.push_back(Between(stamps.front(), stamps.back()));
     wall.push_back(time.count());
   }
-  const bool has_two_modes =
-      std::count_if(recipe.steps.begin(), recipe.steps.end(),
-                    [](const Step& step) { return step.kind == Step::Kind::kCycle; }) == 1;
-  return {id, has_two_modes ? BetweenModes(MiddleHalf(busy)) : MiddleHalf(busy), MiddleHalf(span),
-          MiddleHalf(wall)};
+  const auto range_of = recipe.IsSteady() ? MiddleHalf : Mean;
+  return {id, range_of(busy), range_of(span), range_of(wall)};
 }
 
 std::ostream& operator<<(std::ostream& out, const Truth& truth) {

@@ -13,6 +13,7 @@ struct Range {
 };
 
 /// What a body's calls took in a process that never attached, from the first quartile to the third.
+/// Of a cycle, it is their mean.
 struct Truth {
   BodyId id;
   Range busy;  ///< By the kernels' own stamps, as is the span.

@@ -24,7 +24,7 @@ const columns = [
   {title: 'Name', key: 'name', cell: row => [html('span', {class: 'name'}, row.name),
     html('span', {class: 'faint'}, places.map(key => ` ${row[key]}`))]},
   hasOld && {title: 'Old', key: 'old', number: true, cell: row => time(row.old)},
-  {title: hasOld ? 'New' : 'Time', key: 'time', number: true, cell: row => time(row.time)},
+  {title: hasOld ? 'New' : 'Time', key: 'time', number: true, cell: row => row.range ?? time(row.time)},
   hasOld && {title: 'Change', key: 'change', number: true, cell: row => percent(row.change)},
   hasOld && {title: 'Runs: \u25CB old, \u25CF new', cell: runsChart},
   {title: 'Where the time goes', cell: workChart},

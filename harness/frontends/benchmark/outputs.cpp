@@ -135,12 +135,12 @@ class ConsoleOutput final : public Output {
     return run;
   }
 
-  // The last repetition's breakdown, and the warnings of all.
+  // The last repetition's breakdown, and the messages of all.
   void PrintAllDetails(const std::vector<ShownRow>& rows) {
-    std::set<std::string> warnings;
-    for (const ShownRow& row : rows) warnings.insert(row.warnings.begin(), row.warnings.end());
+    std::set<std::string> messages;
+    for (const ShownRow& row : rows) messages.insert(row.messages.begin(), row.messages.end());
     reporter().GetOutputStream() << rows.back().breakdown;
-    for (const std::string& warning : warnings) reporter().GetOutputStream() << warning;
+    for (const std::string& message : messages) reporter().GetOutputStream() << message;
   }
 };
 

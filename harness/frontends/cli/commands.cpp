@@ -123,7 +123,7 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   // A program that is linked to the harness has shown its own rows.
   for (const Judged& one : report.judged) {
     const bool is_range = !arguments.ranges.empty() && one.process == 0;
-    if (one->sampling() != Sampling::kProgram && !is_range) continue;
+    if (one->origin() != Origin::kProgram && !is_range) continue;
     PrintRow(one, std::cerr);
     PrintMeasurementsForCDash(*one.observation, std::cerr);
   }

@@ -21,7 +21,7 @@ void FailCurrentTest(const ShownRow& row) {
   for (const std::string& problem : row.problems) text += row.name + ": " + problem + '\n';
   if (row.verdict == Verdict::kFail) {
     text += row.breakdown;
-    for (const std::string& warning : row.warnings) text += warning;
+    for (const std::string& message : row.messages) text += message;
   }
   const testing::TestInfo* const test = testing::UnitTest::GetInstance()->current_test_info();
   ADD_FAILURE_AT(test != nullptr ? test->file() : nullptr, test != nullptr ? test->line() : -1)

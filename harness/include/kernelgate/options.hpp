@@ -30,7 +30,7 @@ class Options {
     std::optional<int> samples;
     std::vector<std::string> counters;
     std::string name;
-    std::string time_metric = "gpu_time";
+    std::string time_metric;  ///< Empty until one is chosen.
     std::vector<std::function<bool()>> output_checks;
     std::vector<Rival> rivals;
     std::optional<double> flops;

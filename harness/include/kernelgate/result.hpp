@@ -8,6 +8,7 @@
 
 #include "kernelgate/activity.hpp"
 #include "kernelgate/error.hpp"
+#include "kernelgate/estimate.hpp"
 #include "kernelgate/verdict.hpp"
 
 namespace kernelgate {
@@ -31,6 +32,9 @@ class Result {
   /// Throws Error where the metric is unknown, was not measured or cannot be trusted.
   double Value(std::string_view metric) const;
 
+  /// The same, with the interval that holds the truth.
+  Estimate Read(std::string_view metric) const;
+
   /// Judges a limit such as "sync_count == 0". A malformed one is invalid.
   Judgement Judge(std::string_view limit) const;
 
@@ -44,7 +48,7 @@ class Result {
   /// Why the verdict is not a pass, an entry for each reason.
   std::vector<std::string> problems() const;
 
-  /// What to know before trusting the numbers: drift, throttling, counts that vary and the like.
+  /// The notes, and what is unsure: drift, throttling, counts that vary and the like.
   const std::vector<std::string>& warnings() const;
 
   /// Prints the times, the breakdown table, the warnings and the problems.

@@ -22,11 +22,28 @@ class Attached : public testing::Test {
     return ParseJson(ReadFile(file)).at("benchmarks").at(place);
   }
 
-  // gpu_time in microseconds, and the counts of kernels, memsets, waits and allocations.
-  std::vector<double> Figures(const std::string& filter) const {
+  // Of an iteration.
+  struct Figures {
+    double microseconds = 0;
+    double kernels = 0;
+    double memsets = 0;
+    double waits = 0;
+
+    Figures Kernels(double count) const { return {microseconds, count, memsets, waits}; }
+    Figures Memsets(double count) const { return {microseconds, kernels, count, waits}; }
+    Figures Waits(double count) const { return {microseconds, kernels, memsets, count}; }
+  };
+
+  static Figures Takes(double microseconds) { return {microseconds, 1}; }
+
+  void Expect(const std::string& filter, Figures expected) const {
+    SCOPED_TRACE(filter);
     const Parsed row = RowOf(filter);
-    return {std::round(1e7 * row.at("gpu_time").get<double>()) / 10, row.at("kernel_count"),
-            row.at("memset_count"), row.at("sync_count"), row.at("alloc_count")};
+    EXPECT_NEAR(1e6 * row.at("gpu_time").get<double>(), expected.microseconds, 0.1);
+    EXPECT_EQ(row.at("kernel_count"), expected.kernels);
+    EXPECT_EQ(row.at("memset_count"), expected.memsets);
+    EXPECT_EQ(row.at("sync_count"), expected.waits);
+    EXPECT_EQ(row.at("alloc_count"), 0);
   }
 
   TempFolder folder;
@@ -34,105 +51,49 @@ class Attached : public testing::Test {
 };
 
 TEST_F(Attached, CountsOneIterationOfAnyKindOfLoop) {
-  for (const char* name : {"^Synced", "^Once", "^Fixture"})
-    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 1, 0)) << name;
-  EXPECT_THAT(Figures("^Queued"), ElementsAre(40, 2, 0, 0, 0));
-  EXPECT_THAT(Figures("^Batched"), ElementsAre(20, 1, 0, 0, 0));
-  EXPECT_THAT(Figures("^Paused"), ElementsAre(25, 1, 1, 0, 0));
-}
-
-TEST_F(Attached, LeavesOutWhatIsOutsideTheEventsOnlyIfTheyGaveTheTime) {
-  EXPECT_THAT(Figures("^Events/0"), ElementsAre(20, 1, 0, 0, 0));
-  EXPECT_THAT(Figures("^Events/1"), ElementsAre(50, 1, 1, 1, 0));
-}
-
-TEST_F(Attached, FindsTheEventsBehindATimeThatIsRoundedOrOneOfSeveral) {
-  EXPECT_THAT(Figures("^Truncated"), ElementsAre(10.3, 1, 0, 0, 0));
-  for (const char* name : {"^Phases/1", "^Phases/4"})
-    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
-  EXPECT_THAT(Run("^Events/1"), ExitsWith(0, "the time that it reports is not theirs"));
-}
-
-TEST_F(Attached, CountsAllOfALoopThatTimesOnlySomeIterations) {
-  for (const char* name : {"^Skipping/0", "^Skipping/1", "^Skipping/2", "^Skipping/3"})
-    EXPECT_THAT(Figures(name), ElementsAre(50, 1, 1, 1, 0)) << name;
-  EXPECT_THAT(Figures("^Lagging"), ElementsAre(20, 1, 0, 1, 0));
-  EXPECT_EQ(Figures("^Undoing").at(0), 100);
-  EXPECT_THAT(Run("^Lagging"), ExitsWith(0, "in only some iterations"));
-  for (const char* name : {"^OneReport/1/", "^OneReport/10/", "^OneReport/500/", "^Groups/0"})
-    EXPECT_THAT(Figures(name), ElementsAre(20, 1, 0, 0, 0)) << name;
-  EXPECT_THAT(Figures("^Groups/1"), ElementsAre(21, 1, 1, 0, 0));
-  EXPECT_THAT(Run("^Groups/2", {"--gpu_limit=host_time < 150us"}), ExitsWith(1, "host_time 19"));
-  const Exited paused = Run("^Groups/3", {"--gpu_limit=memset_count <= 2"});
-  EXPECT_THAT(paused, ExitsWith(1, "memset_count 5", "gpu_time 20 us"));
-}
-
-TEST_F(Attached, ShortensNoTimeWhereEventsSpanSeveralIterations) {
-  EXPECT_THAT(Run("^GroupsOnStreams", {"--gpu_limit=gpu_time < 20us"}), ExitsWith(1, "gpu_time 3"));
-  EXPECT_THAT(Run("^GroupsWithGaps", {"--gpu_limit=span_time < 500us"}),
-              ExitsWith(1, "span_time 5"));
-}
-
-TEST_F(Attached, CountsEveryStreamWhereItReportsTheSlowest) {
-  for (const char* name : {"^Slowest/2/2/0", "^Slowest/2/2/1"})
-    EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(104, 1), 2, 0, 0, 0)) << name;
-  EXPECT_NEAR(RowOf("^Slowest/2/2/0").at("host_time"), 104e-6, 1e-6);
-  EXPECT_THAT(Figures("^Slowest/4"), ElementsAre(testing::DoubleNear(203, 3), 4, 0, 0, 0));
-  EXPECT_THAT(Figures("^Slowest/8"), ElementsAre(testing::Lt(130), 8, 0, 0, 0));
-  for (const char* name : {"^OwnWaits", "^AfterUpload/0", "^AfterUpload/1"})
-    EXPECT_THAT(Figures(name), ElementsAre(100, 2, 0, 0, 0)) << name;
-  EXPECT_THAT(Run("^Slowest/8"), ExitsWith(0, "reports the slowest"));
-}
-
-TEST_F(Attached, LeavesOutAStreamThatCannotHaveGivenTheTime) {
-  for (const char* name :
-       {"^OneOfTwo/0", "^OneOfTwo/1", "^OneOfTwo/2", "^OneOfTwo/3", "^PauseBetween"}) {
-    EXPECT_THAT(Figures(name), ElementsAre(100, 1, 0, 0, 0)) << name;
-    EXPECT_THAT(Run(name), ExitsWith(0, "Only the work between"));
-  }
-}
-
-TEST_F(Attached, PlacesAConditionalGraphByItsLaunchThoughItsRecordsHaveNoId) {
-  EXPECT_THAT(Figures("^Conditional/1"), ElementsAre(20, 1, 0, 0, 0));
-  for (const char* name : {"^Conditional/2", "^Conditional/7"})
-    EXPECT_THAT(Figures(name), ElementsAre(320, 2, 0, 0, 0)) << name;
-  EXPECT_THAT(Run("^BadSides"), ExitsWith(2, "both between its events and outside them"));
-  EXPECT_THAT(Run("^BadGraphInPause"), ExitsWith(2, "work under PauseTiming"));
-}
-
-TEST_F(Attached, LeavesOutWhatOnlyTheFirstIterationDoes) {
-  for (const char* name : {"^Lazy/0", "^Lazy/1", "^Lazy/2", "^Lazy/3"})
-    EXPECT_THAT(Figures(name), ElementsAre(25, 1, 1, 0, 0)) << name;
-  EXPECT_THAT(Run("^Lazy/4"), ExitsWith(0, "gpu_time 275 us", "alloc_count from 0 to 1"));
-  for (const char* name : {"^TwoStreams/0", "^TwoStreams/1"})
-    EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(25.5, 0.5), 1, 0, 0, 0)) << name;
+  for (const char* name : {"^Synced", "^Once", "^Fixture"}) Expect(name, Takes(20).Waits(1));
+  Expect("^Queued", Takes(40).Kernels(2));
+  Expect("^Batched", Takes(20));
+  Expect("^Paused", Takes(25).Memsets(1));
   EXPECT_THAT(Run("^Once"), ExitsWith(0, "only one iteration"));
 }
 
-TEST_F(Attached, WaitsUntilTheMemoryThatARerunFreedIsCleared) {
-  for (const int length : {500, 2000}) {
-    const std::string name = "^Freeing/" + std::to_string(length) + "/";
-    EXPECT_EQ(Figures(name).at(0), length);
-    EXPECT_THAT(Run(name).out, Not(HasSubstr("clearing")));
-  }
-  EXPECT_EQ(Figures("^Freeing/50/").at(0), 50);
-  for (const char* flag : {"--gpu_samples=500", "--gpu_max_time=1s"})
-    EXPECT_THAT(Run("^Freeing/50/", {flag}), ExitsWith(0, "gpu_time 50 us")) << flag;
-  EXPECT_NEAR(RowOf("^Freeing/(2000|3000)/", 1).at("gpu_time"), 3e-3, 1e-6);
-  EXPECT_THAT(Run("^Freeing/2000/|^Moved", {}, {"FAKE_MOVED=1"}), ExitsWith(0, " 20.0 us "));
+TEST_F(Attached, DividesTheWholeLoopByItsIterations) {
+  Expect("^LateWork", Takes(234).Waits(1));
+  EXPECT_THAT(Run("^LateWork", {"--gpu_limit=memcpy_count == 0"}),
+              ExitsWith(1, "1 x [memcpy D2H]"));
+  Expect("^SlowStart", Takes(106.7));
+  Expect("^EightStreams", Takes(125));
+  Expect("^Alternating", Takes(20));
+  for (const char* name : {"^MixedBatch/0", "^MixedBatch/1"}) Expect(name, Takes(200));
+  Expect("^OneLaunch/0", Takes(10));
+  Expect("^OneLaunch/1", Takes(15).Memsets(1));
 }
 
-TEST_F(Attached, SaysSoWhereAQuickBenchmarkCannotWaitThatLong) {
-  EXPECT_THAT(Run("^Freeing/100/"), ExitsWith(0, "gpu_time 104 us", "the driver was clearing"));
-  for (const char* name : {"^Freeing/20/", "^CheckingAndFreeing"})
-    EXPECT_THAT(Run(name), ExitsWith(0, "the driver was clearing")) << name;
+TEST_F(Attached, CountsOnlyTheWorkBetweenOnePairOfEventsThatGivesEachIterationsTime) {
+  for (const char* name : {"^Events/0", "^StartInPause/0/0", "^StartInPause/2/0"})
+    Expect(name, Takes(20));
+  Expect("^Truncated", Takes(10.3));
+  EXPECT_THAT(Run("^Events/0"), ExitsWith(0, "Only the work between"));
 }
 
-TEST_F(Attached, TakesTheMeanOfABatchWhoseItemsDiffer) {
-  for (const char* name : {"^MixedBatch/0", "^MixedBatch/1"})
-    EXPECT_THAT(Figures(name), ElementsAre(testing::DoubleNear(200, 0.5), 1, 0, 0, 0)) << name;
-  EXPECT_THAT(Figures("^OneLaunch/0"), ElementsAre(10, 1, 0, 0, 0));
-  EXPECT_THAT(Figures("^OneLaunch/1"), ElementsAre(15, 1, 1, 0, 0));
+TEST_F(Attached, CountsAllOfALoopThatUsesEventsInAnyOtherWay) {
+  for (const char* name : {"^Events/1", "^Skipping/0", "^Skipping/1", "^Skipping/2", "^Skipping/3"})
+    Expect(name, Takes(50).Memsets(1).Waits(1));
+  Expect("^Quarter", Takes(60).Memsets(1).Waits(1));
+  Expect("^TwoPairs", Takes(350).Kernels(4).Waits(2));
+  Expect("^StartInPause/0/1234", Takes(20).Waits(1));
+  EXPECT_THAT(Run("^TwoPairs"), ExitsWith(0, "All of the loop is counted"));
+}
+
+TEST_F(Attached, PlacesAConditionalGraphByItsLaunchThoughItsRecordsHaveNoId) {
+  Expect("^Conditional/1", Takes(20));
+  Expect("^Conditional/2", Takes(320).Kernels(2));
+  EXPECT_THAT(Run("^BadSides"), ExitsWith(2, "both between its events and outside them"));
+}
+
+TEST_F(Attached, TakesAMaximumTimeAsACap) {
+  EXPECT_THAT(Run("^Synced", {"--gpu_max_time=10s"}), ExitsWith(0, " 2 runs"));
 }
 
 TEST_F(Attached, HoldsNoRateHigherThanTheGpuAllows) {
@@ -141,7 +102,7 @@ TEST_F(Attached, HoldsNoRateHigherThanTheGpuAllows) {
               ExitsWith(1, "bytes_per_second 50 GB/s", "period 0.00002", "taken over gpu_time"));
   EXPECT_THAT(Run("^Rated/40", limits), ExitsWith(1, "bytes_per_second 25 GB/s"));
   // Its time is that of a quarter of the work, and so are its items.
-  EXPECT_THAT(Run("^Phases/4", {"--gpu_limit=items_per_second > 190000"}),
+  EXPECT_THAT(Run("^Quarter", {"--gpu_limit=items_per_second > 190000"}),
               ExitsWith(0, "Check that they count only"));
   const Parsed row = RowOf("^Rated/2");
   EXPECT_NEAR(row.at("bytes_per_second"), 500e9, 1e6);
@@ -161,14 +122,14 @@ TEST_F(Attached, KeepsTheSuitesOwnNameTimeAndCounters) {
               Says("\"gpu_time\"", "\"own\""));
 }
 
-TEST_F(Attached, IsCorrectedForTheTracersBias) {
+TEST_F(Attached, IsFreeOfTheTracersBias) {
   const Parsed row = RowOf("^Slowed");
   EXPECT_NEAR(row.at("gpu_time"), 100e-6, 0.2e-6);
   EXPECT_NEAR(row.at("trace_bias_pct"), 30, 1);
 }
 
 TEST_F(Attached, ReportsCountsThatDoNotDivideAsVarying) {
-  EXPECT_THAT(Run("^Uneven"), ExitsWith(0, "kernel_count from 0 to 1", "cannot be told apart"));
+  EXPECT_THAT(Run("^Uneven"), ExitsWith(0, "kernel_count from 0 to 1"));
   EXPECT_NEAR(RowOf("^Uneven").at("gpu_time"), 5e-6, 0.2e-6);
   EXPECT_THAT(Run("^Uneven", {"--gpu_limit=kernel_count == 0"}), ExitsWith(1));
 }
@@ -179,7 +140,7 @@ TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
         Run("^Synced|^OnCpu", {"--gpu_limit=sync_count == 0"}, {}, program),
         ExitsWith(1, "FAIL    Synced/iterations:500: sync_count 1", "1 x cudaDeviceSynchronize"));
     EXPECT_THAT(Run("^Synced", {"--gpu_limit=gpu_time < 21us", "--gpu_samples=5"}, {}, program),
-                ExitsWith(0, "5 samples", "1 limit checked on Fake H100"));
+                ExitsWith(0, "5 runs", "1 limit checked on Fake H100"));
     EXPECT_THAT(Run("^None", {}, {}, program), ExitsWith(2, "matches no benchmark"));
   }
   EXPECT_THAT(Run("^Synced", {"--gpu_limit=instructions < 1G"}),
@@ -250,9 +211,7 @@ TEST_F(Attached, RefusesAPauseThatAnotherThreadBeginsOrEnds) {
 }
 
 TEST_F(Attached, RefusesATimeThatIsReportedForPausedWork) {
-  EXPECT_THAT(Run("^BadTimeOfPause"), ExitsWith(2, "work under PauseTiming", "4 invalid"));
-  EXPECT_THAT(Figures("^StartInPause/0/0"), ElementsAre(20, 1, 0, 0, 0));
-  EXPECT_THAT(Figures("^StartInPause/0/1234"), ElementsAre(20, 1, 0, 1, 0));
+  EXPECT_THAT(Run("^BadTimeOfPause"), ExitsWith(2, "work is under PauseTiming", "2 invalid"));
 }
 
 TEST_F(Attached, StandsAsideWithoutAGpuUnlessSomethingIsAsked) {

@@ -43,9 +43,7 @@ BENCHMARK(Synced)->Name("Once")->Iterations(1);
 BENCHMARK(Synced)->Name("Repeated")->Iterations(50)->Repetitions(3);
 
 void Queued(State& state) {
-  bool is_first = true;
   while (state.KeepRunning()) {
-    if (std::exchange(is_first, false)) SetUp();
     Work();
     Work();
   }
@@ -96,38 +94,34 @@ void Rare(State& state) {
 BENCHMARK(Rare)->Iterations(1000);
 BENCHMARK(Rare)->Name("Hidden")->Iterations(1000)->Repetitions(2)->ReportAggregatesOnly();
 
-// The argument puts a reported time after its work, or a pause after, before or within it.
-void Lazy(State& state) {
-  const auto pause_at = [&](int place) {
-    if (state.range(0) != place) return;
-    state.PauseTiming();
-    state.ResumeTiming();
-  };
-  bool is_first = true;
+// From iteration 500 on, it takes three times as long and copies.
+void LateWork(State& state) {
+  int done = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    pause_at(3);
-    gpu->Memset(8, 5us);
-    pause_at(4);
-    if (std::exchange(is_first, false)) SetUp();
-    Work();
-    pause_at(2);
-    if (state.range(0) == 1) state.SetIterationTime(1);
+    gpu->Launch("work", ++done > 500 ? 300us : 100us);
+    if (done > 500) gpu->Copy(kernelgate::Direction::kDeviceToHost, 4, 1us);
+    gpu->Wait();
   }
 }
-BENCHMARK(Lazy)->DenseRange(0, 4)->Iterations(2);
+BENCHMARK(LateWork)->Iterations(1500);
 
-// Its iterations overlap, and the first sets up. With an argument, they do not wait for that.
-void TwoStreams(State& state) {
-  unsigned done = 0;
-  for ([[maybe_unused]] auto iteration : state) {
-    if (done == 0) {
-      SetUp();
-      if (state.range(0) == 0) gpu->Wait();
-    }
-    gpu->Launch("work", 50us, {0, 2 + done++ % 2});
-  }
+void SlowStart(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) gpu->Launch("work", done++ < 50 ? 300us : 100us);
 }
-BENCHMARK(TwoStreams)->Arg(0)->Arg(1)->Iterations(500);
+BENCHMARK(SlowStart)->Iterations(1500);
+
+void EightStreams(State& state) {
+  unsigned done = 0;
+  for ([[maybe_unused]] auto iteration : state) gpu->Launch("work", 1ms, {0, 2 + done++ % 8});
+}
+BENCHMARK(EightStreams)->Iterations(800);
+
+void Alternating(State& state) {
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state) gpu->Launch(done++ % 2 == 0 ? "push" : "pop", 20us);
+}
+BENCHMARK(Alternating)->Iterations(500);
 
 // With an argument, tracing slows it.
 void MixedBatch(State& state) {
@@ -157,55 +151,6 @@ void Rated(State& state) {
   state.counters["period"] = Counter(1, Counter::kIsIterationInvariantRate | Counter::kInvert);
 }
 BENCHMARK(Rated)->Arg(2)->Arg(40)->UseManualTime()->Iterations(500);
-
-std::chrono::nanoseconds cleared_at;
-
-// It is 4% slower while the driver clears freed memory.
-void ReadMemory(std::chrono::nanoseconds length) {
-  gpu->Launch("work", gpu->elapsed() < cleared_at ? length * 104 / 100 : length);
-}
-
-// The arguments are the microseconds of its work, the milliseconds of its set-up, and the MiB that
-// it frees. Neither the time that it reports nor its first iteration tells how long the others are.
-void Freeing(State& state) {
-  gpu->free_bytes = 0;
-  gpu->Sleep(state.range(1) * 1ms);
-  bool is_first = true;
-  for ([[maybe_unused]] auto iteration : state) {
-    if (std::exchange(is_first, false)) gpu->Launch("set_up", 1500us);
-    ReadMemory(state.range(0) * 1us);
-    state.SetIterationTime(state.range(0) < 1000 ? 1 : 1e-6);
-  }
-  gpu->Wait();
-  gpu->free_bytes = static_cast<std::uint64_t>(state.range(2)) << 20;
-  cleared_at = std::max(cleared_at, gpu->elapsed() + state.range(2) * 2500ns);
-}
-BENCHMARK(Freeing)
-    ->Args({20, 15, 5600})
-    ->Args({50, 0, 600})
-    ->Args({100, 0, 40'000})
-    ->Args({500, 30, 40'000})
-    ->Args({2000, 0, 40'000})
-    ->Args({3000, 0, 0})
-    ->UseManualTime()
-    ->Iterations(5);
-
-// Its check on the host takes far longer than its GPU work.
-void CheckingAndFreeing(State& state) {
-  gpu->free_bytes = 0;
-  std::int64_t done = 0;
-  for ([[maybe_unused]] auto iteration : state) {
-    ReadMemory(100us);
-    gpu->Wait();
-    if (++done < state.max_iterations) continue;
-    state.PauseTiming();
-    gpu->Sleep(50ms);
-    state.ResumeTiming();
-  }
-  gpu->free_bytes = std::uint64_t{2} << 30;
-  cleared_at = gpu->elapsed() + 5ms;
-}
-BENCHMARK(CheckingAndFreeing)->Iterations(500);
 
 void Allocating(State& state) {
   for ([[maybe_unused]] auto iteration : state) gpu->Allocate(64);
@@ -287,10 +232,15 @@ void StartInPause(State& state) {
     resume_at(2);
   }
 }
-BENCHMARK(StartInPause)->ArgsProduct({{0}, {0, 1234}})->UseManualTime()->Iterations(50);
+BENCHMARK(StartInPause)
+    ->Args({0, 0})
+    ->Args({0, 1234})
+    ->Args({2, 0})
+    ->UseManualTime()
+    ->Iterations(50);
 BENCHMARK(StartInPause)
     ->Name("BadTimeOfPause")
-    ->ArgsProduct({{1, 2}, {0, 1234}})
+    ->ArgsProduct({{1, 2}, {1234}})
     ->UseManualTime()
     ->Iterations(50);
 
@@ -360,7 +310,7 @@ BENCHMARK(BadExit);
 
 const bool kHasMoved =
     std::getenv("FAKE_MOVED") != nullptr && benchmark::RegisterBenchmark("Moved", [](State& state) {
-                                              kernelgate::Measure(state, [] { ReadMemory(20us); });
+                                              kernelgate::Measure(state, Work);
                                             })->Apply(kernelgate::OnGpu) != nullptr;
 
 BENCHMARK(Synced)->Name("Last")->Iterations(50);

@@ -160,7 +160,7 @@ BENCHMARK(BadExit)->Apply(OnGpu);
 
 void Slow(State& state) {
   const auto body = [] {
-    std::this_thread::sleep_for(300ms);
+    std::this_thread::sleep_for(400ms);
     gpu->Launch("work", 2s);
   };
   Measure(state, body);

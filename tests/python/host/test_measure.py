@@ -120,7 +120,7 @@ WRONG_FOR_TRACE = [
     ("limits", [1]),
     ("limits", None),
     ("name", 3),
-    ("time", None),
+    ("time", 3),
     ("flops", "1e9"),
     ("bytes", [4]),
     ("explain", "no"),

@@ -102,7 +102,7 @@ struct ShownRow {
   // Whole lines of text.
   std::string headline;
   std::string breakdown;
-  std::vector<std::string> warnings;
+  std::vector<std::string> messages;
 };
 
 /// What an interpreter knows better than the process does.
@@ -112,6 +112,8 @@ struct Embedding {
   /// Where the program's own code made the call of CUDA that is under way; empty if unknown. It is
   /// called on any thread, from within CUPTI, and must neither block for long nor throw.
   std::string (*name_caller)();
+  /// How its users write one of the Options, such as "MaxTime".
+  std::string (*spell_option)(std::string_view option);
 };
 
 /// The process's settings, its GPU and its results. A frontend calls Start, Plan, then the

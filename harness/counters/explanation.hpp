@@ -1,0 +1,12 @@
+#pragma once
+
+#include "counters/kernel_counts.hpp"
+#include "result/observation.hpp"
+
+namespace kernelgate::internal {
+
+/// Says of the work that matters in a timed row what bounds it, and what to try. A kernel that has
+/// no counts is judged by the shape of its launch.
+void AddExplanation(const CountsByKernel& counts, ObservationData& seen);
+
+}  // namespace kernelgate::internal
