@@ -140,7 +140,7 @@ std::string Format(Quantity quantity, int digits) {
 bool IsWide(Estimate time) { return time.high - time.low > std::max(0.02 * time.value, 0.3e-6); }
 
 std::string Format(Estimate time) {
-  const std::string value = Format(Seconds(time.value));
+  std::string value = Format(Seconds(time.value));
   if (!IsWide(time)) return value;
   return fmt::format("{} [{} to {}]", value, Format(Seconds(time.low)), Format(Seconds(time.high)));
 }

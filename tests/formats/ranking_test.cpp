@@ -85,5 +85,19 @@ TEST(Ranking, EndsTheConsoleAndIsInTheReportsWithTheUsersCounters) {
               ExitsWith(1, "Variant/slow   30 us *         60 us *\n  Variant/quick  wrong"));
 }
 
+TEST_F(Rankings, GoBySpanWhereTheGpuIdlesUnlessATimeWasChosen) {
+  const Body eager = [&] {
+    for (int i = 0; i < 100; ++i) gpu.Launch("kernel", 1us);
+  };
+  const auto winner = [&](const Options& options) {
+    report = ReportOf({JudgeMeasurement(Take(eager, options), {"G/eager/1"}, {})});
+    Add("G/fused/1", 120us, options);
+    const Ranking ranking = RankVariants(EntriesOf(report)).at(0);
+    return ranking.variants.at(0).name + " " + ranking.title;
+  };
+  EXPECT_THAT(winner({}), Says("G/fused Ranking by span_time", "the GPU idles"));
+  EXPECT_THAT(winner(Options().Time("gpu_time")), Says("G/eager Ranking by gpu_time"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -8,6 +8,7 @@
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
 #include "formats/json_text.hpp"
+#include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
 #include "tests/support/fake_meter.hpp"
 
@@ -198,6 +199,22 @@ TEST_F(Formats, ShowTheNewestOfAHistoryButTheMedianOfComparedRuns) {
       RunProgram({KERNELGATE_CLI, "compare", first, folder / "all", "--report", folder / "r.csv"}),
       ExitsWith(0));
   EXPECT_THAT(ReadFile(folder / "r.csv"), Says(",3,0.000101,0.0001,"));
+}
+
+TEST_F(Formats, AllSayWhatIsUnsureAndGiveAWideInterval) {
+  bool sorted = false;
+  const Body sort = [&] { gpu.Launch("sort", std::exchange(sorted, true) ? 20us : 1ms); };
+  const Report unsure =
+      ParseResult(ResultJson(ReportOf({JudgeMeasurement(Take(sort), {"A"}, {})})));
+  const Report wide = ReportOf({JudgeMeasurement(TraceOnce(Kernel(200us, {0.5})), {"B"}, {})});
+  for (const auto write : {MarkdownReport, JunitReport, CsvReport, HtmlReport}) {
+    EXPECT_THAT(write(unsure), Says("unsure", "The first call took 1 ms"));
+    EXPECT_THAT(write(wide),
+                Says(write == CsvReport ? ",0.00012,0.0003" : "300 us [120 us to 300 us]"));
+  }
+  std::ostringstream console;
+  PrintSummary(unsure, console);
+  EXPECT_THAT(console.str(), Says("UNSURE  A: The first call took"));
 }
 
 }  // namespace

@@ -229,5 +229,16 @@ TEST_F(Tuning, WithoutCountersTheShapeOfTheLaunchIsStillJudged) {
   EXPECT_EQ(Under(m, "compute_pct > 1%").verdict(), Verdict::kInvalid);
 }
 
+TEST_F(Tuning, ARivalThatTheHostBoundsIsComparedBySpanUnlessATimeWasChosen) {
+  const Options versus = Options().Versus("eager", [&] {
+    for (int i = 0; i < 100; ++i) gpu.Launch("kernel", 1us);
+  });
+  const Measurement m = Take(Kernel(110us), versus);
+  EXPECT_NEAR(Value(m, "speedup"), 397.0 / 110, 0.01);
+  EXPECT_THAT(Shown(m), Says("by span_time", "Versus 'eager': The host is the bound"));
+  EXPECT_NEAR(Value(Take(Kernel(110us), Options(versus).Time("gpu_time")), "speedup"), 100.0 / 110,
+              0.01);
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

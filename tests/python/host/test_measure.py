@@ -25,6 +25,18 @@ def test_reports_one_call():
     assert result.verdict == "pass"
 
 
+def test_a_time_has_an_interval():
+    result = kernelgate.measure(gpu.launch)
+    host = result.read("host_time")
+    assert host.low < host.value == result["host_time"] <= host.high
+    assert result.read("kernel_count") == (1, 1, 1)
+
+
+def test_do_bench_warns_where_the_host_is_the_bound():
+    with pytest.warns(UserWarning, match="The host is the bound"):
+        kernelgate.do_bench(lambda: [gpu.launch("tiny", 1) for _ in range(100)])
+
+
 def test_a_broken_limit_is_the_verdict_and_false():
     result = kernelgate.measure(gpu.launch, limits="gpu_time < 5us")
     assert result.verdict == "fail"
