@@ -25,6 +25,9 @@ double ErrorOfMean(const std::vector<double>& values) {
   return std::sqrt(squares / (CountIn(values) - 1) / CountIn(values));
 }
 
+// For 99%, to within 6% from five values up. It needs two.
+double StudentsT(const std::vector<double>& values) { return 2.6 + 7 / (CountIn(values) - 1); }
+
 // The method of batch means. Its error holds where neighbouring calls are alike, as in a drift.
 std::vector<double> BatchMeans(const std::vector<double>& values) {
   const auto length = static_cast<std::ptrdiff_t>(std::sqrt(CountIn(values)));
@@ -35,9 +38,9 @@ std::vector<double> BatchMeans(const std::vector<double>& values) {
 }
 
 // Winsorises the longest call. Among fewer calls it may well be one that recurs.
-std::vector<double> WithoutOutlier(std::vector<double> times) {
+std::vector<double> WithoutOutlier(std::vector<double> times, Outlier outlier) {
   constexpr std::size_t kFewest = 8;
-  if (times.size() < kFewest) return times;
+  if (times.size() < kFewest || outlier == Outlier::kCounted) return times;
   double& longest = *std::max_element(times.begin(), times.end());
   longest = 0;
   longest = *std::max_element(times.begin(), times.end());
@@ -63,24 +66,27 @@ struct Smoothed {
 
 }  // namespace
 
-double Average(const std::vector<double>& times) {
-  return Mean(Smoothed(WithoutOutlier(times)).times);
+double Average(const std::vector<double>& times, Outlier outlier) {
+  return Mean(Smoothed(WithoutOutlier(times, outlier)).times);
 }
 
-Estimate EstimateAverage(const std::vector<double>& times) {
-  const double average = Average(times);
+Estimate EstimateAverage(const std::vector<double>& times, Outlier outlier) {
   constexpr double kForThreeClocks = 1.15;  // Bonferroni's correction: any of them may err.
-  const double margin = kForThreeClocks * MarginOfError(WithoutOutlier(times));
-  return {average, std::max(0.0, average - margin), average + margin};
+  const std::vector<double> calls = WithoutOutlier(times, outlier);
+  const double average = Average(times, outlier);
+  const double margin = kForThreeClocks * MarginOfError(calls);
+  // What was smoothed away may be real.
+  return {average, std::clamp(average - margin, 0.0, Mean(calls)),
+          std::max(average + margin, Mean(calls))};
 }
 
 double MarginOfError(const std::vector<double>& times) {
   if (times.size() < 2) return 0;
   const Smoothed calls(times);
-  const double error = std::max({StandardError(calls.near) * CountIn(calls.near) / CountIn(times),
-                                 ErrorOfMean(calls.times), ErrorOfMean(BatchMeans(calls.times))});
-  // Student's t for 99%, to within 6% from five calls up.
-  return (2.6 + 7 / (CountIn(times) - 1)) * error;
+  const std::vector<double> batches = BatchMeans(calls.times);
+  const double of_near = StandardError(calls.near) * CountIn(calls.near) / CountIn(times);
+  return std::max(StudentsT(times) * std::max(of_near, ErrorOfMean(calls.times)),
+                  StudentsT(batches) * ErrorOfMean(batches));
 }
 
 }  // namespace kernelgate::internal

@@ -172,7 +172,7 @@ void PrintRowTable(const Report& report, std::ostream& out) {
       print("Time", "Host", "Kernels", "Copies", "Waits", "Verdict", "Name");
     const auto count = [&](const char* metric) {
       const std::optional<double> value = entry.ValueOf(metric);
-      return value ? fmt::format("{:.0f}", *value) : "-";
+      return value ? fmt::format("{:.10g}", *value) : "-";
     };
     const std::optional<Times>& times = entry.typical->times;
     const std::optional<Estimate> time = entry.estimate();

@@ -297,7 +297,10 @@ Json JudgedToJson(const Judged& judged, std::size_t most_spans) {
   const bool is_baseline =
       (seen.calls_are_processes || !seen.times) && seen.values.count("samples") == 0;
   for (const auto& [name, value] : seen.values) {
-    if (is_baseline && FollowsFromBreakdown(Metric::Named(name).definition(), seen)) continue;
+    // A loop's counts need not be whole, as those of its breakdown are.
+    const bool is_of_loop = seen.origin() == Origin::kAttachedLoop && value != 0;
+    if (is_baseline && !is_of_loop && FollowsFromBreakdown(Metric::Named(name).definition(), seen))
+      continue;
     (IsEntryKey(name) ? ours["counters"] : entry)[name] = Number(value / StoredUnit(name, seen));
   }
   entry["kernelgate"] = std::move(ours);

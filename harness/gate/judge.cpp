@@ -72,7 +72,7 @@ Check CheckLevel(const Limit& limit, const Reading& reading, Origin origin) {
   check.message += fmt::format(
       ", but the true value lies anywhere from {} to {}. Move the limit clear of that range{}.",
       end(reading.low), end(reading.high),
-      !IsSampled(origin) ? ", or time the work with Measure"
+      origin != Origin::kMeasure ? ", or time the work with Measure"
       : IncludesTheHost(limit.metric.text()) || limit.metric.text() == "cpu_time"
           ? ", or limit gpu_time"
           : "");
@@ -105,8 +105,8 @@ Check CheckResult(const Limit& limit, const ValueOrReason& result, const Observa
   const auto& reading = std::get<Reading>(result);
   // The calls must bear out the extremes: a baseline keeps only the largest of each process.
   const auto [least, most] = std::minmax_element(reading.calls.begin(), reading.calls.end());
-  const bool calls_are_known = seen.origin() != Origin::kAttachedLoop && !reading.calls.empty() &&
-                               *least == reading.least && *most == reading.value;
+  const bool calls_are_known =
+      !reading.calls.empty() && *least == reading.least && *most == reading.value;
   Check check = limit.metric.kind() == Metric::Kind::kCount
                     ? CheckCount(limit, reading, calls_are_known)
                     : CheckLevel(limit, reading, seen.origin());

@@ -27,8 +27,8 @@ class CallRunner {
   /// Makes `unmeasured` calls and then `measured` ones.
   Batch Trace(int unmeasured, int measured);
 
-  /// From now on, Trace checks the output of some measured calls.
-  void CheckSamples() { checks_samples_ = !plan_.output_checks.empty(); }
+  /// Whether Trace checks the output of some measured calls from now on.
+  void CheckSamples(bool on) { checks_samples_ = on && !plan_.output_checks.empty(); }
   /// Checks the output of the latest call, unless that is done or Reset has run since.
   void CheckOutput(AfterCall call);
   Seconds time_in_checks() const { return schedule_.spent(); }

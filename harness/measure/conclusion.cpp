@@ -14,8 +14,8 @@ namespace kernelgate::internal {
 namespace {
 
 // The traced calls' times in the proportion that makes `time` their average, to the nanosecond.
-std::vector<double> CallsAt(std::vector<double> traced, double time) {
-  const double average = Average(traced);
+std::vector<double> CallsAt(std::vector<double> traced, double time, Outlier outlier) {
+  const double average = Average(traced, outlier);
   for (double& call : traced)
     call = average > 0 ? std::round(call * time / average * 1e9) / 1e9 : 0;
   return traced;
@@ -26,6 +26,7 @@ void AddTimes(const Evidence& evidence, const TimeEstimates& times, ObservationD
     if (time.low < time.high) seen.intervals[name] = {time.low, time.high};
   };
   GpuDetails& gpu = seen.gpu.value();
+  const Outlier outlier = OutlierOf(evidence.samples);
   for (const auto& [name, time] : times.metrics) {
     const Metric metric(name);
     if (seen.absent.count(metric.name()) > 0) continue;
@@ -36,7 +37,8 @@ void AddTimes(const Evidence& evidence, const TimeEstimates& times, ObservationD
     }
     seen.values[name] = time.value;
     if (name == "gpu_time" || (seen.calls_are_processes && time.value > 0))
-      seen.calls[name] = CallsAt(ValuesOf(metric.definition(), evidence.samples), time.value);
+      seen.calls[name] =
+          CallsAt(ValuesOf(metric.definition(), evidence.samples), time.value, outlier);
   }
   for (Work& line : gpu.breakdown) {
     const Estimate time = times.lines.at(line.key);
@@ -52,7 +54,7 @@ void AddTimes(const Evidence& evidence, const TimeEstimates& times, ObservationD
   gpu.timeline = SpansOf(evidence.log.steps);
   StartAtZero(gpu.timeline);
   if (!IsSampled(evidence.origin)) return;
-  const double traced = Average(TimesOf(evidence.samples));
+  const double traced = Average(TimesOf(evidence.samples), outlier);
   seen.values["trace_bias_pct"] = std::max(0.0, 100 * (traced / seen.values["gpu_time"] - 1));
   seen.values["sm_clock"] = InterquartileMean(evidence.sm_clocks);
 }

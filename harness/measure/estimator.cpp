@@ -40,7 +40,8 @@ struct Line {
 
 class Estimator {
  public:
-  explicit Estimator(const Evidence& evidence) : evidence_(evidence), calls_(evidence.samples) {
+  explicit Estimator(const Evidence& evidence)
+      : evidence_(evidence), calls_(evidence.samples), outlier_(OutlierOf(calls_)) {
     overlapped_ = Mean([](const Sample& call) { return call.overlapped(); });
     const auto count = static_cast<double>(calls_.size());
     for (std::size_t i = 0; i < calls_.size(); ++i) {
@@ -83,8 +84,8 @@ class Estimator {
 
   // Where every call was traced, there is no error of sampling.
   Estimate Traced(const std::vector<double>& times) const {
-    if (IsSampled(evidence_.origin)) return EstimateAverage(times);
-    const double average = Average(times);
+    if (IsSampled(evidence_.origin)) return EstimateAverage(times, outlier_);
+    const double average = Average(times, outlier_);
     return {average, average, average};
   }
 
@@ -116,6 +117,7 @@ class Estimator {
     const auto apart = [](double ratio) { return std::max(ratio, 1 / ratio) - 1; };
     const double mismatch = apart(all.launches / calls / line.launches) +
                             apart(all.blocks / all.launches / (line.blocks / line.launches));
+    if (mismatch > 0.25) return std::nullopt;
     const double margin = Margin(read) + read.value * (mismatch + all.margin / all.time);
     return Estimate{read.value, read.value - margin, read.value + margin};
   }
@@ -141,8 +143,10 @@ class Estimator {
     const Estimate traced = time;
     for (const auto& [key, line] : lines_) {
       const double share = share_of(key, line);
-      for (const auto end : {&Estimate::value, &Estimate::low, &Estimate::high})
-        time.*end += share * (line.untraced.*end - line.traced.*end);
+      time.value += share * (line.untraced.value - line.traced.value);
+      // A part of a line's launches may have all of its bias, or none.
+      time.low += share > 0 ? line.untraced.low - line.traced.low : 0;
+      time.high += share > 0.95 ? line.untraced.high - line.traced.high : 0;
     }
     time.value = std::clamp(time.value, (1 - kLargestBiasShare) * traced.value, traced.value);
     return {time.value, std::clamp(time.low, 0.0, time.value), std::max(time.high, time.value)};
@@ -187,7 +191,8 @@ class Estimator {
     const Estimate traced = Traced(TimesOf(calls_));
     Estimate time = BusyTime(traced, [](const WorkKey&, const Line&) { return 1.0; });
     const double least = time.low + (traced.value - traced.low);
-    Bound(time, least, host);
+    // A loop's own events may miss work, as on another stream.
+    if (host.high >= time.low) Bound(time, least, host);
     if (const std::optional<Estimate> whole = WholeCall(traced)) {
       // Tracing narrows no gap, so a held call was busy for all but the traced gaps.
       const double idle = Mean([](const Sample& call) {
@@ -223,20 +228,21 @@ class Estimator {
 
   // No work is longer than its call. What is over is shared out by how uncertain each line is.
   void FitLinesInto(Estimate gpu) {
-    double excess = -gpu.value - overlapped_;
+    if (evidence_.untraced.host_times.empty() && evidence_.untraced.whole_calls.empty()) return;
+    double sum = 0;
     double room = 0;
     for (const auto& [key, line] : lines_) {
-      excess += line.untraced.value;
+      sum += line.untraced.value;
       room += line.untraced.value - line.untraced.low;
     }
-    if (evidence_.untraced.host_times.empty() && evidence_.untraced.whole_calls.empty()) return;
+    const Estimate most = {gpu.value + overlapped_, 0, gpu.high + overlapped_};
+    const double cut = room > 0 ? std::clamp((sum - most.value) / room, 0.0, 1.0) : 0;
     for (auto& [key, line] : lines_) {
       Estimate& time = line.untraced;
-      const double uncertainty = time.value - time.low;
-      if (excess > 0 && room > 0) time.value -= std::min(1.0, excess / room) * uncertainty;
-      Bound(time, 0, {gpu.value + overlapped_, 0, gpu.high + overlapped_});
+      const double others = sum - time.value;
+      time.value -= cut * (time.value - time.low);
+      Bound(time, 0, most);
       // Nor is a line shorter than what the others leave of the call.
-      const double others = excess + gpu.value + overlapped_ - (time.low + uncertainty);
       time.low = std::clamp(gpu.low - others, time.low, time.value);
     }
   }
@@ -276,7 +282,7 @@ class Estimator {
         return line.traced.value > 0 ? kernels[key.name] / line.traced.value : 0;
       });
       // Another process does not send which kernels were in a range.
-      if (evidence_.origin >= Origin::kRange)
+      if (evidence_.origin == Origin::kRange || evidence_.origin == Origin::kProgram)
         time.low -= std::min(most_bias_, kLargestBiasShare * time.low);
       Bound(time, 0, gpu);
       found.metrics["range_time[" + name + "]"] = time;
@@ -285,6 +291,7 @@ class Estimator {
 
   const Evidence& evidence_;
   const std::vector<Sample>& calls_;
+  const Outlier outlier_;
   std::map<WorkKey, Line> lines_;
   double overlapped_ = 0;  // By how much the lines add up to more than gpu_time.
   double most_bias_ = 0;   // In all kernels of a call.

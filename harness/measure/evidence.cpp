@@ -31,6 +31,7 @@ void Evidence::Add(Attribution block, double sm_clock) {
 
 void Evidence::Observe(Device& device, Tracer& tracer) {
   tracer.SetMode(TraceMode::kOff);
+  if (IsSampled(origin)) sm_clocks.push_back(device.ReadSmClock());
   launch_cost = device.LaunchCost();
   conditions.throttling = device.Throttling();
   // Processes take turns, which shows even where a container hides the others. A slow probe may

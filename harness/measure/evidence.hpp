@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/average.hpp"
 #include "measure/gpu.hpp"
 #include "result/observation.hpp"
 #include "trace/attribution.hpp"
@@ -72,6 +73,11 @@ std::vector<double> TimesOf(const std::vector<Sample>& samples, TimeOf time = &S
   series.reserve(samples.size());
   for (const Sample& call : samples) series.push_back(Seconds(std::invoke(time, call)).count());
   return series;
+}
+
+/// A call that did other work than the rest is no outlier.
+inline Outlier OutlierOf(const std::vector<Sample>& samples) {
+  return AllCountsEqual(samples) ? Outlier::kLeftOut : Outlier::kCounted;
 }
 
 inline std::vector<double> IdleTimesOf(const std::vector<Sample>& samples,

@@ -46,6 +46,13 @@ std::optional<Message> FindCallsThatDiffer(const Evidence& evidence) {
   return std::nullopt;
 }
 
+std::optional<Message> FindOutlier(const Evidence& evidence) {
+  const std::vector<double> times = TimesOf(evidence.samples);
+  const double with_it = Average(times, Outlier::kCounted);
+  if (with_it <= 1.05 * Average(times, OutlierOf(evidence.samples)) + 1e-6) return std::nullopt;
+  return Say(MessageKind::kOutlier, evidence.origin, {Time(Quantile(times, 1))});
+}
+
 std::optional<Message> FindCountsThatVary(Origin origin, const ObservationData& seen) {
   std::vector<std::string> ranges;
   for (const char* name : {"kernel_count", "memcpy_count", "memcpy_bytes", "memset_count",
@@ -149,6 +156,7 @@ std::vector<Message> FindCaveats(const Evidence& evidence, const ObservationData
   add(FindCountsThatVary(origin, seen));
   if (!seen.why_untimed.empty()) return found;
   if (origin != Origin::kProgram) add(FindCallsThatDiffer(evidence));
+  add(FindOutlier(evidence));
   if (!evidence.conditions.unknown_because.empty())
     add(Say(MessageKind::kProcessesUnknown, origin, {evidence.conditions.unknown_because}));
   if (!IsSampled(origin)) return found;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -33,6 +34,8 @@ struct Plan {
 
   /// Above 1 where the precision is finer than the default.
   double fineness() const { return kDefaultPrecision / precision; }
+  /// From fewer calls, an estimate of the error is not trusted.
+  double calls_for_precision() const { return std::clamp(16 * fineness(), 8.0, 16.0); }
   /// A warm-up of this length is meant to bring the GPU to its power limit.
   bool is_sustained() const { return warm_up > std::chrono::milliseconds(40); }
 };

@@ -24,7 +24,7 @@ class RepeatedBody final : public Subject {
     const Seconds first = Attribute(runner_.Trace(0, 1)).samples.front().gpu_time;
     if (!plan_.reset) evidence.first_call = first;
     runner_.CheckOutput(AfterCall::kFirst);
-    runner_.CheckSamples();
+    runner_.CheckSamples(true);
     return first;
   }
 
@@ -51,6 +51,7 @@ class RepeatedBody final : public Subject {
 
   Attribution TraceCallers() override {
     runner_.set_level(CallbackLevel::kStacks);
+    runner_.CheckSamples(false);
     return Attribute(runner_.Trace(0, 1));
   }
 

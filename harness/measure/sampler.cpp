@@ -90,14 +90,15 @@ int Sampler::BlockSize(Clock clock) {
       std::clamp<Seconds>(plan_.warm_up / 30, 600us * std::min(1.0, plan_.fineness()), 100ms);
   // Only calls in a row are sure to meet work that comes in every Nth.
   if (plan_.looks_for_rare_calls && taken == 0) length = 15ms;
-  double size = std::max(length / subject_.pace(), kSmallestBlock / iterations);
+  const double fewest = taken == 0 ? plan_.calls_for_precision() : kSmallestBlock;
+  double size = std::max(length / subject_.pace(), fewest / iterations);
   // Blocks of one size could meet the same part of a cycle every time.
-  size *= std::uniform_real_distribution(1.0, 1.25)(random_);
+  size *= std::uniform_real_distribution(1.0, 1.4)(random_);
   // It leaves time for the other clocks.
   const Seconds room = std::min(rule.budget(), rule.ceiling() - spent_) / (taken == 0 ? 2 : 4);
   size = std::min({size, kLargestBlock, room / Pace()});
   if (clock == Clock::kRecords) {
-    size = std::max(size, std::ceil(kFewestCalls / iterations) - taken);
+    size = std::max(size, std::ceil(kFewestSamples / iterations) - taken);
     if (plan_.samples) size = std::min(size, *plan_.samples - taken);
   }
   return static_cast<int>(std::max(1.0, size));

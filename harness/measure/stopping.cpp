@@ -48,20 +48,24 @@ double StoppingRule::Calls() const {
   return static_cast<double>(evidence_.samples.size()) * static_cast<double>(evidence_.iterations);
 }
 
+// One run of a loop shows no error, which only very many iterations make up for.
+bool StoppingRule::HasFewest() const {
+  constexpr double kManyIterations = 64;
+  return evidence_.samples.size() >= kFewestSamples || Calls() >= kManyIterations;
+}
+
 bool StoppingRule::IsExhausted(Seconds spent) const {
   if (plan_.samples && static_cast<int>(evidence_.samples.size()) >= *plan_.samples) return true;
-  return Calls() >= kFewestCalls && spent >= ceiling_;
+  return HasFewest() && spent >= ceiling_;
 }
 
 bool StoppingRule::IsMetBy(Seconds spent) const {
   constexpr double kRough = 0.1;
   constexpr double kHostNoise = 10;  // Times that of the device.
   if (IsExhausted(spent)) return true;
-  if (plan_.samples || Calls() < kFewestCalls) return false;
+  if (plan_.samples || !HasFewest()) return false;
   if (spent >= budget_) return IsPrecise(evidence_, kRough, 2 * kRough);
-  // From fewer calls, an estimate of the error is not trusted.
-  if (Calls() < std::clamp(16 * plan_.fineness(), 8.0, 16.0) || evidence_.samples.size() < 2)
-    return false;
+  if (Calls() < plan_.calls_for_precision() || evidence_.samples.size() < 2) return false;
   // Counts that differ may differ further in calls to come.
   return (AllCountsEqual(evidence_.samples) || spent >= usual_budget_) &&
          IsPrecise(evidence_, plan_.precision, kHostNoise * plan_.precision);

@@ -5,8 +5,8 @@
 
 namespace kernelgate::internal {
 
-/// No time is given from fewer traced calls, however long they take.
-inline constexpr int kFewestCalls = 3;
+/// No time is given from fewer samples, however long they take.
+inline constexpr std::size_t kFewestSamples = 3;
 
 /// When sampling has gone on long enough. It stops at the first of:
 /// - every clock has met the plan's precision;
@@ -26,6 +26,7 @@ class StoppingRule {
 
  private:
   double Calls() const;
+  bool HasFewest() const;
 
   const Plan& plan_;
   const Evidence& evidence_;

@@ -14,14 +14,14 @@ bool Varies(const std::vector<double>& calls) {
   return std::adjacent_find(calls.begin(), calls.end(), std::not_equal_to()) != calls.end();
 }
 
-// Of a loop, a count is its total divided by the iterations. Where that is no whole number, the
-// calls had at least the two whole numbers beside it.
+// Of a loop, a count is its total divided by the iterations. It is rounded up to hundredths, so
+// that what a loop does only once neither vanishes nor changes with their number.
 std::vector<double> InEachCall(const MetricDefinition& metric, std::vector<double> values,
                                const Evidence& evidence) {
   if (evidence.totals.empty() || metric.is_resource) return values;
-  const auto iterations = static_cast<double>(evidence.iterations);
-  return {std::floor(Quantile(values, 0) / iterations),
-          std::ceil(Quantile(values, 1) / iterations)};
+  for (double& value : values)
+    value = std::ceil(100 * value / static_cast<double>(evidence.iterations)) / 100;
+  return values;
 }
 
 const std::vector<Sample>& Counted(const Evidence& evidence) {
@@ -41,8 +41,9 @@ void AddKernelCalls(const MetricDefinition& metric, const Evidence& evidence, Gp
   }
   for (const auto& [kernel, values] : by_kernel) {
     const std::vector<double> calls = InEachCall(metric, values, evidence);
-    if (by_kernel.size() > 1 && (metric.kind == Metric::Kind::kTime || Varies(calls)))
-      gpu.kernel_calls[kernel][metric.name] = calls;
+    const bool line_tells_all =
+        metric.kind != Metric::Kind::kTime && !Varies(calls) && calls[0] == std::ceil(calls[0]);
+    if (by_kernel.size() > 1 && !line_tells_all) gpu.kernel_calls[kernel][metric.name] = calls;
   }
 }
 
@@ -67,11 +68,12 @@ std::vector<Work> Breakdown(const std::vector<Sample>& samples) {
       times.push_back(work.time.count());
     }
   }
+  const Outlier outlier = OutlierOf(samples);
   std::vector<Work> breakdown;
   breakdown.reserve(lines.size());
   for (auto& [key, line] : lines) {
     line.second.resize(samples.size());
-    breakdown.emplace_back(line.first).time = Seconds(Average(line.second));
+    breakdown.emplace_back(line.first).time = Seconds(Average(line.second, outlier));
   }
   SortByTime(breakdown);
   return breakdown;

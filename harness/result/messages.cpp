@@ -94,6 +94,9 @@ constexpr std::initializer_list<Wording> kCatalogue = {
     {MessageKind::kCallsDiffer, "calls_differ", kNote,
      "Its calls take from {1} to {2} of {0}, and the row gives their mean.",
      " If the body changes its own input, restore that with {Reset}."},
+    {MessageKind::kOutlier, "outlier", kNote,
+     "One call took {0} on the GPU, and is left out of the time. If that recurs, measure more "
+     "calls."},
     {MessageKind::kCountsVary, "counts_vary", kNote,
      "The work varies from call to call: {0}. Counters show the largest.",
      " To repeat the same work, restore the body's state with {Reset}."},

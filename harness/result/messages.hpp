@@ -33,6 +33,7 @@ enum class MessageKind : std::uint8_t {
   kProcessesLeft,
   kNoRivalTime,
   kCallsDiffer,
+  kOutlier,
   kCountsVary,
   kHostBound,
   kPoolEmptied,

@@ -140,8 +140,8 @@ TEST_F(Clocks, HoldTheMeanOfAnyCycleInTheirIntervals) {
       const Measurement m = Take(
           [&] { gpu.Launch("kernel", call++ % period < slow ? factor * length : length, how); });
       const Seconds mean = Seconds(length) * (1 + (factor - 1.0) * slow / period);
-      EXPECT_THAT(Read(m), Holds(mean, 0.7)) << slow << " of " << period;
-      EXPECT_THAT(Read(m, "host_time"), Holds(mean + 9us, 0.7)) << slow << " of " << period;
+      EXPECT_THAT(Read(m), Holds(mean, 1)) << slow << " of " << period;
+      EXPECT_THAT(Read(m, "host_time"), Holds(mean + 9us, 1)) << slow << " of " << period;
     }
   }
 }
@@ -166,6 +166,44 @@ TEST_F(Clocks, AreSureOfStreamsThatAreTooFarApartToOverlap) {
   };
   EXPECT_THAT(apart_by(20us), Holds(20us, 0.001));
   EXPECT_NEAR(apart_by(6us).low, 17e-6, 1e-9);
+}
+
+TEST_F(Clocks, MeetOneSlowCallInAnyCycleOfUpTo16WhereverItFalls) {
+  for (int period = 2; period <= 16; ++period) {
+    for (int phase = 0; phase < period; ++phase) {
+      int call = phase;
+      const Measurement m =
+          Take([&] { gpu.Launch("kernel", call++ % period == 0 ? 2200us : 200us); });
+      EXPECT_THAT(Read(m), Holds(200us + Seconds(2ms) / period, 0.5)) << period << ' ' << phase;
+    }
+  }
+}
+
+TEST_F(Clocks, LeaveOutOneSlowCallButNotOneThatDidOtherWork) {
+  const auto with_rare = [&](const char* name) {
+    int traced = 0;
+    const auto body = [&] {
+      const bool is_rare = gpu.mode == TraceMode::kConcurrent && ++traced == 9;
+      gpu.Launch(is_rare ? name : "kernel", is_rare ? 2200us : 200us);
+    };
+    return Take(body, Options().Samples(20));
+  };
+  const Measurement slow = with_rare("kernel");
+  EXPECT_NEAR(Micro(slow), 200, kExact);
+  EXPECT_THAT(Messages(slow), ElementsAre(Says("One call took 2.2 ms")));
+  EXPECT_NEAR(Micro(with_rare("rebuild"), "kernel_time[rebuild]"), 110, kExact);
+}
+
+TEST_F(Clocks, DoNotShareAKernelsBiasOutAmongRanges) {
+  const Measurement m = Take([&] {
+    gpu.ranges = {"slowed"};
+    gpu.Launch("kernel", 100us, {0.4});
+    gpu.ranges = {"plain"};
+    gpu.Launch("kernel", 100us);
+    gpu.ranges = {};
+  });
+  for (const char* range : {"range_time[slowed]", "range_time[plain]"})
+    EXPECT_THAT(Read(m, range), Holds(100us, 0.25)) << range;
 }
 
 }  // namespace

@@ -66,8 +66,8 @@ TEST_F(Attached, DividesTheWholeLoopByItsIterations) {
   Expect("^EightStreams", Takes(125));
   Expect("^Alternating", Takes(20));
   for (const char* name : {"^MixedBatch/0", "^MixedBatch/1"}) Expect(name, Takes(200));
-  Expect("^OneLaunch/0", Takes(10));
-  Expect("^OneLaunch/1", Takes(15).Memsets(1));
+  Expect("^OneLaunch/0", Takes(10).Kernels(0.01));
+  Expect("^OneLaunch/1", Takes(15).Kernels(0.01).Memsets(1));
 }
 
 TEST_F(Attached, CountsOnlyTheWorkBetweenOnePairOfEventsThatGivesEachIterationsTime) {
@@ -78,8 +78,11 @@ TEST_F(Attached, CountsOnlyTheWorkBetweenOnePairOfEventsThatGivesEachIterationsT
 }
 
 TEST_F(Attached, CountsAllOfALoopThatUsesEventsInAnyOtherWay) {
-  for (const char* name : {"^Events/1", "^Skipping/0", "^Skipping/1", "^Skipping/2", "^Skipping/3"})
-    Expect(name, Takes(50).Memsets(1).Waits(1));
+  Expect("^Events/1", Takes(50).Memsets(1).Waits(1));
+  Expect("^Skipping/0", Takes(50).Memsets(1).Waits(0.99));
+  Expect("^Skipping/1", Takes(50).Memsets(1).Waits(0.1));
+  Expect("^Skipping/2", Takes(50).Memsets(1).Waits(0.01));
+  Expect("^Skipping/3", Takes(50).Memsets(1).Waits(0.2));
   Expect("^Quarter", Takes(60).Memsets(1).Waits(1));
   Expect("^TwoPairs", Takes(350).Kernels(4).Waits(2));
   Expect("^StartInPause/0/1234", Takes(20).Waits(1));
@@ -128,10 +131,16 @@ TEST_F(Attached, IsFreeOfTheTracersBias) {
   EXPECT_NEAR(row.at("trace_bias_pct"), 30, 1);
 }
 
-TEST_F(Attached, ReportsCountsThatDoNotDivideAsVarying) {
-  EXPECT_THAT(Run("^Uneven"), ExitsWith(0, "kernel_count from 0 to 1"));
-  EXPECT_NEAR(RowOf("^Uneven").at("gpu_time"), 5e-6, 0.2e-6);
+TEST_F(Attached, ReportsCountsThatDoNotDivideAsFractions) {
+  Expect("^Uneven", Takes(5).Kernels(0.25));
   EXPECT_THAT(Run("^Uneven", {"--gpu_limit=kernel_count == 0"}), ExitsWith(1));
+  EXPECT_THAT(Run("^Alternating", {"--gpu_limit=kernel_count[push] == 0.5"}), ExitsWith(0));
+}
+
+TEST_F(Attached, CountsWorkThatItsOwnEventsMiss) { Expect("^WrongStream", Takes(500)); }
+
+TEST_F(Attached, DoesNotTimeAKernelByItsLaunchesOutsideTheEvents) {
+  EXPECT_THAT(Run("^Primed", {"--gpu_limit=gpu_time < 150us"}), ExitsWith(2, "gpu_time 20"));
 }
 
 TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
@@ -152,7 +161,8 @@ TEST_F(Attached, IsGatedByFlagsWhateverItsMainReturns) {
 
 TEST_F(Attached, PassesNoLimitByWhatIsEasilyMissed) {
   for (const char* name : {"^Rare", "^Hidden"})
-    EXPECT_THAT(Run(name, {"--gpu_limit=sync_count == 0"}), ExitsWith(1, "sync_count 1")) << name;
+    EXPECT_THAT(Run(name, {"--gpu_limit=sync_count == 0"}), ExitsWith(1, "sync_count 0.01"))
+        << name;
   EXPECT_THAT(Run("^Allocating", {"--gpu_limit=alloc_count == 0"}), ExitsWith(1, "alloc_count 1"));
   EXPECT_THAT(Run("^Allocating|^Synced", {"--gpu_limit=gpu_time < 1s"}),
               ExitsWith(0, "1 limit checked"));

@@ -58,6 +58,26 @@ void Skipping(State& state) {
 }
 BENCHMARK(Skipping)->DenseRange(0, 3)->UseManualTime()->Iterations(500);
 
+void WrongStream(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    const FakeGpu::Event start = gpu->RecordEvent(1);
+    gpu->Launch("work", 500us, {0, 2});
+    state.SetIterationTime(gpu->Between(start, gpu->RecordEvent(1)).count());
+  }
+}
+BENCHMARK(WrongStream)->UseManualTime()->Iterations(100);
+
+// A short launch of the same kernel comes before its events.
+void Primed(State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    gpu->Launch("work", 20us, {0.3});
+    const FakeGpu::Event start = gpu->RecordEvent();
+    gpu->Launch("work", 200us, {0.3});
+    state.SetIterationTime(gpu->Between(start, gpu->RecordEvent()).count());
+  }
+}
+BENCHMARK(Primed)->UseManualTime()->Iterations(100);
+
 // It times two streams, one after the other, and reports the slower.
 void TwoPairs(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
