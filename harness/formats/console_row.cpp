@@ -97,9 +97,9 @@ std::string Rates(const ObservationData& seen) {
 
 // Every host_time is uncertain by some microseconds, which is not worth a range in each row.
 std::string TimeText(const std::string& metric, const ObservationData& seen) {
-  constexpr double kForOurWait = 10e-6;
+  constexpr double kUsualWidth = 20e-6;
   const Reading time = Metric(metric).TryRead(seen).value_or(Reading());
-  const bool is_usual = metric == "cpu_time" && time.high - time.low < kForOurWait;
+  const bool is_usual = metric == "cpu_time" && time.high - time.low < kUsualWidth;
   return is_usual ? Format(Seconds(time.value)) : Format(time);
 }
 

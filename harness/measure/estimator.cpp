@@ -220,7 +220,7 @@ class Estimator {
     Bound(time, least, host);
     // Holding the stream takes the host's pace out of a span, which only a graph is without.
     if (whole && all([](const Sample& call) { return call.is_one_graph; })) {
-      if (WereHeld()) time.low = whole->low - Mean(MostAroundHeldCall);
+      if (WereHeld()) time.low = whole->low - Mean(MostAroundHeldCall) - Mean(MostLastingGaps);
       Bound(time, least, *whole);
     }
     return time;

@@ -35,6 +35,11 @@ Seconds MostDelay(const Sample& call) {
   return kMostDelayOfCall * CallsOf(call) + kMostDelayOfThread * call.new_threads;
 }
 
+Seconds MostLastingGaps(const Sample& call) {
+  constexpr Seconds kForEachConditionalNode = 1500ns;  // 0.8 us were seen.
+  return kForEachConditionalNode * call.conditional_nodes;
+}
+
 Seconds MostLastingDelay(const Sample& call) {
   // Waiting for every context costs us more than one cudaDeviceSynchronize.
   constexpr Seconds kForOurWait = 4us;
@@ -42,7 +47,7 @@ Seconds MostLastingDelay(const Sample& call) {
   constexpr Seconds kForEachNode = 750ns;   // 0.25 to 0.67 us.
   const double nodes = NodesOf(call);
   return kForOurWait + kForEachCall * (CallsOf(call) - nodes) + kForEachNode * nodes +
-         kMostDelayOfThread * call.new_threads;
+         MostLastingGaps(call) + kMostDelayOfThread * call.new_threads;
 }
 
 Seconds MostAroundHeldCall(const Sample& call) {

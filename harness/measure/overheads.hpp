@@ -22,6 +22,9 @@ Seconds MostDelay(const Sample& call);
 /// What a process that has ever traced adds to a call on the host, even with tracing off.
 Seconds MostLastingDelay(const Sample& call);
 
+/// The part of that which widens the gaps on the device.
+Seconds MostLastingGaps(const Sample& call);
+
 /// What events around a whole call read beyond its span and their calibrated overhead.
 Seconds MostAroundHeldCall(const Sample& call);
 

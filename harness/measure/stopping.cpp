@@ -20,9 +20,9 @@ bool IsPrecise(const Evidence& evidence, double share_on_device, double share_on
     launches.push_back(0);
     for (const auto& [name, kernel] : call) launches.back() += kernel.time.count();
   }
-  // What a share is of a kernel of so many microseconds: 30 ns and 150 ns by default.
+  // What a share is of a kernel of so many microseconds: 30 ns and 45 ns by default.
   const Seconds for_records = share_on_device * 6us;
-  const Seconds for_events = share_on_device * 30us;
+  const Seconds for_events = share_on_device * 9us;
   return is_within(TimesOf(evidence.samples), share_on_device, for_records) &&
          is_within(launches, share_on_device, for_events) &&
          is_within(evidence.untraced.whole_calls, share_on_host, 10us) &&

@@ -105,6 +105,7 @@ void AddTraits(const DeviceRecord& activity, std::optional<std::uint32_t> home_c
                Sample& sample) {
   sample.devices.insert(activity.device);
   if (home_context && activity.context != home_context) sample.in_other_context = true;
+  if (activity.in_graph && activity.correlation == 0) ++sample.conditional_nodes;
   if (activity.launches_work) {
     sample.traits.insert(Trait::kDeviceLaunch);
     sample.launcher = activity.name;
@@ -227,6 +228,7 @@ void Sample::Append(const Sample& later) {
   allocations += later.allocations;
   allocated_bytes += later.allocated_bytes;
   new_threads += later.new_threads;
+  conditional_nodes += later.conditional_nodes;
   for (const auto& [name, range] : later.ranges) {
     ranges[name].busy += range.busy;
     for (const auto& [kernel, time] : range.kernels) ranges[name].kernels[kernel] += time;

@@ -104,7 +104,8 @@ struct Sample {
   std::uint64_t waits = 0;
   std::uint64_t allocations = 0;
   std::uint64_t allocated_bytes = 0;
-  std::uint64_t new_threads = 0;  ///< That use CUDA for the first time.
+  std::uint64_t new_threads = 0;        ///< That use CUDA for the first time.
+  std::uint64_t conditional_nodes = 0;  ///< Its work within conditional nodes of a graph.
   std::map<std::string, RangeWork> ranges;
   bool ranges_known = true;       ///< False where some work could belong to either of two ranges.
   bool is_one_graph = false;      ///< One launch of a graph is all of its work.

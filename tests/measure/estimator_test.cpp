@@ -174,5 +174,25 @@ TEST_F(Estimator, IsMovedBySlowCallsThatRecurButNotByOne) {
   }
 }
 
+TEST_F(Estimator, AllowsForTheGapsThatAConditionalGraphKeepsOnceTraced) {
+  Disturbance how;
+  how.in_graph = true;
+  Evidence evidence = Observe(how, 4);
+  constexpr std::uint64_t kNodes = 120;
+  const Seconds lasting = kNodes * 800ns;
+  for (Sample& call : evidence.samples) {
+    call.conditional_nodes = kNodes;
+    call.span_time += 2 * lasting;
+    call.host_time += 2 * lasting;
+  }
+  for (Series* times : {&evidence.untraced.host_times, &evidence.untraced.whole_calls}) {
+    for (double& time : *times) time += lasting.count();
+  }
+  const TimeEstimates times = EstimateTimes(evidence);
+  ExpectTruthWithin(times.metrics.at("span_time"));
+  truth += kLaunchAndWait;
+  ExpectTruthWithin(times.metrics.at("host_time"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -95,7 +95,7 @@ bool PrintTally(const std::vector<Trial>& trials) {
   fmt::print("Of {} with steady work and no launch from the device:\n", steady);
   fmt::print("  {} had a time or count refused; the target is 2%\n", refused);
   fmt::print("  {} had host_time within 10% without its uncertainty\n", near);
-  fmt::print("  the uncertainty of gpu_time is {:.1f}% in the median, and {:.1f}% in nine of ten\n",
+  fmt::print("  the uncertainty of gpu_time is {:.2f}% in the median, and {:.1f}% in nine of ten\n",
              Quantile(uncertainties, 0.5), Quantile(uncertainties, 0.9));
   if (!without_threads.empty()) {
     fmt::print("  of the {} that start no thread, it is {:.1f}% and {:.1f}%\n",
