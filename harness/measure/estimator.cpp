@@ -101,10 +101,13 @@ class Estimator {
   // What events read of a kernel, scaled to as many blocks as the traced calls launched.
   std::optional<Estimate> TimeByEvents(std::string_view kernel, const Line& line) const {
     const std::optional<Seconds> overhead = evidence_.calibration.launch_timer_overhead;
+    const bool is_in_every_call = std::count(line.times.begin(), line.times.end(), 0.0) == 0;
     TimedKernel all;
     std::vector<double> times;
     for (const TimedKernels& call : evidence_.untraced.launches) {
       const auto found = call.find(kernel);
+      // A launch goes untimed where the host is held up.
+      if (found == call.end() && is_in_every_call) continue;
       const TimedKernel timed = found != call.end() ? found->second : TimedKernel();
       all.Add(timed);
       times.push_back((timed.time - timed.launches * overhead.value_or(Seconds())).count());

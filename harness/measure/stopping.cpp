@@ -17,6 +17,7 @@ bool IsPrecise(const Evidence& evidence, double share_on_device, double share_on
   };
   std::vector<double> launches;
   for (const TimedKernels& call : evidence.untraced.launches) {
+    if (call.empty()) continue;  // The host was held up, or the records show that calls differ.
     launches.push_back(0);
     for (const auto& [name, kernel] : call) launches.back() += kernel.time.count();
   }

@@ -206,5 +206,13 @@ TEST_F(Clocks, DoNotShareAKernelsBiasOutAmongRanges) {
     EXPECT_THAT(Read(m, range), Holds(100us, 0.25)) << range;
 }
 
+TEST_F(Clocks, AreNeitherSlowerNorLessSureForLaunchesThatGoUntimed) {
+  Take(Kernel(20us));  // Calibrates.
+  gpu.untimed_period = 5;
+  const Nanoseconds start = gpu.elapsed();
+  EXPECT_THAT(Read(Take(Kernel(50us, {0.1}))), Holds(50us, 0.005));
+  EXPECT_LT(gpu.elapsed() - start, 10ms);
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -220,6 +220,7 @@ void FakeGpu::StartTimingLaunches(const std::set<std::string_view>& kernels) {
 
 TimedKernels FakeGpu::TimedLaunches() {
   TimedKernels lines;
+  if (untimed_period > 0 && timed_calls % untimed_period == 0) return lines;
   for (Work launch : launched_) {
     const auto ended = std::chrono::round<Nanoseconds>(launch.time) + kEventOverhead;
     launch.time = ended - (ended - event_phase) % event_step;

@@ -86,6 +86,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   double slew = 0;  ///< By what share the clock of the records runs fast.
   Nanoseconds traced_launch_cost{};
   Nanoseconds reported_launch_cost = kLaunchCost;
+  int untimed_period = 0;  ///< In every Nth call with timed launches, the events come too late.
   Nanoseconds event_step = 1ns;  ///< The events around a launch read a multiple of this,
   Nanoseconds event_phase{};     ///< plus this.
   Nanoseconds wake_up{};         ///< Of the host, after each wait.
