@@ -97,6 +97,7 @@ endfunction()
 # Each process sees one row, so a further test holds each limits file against all of its users.
 function(_kernelgate_check_rules rows)
   foreach(file IN LISTS arg_LIMITS)
+    set(ENV{KERNELGATE_CTEST_CHECKS_RULES} 1)
     cmake_path(NORMAL_PATH file)
     string(SHA1 file_key "${file}")
     string(SHA1 name_key "${name}")

@@ -40,11 +40,11 @@ add_library(kernelgate SHARED
   counters/kernel_ranges.cpp
   result/hardware_counters.cpp result/limit.cpp result/messages.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
-  gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/counts.cpp gate/finding.cpp
-  gate/judge.cpp gate/levels.cpp gate/moved_findings.cpp gate/moved_work.cpp
-  gate/pace.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
+  gate/allowance.cpp gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/judge.cpp
+  gate/metric_changes.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
+  gate/work_changes.cpp gate/work_pairs.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
-  formats/entries.cpp formats/ranking.cpp formats/variants.cpp
+  formats/by_cause.cpp formats/entries.cpp formats/ranking.cpp formats/variants.cpp
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp
   formats/nvbench_file.cpp formats/observation_json.cpp formats/result_file.cpp
   formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
@@ -104,7 +104,7 @@ add_library(kernelgate_commands STATIC
   command/ctest_batch.cpp command/report_shares.cpp command/stored_verdict.cpp
   command/gated_run.cpp command/launcher.cpp command/old_side.cpp command/program.cpp
   command/program_kinds.cpp command/run.cpp command/trial.cpp
-  command/stored_results.cpp command/supervisor.cpp command/suspects.cpp command/whole_program.cpp
+  command/stored_results.cpp command/supervisor.cpp command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
   formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)
 set(html "${CMAKE_CURRENT_SOURCE_DIR}/formats/html")

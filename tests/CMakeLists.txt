@@ -89,7 +89,7 @@ add_executable(host_tests
   docs/manual_test.cpp
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/promise_test.cpp gate/shift_test.cpp
-  gate/waiting_test.cpp
+  gate/recorded_noise_test.cpp gate/waiting_test.cpp
   gpu/counter_names_test.cpp gpu/decoder_test.cpp gpu/host_calls_test.cpp
   gpu/loaded_code_test.cpp gpu/set_ups_test.cpp gpu/untraced_graphs_test.cpp
   measure/workloads_test.cpp trace/long_symbols_test.cpp

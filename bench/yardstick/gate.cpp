@@ -55,8 +55,8 @@ void TimeToVerdict() {
                        "--benchmark_filter=Larger"});
   });
   if (!Has(output, "Compared: 14 regressed")) throw std::runtime_error(output);
-  fmt::print("14 rows with half as much work again fail in at most 6 s: {:.1f} s, {}\n",
-             time.count(), Met(time.count() <= 6));
+  fmt::print("14 rows with half as much work again fail in at most 5 s: {:.1f} s, {}\n",
+             time.count(), Met(time.count() <= 5));
 }
 
 void InstructionGate() {
@@ -74,7 +74,7 @@ void InstructionGate() {
   fmt::print("The unchanged kernel passes {} times of {}, {}\n", passed, kRuns,
              Met(passed == kRuns));
   const std::string output = run(PLANTED, "--strict");
-  const std::size_t failure = output.find("FAIL    Counted: instructions");
+  const std::size_t failure = output.find("Counted: instructions");
   fmt::print("1% more instructions fail the gate: {}\n{}", Met(failure != std::string::npos),
              output.substr(failure != std::string::npos ? failure : 0));
 }

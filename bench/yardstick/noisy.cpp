@@ -49,7 +49,6 @@ void MeasureRow(benchmark::State& state, const std::function<void()>& body,
     body();
   };
   kernelgate::Measure(state, stalled, options);
-  state.counters["stall_pct"] = 100.0 * stall / call;
 }
 
 void ThreeSizes(kernelgate::Registration* benchmark) {

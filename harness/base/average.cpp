@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "base/statistics.hpp"
 
@@ -11,18 +11,9 @@ namespace {
 
 double CountIn(const std::vector<double>& values) { return static_cast<double>(values.size()); }
 
-// Summed as offsets, so that the mean of equal values is exact.
-double Mean(const std::vector<double>& values) {
-  const auto add = [&](double sum, double value) { return sum + (value - values.front()); };
-  return values.front() + std::accumulate(values.begin(), values.end(), 0.0, add) / CountIn(values);
-}
-
 double ErrorOfMean(const std::vector<double>& values) {
   if (values.size() < 2) return 0;
-  const double mean = Mean(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / (CountIn(values) - 1) / CountIn(values));
+  return std::sqrt(SumOfSquares(values) / (CountIn(values) - 1) / CountIn(values));
 }
 
 // For 99%, to within 6% from five values up. It needs two.
@@ -41,10 +32,7 @@ std::vector<double> BatchMeans(const std::vector<double>& values) {
 std::vector<double> WithoutOutlier(std::vector<double> times, Outlier outlier) {
   constexpr std::size_t kFewest = 8;
   if (times.size() < kFewest || outlier == Outlier::kCounted) return times;
-  double& longest = *std::max_element(times.begin(), times.end());
-  longest = 0;
-  longest = *std::max_element(times.begin(), times.end());
-  return times;
+  return WithLargestWinsorised(std::move(times));
 }
 
 // A refresh of the GPU's memory delays a fifth of short calls by up to 1.3 us, which would move

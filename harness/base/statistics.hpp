@@ -10,6 +10,19 @@ namespace kernelgate::internal {
 /// Interpolates between neighbours; `fraction` runs from 0 to 1.
 double Quantile(std::vector<double> values, double fraction);
 
+/// That of equal values is exact.
+double Mean(const std::vector<double>& values);
+
+/// Of the deviations from the mean.
+double SumOfSquares(const std::vector<double>& values);
+
+/// The largest value is lowered to the next. There are at least two.
+std::vector<double> WithLargestWinsorised(std::vector<double> values);
+
+/// The value that Student's t exceeds with the chance `tail`. There is at least one degree of
+/// freedom.
+double StudentsQuantile(double tail, std::size_t degrees);
+
 double InterquartileRange(const std::vector<double>& values);
 
 /// It ignores outliers as a median does, but does not jump between

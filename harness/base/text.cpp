@@ -84,4 +84,14 @@ std::uint64_t StableHash(std::string_view text) {
   return fold(fold(hash) * kFactor);
 }
 
+std::string ListOfFew(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNames = 3;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(names.size(), kMostNames); ++i)
+    list += (i == 0 ? "" : i + 1 == names.size() ? " and " : ", ") + names[i];
+  return names.size() > kMostNames
+             ? list + " and " + std::to_string(names.size() - kMostNames) + " more"
+             : list;
+}
+
 }  // namespace kernelgate::internal

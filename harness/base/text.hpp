@@ -39,4 +39,7 @@ Enum ValueIn(const std::array<const char*, Size>& names, const std::string& name
   return static_cast<Enum>(found - names.begin());
 }
 
+/// "a", "a and b", or "a, b, c and 2 more".
+std::string ListOfFew(const std::vector<std::string>& names);
+
 }  // namespace kernelgate::internal

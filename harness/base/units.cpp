@@ -160,6 +160,14 @@ std::string PercentFrom(double from, double to) {
   return fmt::format(" ({}{})", change > 0 ? "+" : "", Format({change, Unit::kPercent}, 2));
 }
 
+std::string DescribeMove(Quantity now, double before) {
+  const int digits = DigitsToTellApart(now, before);
+  return fmt::format("{}, was {}{}", Format(now, digits), Format({before, now.unit}, digits),
+                     PercentFrom(before, now.value));
+}
+
+std::string InPercent(double share) { return Format({100 * share, Unit::kPercent}, 2); }
+
 std::string CountOf(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

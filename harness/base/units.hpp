@@ -51,6 +51,12 @@ int DigitsToTellApart(Quantity quantity, double other);
 /// " (+27%)", or an empty string where `from` is not positive.
 std::string PercentFrom(double from, double to);
 
+/// "5.1 us, was 4 us (+27%)".
+std::string DescribeMove(Quantity now, double before);
+
+/// "27%" for 0.27.
+std::string InPercent(double share);
+
 /// "1 kernel" or "2 kernels".
 std::string CountOf(std::uint64_t count, std::string_view noun);
 

@@ -46,13 +46,13 @@ std::optional<bool> ReadsOurInput(pid_t pid) {
 
 }  // namespace
 
-std::vector<pid_t> Descendants() {
+std::vector<pid_t> Descendants(const std::set<pid_t>& except) {
   std::multimap<pid_t, pid_t> children;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
     const pid_t pid = std::atoi(entry.path().filename().c_str());
     const Status status = pid > 0 ? StatusOf(pid) : Status();
-    if (status.state != 'Z') children.emplace(status.parent, pid);
+    if (status.state != 'Z' && except.count(pid) == 0) children.emplace(status.parent, pid);
   }
   std::vector<pid_t> family = {getpid()};
   for (std::size_t i = 0; i < family.size(); ++i) {
@@ -62,13 +62,13 @@ std::vector<pid_t> Descendants() {
   return {family.begin() + 1, family.end()};
 }
 
-std::string DescribeStall() {
+std::string DescribeStall(const std::vector<pid_t>& processes) {
   pollfd input{STDIN_FILENO, POLLIN, 0};
   const bool input_would_block = poll(&input, 1, 0) == 0;
   bool reads = false;
   bool may_read = false;
   bool runs = false;
-  for (const pid_t pid : Descendants()) {
+  for (const pid_t pid : processes) {
     const std::optional<bool> known = ReadsOurInput(pid);
     reads = reads || known.value_or(false);
     may_read = may_read || (!known && input_would_block);

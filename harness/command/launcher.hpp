@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,14 +10,39 @@
 namespace kernelgate::internal {
 
 /// All that one start of a program gave.
-struct Aftermath {
+struct Outcome {
   Ending ending;
   std::vector<Journal> journals;  ///< Of its processes that are linked to the harness.
   std::vector<Profile> profiles;  ///< Of the others that used CUDA.
+  bool awaited_turn = false;
+  std::string hidden_output = {};  ///< Its end, where the orders were to be quiet and it failed.
 };
 
-/// Runs a program with a mailbox of its own, and the tracer injected. Throws Error.
-Aftermath LaunchTraced(Launch launch, const Orders& orders);
+/// A program that has been started with a mailbox of its own, and the tracer injected. It is held
+/// in AwaitTurn until Finish.
+class TracedLaunch {
+ public:
+  /// Throws Error.
+  TracedLaunch(Launch launch, Orders orders);
+  TracedLaunch(const TracedLaunch&) = delete;
+  TracedLaunch& operator=(const TracedLaunch&) = delete;
+  ~TracedLaunch();
+
+  const Orders& orders() const { return orders_; }
+  /// Lets it run to its end. Throws Error.
+  Outcome Finish();
+
+  /// Returns whether all have come to await their turn. They may not, as where one holds a port or
+  /// a lock that the others need.
+  static bool AwaitAll(const std::vector<const TracedLaunch*>& launches,
+                       std::optional<Seconds> timeout);
+
+ private:
+  struct Parts;
+
+  Orders orders_;
+  std::unique_ptr<Parts> parts_;
+};
 
 /// The clash with a tool that has itself loaded into every CUDA program, if there is one.
 std::optional<std::string> InjectedTool();

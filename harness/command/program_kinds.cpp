@@ -63,18 +63,18 @@ std::string HashOfCommand(const std::vector<std::string>& command, const std::st
   return fmt::format("{:016x}", StableHash(words));
 }
 
+namespace {
+
 // The names of symbols and libraries come early in a file, and the texts of a static copy soon
 // after.
-bool UsesGoogleBenchmark(const std::filesystem::path& program) {
-  constexpr std::array<std::string_view, 3> kSigns = {"libbenchmark.so", "libbenchmark_main.so",
-                                                      "[--benchmark_list_tests"};
+bool HoldsAnyOf(const std::filesystem::path& program, std::initializer_list<std::string_view> signs,
+                int most_chunks) {
   constexpr std::streamsize kOverlap = 32;
-  constexpr int kMostChunks = 64;
   std::ifstream file(program, std::ios::binary);
   std::string chunk(1 << 20, '\0');
-  for (int i = 0; i < kMostChunks && file; ++i) {
+  for (int i = 0; i < most_chunks && file; ++i) {
     file.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
-    for (const std::string_view sign : kSigns) {
+    for (const std::string_view sign : signs) {
       if (memmem(chunk.data(), static_cast<std::size_t>(file.gcount()), sign.data(), sign.size()) !=
           nullptr)
         return true;
@@ -82,6 +82,17 @@ bool UsesGoogleBenchmark(const std::filesystem::path& program) {
     file.seekg(-kOverlap, std::ios::cur);
   }
   return false;
+}
+
+}  // namespace
+
+bool UsesGoogleBenchmark(const std::filesystem::path& program) {
+  return HoldsAnyOf(program, {"libbenchmark.so", "libbenchmark_main.so", "[--benchmark_list_tests"},
+                    64);
+}
+
+bool IsLinkedToThisRelease(const std::filesystem::path& program) {
+  return HoldsAnyOf(program, {std::string_view("libkernelgate.so." KERNELGATE_VERSION)}, 4);
 }
 
 }  // namespace kernelgate::internal

@@ -18,5 +18,6 @@ std::string HashOfCommand(const std::vector<std::string>& command, const std::st
                           const std::filesystem::path& baseline);
 
 bool UsesGoogleBenchmark(const std::filesystem::path& program);
+bool IsLinkedToThisRelease(const std::filesystem::path& program);
 
 }  // namespace kernelgate::internal

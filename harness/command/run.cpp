@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iostream>
+#include <thread>
 #include <utility>
 
 #include "base/text.hpp"
@@ -17,7 +19,7 @@ namespace kernelgate::internal {
 namespace {
 
 // Adds what the linked processes of one start told to `run`. Returns whether cases remain.
-bool AddJournals(const Aftermath& start, Report& run) {
+bool AddJournals(const Outcome& start, Report& run) {
   bool cases_remain = false;
   bool ending_is_explained = start.journals.empty();
   for (const Journal& journal : start.journals) {
@@ -49,6 +51,13 @@ ProgramRuns::ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings)
       script_(ScriptOf(request_.command)),
       whole_(file_, gpu, settings) {
   linked_.executable = request_.command[0];
+  // A script may build or write files before it starts CUDA, and a whole program's time holds its
+  // start. Collecting tests side by side is what pytest-xdist does too.
+  if (!request_.ranges.empty()) {
+    can_start_early_ = false;
+  } else if (Executable() == "pytest" || IsLinkedToThisRelease(file_)) {
+    can_start_early_ = true;
+  }
 }
 
 Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only) const {
@@ -59,7 +68,7 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   if (settings_.explain)
     orders.flags.push_back(fmt::format("--gpu_explain={}", *settings_.explain));
   orders.ranges = request_.ranges;
-  orders.quiet = runs_ > 0 || request_.is_reference;
+  orders.quiet = runs_ > 0 || !early_.empty() || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;
   // An empty executable stands for any.
   for (const std::string& name : request_.leave_out) orders.leave_out.emplace("", name);
@@ -69,12 +78,55 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   return orders;
 }
 
-Aftermath ProgramRuns::Start(const Orders& orders) const {
-  return LaunchTraced(
-      {file_, request_.command, request_.variables, request_.timeout, request_.folder}, orders);
+std::unique_ptr<TracedLaunch> ProgramRuns::Start(Orders orders) const {
+  return std::make_unique<TracedLaunch>(
+      Launch{file_, request_.command, request_.variables, request_.timeout, request_.folder},
+      std::move(orders));
 }
 
-void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {
+// Hidden output is shown once for each way of failing.
+Outcome ProgramRuns::Finish(TracedLaunch& launch) {
+  Outcome outcome = launch.Finish();
+  const bool is_news = endings_shown_.emplace(outcome.ending.kind, outcome.ending.code).second;
+  if (is_news && !outcome.hidden_output.empty() && !WasInterrupted()) {
+    std::cerr << fmt::format("This run of the {} program failed, and printed:\n{}\n",
+                             request_.is_reference ? "old" : "new", outcome.hidden_output);
+  }
+  return outcome;
+}
+
+bool ProgramRuns::RunInTurns(const std::vector<ProgramRuns*>& order, const Rerun& rerun,
+                             const std::function<void(std::size_t)>& announce) {
+  // Each holds the host's memory while it waits, but none of the GPU's.
+  const std::size_t most_at_once = std::clamp(std::thread::hardware_concurrency(), 2U, 10U);
+  const auto drop_early_starts = [&] {
+    for (ProgramRuns* program : order) program->early_.clear();
+  };
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const bool none_waits = std::all_of(order.begin(), order.end(),
+                                        [](const ProgramRuns* one) { return one->early_.empty(); });
+    const std::size_t last = std::min(place + most_at_once, order.size());
+    std::vector<const TracedLaunch*> started;
+    for (std::size_t next = place; none_waits && last > place + 1 && next < last; ++next) {
+      ProgramRuns& program = *order[next];
+      if (!program.can_start_early_.value_or(false)) break;
+      started.push_back(
+          program.early_.emplace_back(program.Start(program.MakeOrders(rerun.cases))).get());
+    }
+    if (!TracedLaunch::AwaitAll(started, order[place]->request_.timeout)) {
+      drop_early_starts();
+      for (ProgramRuns* program : order) program->can_start_early_ = false;
+    }
+    announce(place);
+    if (!order[place]->RunOnce(rerun)) {
+      drop_early_starts();
+      return false;
+    }
+  }
+  return true;
+}
+
+void ProgramRuns::AddUnlinkedProcesses(const Outcome& first) {
   if (first.journals.empty()) return whole_.AddRun(first.ending, first.profiles);
   // A script may run linked and unlinked programs. The unlinked ones get a row of their own, while
   // the script's exit code is judged with the linked ones.
@@ -90,10 +142,25 @@ void ProgramRuns::AddUnlinkedProcesses(const Aftermath& first) {
 }
 
 bool ProgramRuns::RunOnce(const Rerun& rerun) {
-  Orders orders = MakeOrders(rerun.cases);
+  const bool is_early = !early_.empty();
+  std::unique_ptr<TracedLaunch> launch =
+      is_early ? std::move(early_.front()) : Start(MakeOrders(rerun.cases));
+  if (is_early) early_.pop_front();
+  Orders orders = launch->orders();
+  Outcome start = Finish(*launch);
+  const bool is_linked_itself =
+      !start.journals.empty() && start.profiles.empty() &&
+      std::all_of(start.journals.begin(), start.journals.end(),
+                  [&](const Journal& journal) { return journal.executable == Executable(); });
+  if (!can_start_early_) can_start_early_ = is_linked_itself && start.awaited_turn;
+  if (is_early && start.journals.empty() && !WasInterrupted()) {
+    // It is judged as a whole program after all, whose time must not hold the wait.
+    can_start_early_ = false;
+    early_.clear();
+    start = Finish(*Start(orders));
+  }
   const bool is_whole = orders.leave_out == MakeOrders(std::nullopt).leave_out;
   ++runs_;
-  Aftermath start = Start(orders);
   AddUnlinkedProcesses(start);
   has_linked_ = has_linked_ || !start.journals.empty();
   if (runs_ == 1) lacks_attach_ = start.journals.empty() && UsesGoogleBenchmark(file_);
@@ -105,12 +172,12 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
   }
   while (AddJournals(start, run)) {
     for (const Judged& one : run.judged) orders.leave_out.emplace(one->executable, one->name);
-    start = Start(orders);
+    start = Finish(*Start(orders));
     if (start.journals.empty())
       run.AddError(Invalid("It did not start again. " + start.ending.Describe()));
   }
   const auto is_dropped = [&](const Judged& one) {
-    return !is_whole && rerun.keeps == Rerun::Keeps::kRepeatedRows && IsTracedPart(one->origin()) &&
+    return !is_whole && rerun.drops_traced_parts && IsTracedPart(one->origin()) &&
            one.verdict() == Verdict::kPass;
   };
   run.judged.erase(std::remove_if(run.judged.begin(), run.judged.end(), is_dropped),
@@ -118,7 +185,10 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
   // However many processes it took, it is one run to the statistics.
   for (Judged& one : run.judged) one.process = 0;
   const bool broke_off = run.gpu_skipped || start.ending.kind == Ending::Kind::kInterrupted;
-  if (is_whole && !broke_off) whole_runs_.push_back(run);
+  if (is_whole && !broke_off) {
+    whole_runs_.Merge(run);
+    ++whole_run_count_;
+  }
   linked_.Merge(std::move(run));
   return !whole_.failed() && !broke_off;
 }
@@ -127,7 +197,7 @@ void ProgramRuns::Explain(const std::set<std::string>& cases) {
   Orders orders = MakeOrders(cases);
   orders.flags.emplace_back("--gpu_explain");
   Report run;
-  AddJournals(Start(orders), run);
+  AddJournals(Finish(*Start(orders)), run);
   const std::vector<Row> rows = GroupIntoRows(linked_.judged);
   for (const Row& explained : GroupIntoRows(run.judged)) {
     const auto row = std::find_if(rows.begin(), rows.end(), [&](const Row& one) {
@@ -233,16 +303,7 @@ void ProgramRuns::AddUnlinkedRows(Report& report) const {
 Report ProgramRuns::Gather() const {
   Report report = linked_;
   AddUnlinkedRows(report);
-  if (whole_runs() > 1)
-    DoubtRowsOfOnlySomeRuns(GatherWholeRuns(whole_runs()).judged, whole_runs(), report);
-  return report;
-}
-
-Report ProgramRuns::GatherWholeRuns(std::size_t latest) const {
-  Report report;
-  for (std::size_t run = whole_runs_.size() - std::min(latest, whole_runs_.size());
-       run < whole_runs_.size(); ++run)
-    report.Merge(whole_runs_[run]);
+  DoubtRowsOfOnlySomeRuns(whole_runs_.judged, whole_run_count_, report);
   return report;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "command/launcher.hpp"
+#include "command/trial.hpp"
 #include "command/whole_program.hpp"
 #include "session/settings.hpp"
 
@@ -29,28 +31,19 @@ struct RunRequest {
   std::map<std::string, std::string> variables = {};
 };
 
-/// What a further run is for.
-struct Rerun {
-  /// kRepeatedRows drops the passing rows that are traced once, since a test pays for more set-up
-  /// without its suite. A run that lacks no case keeps every row.
-  enum class Keeps : bool { kAllRows, kRepeatedRows };
-
-  static Rerun OfAll() { return {std::nullopt}; }
-  bool IsEmpty() const { return cases && cases->empty(); }
-
-  std::optional<std::set<std::string>> cases;  ///< The other cases of earlier runs are left out.
-  Keeps keeps = Keeps::kAllRows;
-};
-
 /// Runs one program, any number of times, and gathers its rows.
 class ProgramRuns {
  public:
   /// Throws Error where the program cannot be found.
   ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings);
 
-  /// Runs it through once, in as many processes as that takes. Returns whether a further run could
-  /// be of use. Throws Error.
-  [[nodiscard]] bool RunOnce(const Rerun& rerun = Rerun::OfAll());
+  /// Runs the programs through, one after another, each in as many processes as that takes. Their
+  /// starts overlap where that is safe. `announce` gets the place of each before its turn. Returns
+  /// whether all ran, and a further run could be of use. Throws Error.
+  static bool RunInTurns(const std::vector<ProgramRuns*>& order, const Rerun& rerun,
+                         const std::function<void(std::size_t)>& announce);
+
+  int runs() const { return runs_; }
 
   /// Runs these cases once more to explain them, and adds that to their rows. Nothing else of that
   /// run is kept, so it changes no verdict.
@@ -63,18 +56,19 @@ class ProgramRuns {
   /// The judged rows of all runs so far.
   Report Gather() const;
 
-  /// The linked processes' rows in the latest runs that lacked no case.
-  Report GatherWholeRuns(std::size_t latest) const;
-  std::size_t whole_runs() const { return whole_runs_.size(); }
+  /// The linked processes' rows in the runs that lacked no case.
+  const Report& whole_runs() const { return whole_runs_; }
 
  private:
   Orders MakeOrders(const std::optional<std::set<std::string>>& only) const;
-  Aftermath Start(const Orders& orders) const;
+  std::unique_ptr<TracedLaunch> Start(Orders orders) const;
+  Outcome Finish(TracedLaunch& launch);
+  bool RunOnce(const Rerun& rerun);
   void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
   void AddRanges(Report& report) const;
   void RefuseRulesForInterpreter(Report& report) const;
   void AddUnlinkedRows(Report& report) const;
-  void AddUnlinkedProcesses(const Aftermath& first);
+  void AddUnlinkedProcesses(const Outcome& first);
 
   RunRequest request_;
   const Settings& settings_;
@@ -84,8 +78,12 @@ class ProgramRuns {
   std::vector<Ending> idle_runs_;  // Those in which only linked processes have done work so far.
   bool lacks_attach_ = false;
   bool has_linked_ = false;
-  Report linked_;                   // The rows of the processes that are linked to the harness.
-  std::vector<Report> whole_runs_;  // The same, of each run that lacked no case.
+  Report linked_;      // The rows of the processes that are linked to the harness.
+  Report whole_runs_;  // The same, of each run that lacked no case.
+  std::size_t whole_run_count_ = 0;
+  std::deque<std::unique_ptr<TracedLaunch>> early_;  // Started before their turns.
+  std::optional<bool> can_start_early_;              // Unknown until it has run once.
+  std::set<std::pair<Ending::Kind, int>> endings_shown_;
   int runs_ = 0;
 };
 

@@ -12,7 +12,7 @@
 #include "formats/entries.hpp"
 #include "formats/result_reader.hpp"
 #include "gate/comparison.hpp"
-#include "gate/levels.hpp"
+#include "gate/sides.hpp"
 #include "gate/unused_rules.hpp"
 #include "measure/neighbours.hpp"
 
@@ -51,18 +51,21 @@ void ApplyTolerance(const Policy& policy, const Row& row, Change& change, Report
   if (change.old_runs.empty() || change.new_runs.empty()) return;
   const Terms terms = policy.TermsFor(row);
   const std::string time = TimeName(row.Typical());
-  const Shift shift = FindShift(change.old_runs, change.new_runs, terms.tolerance);
+  const Shift shift =
+      FindShift({MetricRuns::Kind::kLevel, terms.tolerance, change.old_runs, change.new_runs},
+                Design::kAllStored);
   const std::string move = time + " " + DescribeMove({shift.to, Unit::kSeconds}, shift.from);
-  if (policy.tolerance && change.kind < Change::Kind::kUnsure && shift.kind == Shift::Kind::kUp &&
-      !terms.Ignores(time) && !terms.Ignores("real_time")) {
+  if (policy.tolerance && change.kind < Change::Kind::kUnsure &&
+      shift.kind == Change::Kind::kRegressed && !terms.Ignores(time) &&
+      !terms.Ignores("real_time")) {
     report.AddError(
         Invalid(fmt::format("{} passed with {}, and check cannot narrow a tolerance. Pass the "
                             "limits file of that run, or give this tolerance to run or compare.",
                             change.name, move)));
   }
-  if (!CanBeWaived(change) || shift.to - shift.from > terms.tolerance.Of(shift.from)) return;
-  // A file has findings only as text. Any other than this very move keeps its verdict.
-  change.accepted = change.findings.size() == 1 && StartsWith(change.findings.front(), move);
+  if (!CanBeWaived(change) || shift.rise() > shift.allowed) return;
+  const std::string moved = change.headline ? change.headline->metric : "";
+  change.accepted = change.findings.size() == 1 && moved == time;
   if (!change.accepted)
     report.Warn(change.name +
                 " changed in more than its Time column, which is all that check's --tolerance "
@@ -71,10 +74,12 @@ void ApplyTolerance(const Policy& policy, const Row& row, Change& change, Report
 
 }  // namespace
 
-Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate) {
+Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate,
+                    const Policy& policy) {
   Report report = ReadResults(paths);
   if (gate.empty()) return report;
   Catalogue catalogue{Catalogue::Of::kResults, report.gpu_skipped};
+  catalogue.is_partial = policy.missing == Policy::Missing::kNone;
   const std::set<std::string> of_benchmarks = ExecutablesOfBenchmarks(report);
   for (const auto& [executable, name] : report.left_out) {
     catalogue.not_run.push_back(name);
@@ -94,7 +99,9 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
       catalogue.possible_parents.push_back(one->name);
   }
   // Each process knew only its own rows. Here all are at hand.
-  if (!gate.rules.all().empty()) report.Forget(Notice::Topic::kUnusedRule);
+  for (const Notice::Topic topic : {Notice::Topic::kUnusedRule, Notice::Topic::kUnmatchedRule}) {
+    if (!gate.rules.all().empty()) report.Forget(topic);
+  }
   ReportUnusedRules(gate, catalogue, report);
   return report;
 }
@@ -126,7 +133,7 @@ void WaiveRecordedChanges(const Policy& policy, Report& report) {
 Report CompareResults(const std::filesystem::path& old_path, const std::filesystem::path& new_path,
                       const Gate& gate, const Policy& policy) {
   std::future<Report> old = std::async([&] { return ReadResults({old_path}); });
-  Report report = CheckResults({new_path}, gate);
+  Report report = CheckResults({new_path}, gate, policy);
   report.changes.clear();  // Those of an earlier comparison.
   CompareWithBaseline(old.get(), policy, {Scope::Of::kAllExecutables}, report);
   WarnOfSingleRuns(report);
@@ -149,7 +156,9 @@ std::vector<std::string> FindUnmatchedRules(const std::filesystem::path& names, 
     catalogue.gpus = GpuModels(gpu);
   Report report;
   ReportUnusedRules(gate, catalogue, report);
-  return report.Texts(Notice::Level::kDoubt);
+  std::vector<std::string> texts = report.Texts(Notice::Level::kError);
+  for (const std::string& text : report.Texts(Notice::Level::kDoubt)) texts.push_back(text);
+  return texts;
 }
 
 }  // namespace kernelgate::internal

@@ -12,7 +12,8 @@ namespace kernelgate::internal {
 // Each throws Error where a file cannot be read.
 
 /// Judges stored results by the gate, on top of the verdicts that they have.
-Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate);
+Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate& gate,
+                    const Policy& policy);
 
 /// Applies the policy's waivers and tolerance to the comparisons that stored results record. These
 /// keep only the old side's Time column, so a tolerance can waive a rise in that and no more.

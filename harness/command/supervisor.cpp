@@ -25,6 +25,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 volatile std::sig_atomic_t interrupted = 0;
+// Every program that is supervised, with its status once it has exited.
+std::map<pid_t, std::optional<int>> programs;
 
 std::vector<char*> Pointers(std::vector<std::string>& words) {
   std::vector<char*> pointers(words.size() + 1);
@@ -48,6 +50,14 @@ pid_t Spawn(const Launch& launch) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (!launch.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, launch.folder.c_str());
+  if (!launch.log.empty()) {
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, launch.log.c_str(),
+                                     O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  }
+  // The program stays in our process group, or it could not read the terminal. Its orphans become
+  // our children, so that all can be found.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   const int error = posix_spawn(&pid, launch.file.c_str(), &actions, nullptr,
                                 Pointers(arguments).data(), Pointers(environment).data());
   posix_spawn_file_actions_destroy(&actions);
@@ -55,45 +65,14 @@ pid_t Spawn(const Launch& launch) {
   return pid;
 }
 
-// A signal, such as that of a child's end, cuts it short.
-void Doze() { poll(nullptr, 0, 10); }
-
 // Returns whether any child is left.
-bool Reap(pid_t program, std::optional<int>& status) {
-  int reaped_status = 0;
+bool Reap() {
+  int status = 0;
   pid_t reaped = 0;
-  while ((reaped = waitpid(-1, &reaped_status, WNOHANG)) > 0) {
-    if (reaped == program) status = reaped_status;
+  while ((reaped = waitpid(-1, &status, WNOHANG)) > 0) {
+    if (programs.count(reaped) > 0) programs[reaped] = status;
   }
   return reaped == 0;
-}
-
-void EndAll(pid_t program) {
-  std::optional<int> status;
-  for (const pid_t pid : Descendants()) kill(pid, SIGTERM);
-  const Clock::time_point asked = Clock::now();
-  while (Reap(program, status) && Clock::now() - asked < 10s) {
-    if (Clock::now() - asked > 1s) {
-      for (const pid_t pid : Descendants()) kill(pid, SIGKILL);
-    }
-    Doze();
-  }
-}
-
-bool IsStillTracing(const Mailbox& mailbox) {
-  const std::vector<pid_t> alive = Descendants();
-  const std::vector<Profile> profiles = mailbox.ReadProfiles();
-  return std::any_of(profiles.begin(), profiles.end(), [&](const Profile& profile) {
-    return !profile.complete && std::count(alive.begin(), alive.end(), profile.pid) > 0;
-  });
-}
-
-// Some helpers end just after their program, as those of Python's worker pools do.
-std::size_t CountLasting() {
-  const Clock::time_point asked = Clock::now();
-  std::optional<int> ignored;
-  while (Reap(0, ignored) && Clock::now() - asked < 200ms) Doze();
-  return Descendants().size();
 }
 
 }  // namespace
@@ -129,39 +108,89 @@ void CatchInterrupts() {
 
 bool WasInterrupted() { return interrupted != 0; }
 
-Ending Supervise(const Launch& launch, const Mailbox& mailbox) {
-  // The program stays in our process group, or it could not read the terminal. Its orphans become
-  // our children, so that all can be found.
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const Clock::time_point start = Clock::now();
-  const pid_t program = Spawn(launch);
-  Clock::time_point last_progress = start;
+void Doze() { poll(nullptr, 0, 10); }
+
+SupervisedProgram::SupervisedProgram(const Launch& launch, const Mailbox& mailbox)
+    : mailbox_(mailbox), timeout_(launch.timeout), pid_(Spawn(launch)) {
+  programs[pid_].reset();
+}
+
+SupervisedProgram::~SupervisedProgram() {
+  if (!is_over_) EndAll();
+  programs.erase(pid_);
+}
+
+bool SupervisedProgram::HasExited() const {
+  Reap();
+  return programs.at(pid_).has_value();
+}
+
+// All our descendants, but for the programs that await their turns.
+std::vector<pid_t> SupervisedProgram::Family() const {
+  std::set<pid_t> others;
+  for (const auto& [pid, status] : programs) {
+    if (pid != pid_) others.insert(pid);
+  }
+  return Reap() ? Descendants(others) : std::vector<pid_t>();
+}
+
+bool SupervisedProgram::IsStillTracing() const {
+  const std::vector<pid_t> alive = Family();
+  const std::vector<Profile> profiles =
+      alive.empty() ? std::vector<Profile>() : mailbox_.ReadProfiles();
+  return std::any_of(profiles.begin(), profiles.end(), [&](const Profile& profile) {
+    return !profile.complete && std::count(alive.begin(), alive.end(), profile.pid) > 0;
+  });
+}
+
+// Some helpers end just after their program, as those of Python's worker pools do.
+std::size_t SupervisedProgram::CountLasting() const {
+  for (const Clock::time_point asked = Clock::now();; Doze()) {
+    const std::size_t left = Family().size();
+    if (left == 0 || Clock::now() - asked > 200ms) return left;
+  }
+}
+
+void SupervisedProgram::EndAll() const {
+  for (const pid_t pid : Family()) kill(pid, SIGTERM);
+  const Clock::time_point asked = Clock::now();
+  for (std::vector<pid_t> left; !(left = Family()).empty() && Clock::now() - asked < 10s; Doze()) {
+    for (const pid_t pid : left) {
+      if (Clock::now() - asked > 1s) kill(pid, SIGKILL);
+    }
+  }
+  Reap();
+}
+
+Ending SupervisedProgram::Await() {
+  Clock::time_point last_progress = Clock::now();
   std::uintmax_t journal_bytes = 0;
-  std::optional<int> status;
   Ending ending;
-  while (true) {
-    const bool any_left = Reap(program, status);
-    ending.wall = Clock::now() - start;
-    if (const auto bytes = launch.timeout ? mailbox.JournalBytes() : 0; bytes != journal_bytes) {
+  for (;; Doze()) {
+    Reap();
+    const std::optional<int> status = programs.at(pid_);
+    ending.wall = Clock::now() - start_;
+    if (const auto bytes = timeout_ ? mailbox_.JournalBytes() : 0; bytes != journal_bytes) {
       journal_bytes = bytes;
       last_progress = Clock::now();
     }
-    if (interrupted == 0 && status && !(any_left && IsStillTracing(mailbox))) {
+    if (interrupted == 0 && status && !IsStillTracing()) {
       ending.kind = WIFEXITED(*status) ? Ending::Kind::kExited : Ending::Kind::kSignalled;
       ending.code = WIFEXITED(*status) ? WEXITSTATUS(*status) : WTERMSIG(*status);
-      ending.left_running = any_left ? CountLasting() : 0;
+      ending.left_running = CountLasting();
       // One of them may have started CUDA in the meantime.
-      if (ending.left_running == 0 || !IsStillTracing(mailbox)) return ending;
+      if (ending.left_running == 0 || !IsStillTracing()) break;
     }
-    if (interrupted != 0 || (launch.timeout && Clock::now() - last_progress > *launch.timeout)) {
+    if (interrupted != 0 || (timeout_ && Clock::now() - last_progress > *timeout_)) {
       ending.kind = interrupted != 0 ? Ending::Kind::kInterrupted : Ending::Kind::kTimedOut;
       if (ending.kind == Ending::Kind::kTimedOut)
-        ending.stall = status ? "Let it run to its end." : DescribeStall();
-      EndAll(program);
-      return ending;
+        ending.stall = status ? "Let it run to its end." : DescribeStall(Family());
+      EndAll();
+      break;
     }
-    Doze();
   }
+  is_over_ = true;
+  return ending;
 }
 
 std::string OutputOf(std::vector<std::string> command) {

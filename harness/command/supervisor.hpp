@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -33,15 +35,41 @@ struct Launch {
   std::map<std::string, std::string> variables;
   std::optional<Seconds> timeout;     ///< It starts anew whenever a row is finished.
   std::filesystem::path folder = {};  ///< To run in; by default, ours.
+  std::filesystem::path log = {};     ///< Takes its output; by default, that is ours.
 };
 
 /// From now on, Ctrl-C and the like end the program that runs, and not this process.
 void CatchInterrupts();
 bool WasInterrupted();
 
-/// Runs a program on our own input and output, and waits for it and for its traced children.
-/// Throws Error where it cannot be started.
-Ending Supervise(const Launch& launch, const Mailbox& mailbox);
+/// A program that has been started on our own input. It is ended unless Await has returned.
+class SupervisedProgram {
+ public:
+  /// Throws Error where it cannot be started. The mailbox must outlive it.
+  SupervisedProgram(const Launch& launch, const Mailbox& mailbox);
+  SupervisedProgram(const SupervisedProgram&) = delete;
+  SupervisedProgram& operator=(const SupervisedProgram&) = delete;
+  ~SupervisedProgram();
+
+  bool HasExited() const;
+  /// Waits for it and for its traced children. Its time counts from its start.
+  Ending Await();
+
+ private:
+  std::vector<pid_t> Family() const;
+  bool IsStillTracing() const;
+  std::size_t CountLasting() const;
+  void EndAll() const;
+
+  const Mailbox& mailbox_;
+  std::optional<Seconds> timeout_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  pid_t pid_;
+  bool is_over_ = false;
+};
+
+/// Sleeps for a moment. A signal, such as that of a child's end, cuts it short.
+void Doze();
 
 /// What a tool on PATH prints to either stream; nothing where it is missing.
 std::string OutputOf(std::vector<std::string> command);

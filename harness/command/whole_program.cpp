@@ -105,6 +105,8 @@ void WholeProgram::AddRanges(const std::vector<Profile>& profiles) {
     for (const auto& [name, more] : profile.ranges) {
       RangeSamples& range = run[name];
       range.was_left_open = range.was_left_open || more.was_left_open;
+      range.entries += more.entries;
+      range.first_gpu_time += more.first_gpu_time;
       const auto fullness = [](const CallLog& log) {
         return std::pair(log.waits.size() + log.allocations.size(), log.items);
       };
@@ -221,7 +223,11 @@ Measurement WholeProgram::ConcludeRange(const RangeSamples& range) const {
   evidence.log = range.log;
   if (range.was_left_open) evidence.Say(MessageKind::kRangeLeftOpen);
   if (has_process_without_range_) evidence.Say(MessageKind::kWorkOutsideRanges);
-  return Finished(internal::Conclude(evidence, settings_.idle));
+  Measurement measurement = Finished(internal::Conclude(evidence, settings_.idle));
+  ObservationData& seen = measurement.seen;
+  if (seen.gpu) seen.values["entry_count"] = static_cast<double>(range.entries);
+  if (seen.times) seen.values["first_entry_time"] = range.first_gpu_time.count();
+  return measurement;
 }
 
 Measurement WholeProgram::Finished(Measurement measurement) const {

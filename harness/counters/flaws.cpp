@@ -66,11 +66,14 @@ void CheckGrid(const Suspect& kernel, const Residency& fit, ByCost& flaws) {
   const double rounds = fit.blocks / at_once;
   double cost = std::min(1 - rounds / std::ceil(rounds), Slack(kernel));
   if (kernel.counts != nullptr) cost = std::min(cost, 1 - kernel.counts->warps / fit.occupancy);
+  const double rest = std::fmod(fit.blocks, at_once);
   flaws.emplace(
       cost,
       Flaw{Flaw::Kind::kRaggedWave,
-           fmt::format("{} blocks, {} at a time, leave {} for the last round", fit.blocks, at_once,
-                       std::fmod(fit.blocks, at_once)),
+           fit.waves > 1 ? fmt::format("{} blocks, {} at a time, leave {} for the last round",
+                                       fit.blocks, at_once, rest)
+                         : fmt::format("{} blocks give {} of {} SMs one more than the others",
+                                       fit.blocks, rest, sms),
            fmt::format("Launch a multiple of {} blocks, or many more and smaller ones.", at_once)});
 }
 
@@ -217,6 +220,9 @@ void CheckReloads(const Suspect& kernel, const KernelCounts& counts, Bound bound
   const double shared =
       kTurnBytes * (counts.shared_turns - counts.bank_conflicts - counts.shared_atomic_turns);
   if (std::max(global, shared) < 4 * distinct) return;
+  // Where spills load the caches more, they are why memory is the bound.
+  const double local = kSectorBytes * (counts.local_load_sectors + counts.local_store_sectors);
+  if (2 * local > std::max(global, shared)) return;
   flaws.emplace(
       kLeastCost,
       Flaw{Flaw::Kind::kReloads,

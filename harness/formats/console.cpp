@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/units.hpp"
-#include "formats/entries.hpp"
+#include "formats/by_cause.hpp"
 #include "formats/ranking.hpp"
 #include "formats/terminal.hpp"
 
@@ -104,6 +104,18 @@ void PrintChanges(const std::vector<Entry>& entries, Verdict verdict, std::strin
     }
   }
   if (news > kMostNews) out << fmt::format("{:<7} and {} more\n", tag, news - kMostNews);
+}
+
+void PrintByCause(const std::vector<Entry>& entries, Verdict verdict, std::string_view tag,
+                  std::ostream& out) {
+  for (const CauseGroup& group : GroupByCause(entries, verdict)) {
+    std::vector<std::string> lines = group.Details();
+    lines.insert(lines.begin(), group.Title());
+    for (const Change* change : group.changes)
+      lines.push_back(
+          fmt::format("{}: {}", change->name, fmt::join(LinesBesideCauses(*change), "; ")));
+    PrintTagged(tag, verdict, fmt::to_string(fmt::join(lines, "\n          ")), out);
+  }
 }
 
 std::string TallyOfChanges(const Report& report) {
@@ -197,12 +209,15 @@ void PrintSummary(const Report& report, std::ostream& out) {
   };
   const auto print_verdict = [&](Verdict verdict, std::string_view tag) {
     PrintProblems(entries, verdict, tag, out);
-    const auto chosen = [](const Change& change) { return change.verdict() != Verdict::kPass; };
+    PrintByCause(entries, verdict, tag, out);
+    const auto chosen = [](const Change& change) {
+      return change.verdict() != Verdict::kPass && !HasCause(change);
+    };
     PrintChanges(entries, verdict, tag, chosen, out);
   };
   print_notices(Notice::Level::kWarning, "WARNING", Verdict::kUnsure);
   print_verdict(Verdict::kSkipped, "SKIPPED");
-  print_kind(Change::Kind::kSame, "NOISY");
+  print_kind(Change::Kind::kSame, "NOTE");
   print_kind(Change::Kind::kNew, "NEW");
   print_kind(Change::Kind::kBetter, "BETTER");
   // A waiver is shown even where a limit fails the row.

@@ -86,6 +86,12 @@ std::optional<double> Entry::change_pct() const {
   return 100 * (*now / *before - 1);
 }
 
+std::optional<double> Entry::headline_pct() const {
+  if (change == nullptr || !change->headline) return change_pct();
+  const Change::Headline& moved = *change->headline;
+  return moved.before > 0 ? std::optional(100 * (moved.after / moved.before - 1)) : std::nullopt;
+}
+
 std::string_view Entry::status() const {
   if (verdict != Verdict::kPass || change == nullptr || change->kind == Change::Kind::kSame)
     return Name(verdict);
@@ -134,7 +140,7 @@ std::vector<Entry> EntriesOf(const Report& report) {
     // Good news has no place beside a broken limit.
     if (change.kind < Change::Kind::kUnsure && entry.verdict > Verdict::kSkipped) continue;
     AddOnce(change.findings, entry.messages);
-    AddOnce(change.causes, entry.details);
+    AddOnce(change.CauseLines(), entry.details);
   }
   for (Entry& entry : entries) {
     ShowNewest(entry);
@@ -148,7 +154,7 @@ std::vector<Entry> WorstFirst(std::vector<Entry> entries) {
   order.reserve(entries.size());
   for (const Entry& entry : entries) {
     order.push_back({{entry.verdict != Verdict::kSkipped, entry.verdict, !entry.messages.empty(),
-                      entry.change_pct().value_or(0)},
+                      entry.headline_pct().value_or(0)},
                      order.size()});
   }
   std::stable_sort(order.begin(), order.end(),

@@ -26,6 +26,8 @@ struct Entry {
   std::optional<Estimate> estimate(const std::string& metric = "real_time") const;
   std::optional<double> old_time() const;
   std::optional<double> change_pct() const;
+  /// That of the metric that decided its verdict.
+  std::optional<double> headline_pct() const;
   std::optional<double> ValueOf(const char* metric) const;
   /// The counters that the benchmark set itself.
   Values own_counters() const;

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "base/statistics.hpp"
+#include "formats/by_cause.hpp"
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
-#include "formats/entries.hpp"
 #include "formats/json_text.hpp"
 #include "formats/ranking.hpp"
 #include "formats/reports.hpp"
@@ -119,6 +119,21 @@ Json DataOf(const Ranking& ranking) {
   return data;
 }
 
+void AddChange(const Entry& entry, const Change& change, Json& data) {
+  for (const auto& [name, old_count, old_time, new_count, new_time] : change.breakdown)
+    data["side_by_side"].push_back({name, old_count, old_time, new_count, new_time});
+  if (!change.headline) return;
+  const auto& [metric, before, after] = *change.headline;
+  const Unit unit = Metric::Named(metric).unit();
+  const int digits = DigitsToTellApart({after, unit}, before);
+  data["headline"] = {
+      {"metric", metric},
+      {"old", Format({before, unit}, digits)},
+      {"new", Format({after, unit}, digits)},
+      {"is_time_column", entry.typical != nullptr &&
+                             (metric == entry.typical->time_metric || metric == "real_time")}};
+}
+
 Json DataOf(const Entry& entry) {
   Json data = {{"name", entry.row.label},
                {"executable", entry.row.id.executable},
@@ -126,12 +141,13 @@ Json DataOf(const Entry& entry) {
                {"status", entry.status()},
                {"time", OrNull(entry.time())},
                {"old", OrNull(entry.old_time())},
-               {"change", OrNull(entry.change_pct())},
+               {"change", OrNull(entry.headline_pct())},
                {"runs", entry.runs},
                {"messages", entry.messages},
-               {"details", entry.details},
+               {"details", WithoutCauses(entry).details},
                {"history", HistoryOf(entry.row)}};
   data["old_runs"] = entry.change != nullptr ? entry.change->old_runs : std::vector<double>();
+  if (entry.change != nullptr) AddChange(entry, *entry.change, data);
   if (entry.typical == nullptr) return data;
   if (const std::optional<Estimate> time = entry.estimate(); time && IsWide(*time))
     data["range"] = Format(*time);
@@ -152,12 +168,25 @@ std::string HtmlReport(const Report& report) {
   Json data = {{"verdict", Name(report.Overall())},
                {"tally", Tally(report)},
                {"notices", report.Texts(Notice::Level::kError)},
+               {"causes", Json::array()},
                {"rankings", Json::array()},
                {"rows", Json::array()}};
   for (const Notice::Level level : {Notice::Level::kDoubt, Notice::Level::kWarning}) {
     for (const std::string& line : report.Texts(level)) data["notices"].push_back(line);
   }
   std::vector<Entry> entries = EntriesOf(report);
+  for (const Verdict verdict : {Verdict::kInvalid, Verdict::kFail, Verdict::kUnsure}) {
+    for (const CauseGroup& group : GroupByCause(entries, verdict)) {
+      std::vector<std::string> details = group.Details();
+      for (const Change* change : group.changes) {
+        const std::vector<std::string> lines = LinesBesideCauses(*change);
+        for (auto remark = lines.begin() + 1; remark != lines.end(); ++remark)
+          details.push_back(change->name + ": " + *remark);
+      }
+      data["causes"].push_back(
+          {{"verdict", Name(verdict)}, {"title", group.Title()}, {"details", details}});
+    }
+  }
   for (const Ranking& ranking : RankVariants(entries)) data["rankings"].push_back(DataOf(ranking));
   for (const Entry& entry : WorstFirst(std::move(entries))) data["rows"].push_back(DataOf(entry));
   std::string json;

@@ -2,11 +2,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <regex>
+#include <sstream>
 
 #include "base/units.hpp"
+#include "formats/by_cause.hpp"
 #include "formats/console.hpp"
-#include "formats/entries.hpp"
 #include "formats/ranking.hpp"
 #include "formats/reports.hpp"
 
@@ -24,6 +27,33 @@ std::string Code(const std::string& text) {
     code += c == '`' ? '\'' : c;
   }
   return "` " + code + " `";
+}
+
+// Plain words and numbers stay prose. Any other word, such as a name, goes into a code span.
+std::string Prose(const std::string& text) {
+  static const std::regex kPlain(
+      R"(\(?([A-Za-z]+(['-][a-z]+)*[0-9]?|[-+]?[0-9]{1,6}(\.[0-9]+)?%?)\)?[,;:.]?)");
+  std::istringstream words(
+      Printable(text.size() > kLongestText ? text.substr(0, kLongestText) + "..." : text));
+  std::string prose;
+  std::string code;
+  const auto end_code = [&] {
+    if (code.empty()) return;
+    const std::size_t end = std::max<std::size_t>(1, code.find_last_not_of(",;:. ") + 1);
+    prose += Code(code.substr(0, end)) + code.substr(end);
+    code.clear();
+  };
+  for (std::string word; words >> word;) {
+    // A line that began with a number could start a list.
+    const bool starts_list = prose.empty() &&
+                             std::isdigit(static_cast<unsigned char>(word[0])) != 0 &&
+                             word.find_first_of(".)", word.size() - 2) != std::string::npos;
+    const bool is_plain = !starts_list && std::regex_match(word, kPlain);
+    if (is_plain) end_code();
+    (is_plain ? prose : code) += word + " ";
+  }
+  end_code();
+  return prose.substr(0, prose.find_last_not_of(' ') + 1);
 }
 
 std::string Cell(const std::string& text) {
@@ -47,10 +77,24 @@ std::string NewsOf(const Entry& entry, bool with_executable) {
   std::string text = fmt::format("- **{}** {}{}\n", entry.status(), Code(entry.row.label),
                                  with_executable ? " in " + Code(entry.row.id.executable) : "");
   for (const auto* lines : {&entry.messages, &entry.details}) {
-    for (const std::string& line : *lines) text += "  - " + Code(line) + "\n";
+    for (const std::string& line : *lines) text += "  - " + Prose(line) + "\n";
   }
   const std::string counters = CountersOf(entry);
   return counters.empty() ? text : text + "  - Counters: " + Code(counters) + "\n";
+}
+
+std::string NewsOf(const CauseGroup& group, Verdict verdict) {
+  std::vector<std::string> rows(group.rows.size());
+  std::transform(group.rows.begin(), group.rows.end(), rows.begin(), Code);
+  std::string text = fmt::format("- **{}** {}, in {}\n", Name(verdict),
+                                 Prose(group.causes.front()->summary), ListOfFew(rows));
+  for (const std::string& line : group.Details()) text += "  - " + Prose(line) + "\n";
+  return text;
+}
+
+std::string FindingsOf(const Change& change) {
+  return fmt::format("  - {}: {}\n", Code(change.name),
+                     Prose(fmt::to_string(fmt::join(LinesBesideCauses(change), "; "))));
 }
 
 std::string LineOf(const Entry& entry) {
@@ -98,7 +142,7 @@ std::string MarkdownReport(const Report& report) {
     news_left_out += is_news ? 1 : 0;
   };
   for (const std::string& error : report.Texts(Notice::Level::kError))
-    add("- **invalid** " + Code(error) + "\n", true);
+    add("- **invalid** " + Prose(error) + "\n", true);
   std::vector<Entry> entries = EntriesOf(report);
   const std::vector<Ranking> rankings = RankVariants(entries);
   entries = WorstFirst(std::move(entries));
@@ -109,13 +153,23 @@ std::string MarkdownReport(const Report& report) {
       std::any_of(entries.begin(), entries.end(), [&](const Entry& entry) {
         return entry.row.id.executable != entries.front().row.id.executable;
       });
-  for (const Entry& entry : entries) {
-    if (is_news(entry)) add(NewsOf(entry, several_executables), true);
+  for (const Verdict verdict :
+       {Verdict::kInvalid, Verdict::kFail, Verdict::kUnsure, Verdict::kPass}) {
+    for (const CauseGroup& group : GroupByCause(entries, verdict)) {
+      add(NewsOf(group, report.strict ? std::max(verdict, Verdict::kFail) : verdict), true);
+      for (const Change* change : group.changes) add(FindingsOf(*change), true);
+    }
+    for (const Entry& entry : entries) {
+      if (entry.own_verdict != verdict || !is_news(entry)) continue;
+      const Entry rest = WithoutCauses(entry);
+      if (is_news(rest) || !rest.own_counters().empty())
+        add(NewsOf(rest, several_executables), true);
+    }
   }
   for (const std::string& doubt : report.Texts(Notice::Level::kDoubt))
-    add("- **unsure** " + Code(doubt) + "\n", true);
+    add("- **unsure** " + Prose(doubt) + "\n", true);
   for (const std::string& warning : report.Texts(Notice::Level::kWarning))
-    add("- **warning** " + Code(warning) + "\n", true);
+    add("- **warning** " + Prose(warning) + "\n", true);
 
   const auto quiet = std::count_if(entries.begin(), entries.end(), std::not_fn(is_news));
   if (quiet > 0) {

@@ -15,7 +15,7 @@ namespace {
 constexpr std::array kTimers = {"cupti", "benchmark", "nvbench"};
 constexpr std::array kSeverities = {"note", "unsure", "invalid"};
 constexpr std::array kLevels = {"warnings", "doubts", "errors"};
-constexpr std::array kTopics = {"run", "unused_rule", "empty_filter"};
+constexpr std::array kTopics = {"run", "unused_rule", "empty_filter", "unmatched_rule"};
 constexpr std::array kOriginKeys = {std::pair(Origin::kAttachedLoop, "attached"),
                                     std::pair(Origin::kRange, "of_range"),
                                     std::pair(Origin::kProgram, "of_program")};

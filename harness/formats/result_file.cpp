@@ -24,11 +24,22 @@ Json ContextOf(const Report& report) {
 }
 
 Json ChangeToJson(const Change& change) {
-  return {{"name", change.name},         {"executable", change.executable},
-          {"gpu", change.gpu},           {"kind", Name(change.kind)},
-          {"accepted", change.accepted}, {"old_runs", change.old_runs},
-          {"new_runs", change.new_runs}, {"findings", change.findings},
-          {"causes", change.causes}};
+  Json stored = {{"name", change.name},
+                 {"executable", change.executable},
+                 {"gpu", change.gpu},
+                 {"kind", Name(change.kind)},
+                 {"accepted", change.accepted},
+                 {"old_runs", change.old_runs},
+                 {"new_runs", change.new_runs},
+                 {"findings", change.findings},
+                 {"causes", change.CauseLines()}};
+  if (const auto& headline = change.headline)
+    stored["headline"] = Json::array({headline->metric, headline->before, headline->after});
+  for (const auto& [topic, summary, details, weight] : change.causes)
+    stored["cause_parts"].push_back(Json::array({topic, summary, details, weight}));
+  for (const auto& [name, old_count, old_time, new_count, new_time] : change.breakdown)
+    stored["breakdown"].push_back(Json::array({name, old_count, old_time, new_count, new_time}));
+  return stored;
 }
 
 void AddLine(const Json& entry, std::string& lines) {

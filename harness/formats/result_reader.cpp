@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "formats/foreign_files.hpp"
 #include "formats/observation_json.hpp"
@@ -25,7 +26,24 @@ Change ChangeFromJson(const Parsed& stored) {
   stored.at("old_runs").get_to(change.old_runs);
   stored.at("new_runs").get_to(change.new_runs);
   stored.at("findings").get_to(change.findings);
-  stored.at("causes").get_to(change.causes);
+  if (const Parsed parts = stored.value("headline", Parsed()); !parts.is_null())
+    change.headline = {parts.at(0), parts.at(1), parts.at(2)};
+  // Earlier releases began the first finding with the name of its metric.
+  const bool has_times = !change.old_runs.empty() && !change.new_runs.empty();
+  if (!stored.contains("headline") && !stored.contains("breakdown") && has_times &&
+      change.kind >= Change::Kind::kUnsure) {
+    for (const std::string time : {"gpu_time", "real_time"}) {
+      if (!change.findings.empty() && StartsWith(change.findings.front(), time + " "))
+        change.headline = {time, Mean(change.old_runs), Mean(change.new_runs)};
+    }
+  }
+  for (const Parsed& parts : stored.value("cause_parts", Parsed()))
+    change.causes.push_back({parts.at(0), parts.at(1), parts.at(2), parts.at(3)});
+  for (const std::string line : stored.at("causes")) {
+    if (!stored.contains("cause_parts")) change.causes.push_back({"", line});
+  }
+  for (const Parsed& parts : stored.value("breakdown", Parsed()))
+    change.breakdown.push_back({parts.at(0), parts.at(1), parts.at(2), parts.at(3), parts.at(4)});
   return change;
 }
 

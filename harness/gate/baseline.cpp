@@ -8,7 +8,6 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "gate/pace.hpp"
 #include "gate/shift.hpp"
 #include "result/hardware_counters.hpp"
 
@@ -18,12 +17,13 @@ namespace {
 // Further digits are noise, and would show in every diff.
 double Rounded(double value) { return ParseQuantity(fmt::format("{:.4g}", value)).value; }
 Seconds Rounded(Seconds time) { return Seconds(Rounded(time.count())); }
+Interval Rounded(Interval ends) { return {Rounded(ends.low), Rounded(ends.high)}; }
 
 void CondenseDetails(GpuDetails& gpu) {
   gpu.kernel_calls.clear();
   gpu.timeline.clear();
   gpu.messages.clear();
-  gpu.kernel_intervals.clear();
+  for (auto& [kernel, ends] : gpu.kernel_intervals) ends = Rounded(ends);
   for (auto& [kernel, counters] : gpu.kernel_counters) {
     for (auto& [name, value] : counters) value = AddsUp(name) ? value : Rounded(value);
   }
@@ -35,7 +35,7 @@ void CondenseDetails(GpuDetails& gpu) {
   }
 }
 
-// A count gets its range over all processes, so that work which varies is not later taken for more.
+// A count that varies gets its range over all processes, and the mean of each.
 void KeepValue(const Metric& metric, const Row& row, ObservationData& kept) {
   const std::optional<Reading> typical = metric.TryRead(row.Typical());
   const auto extent = row.Extent(metric);
@@ -43,7 +43,9 @@ void KeepValue(const Metric& metric, const Row& row, ObservationData& kept) {
   if (!typical || range == nullptr) return;
   if (metric.kind() == Metric::Kind::kCount) {
     kept.values[metric.text()] = range->high;
-    if (range->low != range->high) kept.least[metric.text()] = range->low;
+    if (range->low == range->high) return;
+    kept.least[metric.text()] = range->low;
+    kept.calls[metric.text()] = row.PerProcess(metric);
     return;
   }
   const bool is_exact = metric.unit() == Unit::kNumber || metric.unit() == Unit::kBytes;
@@ -57,7 +59,7 @@ Observation Condense(const Row& row, const Terms& terms) {
   kept.repetition = 0;
   kept.repetitions = kept.iterations = 1;
   kept.values = kept.least = {};
-  kept.intervals.clear();
+  for (auto& [metric, ends] : kept.intervals) ends = Rounded(ends);
   kept.calls.clear();
   kept.absent.clear();
   // Without its reason, a metric would be restored from the breakdown.
@@ -81,12 +83,10 @@ Observation Condense(const Row& row, const Terms& terms) {
   std::vector<Metric> by_process = terms.requested;
   by_process.emplace_back("real_time");
   by_process.emplace_back("host_time");
-  // On another host, that is all that tells a change in such a row.
-  if (IncludesTheHost(typical.time_metric)) by_process.emplace_back("gpu_time");
+  by_process.emplace_back("first_entry_time");
   for (const Metric& metric : by_process) {
     if (metric.text() != "real_time" && metric.text() != "cpu_time") KeepValue(metric, row, kept);
     std::vector<double> runs = row.PerProcess(metric);
-    std::sort(runs.begin(), runs.end());
     for (double& value : runs) value = Rounded(value);
     if (!runs.empty() && metric.kind() != Metric::Kind::kCount) kept.calls[metric.text()] = runs;
   }
@@ -120,7 +120,7 @@ std::optional<std::string> WhyUnfit(const Row& row, const Terms& terms) {
   if (row.Typical().timer != Timer::kCupti || terms.Ignores(kInstructions)) return std::nullopt;
   const std::vector<double> counts = row.PerProcess(Metric(kInstructions));
   const auto [least, most] = std::minmax_element(counts.begin(), counts.end());
-  if (counts.empty() || *most - *least <= kInstructionTolerance.Of(*least)) return std::nullopt;
+  if (counts.empty() || *most - *least <= kToleranceOfInstructions.Of(*least)) return std::nullopt;
   return fmt::format("Too noisy for a baseline: instructions runs from {} to {}. {}.", *least,
                      *most, kIgnoreInstructions);
 }

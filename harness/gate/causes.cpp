@@ -4,58 +4,118 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <set>
 
-#include "gate/moved_findings.hpp"
-#include "gate/moved_work.hpp"
-#include "gate/pace.hpp"
+#include "gate/allowance.hpp"
+#include "gate/work_changes.hpp"
 #include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-// What there is to explain.
+// What there is to explain. Noise needs no cause.
 struct Symptoms {
   double time = 0;  // By how much the Time column moved, or else host_time.
   double idle = 0;  // By how much the time moved in which the GPU is idle.
+  bool work = false;
   bool stalls = false;
   bool other = false;
+  std::set<std::string> kernels = {};
 };
 
 Symptoms SymptomsOf(const Sides& sides, const std::vector<Finding>& findings) {
+  using Aspect = Finding::Aspect;
   Symptoms symptoms;
   double column = 0;
   double host = 0;
-  for (const Finding& finding : findings) {
-    if (finding.aspect == Finding::Aspect::kTime) column = finding.moved_by;
-    if (finding.aspect == Finding::Aspect::kHostTime) host = finding.moved_by;
-    symptoms.stalls = symptoms.stalls || finding.aspect == Finding::Aspect::kStalls;
-    symptoms.other = symptoms.other || finding.aspect == Finding::Aspect::kOther;
+  for (const Finding& one : findings) {
+    if (one.shift.change.low <= 0 && one.shift.change.high >= 0) continue;
+    if (one.aspect == Aspect::kTime) column = one.shift.rise();
+    if (one.aspect == Aspect::kHostTime) host = one.shift.rise();
+    if (one.aspect == Aspect::kKernel) symptoms.kernels.insert(one.metric);
+    symptoms.work = symptoms.work || one.aspect == Aspect::kWork || one.metric == "pageable_count";
+    symptoms.stalls = symptoms.stalls || one.aspect == Aspect::kStalls;
+    symptoms.other = symptoms.other || one.aspect == Aspect::kOther;
   }
-  const std::string& shown = sides.new_run.time_metric;
   symptoms.time = column != 0 ? column : host;
-  symptoms.idle = IncludesTheHost(shown) ? symptoms.time : host != 0 ? host - column : 0;
+  symptoms.idle = IncludesTheHost(sides.new_run.time_metric) ? symptoms.time
+                  : host != 0                                ? host - column
+                                                             : 0;
   return symptoms;
 }
 
-using Causes = std::multimap<double, std::string, std::greater<>>;  // By the size of their effect.
+// On the row's time, where that is beyond noise.
+double EffectOf(const WorkPair& pair) {
+  if (!pair.shift) return pair.new_time() - pair.old_time();
+  const Shift& shift = *pair.shift;
+  const bool is_real =
+      shift.change.low > 0 || shift.change.high < 0 || pair.before->count != pair.after->count;
+  return is_real && std::abs(shift.rise()) > kToleranceOfTime.Of(shift.from) / 2 ? shift.rise() : 0;
+}
 
-void AddWork(const Sides& sides, const Symptoms& symptoms, Causes& causes) {
-  const std::vector<MovedWork> moved = FindMovedWork(sides);
+bool AmountDiffers(const WorkPair& pair) {
+  return pair.before == nullptr || pair.after == nullptr ||
+         pair.before->count != pair.after->count || pair.before->bytes != pair.after->bytes;
+}
+
+// Its weight is still in seconds.
+std::optional<Cause> CauseOf(const WorkPair& pair, const GpuDetails& gpu) {
+  const double effect = EffectOf(pair);
+  const auto cause = [&](const std::string& topic, const std::string& what,
+                         const std::vector<std::string>& parts) {
+    Cause made = {pair.name + " " + topic, pair.name + " " + what, {}, effect};
+    if (!parts.empty()) made.details = {fmt::to_string(fmt::join(parts, "; "))};
+    return made;
+  };
+  if (pair.before == nullptr || pair.after == nullptr) {
+    const std::string what = pair.after != nullptr ? "is new" : "is gone";
+    const std::string calls =
+        CountOf((pair.after != nullptr ? pair.after : pair.before)->count, "call");
+    return cause(what, what,
+                 {calls + (effect != 0 ? ", " + Format(Seconds(std::abs(effect))) : "")});
+  }
+  std::vector<std::string> parts = DescribeDifferences(pair, gpu);
+  // The time of a row's only kernel is in its findings.
+  if (effect != 0 && gpu.breakdown.size() > 1) {
+    parts.insert(parts.begin(), fmt::format("{}, was {}", Format(Seconds(pair.new_time())),
+                                            Format(Seconds(pair.old_time()))));
+  }
+  if (pair.before->count != pair.after->count) {
+    const char* const what =
+        pair.after->count > pair.before->count ? "runs more often" : "runs less often";
+    return cause(what, what, parts);
+  }
+  if (pair.before->on_default_stream == 0 && pair.after->on_default_stream > 0)
+    return cause("stream", "now runs on the default stream", parts);
+  if (effect == 0) return parts.empty() ? std::nullopt : std::optional(cause("", "changed", parts));
+  const char* const way = effect > 0 ? "slower" : "faster";
+  return cause(way, fmt::format("is {} {}", InPercent(std::abs(effect) / pair.old_time()), way),
+               parts);
+}
+
+void AddWork(const std::vector<WorkPair>& pairs, const GpuDetails& before, const GpuDetails& after,
+             const Symptoms& symptoms, std::vector<Cause>& causes) {
+  const auto share_of = [&](const WorkPair& pair) {
+    return symptoms.time != 0 ? EffectOf(pair) / symptoms.time : 0;
+  };
   // Where many kernels share a change, each may be a small part of it.
   double in_all = 0;
   double largest = 0;
-  for (const MovedWork& work : moved) {
-    const double share = symptoms.time != 0 ? work.effect / symptoms.time : 0;
-    in_all += share;
-    largest = std::max(largest, share);
+  for (const WorkPair& pair : pairs) {
+    in_all += share_of(pair);
+    largest = std::max(largest, share_of(pair));
   }
   const double least_share = in_all > 0.5 ? std::min(0.1, largest / 4) : 0.1;
-  for (const MovedWork& work : moved) {
-    const bool explains = symptoms.time != 0 && work.effect / symptoms.time >= least_share;
-    if (explains || work.amount_differs || symptoms.other)
-      causes.emplace(std::abs(work.effect), work.text);
+  for (const WorkPair& pair : pairs) {
+    const bool explains = share_of(pair) >= least_share || symptoms.kernels.count(pair.name) > 0 ||
+                          (AmountDiffers(pair) && (symptoms.work || symptoms.time != 0));
+    std::optional<Cause> cause = explains || symptoms.other ? CauseOf(pair, after) : std::nullopt;
+    if (!cause) continue;
+    for (std::string& line : DescribeNewFlaws(pair, before, after)) {
+      if (cause->weight > 0) cause->details.push_back(std::move(line));
+    }
+    causes.push_back(*cause);
   }
 }
 
@@ -73,7 +133,7 @@ std::vector<std::string> CallsAlone(const Gap& gap) {
 }
 
 void AddGap(const Gap& old, const Gap& gap, bool old_is_known, const Symptoms& symptoms,
-            Causes& causes) {
+            std::vector<Cause>& causes) {
   const double effect = (gap.time - old.time).count();
   const bool opened = symptoms.idle != 0 && effect / symptoms.idle >= 0.2;
   const bool has_other_calls = CallsAlone(old) != CallsAlone(gap);
@@ -82,10 +142,13 @@ void AddGap(const Gap& old, const Gap& gap, bool old_is_known, const Symptoms& s
       !gap.calls.empty() ? fmt::to_string(fmt::join(gap.calls, "; "))
       : has_other_calls  ? fmt::format("no longer {}", fmt::join(CallsAlone(old), "; "))
                          : "no wait or allocation, so look at the host's own code and launches";
+  const std::string place = PlaceOf(gap);
   const std::string was = old_is_known ? ", was " + Format(old.time) : "";
-  causes.emplace(std::abs(effect), opened ? fmt::format("the GPU idles {} {}{}: {}",
-                                                        Format(gap.time), PlaceOf(gap), was, calls)
-                                          : fmt::format("{}: {}", PlaceOf(gap), calls));
+  const std::string summary =
+      opened ? fmt::format("the GPU idles {} {}{}", Format(gap.time), place, was)
+             : "the host's waits and allocations changed " + place;
+  causes.push_back(
+      {(effect > 0 ? "more " : "less ") + place, summary, {calls}, opened ? effect : 0});
 }
 
 // A kernel with other template arguments still stands at the same place. So do the two ends of the
@@ -106,57 +169,70 @@ std::map<std::pair<std::string, std::string>, Gap> ByPlace(const std::vector<Gap
 }
 
 void AddGaps(const GpuDetails& before, const GpuDetails& after, const Symptoms& symptoms,
-             Causes& causes) {
-  if (before.gaps.empty()) {
-    // Nothing tells which of the gaps are new.
-    std::vector<std::string> calls;
-    for (const Gap& gap : after.gaps) calls.insert(calls.end(), gap.calls.begin(), gap.calls.end());
-    if (symptoms.stalls && !calls.empty())
-      causes.emplace(0, fmt::format("its waits and allocations: {}", fmt::join(calls, "; ")));
-    return;
+             std::vector<Cause>& causes) {
+  const std::size_t known = causes.size();
+  if (!before.gaps.empty()) {
+    auto closed = ByPlace(before.gaps);
+    for (const auto& [place, gap] : ByPlace(after.gaps)) {
+      const auto old = closed.extract(place);
+      AddGap(old ? old.mapped() : Gap(), gap, !old.empty(), symptoms, causes);
+    }
+    // A gap that is gone explains only a gain.
+    for (const auto& [place, old] : closed) {
+      if (symptoms.idle < 0) AddGap(old, {old.from, old.to}, true, symptoms, causes);
+    }
   }
-  auto closed = ByPlace(before.gaps);
-  for (const auto& [place, gap] : ByPlace(after.gaps)) {
-    const auto old = closed.extract(place);
-    AddGap(old ? old.mapped() : Gap(), gap, !old.empty(), symptoms, causes);
-  }
-  // A gap that is gone explains only a gain.
-  for (const auto& [place, old] : closed) {
-    if (symptoms.idle < 0) AddGap(old, {old.from, old.to}, true, symptoms, causes);
+  // Nothing tells which of the calls are new.
+  std::vector<std::string> calls;
+  for (const Gap& gap : after.gaps) calls.insert(calls.end(), gap.calls.begin(), gap.calls.end());
+  if (causes.size() == known && symptoms.stalls && !calls.empty()) {
+    const std::string list = fmt::to_string(fmt::join(calls, "; "));
+    causes.push_back({list, "the host waits or allocates", {list}});
   }
 }
 
 }  // namespace
 
-std::vector<std::string> FindCauses(const Sides& sides, const std::vector<Finding>& findings) {
+std::vector<Cause> FindCauses(const Sides& sides, const std::vector<Finding>& findings,
+                              const std::vector<WorkPair>& pairs, Change::Kind verdict) {
   constexpr std::size_t kMostCauses = 8;
   if (!sides.old_run.gpu || !sides.new_run.gpu) return {};
   const Symptoms symptoms = SymptomsOf(sides, findings);
-  Causes causes;
-  AddWork(sides, symptoms, causes);
-  const bool work_moved = !causes.empty();
+  std::vector<Cause> causes;
+  AddWork(pairs, *sides.old_run.gpu, *sides.new_run.gpu, symptoms, causes);
   AddGaps(*sides.old_run.gpu, *sides.new_run.gpu, symptoms, causes);
+  const double whole = sides.old_run.times ? sides.old_run.times->real.count() : 1;
+  for (Cause& cause : causes) cause.weight /= verdict == Change::Kind::kBetter ? -whole : whole;
+  std::stable_sort(causes.begin(), causes.end(),
+                   [](const Cause& a, const Cause& b) { return a.weight > b.weight; });
+  if (causes.size() > kMostCauses) {
+    causes[kMostCauses - 1].details.push_back(
+        fmt::format("and {}", CountOf(causes.size() - kMostCauses, "lesser cause")));
+    causes.resize(kMostCauses);
+  }
+  // Explain has told of the counters kernel by kernel.
+  const std::vector<std::string> counters =
+      DescribeMovedCounters(sides.old_run.values, sides.new_run.values);
+  if (!counters.empty() && sides.new_run.gpu->explanation.empty() &&
+      (!causes.empty() || symptoms.other)) {
+    const std::string list = fmt::to_string(fmt::join(counters, "; "));
+    causes.push_back({list, "hardware counters moved", {list}});
+  }
+  return causes;
+}
 
-  std::vector<std::string> lines;
-  for (const auto& cause : causes) {
-    if (lines.size() == kMostCauses) {
-      lines.push_back(fmt::format("and {} more", causes.size() - kMostCauses));
-      break;
-    }
-    lines.push_back(cause.second);
+std::vector<Change::Line> SideBySide(const std::vector<WorkPair>& pairs) {
+  constexpr std::size_t kMostLines = 20;
+  std::vector<Change::Line> lines;
+  lines.reserve(pairs.size());
+  for (const WorkPair& pair : pairs) {
+    lines.push_back({pair.name, pair.before != nullptr ? pair.before->count : 0, pair.old_time(),
+                     pair.after != nullptr ? pair.after->count : 0, pair.new_time()});
   }
-  if (!work_moved && !symptoms.other) return lines;
-  const bool is_explained = symptoms.time > 0 && !sides.new_run.gpu->explanation.empty();
-  const std::vector<std::string> findings_moved =
-      is_explained ? FindMovedFindings(*sides.old_run.gpu, *sides.new_run.gpu)
-                   : std::vector<std::string>();
-  lines.insert(lines.end(), findings_moved.begin(), findings_moved.end());
-  Values counters = sides.new_run.values;
-  if (is_explained) {  // The lines above give these for each kernel.
-    for (const std::string& name : CountersIn(NamedCounter::Group::kExplain)) counters.erase(name);
-  }
-  for (const std::string& line : FindMovedCounters(sides.old_run.values, counters))
-    lines.push_back(line);
+  std::stable_sort(lines.begin(), lines.end(), [](const Change::Line& a, const Change::Line& b) {
+    return std::abs(a.new_time - a.old_time) > std::abs(b.new_time - b.old_time);
+  });
+  lines.resize(std::min(lines.size(), kMostLines));
   return lines;
 }
 

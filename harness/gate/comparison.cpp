@@ -73,6 +73,7 @@ class Comparer {
         before_.empty() && (scope_.of == Scope::Of::kOldProgram || !baseline_.left_out.empty());
     if (any_measured && (!fits_ || is_for_other_gpus_) && !had_nothing_to_run) ReportNoPair();
     WarnOfUnusedWaivers();
+    RemarkOnSharedSetUp();
   }
 
  private:
@@ -126,9 +127,8 @@ class Comparer {
     is_for_other_gpus_ = is_for_other_gpus_ || (match == nullptr && HasOnlyOtherGpus(row.id));
     if (match != nullptr && match->failure() == nullptr) {
       Terms terms = policy_.TermsFor(row);
-      terms.ran_in_turns = scope_.of == Scope::Of::kOldProgram;
       LeaveOutLaterMetrics(*match, terms);
-      return Add(CompareRows(*match, row, terms), *match);
+      return Add(CompareRows(*match, row, terms, scope_.design()), *match);
     }
     if (match == nullptr && scope_.of == Scope::Of::kOldProgram) DoubtIfItsCaseBroke(row);
     Change change =
@@ -155,22 +155,29 @@ class Comparer {
                      row.label)});
   }
 
+  bool Predates(const Row& old, const Metric& metric) {
+    const MetricDefinition& definition = metric.definition();
+    if (MethodOf(old) >= definition.first_method || metric.TryRead(old.Typical())) return false;
+    if (definition.AppliesTo(old.Typical().origin()))
+      report_.Warn(metric.name() + " is not compared, as the baseline predates it. Update it.");
+    return true;
+  }
+
   void LeaveOutLaterMetrics(const Row& old, Terms& terms) {
-    std::vector<Metric> kept;
-    for (const Metric& metric : terms.requested) {
-      if (MethodOf(old) >= metric.definition().first_method || metric.TryRead(old.Typical())) {
-        kept.push_back(metric);
-      } else {
-        report_.Warn(metric.name() + " is not compared, as the baseline predates it. Update it.");
-      }
+    for (const Metric& metric : CountsHeldByDefault()) {
+      if (terms.HoldsByDefault(metric) && Predates(old, metric))
+        terms.ignored.insert(metric.text());
     }
-    terms.requested = std::move(kept);
+    std::vector<Metric>& requested = terms.requested;
+    requested.erase(std::remove_if(requested.begin(), requested.end(),
+                                   [&](const Metric& metric) { return Predates(old, metric); }),
+                    requested.end());
   }
 
   void Add(Change change, const Row& old) {
     const Verdict verdict = change.verdict();
     if (verdict >= Verdict::kFail && MethodOf(old) < kMethod)
-      change.causes.emplace_back("The baseline is from an earlier way of measuring. Update it.");
+      change.causes.push_back({"", "The baseline is from an earlier way of measuring. Update it."});
     change.accepted =
         verdict != Verdict::kPass && verdict != Verdict::kInvalid && policy_.Accepts(change.name);
     report_.changes.push_back(std::move(change));
@@ -239,6 +246,15 @@ class Comparer {
                                  ? "The old program gave no valid row. "
                                  : "The baseline holds no valid row, so make it again. ";
     report_.AddError(Invalid(what + (causes.empty() ? "It is empty." : causes.front())));
+  }
+
+  void RemarkOnSharedSetUp() {
+    const auto is_missing = [](const Change& one) { return one.kind == Change::Kind::kMissing; };
+    if (std::none_of(report_.changes.begin(), report_.changes.end(), is_missing)) return;
+    for (Change& change : report_.changes) {
+      if (change.kind == Change::Kind::kRegressed && change.is_traced_part)
+        change.causes.push_back({"", "a test is gone, so this one may now pay for shared set-up"});
+    }
   }
 
   void WarnOfUnusedWaivers() {

@@ -20,6 +20,12 @@ struct Scope {
   std::pair<std::string, std::string> row_of_command = {};
   /// The command's hash. Rows that carry it are expected, whatever their executable.
   std::string command = {};
+
+  Design design() const {
+    return of == Of::kOldProgram       ? Design::kInTurns
+           : of == Of::kOwnExecutables ? Design::kAgainstStored
+                                       : Design::kAllStored;
+  }
 };
 
 /// Pairs the rows of a report with those of its baseline, and adds the changes to it.

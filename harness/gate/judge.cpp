@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "gate/pace.hpp"
+#include "gate/allowance.hpp"
 #include "result/peaks.hpp"
 #include "result/selectors.hpp"
 
@@ -91,10 +91,7 @@ std::optional<std::string> FindSlip(const Limit& limit, const ObservationData& s
     return fmt::format("Without a unit it means {}, which is next to nothing. Write the unit.",
                        Format(limit.bound));
   }
-  const std::optional<Message> over = FindRateOverPeak(limit.metric.text(), seen);
-  return over && over->severity == Message::Severity::kUnsure
-             ? over->text
-             : FindPartialMatch(limit.metric, seen);
+  return FindPartialMatch(limit.metric, seen);
 }
 
 Check CheckResult(const Limit& limit, const ValueOrReason& result, const ObservationData& seen) {
@@ -111,8 +108,12 @@ Check CheckResult(const Limit& limit, const ValueOrReason& result, const Observa
                     ? CheckCount(limit, reading, calls_are_known)
                     : CheckLevel(limit, reading, seen.origin());
   if (const std::optional<std::string> slip = FindSlip(limit, seen)) {
-    check.verdict = std::max(check.verdict, Verdict::kUnsure);
+    check.verdict = Verdict::kInvalid;
     check.message += ". " + *slip;
+  } else if (const std::optional<Message> over = FindRateOverPeak(limit.metric.text(), seen);
+             over && over->severity == Message::Severity::kUnsure) {
+    check.verdict = std::max(check.verdict, Verdict::kUnsure);
+    check.message += ". " + over->text;
   }
   return check;
 }

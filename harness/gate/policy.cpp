@@ -6,6 +6,16 @@
 #include "result/hardware_counters.hpp"
 
 namespace kernelgate::internal {
+namespace {
+
+// A percentage replaces the share; a time replaces both parts.
+Tolerance ToleranceFrom(const std::optional<Quantity>& given) {
+  if (!given) return kToleranceOfTime;
+  if (given->unit == Unit::kSeconds) return {0, given->value};
+  return {given->value / 100, kToleranceOfTime.amount};
+}
+
+}  // namespace
 
 bool Terms::HoldsByDefault(const Metric& metric) const {
   return !Ignores(metric.text()) &&
@@ -15,10 +25,10 @@ bool Terms::HoldsByDefault(const Metric& metric) const {
 
 // The later rule decides.
 Terms Policy::TermsFor(const Row& row) const {
-  Terms terms{Tolerance::From(tolerance), {}, {}};
+  Terms terms{ToleranceFrom(tolerance), {}, {}};
   std::vector<Metric>& requested = terms.requested;
   for (const Rule* rule : rules.For(row.id.name, row.id.gpu, row.label)) {
-    if (rule->tolerance) terms.tolerance = Tolerance::From(rule->tolerance);
+    if (rule->tolerance) terms.tolerance = ToleranceFrom(rule->tolerance);
     for (const Metric& metric : rule->ignore) terms.ignored.merge(CoveredBy(metric));
     requested.erase(std::remove_if(requested.begin(), requested.end(),
                                    [&](const Metric& one) { return terms.Ignores(one.text()); }),

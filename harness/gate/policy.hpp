@@ -11,7 +11,6 @@
 
 namespace kernelgate::internal {
 
-inline constexpr Tolerance kInstructionTolerance = {0.005, 0};
 inline constexpr const char* kIgnoreInstructions =
     "If a kernel spins or races, give the row `ignore: [instructions]` in the limits file";
 
@@ -20,7 +19,6 @@ struct Terms {
   Tolerance tolerance;
   std::vector<Metric> requested;  ///< By rules.
   std::set<std::string> ignored;
-  bool ran_in_turns = false;
 
   bool Ignores(const std::string& metric) const { return ignored.count(metric) > 0; }
   /// Whether no rule has taken the metric out of the default, by ignoring or requesting it.

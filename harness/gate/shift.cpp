@@ -1,111 +1,117 @@
+// The interval is Student's t interval for a difference of means: paired where the sides ran in
+// turns, so that what a pair has in common cancels, and otherwise with a pooled variance.
+
 #include "gate/shift.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <functional>
 
 #include "base/statistics.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
-using Runs = std::vector<double>;
+// The chance that the truth lies beyond one end of an interval.
+constexpr double kUsualTail = 0.025;
+// One false alarm in 100,000, shared by Bonferroni's rule among five looks and two directions.
+constexpr double kAlarmTail = 1e-6;
+// A few stored runs get one look, and would confirm nothing at that level.
+constexpr double kAlarmTailOfOneLook = 1e-3;
 
-constexpr std::size_t kMostRuns = 20;
+// Work with a fast and a slow mode has five pairs in opposite modes once in 1,024 at worst, and no
+// variance warns of that. So five confirm only a change that is larger than modes tend to be.
+constexpr std::size_t kRunsIfClear = 5;
+constexpr std::size_t kRunsToConfirm = 10;
+constexpr double kTolerancesIfClear = 10;
 
-Runs Negated(Runs runs) {
-  for (double& value : runs) value = -value;
-  return runs;
-}
+struct Noise {
+  double error = 0;  // Of the difference of the means.
+  std::size_t degrees = 0;
 
-// Whether the runs after lie clearly above those before.
-bool StandsAbove(const Runs& before, const Runs& after, double allowed) {
-  // Work with a fast and a slow mode can by chance have its quartiles apart. But if the code is
-  // unchanged, one of many new runs is then as fast as the old ones.
-  if (after.size() >= kRunsToConfirm && Quantile(after, 0) - Quantile(before, 0.5) <= allowed / 2)
-    return false;
-  return std::max(before.size(), after.size()) < kRunsForNoise ||
-         Quantile(after, 0.25) > Quantile(before, 0.75);
-}
-
-// Whether many runs of unchanged code would often come out like these: the new median is among the
-// old runs, and Mann and Whitney's test finds no difference at 1%.
-bool LooksLikeChance(const Runs& before, const Runs& after) {
-  constexpr double kOnePercent = 2.33;
-  const double median = Quantile(after, 0.5);
-  const auto as_slow =
-      std::count_if(before.begin(), before.end(), [&](double old) { return old >= median; });
-  if (after.size() < kRunsToConfirm || as_slow < 2) return false;  // One may be a stray.
-  double excess = 0;
-  for (const double old : before) {
-    for (const double now : after) excess += now > old ? 0.5 : now < old ? -0.5 : 0;
+  double Margin(double tail) const {
+    return error > 0 ? StudentsQuantile(tail, degrees) * error : 0;
   }
-  const auto n = static_cast<double>(before.size());
-  const auto m = static_cast<double>(after.size());
-  return excess < kOnePercent * std::sqrt(n * m * (n + m + 1) / 12);
+};
+
+double Count(const std::vector<double>& runs) { return static_cast<double>(runs.size()); }
+
+Noise NoiseOf(double squares, std::size_t degrees, double weight) {
+  return {degrees > 0 ? std::sqrt(squares / static_cast<double>(degrees) * weight) : 0, degrees};
 }
 
-// Many runs need go on only while the two sides mix.
-bool IsOpen(const Runs& before, const Runs& after, double allowed) {
-  return after.size() < kRunsToConfirm ||
-         (after.size() < kMostRuns && Quantile(after, 0) - Quantile(before, 1) <= allowed / 2);
+Noise NoiseBetween(const std::vector<double>& before, std::vector<double> after, Design design) {
+  if (design != Design::kInTurns || before.size() != after.size()) {
+    return NoiseOf(SumOfSquares(before) + SumOfSquares(after), before.size() + after.size() - 2,
+                   1 / Count(before) + 1 / Count(after));
+  }
+  std::transform(after.begin(), after.end(), before.begin(), after.begin(), std::minus<>());
+  return NoiseOf(SumOfSquares(after), after.size() - 1, 1 / Count(after));
 }
 
-// Work with two modes lands like this once in 1,024 at worst, and its modes are rarely so far
-// apart.
-bool IsFarAbove(const Runs& before, const Runs& after, double allowed) {
-  constexpr double kTolerances = 12.5;
-  return std::min(before.size(), after.size()) >= kRunsToConfirm / 2 &&
-         Quantile(after, 0) - Quantile(before, 1) > kTolerances * allowed;
+// One stray run among many does not move the mean; slow runs that recur do.
+std::vector<double> Usable(std::vector<double> runs, const MetricRuns& series) {
+  const std::size_t count = runs.size();
+  if (series.skips_first_run && count >= kRunsIfClear) runs.erase(runs.begin());
+  return count >= kRunsToConfirm ? WithLargestWinsorised(std::move(runs)) : runs;
 }
 
-double SpreadOf(const Runs& runs) {
-  return runs.size() >= kRunsForNoise ? InterquartileRange(runs) : 0;
+bool HasRunsToConfirm(const MetricRuns& series, const Shift& shift, Design design) {
+  if (design == Design::kAllStored)
+    return shift.knows_noise || series.kind != MetricRuns::Kind::kRough;
+  if (series.kind == MetricRuns::Kind::kCount) return series.after.size() >= kRunsForNoise;
+  const double clear = kTolerancesIfClear * series.tolerance.Of(std::min(shift.from, shift.to));
+  return series.after.size() >= (std::abs(shift.rise()) > clear ? kRunsIfClear : kRunsToConfirm);
+}
+
+// An open row gets five runs, and more while it looks changed. New runs that scatter far beyond
+// the old ones widen the interval themselves, so they get ten.
+void DecideOnMoreRuns(const MetricRuns& series, const std::vector<double>& before, Shift& shift) {
+  const std::size_t runs = series.after.size();
+  if (runs >= kLooks.back() || shift.kind == Change::Kind::kRegressed ||
+      shift.kind == Change::Kind::kBetter)
+    return;
+  const Interval without_noise = {shift.rise() + series.widening.low,
+                                  shift.rise() + series.widening.high};
+  const bool is_up = shift.rise() > shift.allowed && without_noise.low > 0;
+  const bool is_down = -shift.rise() > shift.allowed && without_noise.high < 0;
+  const Noise of_old_side =
+      NoiseOf(SumOfSquares(before), before.size() - 1, 1 / Count(before) + 1 / Count(series.after));
+  const bool scatters = runs < kRunsToConfirm && without_noise.low > of_old_side.Margin(kUsualTail);
+  const bool looks_worse = is_up && (shift.change.low > 0 || scatters);
+  const bool noise_decides = is_up || without_noise.high <= shift.allowed;
+  const bool is_early = runs < kRunsIfClear;
+  shift.may_prove_better = is_down && (runs < kRunsToConfirm || shift.change.high < 0);
+  shift.wants_more_runs =
+      looks_worse || (is_early && shift.kind == Change::Kind::kUnsure && noise_decides) ||
+      (series.kind != MetricRuns::Kind::kCount && shift.change.high < -shift.allowed);
 }
 
 }  // namespace
 
-Tolerance Tolerance::From(const std::optional<Quantity>& given) {
-  if (!given) return {};
-  if (given->unit == Unit::kSeconds) return {0, given->value};
-  return {given->value / 100, Tolerance().seconds};
-}
-
-double Tolerance::Of(double value) const { return std::max(share * std::abs(value), seconds); }
-
-Shift FindShift(const std::vector<double>& before, const std::vector<double>& after,
-                Tolerance tolerance, double clock_ratio) {
+Shift FindShift(const MetricRuns& series, Design design) {
+  const std::vector<double> before = Usable(series.before, series);
+  const std::vector<double> after = Usable(series.after, series);
   Shift shift;
-  shift.from = Quantile(before, 0.5);
-  shift.to = Quantile(after, 0.5);
-  shift.noise_measured = std::min(before.size(), after.size()) >= kRunsForNoise;
-  const double rise = shift.to - shift.from;
-  const double allowed = tolerance.Of(shift.from);
-  const double by_clock = std::abs(shift.from) * (clock_ratio - 1);
-  double spread = std::max(SpreadOf(before), SpreadOf(after));
-  if (rise > allowed) {
-    shift.wants_more_runs = IsOpen(before, after, allowed);
-    if (StandsAbove(before, after, allowed)) {
-      shift.kind = rise - by_clock <= allowed ? Shift::Kind::kUpWithClock : Shift::Kind::kUp;
-      shift.is_decisive = IsFarAbove(before, after, allowed + std::max(0.0, by_clock));
-    } else if (LooksLikeChance(before, after)) {
-      spread = std::max(spread, rise);
-    } else {
-      shift.kind = Shift::Kind::kUpWithinNoise;
-    }
-  } else if (-rise > allowed) {
-    shift.wants_more_runs = IsOpen(Negated(before), Negated(after), allowed);
-    if (StandsAbove(Negated(before), Negated(after), allowed) && by_clock - rise > allowed)
-      shift.kind = Shift::Kind::kDown;
-  } else {
-    // One lucky run must not hide a regression, so half the tolerance already makes a suspect.
-    const std::size_t needed = rise > 0 ? kRunsToConfirm : kRunsForNoise;
-    shift.wants_more_runs = after.size() < needed && std::abs(rise) > allowed / 2;
+  shift.from = Mean(before);
+  shift.to = Mean(after);
+  shift.allowed = series.tolerance.Of(shift.from);
+  shift.knows_noise = series.before.size() + series.after.size() >= 2 * kRunsForNoise;
+  const bool is_final = design == Design::kAllStored;
+  const Noise noise =
+      is_final && !shift.knows_noise ? Noise() : NoiseBetween(before, after, design);
+  const auto interval = [&](double tail) {
+    const double margin = noise.Margin(tail);
+    return Interval{shift.rise() - margin + series.widening.low,
+                    shift.rise() + margin + series.widening.high};
+  };
+  shift.change = interval(kUsualTail);
+  shift.noise = noise.Margin(kUsualTail);
+  shift.kind = shift.change.high <= shift.allowed ? Change::Kind::kSame : Change::Kind::kUnsure;
+  if (std::abs(shift.rise()) > shift.allowed && HasRunsToConfirm(series, shift, design)) {
+    const Interval sure = interval(is_final ? kAlarmTailOfOneLook : kAlarmTail);
+    if (sure.low > 0) shift.kind = Change::Kind::kRegressed;
+    if (sure.high < 0) shift.kind = Change::Kind::kBetter;
   }
-  shift.is_up_for_the_clock = rise <= allowed && rise - by_clock > allowed;
-  if (spread > allowed / 2) {
-    shift.blurred_to = allowed / 2 + 2 * spread;
-    shift.wants_more_runs = shift.wants_more_runs || after.size() < kRunsToConfirm / 2;
-  }
+  if (!is_final) DecideOnMoreRuns(series, before, shift);
   return shift;
 }
 

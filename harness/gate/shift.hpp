@@ -1,47 +1,59 @@
 #pragma once
 
+// The gate's one rule: from the runs of two sides to an interval for the change, and its verdict.
+
+#include <array>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "base/units.hpp"
+#include "gate/tolerances.hpp"
+#include "result/report.hpp"
 
 namespace kernelgate::internal {
 
-/// How far a value may move unnoticed: by the larger of the two.
-struct Tolerance {
-  double share = 0.02;
-  double seconds = 0.15e-6;
+/// After so many runs, a row is looked at.
+inline constexpr std::array<std::size_t, 6> kLooks = {3, 5, 10, 15, 20, 30};
+/// Fewer runs tell little of their own noise.
+inline constexpr std::size_t kRunsForNoise = kLooks.front();
 
-  /// A percentage replaces the share; a time replaces both.
-  static Tolerance From(const std::optional<Quantity>& given);
-
-  double Of(double value) const;
+/// How the runs came about.
+enum class Design : std::uint8_t {
+  kInTurns,        ///< Old and new run in pairs, for as long as a row is open.
+  kAgainstStored,  ///< Only the new side does.
+  kAllStored,      ///< No run can be added.
 };
 
-// Work that lands in one of two modes in each process is in the slower one three times running
-// once in eight, but ten times running once in 1,024.
-inline constexpr std::size_t kRunsToConfirm = 10;
-inline constexpr std::size_t kRunsForNoise = 3;
+/// One metric on both sides. Up is worse.
+struct MetricRuns {
+  enum class Kind : std::uint8_t {
+    kCount,  ///< Repeats exactly, or nearly so.
+    kLevel,  ///< Is the average of many calls.
+    kRough,  ///< Tells nothing unless its noise is known.
+  };
 
-/// How a value moved from one set of runs to another. Up is worse.
+  Kind kind;
+  Tolerance tolerance;
+  std::vector<double> before;  ///< A value for each process, in their order, and at least one.
+  std::vector<double> after;
+  Interval widening = {0, 0};    ///< What is added to each end of the interval.
+  bool skips_first_run = false;  ///< Where it holds compiling, and enough others remain.
+};
+
 struct Shift {
-  enum class Kind : std::uint8_t { kNone, kDown, kUpWithinNoise, kUpWithClock, kUp };
-
-  Kind kind = Kind::kNone;
-  double from = 0;  ///< The medians.
+  Change::Kind kind = Change::Kind::kSame;  ///< Same, better, unsure or regressed.
+  double from = 0;                          ///< The means.
   double to = 0;
-  bool noise_measured = false;
+  double allowed = 0;
+  Interval change = {0, 0};  ///< At 95%, and widened.
+  double noise = 0;          ///< Half its width before that.
+  bool knows_noise = false;
   bool wants_more_runs = false;
-  bool is_decisive = false;          ///< The rise is so large that further runs are not needed.
-  bool is_up_for_the_clock = false;  ///< No change, but a quicker machine should have shown a fall.
-  /// The smallest rise that would have been caught, where noise makes that exceed the tolerance.
-  std::optional<double> blurred_to;
+  bool may_prove_better = false;  ///< With more runs, though the row does not need them to pass.
+
+  double rise() const { return to - from; }
+  bool IsClearlyWorse() const { return change.low > allowed; }
 };
 
-/// Each side has a value for each process, and at least one. `clock_ratio` is the factor by which
-/// the machine's own pace may have moved the value, such as the old SM clock over the new.
-Shift FindShift(const std::vector<double>& before, const std::vector<double>& after,
-                Tolerance tolerance, double clock_ratio = 1);
+Shift FindShift(const MetricRuns& series, Design design);
 
 }  // namespace kernelgate::internal

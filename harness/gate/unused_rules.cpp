@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <map>
 
 #include "base/text.hpp"
@@ -35,7 +36,8 @@ void AddRulesForChildren(const Rules& rules, const std::vector<std::string>& par
 void ReportUnmatchedNames(const Rules& rules, const Catalogue& catalogue, Report& report) {
   constexpr std::array kWhereNamesAre = {
       "--benchmark_list_tests shows them", "--gtest_list_tests or --collect-only shows them",
-      "a program's is that of its file, or --name", "check its spelling"};
+      "a program's is that of its file, or --name",
+      "check its spelling, or pass --ignore-missing if its rows are elsewhere"};
   std::vector<std::string> names = catalogue.not_run;
   for (const Judged& one : report.judged) names.push_back(one->name);
   std::set<const Rule*> named;
@@ -44,15 +46,19 @@ void ReportUnmatchedNames(const Rules& rules, const Catalogue& catalogue, Report
   }
   AddRulesForChildren(rules, catalogue.possible_parents, named);
 
+  // Our CTest functions have a test that holds each file against all the executables that use it.
+  const bool may_be_for_others =
+      catalogue.is_partial || std::getenv("KERNELGATE_CTEST_CHECKS_RULES") != nullptr;
+  const bool is_everything = catalogue.of == Catalogue::Of::kResults && !catalogue.is_partial;
   int hints_left = 10;  // Each takes a pass over all names.
   for (const Rule& rule : rules.all()) {
     if (named.count(&rule) > 0) continue;
-    AddUnused(
-        catalogue,
-        fmt::format("The rule for '{}' matches nothing. A pattern must match a whole name; {}.{}",
-                    rule.match, NameIn(kWhereNamesAre, catalogue.of),
-                    hints_left-- > 0 ? DidYouMean(rule.match, names) : ""),
-        report);
+    report.Add(
+        {is_everything ? Notice::Level::kError : Notice::Level::kWarning,
+         fmt::format("The rule for '{}' matches nothing. A pattern must match a whole name; {}.{}",
+                     rule.match, NameIn(kWhereNamesAre, catalogue.of),
+                     hints_left-- > 0 ? DidYouMean(rule.match, names) : ""),
+         may_be_for_others ? Notice::Topic::kUnusedRule : Notice::Topic::kUnmatchedRule});
   }
 }
 
@@ -95,7 +101,10 @@ void ReportUnmatchedGpus(const Gate& gate, const Catalogue& catalogue, Report& r
         gpus.empty() ? "The rows name no GPU."
                      : fmt::format("The GPU is {}.", fmt::join(gpus, ", ")),
         is_near ? " A pattern must match the whole name, in its case, as \"*H100*\" does." : "");
-    if (is_near || missed->second) {
+    // A full name may be that of another model, as "NVIDIA H200" is beside "NVIDIA H200 NVL".
+    if (is_near && !StartsWith(rule.gpu, "NVIDIA ")) {
+      report.Add({Notice::Level::kError, text, Notice::Topic::kUnusedRule});
+    } else if (is_near || missed->second) {
       AddUnused(catalogue, text, report);
     } else {
       report.Add({Notice::Level::kWarning, text, Notice::Topic::kUnusedRule});

@@ -18,6 +18,7 @@ struct Catalogue {
   /// Those of `not_run` that could have added rows named CASE/NAME.
   std::vector<std::string> possible_parents = {};
   std::set<std::string> gpus = {};
+  bool is_partial = false;  ///< The user has said that rows may be missing.
 };
 
 /// Adds a notice for each limit, rule and glob of the gate that can have had no effect.

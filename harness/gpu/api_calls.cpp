@@ -101,10 +101,10 @@ std::optional<CallKind> Classify(std::string_view function) {
       IsAnyOf(name, {"MemFree", "MemFreeHost", "ArrayDestroy", "Free", "FreeHost", "FreeArray"})) {
     return CallKind::kWait;
   }
-  if (StartsWith(name, "ModuleLoad") ||
-      IsAnyOf(name,
-              {"ModuleUnload", "LibraryUnload", "MemHostUnregister", "HostUnregister",
-               "MipmappedArrayDestroy", "FreeMipmappedArray", "CtxSetLimit", "DeviceSetLimit"})) {
+  if (StartsWith(name, "ModuleLoad") || IsAnyOf(name, {"ModuleUnload", "LibraryUnload"}))
+    return CallKind::kModuleLoad;
+  if (IsAnyOf(name, {"MemHostUnregister", "HostUnregister", "MipmappedArrayDestroy",
+                     "FreeMipmappedArray", "CtxSetLimit", "DeviceSetLimit"})) {
     return CallKind::kHiddenWait;
   }
   if (IsAnyOf(name, {"MemAlloc", "MemAllocPitch", "MemAllocManaged", "MemAllocAsync",

@@ -61,6 +61,20 @@ void AddCallCounts(Table& table) {
   add("alloc_bytes", Unit::kBytes, &Sample::allocated_bytes, &CallLog::allocations);
   table.push_back({"default_stream_count", Unit::kNumber, Kind::kCount, nullptr,
                    [](const Work& work) { return static_cast<double>(work.on_default_stream); }});
+  table.back().held = Definition::Held::kIfNew;
+  add("module_load_count", Unit::kNumber, &Sample::module_loads, &CallLog::waits);
+  table.back().first_method = 3;
+}
+
+void AddEntries(Table& table) {
+  for (Definition entry : {Definition{"first_entry_time", Unit::kSeconds, Kind::kTime},
+                           {"entry_count", Unit::kNumber, Kind::kCount}}) {
+    entry.only_of = Origin::kRange;
+    entry.first_method = 3;
+    entry.why_absent = "Only the row of an NVTX range has it. Use kernelgate run --ranges.";
+    table.push_back(entry);
+  }
+  table.back().held = Definition::Held::kUnlessFaster;
 }
 
 // The time, count and bytes of one family of work, such as h2d_time, h2d_count and h2d_bytes.
@@ -223,8 +237,8 @@ void AddHardware(Table& table) {
 
 Table MakeTable() {
   Table table;
-  for (const auto add : {AddCallTimes, AddCallCounts, AddFamilies, AddResources, AddStatistics,
-                         AddColumns, AddTuning, AddHardware}) {
+  for (const auto add : {AddCallTimes, AddCallCounts, AddEntries, AddFamilies, AddResources,
+                         AddStatistics, AddColumns, AddTuning, AddHardware}) {
     add(table);
   }
   return table;

@@ -42,7 +42,7 @@ struct MetricDefinition {
   enum class Selector : std::uint8_t { kNone, kKernels, kRange };
   enum class Worse : std::uint8_t { kMore, kLess, kEither };
   /// When a rise fails against a baseline.
-  enum class Held : std::uint8_t { kOnRequest, kUnlessFaster, kAlways };
+  enum class Held : std::uint8_t { kOnRequest, kUnlessFaster, kIfNew, kAlways };
 
   std::string name;
   Unit unit;
@@ -65,7 +65,9 @@ struct MetricDefinition {
   /// Benchmarks often have a counter of that name, which then wins.
   bool yields_to_own_counter = false;
   int first_method = 1;  ///< A baseline of an earlier method cannot have it.
+  std::optional<Origin> only_of = std::nullopt;
 
+  bool AppliesTo(Origin origin) const { return only_of.value_or(origin) == origin; }
   /// The value for the lines of one call; NaN where it is unknown.
   double OfLines(const std::vector<Work>& lines) const;
 };

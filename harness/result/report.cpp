@@ -55,8 +55,23 @@ Verdict Change::verdict() const {
   return kind == Kind::kUnsure ? Verdict::kUnsure : Verdict::kFail;
 }
 
+std::vector<std::string> LinesOf(const Cause& cause) {
+  if (cause.details.empty()) return {cause.summary};
+  std::vector<std::string> lines = cause.details;
+  lines.front().insert(0, cause.summary + ": ");
+  return lines;
+}
+
+std::vector<std::string> Change::CauseLines() const {
+  std::vector<std::string> lines;
+  for (const Cause& cause : causes) {
+    for (std::string& line : LinesOf(cause)) lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
 std::string Change::Explanation() const {
-  return WithLinesBelow(fmt::to_string(fmt::join(findings, "; ")), causes);
+  return WithLinesBelow(fmt::to_string(fmt::join(findings, "; ")), CauseLines());
 }
 
 void Report::Add(const Notice& notice) {
@@ -114,7 +129,11 @@ Verdict Report::Overall() const {
       worst = std::max(worst, verdict);
     }
   }
-  if (strict && worst == Verdict::kUnsure) worst = Verdict::kFail;
+  const bool has_unmatched_rule = std::any_of(notices_.begin(), notices_.end(), [](auto& notice) {
+    return notice.topic == Notice::Topic::kUnmatchedRule;
+  });
+  if (strict && (worst == Verdict::kUnsure || has_unmatched_rule))
+    worst = std::max(worst, Verdict::kFail);
   // A benchmark that skips itself does not hide that the others passed.
   const bool is_skipped = skipped == judged.size() || (skipped > 0 && gpu_skipped);
   return is_skipped ? std::max(worst, Verdict::kSkipped) : worst;

@@ -45,6 +45,17 @@ struct Judged {
   std::vector<std::string> Problems() const;
 };
 
+/// Something that differs between a row and its baseline, and can explain its change.
+struct Cause {
+  std::string topic;    ///< The same in every row that has this cause. Empty for a mere remark.
+  std::string summary;  ///< Such as "gemm is 11% slower".
+  std::vector<std::string> details = {};
+  double weight = 0;  ///< The share of the row's old time that it explains.
+};
+
+/// The summary with its first detail, and then the other details.
+std::vector<std::string> LinesOf(const Cause& cause);
+
 /// One row against its baseline.
 struct Change {
   /// From best to worst.
@@ -60,6 +71,21 @@ struct Change {
   static constexpr std::array kKindNames = {"same",    "better",    "new",         "unsure",
                                             "missing", "regressed", "incomparable"};
 
+  /// The metric that decided the verdict.
+  struct Headline {
+    std::string metric;
+    double before;
+    double after;
+  };
+  /// A line of the old breakdown beside the new one.
+  struct Line {
+    std::string name;
+    std::uint64_t old_count = 0;
+    double old_time = 0;
+    std::uint64_t new_count = 0;
+    double new_time = 0;
+  };
+
   explicit Change(Kind its_kind) : kind(its_kind) {}
 
   Kind kind;
@@ -67,13 +93,20 @@ struct Change {
   std::string name;  ///< The row's label.
   std::string gpu;
   bool accepted = false;
-  std::string rerun;             ///< The case whose further runs could settle it, if they could.
-  std::size_t runs = 0;          ///< Of the new side, with or without a time. Not stored.
   std::vector<double> old_runs;  ///< The Time column of each process, in seconds.
   std::vector<double> new_runs;
   std::vector<std::string> findings;  ///< What moved, and by how much.
-  std::vector<std::string> causes;    ///< What changed in the breakdown.
+  std::optional<Headline> headline;
+  std::vector<Cause> causes;
+  std::vector<Line> breakdown;  ///< Where there is a finding.
 
+  // For the reruns, and not stored.
+  std::string rerun;     ///< The case whose further runs could settle it, if they could.
+  std::size_t runs = 0;  ///< Of the new side, with or without a time.
+  bool is_clearly_worse = false;
+  bool is_traced_part = false;
+
+  std::vector<std::string> CauseLines() const;
   Verdict verdict() const;
   /// The findings on one line, with the causes on lines below it.
   std::string Explanation() const;
@@ -85,7 +118,7 @@ const char* Name(Change::Kind kind);
 struct Notice {
   /// A doubt makes the run unsure, and an error makes it invalid.
   enum class Level : std::uint8_t { kWarning, kDoubt, kError };
-  enum class Topic : std::uint8_t { kRun, kUnusedRule, kEmptyFilter };
+  enum class Topic : std::uint8_t { kRun, kUnusedRule, kEmptyFilter, kUnmatchedRule };
 
   Level level;
   std::string text;

@@ -70,7 +70,8 @@ std::vector<double> Row::PerProcess(const Metric& metric) const {
     if (reading && (*one)->calls_are_processes && !reading->calls.empty()) {
       values.insert(values.end(), reading->calls.begin(), reading->calls.end());
     } else if (reading) {
-      by_process[one->process].push_back(reading->value);
+      const bool is_count = metric.kind() == Metric::Kind::kCount && !reading->calls.empty();
+      by_process[one->process].push_back(is_count ? Mean(reading->calls) : reading->value);
     }
   }
   for (const auto& process : by_process) values.push_back(Quantile(process.second, 0.5));

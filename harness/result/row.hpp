@@ -41,8 +41,8 @@ struct Row {
   /// The worst failure of any observation; or else that of its test, or null.
   const Failure* failure() const;
 
-  /// One value for each process: the median of its repetitions. Observations without the metric
-  /// are left out.
+  /// One value for each process: the median of its repetitions. A count is that of the mean call.
+  /// Observations without the metric are left out.
   std::vector<double> PerProcess(const Metric& metric) const;
   /// In how many processes it was measured.
   std::size_t Runs() const;

@@ -141,6 +141,11 @@ const Report& Keeper::Finish(const Versions& versions) {
   } else {
     ReportUnusedRules(settings_.gate, {Catalogue::Of::kProgram, true}, report_);
   }
+  // The test frameworks take their exit code from this, and no test has failed for the rule.
+  for (const Notice& notice : report_.notices()) {
+    if (strict() && !failure_ && notice.topic == Notice::Topic::kUnmatchedRule)
+      failure_ = Failure(Failure::Kind::kFailed, notice.text);
+  }
   if (settings_.timeline && !orders_.quiet)
     Attempt([&] { WriteAtomically(*settings_.timeline, ChromeTrace(report_)); });
   if (settings_.out && !orders_.quiet)

@@ -1,9 +1,12 @@
 #include "session/mailbox.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -116,6 +119,16 @@ std::uintmax_t Mailbox::JournalBytes() const {
   std::error_code ignored;
   for (const fs::path& file : Files(".journal")) bytes += fs::file_size(file, ignored);
   return bytes;
+}
+
+bool Mailbox::IsAwaitingTurn() const { return fs::exists(folder_ / "waiting"); }
+
+void Mailbox::AwaitTurn() const noexcept {
+  close(open((folder_ / "waiting").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  const int turn = open(TurnFile().c_str(), O_RDONLY | O_CLOEXEC);
+  while (flock(turn, LOCK_SH) != 0 && errno == EINTR) {
+  }
+  close(turn);
 }
 
 void Mailbox::Append(const std::string& line) const {

@@ -15,7 +15,7 @@ struct Orders {
   std::vector<std::string> flags;
   RowNames leave_out;  ///< An empty executable stands for any.
   bool whole_timeline = false;
-  bool quiet = false;  ///< The rows have been shown once, so nothing is printed or written.
+  bool quiet = false;                    ///< The rows have been shown once, so no file is written.
   std::vector<std::string> unjudged;     ///< Flags of limits that only ask for hardware counters.
   std::vector<std::string> ranges = {};  ///< Globs. They go by a variable, not by the mailbox.
 };
@@ -51,7 +51,13 @@ class Mailbox {
   /// Grows whenever a harness starts or finishes a row.
   std::uintmax_t JournalBytes() const;
 
+  /// Whether a process has come to AwaitTurn.
+  bool IsAwaitingTurn() const;
+  /// Whoever locks this file keeps the processes in AwaitTurn.
+  std::filesystem::path TurnFile() const { return folder_ / "turn"; }
+
   // For the processes under it.
+  void AwaitTurn() const noexcept;
   Orders ReadOrders() const;
   void Plan(const std::string& executable, const std::vector<std::string>& names,
             const std::vector<std::string>& left_out) const;

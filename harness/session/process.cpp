@@ -17,6 +17,8 @@ std::unique_ptr<Gpu>& GpuSlot() {
 }
 
 std::atomic<bool> tracer_is_taken = false;
+std::atomic<bool> has_turn = false;
+thread_local bool prepares_for_turn = false;
 ProgramTracer* program_tracer = nullptr;
 
 }  // namespace
@@ -25,7 +27,19 @@ Gpu& ProcessGpu() { return *GpuSlot(); }
 
 void UseGpu(std::unique_ptr<Gpu> gpu) { GpuSlot() = std::move(gpu); }
 
+void AwaitTurn(const Body& meanwhile) {
+  if (has_turn || prepares_for_turn) return;
+  if (const std::optional<Mailbox> mailbox = Mailbox::FromEnvironment()) {
+    prepares_for_turn = true;
+    if (meanwhile) meanwhile();
+    prepares_for_turn = false;
+    mailbox->AwaitTurn();
+  }
+  has_turn = true;
+}
+
 void kernelgate_trace_program() {
+  AwaitTurn();
   const std::optional<Mailbox> mailbox = Mailbox::FromEnvironment();
   if (!mailbox || tracer_is_taken.exchange(true)) return;
   program_tracer = new ProgramTracer(ProcessGpu(), *mailbox);

@@ -36,8 +36,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, key, count, bytes, on_default_stream, i
                                    time, shortest, longest, resources, grid, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeWork, busy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, gpu_time, span_time, host_time, overlappable,
-                                   is_concurrent, traits, launcher, work, waits, allocations,
-                                   allocated_bytes, ranges, ranges_known)
+                                   is_concurrent, traits, launcher, work, waits, module_loads,
+                                   allocations, allocated_bytes, ranges, ranges_known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, start, end, name, bytes, count, stream, grid,
                                    block, resources, kind, direction, source, destination,
                                    on_default_stream)
@@ -45,7 +45,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallSite, function, ranges, caller)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, record, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostCall, kind, bytes, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallLog, steps, waits, allocations, items)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeSamples, samples, fullest, log, was_left_open)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeSamples, samples, fullest, log, was_left_open, entries,
+                                   first_gpu_time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, key, stream, start, length, bytes, ranges)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Period, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLimits, threads, blocks, registers, shared_bytes,

@@ -93,7 +93,14 @@ class CoreSession final : public Session {
     return meter_ && meter_->HoldsTracer();
   }
 
-  std::set<std::string> Plan(const Suite& suite) override { return keeper_.Plan(suite); }
+  std::set<std::string> Plan(const Suite& suite) override {
+    AwaitTurn([&] {
+      // A suite of tests may yet choose its GPUs by a variable.
+      if (suite.of == Suite::Of::kTests || !suite.any_on_gpu || CheckGpu()) return;
+      for (const GpuInfo& gpu : ProcessGpu().Devices()) ProcessGpu().ListProcesses(gpu.uuid);
+    });
+    return keeper_.Plan(suite);
+  }
 
   std::optional<Failure> CheckGpu() override {
     const auto check = [](Meter& meter) {
@@ -298,6 +305,7 @@ class CoreSession final : public Session {
 
   // Without Start, the first use reads the environment.
   Measurement WithMeter(const std::function<Measurement(Meter&)>& use) {
+    AwaitTurn();
     try {
       const std::lock_guard lock(mutex_);
       if (!meter_ && !started_) SupersedeFiles({}, std::nullopt);

@@ -68,7 +68,7 @@ const CallSite& LaunchIndex::Claim(const DeviceRecord& record) {
 
 bool LaunchIndex::Waited(const HostCall& call) const {
   return call.kind == CallKind::kWait || call.kind == CallKind::kHiddenWait ||
-         blocked_.count(&call) > 0;
+         call.kind == CallKind::kModuleLoad || blocked_.count(&call) > 0;
 }
 
 }  // namespace kernelgate::internal

@@ -97,8 +97,8 @@ Sample Divided(Sample total, std::int64_t iterations) {
        {&total.gpu_time, &total.span_time, &total.overlappable, &total.idle.queueing,
         &total.idle.accounted, &total.idle.tail, &total.idle.stalled})
     *time /= parts;
-  for (std::uint64_t* count :
-       {&total.waits, &total.allocations, &total.allocated_bytes, &total.conditional_nodes})
+  for (std::uint64_t* count : {&total.waits, &total.module_loads, &total.allocations,
+                               &total.allocated_bytes, &total.conditional_nodes})
     divide(*count);
   total.new_threads /= static_cast<std::uint64_t>(iterations);
   for (auto& gap : total.gaps) gap.second /= parts;

@@ -125,13 +125,15 @@ SamplesByRange RangeSampler::Finish() {
   for (auto& [id, entry] : entries_) {
     if (!entry.ended) continue;
     const std::string& name = entry.ended->name;
-    if (counts[name] > 1 && id == first_.at(name)) continue;
     Sample& sample = entry.sample;
     sample.span_time = std::max(entry.busy.end, entry.busy.start) - entry.busy.start;
     sample.gpu_time = std::min<Seconds>(entry.gpu_time, sample.span_time);
     sample.host_time = std::max<Seconds>(
         std::max(entry.ended->end, entry.busy.end) - entry.ended->begin, sample.span_time);
     RangeSamples& range = ranges[name];
+    ++range.entries;
+    if (id == first_.at(name)) range.first_gpu_time = sample.gpu_time;
+    if (id == first_.at(name) && counts[name] > 1) continue;
     range.was_left_open = range.was_left_open || entry.ended->was_left_open;
     if (counts[name] == 1 || id == fullest_[name]) {
       range.fullest = range.samples.size();

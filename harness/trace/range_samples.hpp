@@ -19,6 +19,8 @@ struct RangeSamples {
   std::size_t fullest = 0;      ///< The one with the most waits and allocations, or else work.
   CallLog log;                  ///< Of that.
   bool was_left_open = false;   ///< In any entry.
+  std::size_t entries = 0;
+  Seconds first_gpu_time{};  ///< Of the first entry.
 };
 
 using SamplesByRange = std::map<std::string, RangeSamples>;

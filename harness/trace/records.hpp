@@ -126,7 +126,8 @@ enum class CallKind : std::uint8_t {
   kBatchedCopy,
   kWait,
   kAllocation,
-  kHiddenWait,  ///< Blocks as a side effect, such as loading a module or copying from host to host.
+  kHiddenWait,  ///< Blocks as a side effect, such as copying from host to host.
+  kModuleLoad,  ///< Or an unload. It blocks too.
   kHostWork,    ///< Makes a stream wait for the host, or for another process.
   kNewThread,   ///< Stands beside the first call of a thread.
   kPrefetch,    ///< Moves managed memory, which leaves no record.

@@ -84,6 +84,7 @@ void AddHostCalls(const std::vector<const HostCall*>& calls, const LaunchIndex& 
   for (const HostCall* call : calls) {
     if (index.Waited(*call)) {
       ++sample.waits;
+      if (call->kind == CallKind::kModuleLoad) ++sample.module_loads;
       if (log != nullptr) AddItem(*call, log->waits, *log);
     } else if (call->kind == CallKind::kAllocation) {
       ++sample.allocations;
@@ -225,6 +226,7 @@ void Sample::Append(const Sample& later) {
   for (const auto& [place, time] : later.gaps) gaps[place] += time;
   devices.insert(later.devices.begin(), later.devices.end());
   waits += later.waits;
+  module_loads += later.module_loads;
   allocations += later.allocations;
   allocated_bytes += later.allocated_bytes;
   new_threads += later.new_threads;

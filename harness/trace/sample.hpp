@@ -102,6 +102,7 @@ struct Sample {
   std::uint64_t kernel_order = 0;   ///< A hash of their names, in the order of their starts.
   std::set<std::uint16_t> devices;  ///< On which the work ran.
   std::uint64_t waits = 0;
+  std::uint64_t module_loads = 0;  ///< Those of the waits that load or unload code.
   std::uint64_t allocations = 0;
   std::uint64_t allocated_bytes = 0;
   std::uint64_t new_threads = 0;        ///< That use CUDA for the first time.

@@ -1,8 +1,6 @@
 """Tells the session of each test, and turns the session's rows into the outcome of their test."""
 
 import contextlib
-import io
-import sys
 import threading
 import warnings
 from typing import Any, TypedDict
@@ -59,7 +57,6 @@ class Gate:
         self._whole_test = contextlib.ExitStack()
         self._benchmarks = contextlib.ExitStack()
         self._needs_restart = False
-        self._unshown: io.StringIO | None = None
         if run.is_worker:
             _core.send_rows()
         if run.item and run.shared_fixture:
@@ -103,11 +100,9 @@ class Gate:
     # The run.
 
     def keep_reruns_quiet(self, config: pytest.Config) -> None:
-        """Only the first run of `kernelgate run` prints and writes."""
-        if not _core.quiet() or not config.pluginmanager.hasplugin("terminalreporter"):
+        """Only the first run of `kernelgate run` writes a JUnit file."""
+        if not _core.quiet():
             return
-        self._unshown = io.StringIO()
-        config.get_terminal_writer()._file = self._unshown
         for plugin in config.pluginmanager.get_plugins():
             if type(plugin).__name__ == "LogXML":
                 config.pluginmanager.unregister(plugin)
@@ -153,9 +148,6 @@ class Gate:
             session.exitstatus = pytest.ExitCode.OK  # The command judges that itself.
         if session.exitstatus == pytest.ExitCode.OK and (self._any_failed or _core.failure()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if self._unshown and session.exitstatus > pytest.ExitCode.TESTS_FAILED:
-            unshown = self._unshown
-            session.config.add_cleanup(lambda: print(unshown.getvalue(), file=sys.stderr))
 
     def _account_for_exit(self, status: int) -> None:
         """A failed run must not write a file that passes. `kernelgate run` sees the exit itself."""

@@ -51,7 +51,7 @@ TEST_F(GateScript, PassesTheSameCodeFailsARegressionAndMissesNoRowOrShard) {
   Commit("105");
   EXPECT_THAT(RunBothShards(), ExitsWith(1, "1 regressed, 5 same"));
   EXPECT_THAT(ReadFile(folder / "gate/reports/summary.md"),
-              Says("## kernelgate: fail", "tuned: 105 us, was 100 us"));
+              Says("## kernelgate: fail", "tuned is 5% slower"));
   EXPECT_THAT(ReadFile(folder / "gate/reports/junit.xml"), Says(R"(tests="6" failures="1")"));
   Commit("0");
   EXPECT_THAT(RunBothShards(), ExitsWith(1, "1 missing, 5 same"));

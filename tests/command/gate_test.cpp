@@ -50,12 +50,14 @@ class Gating : public testing::Test {
 
 TEST_F(Gating, RerunsOnlyTheSuspectsAgainstAnOldProgram) {
   const Words against = {"--against", Wrapped("old", "FAKE_TUNED_US=97"), "--out", result};
-  EXPECT_THAT(
-      Run(against),
-      ExitsWith(1, "FAIL    Tuned: gpu_time 100 us, was 97 us (+3.1%) in 10 runs against 10",
-                "tuned: 100 us, was 97 us", "Compared: 1 regressed, 2 same"));
-  EXPECT_EQ(RunsOf("Add/4"), 1);
-  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", result}), ExitsWith(1, "FAIL    Tuned"));
+  EXPECT_THAT(Run(against),
+              ExitsWith(1, "Run 3, of every row", "Run 10, for 1 open row: Tuned",
+                        "FAIL    tuned is 3.1% slower, in Tuned",
+                        "Tuned: gpu_time 100 us, was 97 us (+3.1%) in 10 runs against 10",
+                        "Compared: 1 regressed, 2 same"));
+  EXPECT_EQ(RunsOf("Add/4"), 3);
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", result}),
+              ExitsWith(1, "FAIL    tuned is 3.1% slower"));
   EXPECT_THAT(Run({"--against", FAKE_CASES}), ExitsWith(0, "Compared: 3 same"));
   EXPECT_THAT(Run({"--against", against[1], "--accept", "Tun*"}), ExitsWith(0, "WAIVED  Tuned"));
   EXPECT_THAT(Run({"--against", against[1], "--tolerance", "5%"}), ExitsWith(0));
@@ -67,22 +69,21 @@ TEST_F(Gating, FailsALargeRegressionAfterFiveRuns) {
   EXPECT_THAT(Run({"--against", Wrapped("old", "FAKE_TUNED_US=50"), "--no-explain"}),
               ExitsWith(1, "in 5 runs against 5"));
   ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
-  EXPECT_THAT(Run(compare, "Tuned", {"FAKE_TUNED_US=200"}), ExitsWith(1, "10 runs against 5"));
+  EXPECT_THAT(Run(compare, "Tuned", {"FAKE_TUNED_US=200"}), ExitsWith(1, "5 runs against 5"));
 }
 
 TEST_F(Gating, ExplainsAConfirmedRegression) {
   const Words worse = {"FAKE_TUNED_US=150", "FAKE_CONFLICTS=1"};
   const std::string old = Wrapped("old", "unset FAKE_TUNED_US FAKE_CONFLICTS;");
   const auto shows_what_moved =
-      ExitsWith(1, "tuned now has bank conflicts: 90%", "It was bound by arithmetic",
-                "bank_conflicts 810000, was 0");
+      AllOf(ExitsWith(1, "it now has bank conflicts: 90%"), Not(ExitsWith(1, "bank_conflicts")));
   EXPECT_THAT(Run({"--against", old, "--out", result}, "Tuned", worse), shows_what_moved);
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", result}), shows_what_moved);
   EXPECT_THAT(Run({"--against", old, "--no-explain"}, "Tuned", worse).all(),
               Not(HasSubstr("bank")));
 
   ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
-  EXPECT_THAT(Run(compare, "Tuned", worse), ExitsWith(1, "tuned has bank conflicts", "--explain"));
+  EXPECT_THAT(Run(compare, "Tuned", worse), ExitsWith(1, "it has bank conflicts", "--explain"));
   update.emplace_back("--explain");
   ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
   EXPECT_THAT(Run(compare, "Tuned", worse), shows_what_moved);
@@ -105,12 +106,43 @@ TEST_F(Gating, TakesAWrongOutputNeitherAsBetterNorAsABaseline) {
   EXPECT_EQ(ReadFile(stored), text);
 }
 
-TEST_F(Gating, ClearsASuspectThatWasSlowOnce) {
+TEST_F(Gating, ClearsARowThatWasSlowOnce) {
   const std::string mark = folder / "ran";
-  const std::string once_fast =
-      Wrapped("old", "[ -e '" + mark + "' ] || export FAKE_TUNED_US=80; : >'" + mark + "';");
-  EXPECT_THAT(Run({"--against", once_fast, "--out", result}), ExitsWith(0, "3 same"));
-  EXPECT_LE(RunsOf("Tuned"), 6);  // The last is a run of the whole suite.
+  const std::string once_slow =
+      Wrapped("new", "[ -e '" + mark + "' ] || export FAKE_TUNED_US=150; : >'" + mark + "';");
+  EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--against", FAKE_CASES, "--", once_slow,
+                          "--benchmark_filter=^Add|Tuned"}),
+              ExitsWith(0, "3 same"));
+}
+
+TEST_F(Gating, ShowsTheOutputOfOnlyTheFirstRunAndOfOneThatFails) {
+  const auto outputs = [&](const std::string& old_steps) {
+    const std::string text =
+        RunProgram({FAKE_COMMAND, "run", "--against", Wrapped("old", "echo chatter;" + old_steps),
+                    "--", Wrapped("new", "echo chatter >&2;"), "--benchmark_filter=Tuned"})
+            .all();
+    return text.find("chatter") == text.rfind("chatter") ? "one" : "more";
+  };
+  EXPECT_STREQ(outputs(""), "one");
+  EXPECT_STREQ(outputs("exit 3;"), "more");
+}
+
+TEST_F(Gating, StartsProcessesTogetherButLetsThemMeasureInTurns) {
+  const std::string log = folder / "log";
+  ASSERT_THAT(Run({"--runs=2"}, "Tuned", {"FAKE_STEPS=" + log}), ExitsWith(0));
+  EXPECT_EQ(ReadFile(log), "start start begin end begin end ");
+  // A script may do anything before it comes to the program.
+  std::filesystem::remove(log);
+  ASSERT_THAT(RunProgram({FAKE_COMMAND, "run", "--runs=2", "--", Wrapped("script", ""),
+                          "--benchmark_filter=Tuned"},
+                         {"FAKE_STEPS=" + log}),
+              ExitsWith(0));
+  EXPECT_EQ(ReadFile(log), "start begin end start begin end ");
+}
+
+TEST_F(Gating, RunsProcessesOneByOneWhereTheyCannotStartTogether) {
+  EXPECT_THAT(Run({"--against", FAKE_CASES}, "Tuned", {"FAKE_PORT=" + folder / "port"}),
+              ExitsWith(0, "Compared: 1 same"));
 }
 
 TEST_F(Gating, ComparesProgramsAndTestsToo) {
@@ -262,9 +294,11 @@ TEST_F(Gating, ChecksAndComparesAFolderOfShards) {
   const std::string limits =
       folder.Write("l.yaml", "rules: [{match: Tunde, limits: [gpu_time < 1us]}]");
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", old, "--limits", limits}),
-              ExitsWith(0, "UNSURE  The rule for 'Tunde'", "'Tuned'?"));
-  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", old, "--limits", limits, "--strict"}),
-              ExitsWith(1));
+              ExitsWith(2, "INVALID The rule for 'Tunde'", "'Tuned'?"));
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", old, "--limits", limits, "--ignore-missing"}),
+              ExitsWith(0, "WARNING The rule for 'Tunde'"));
+  EXPECT_THAT(Run({"--limits", limits}), ExitsWith(0, "WARNING The rule for 'Tunde'"));
+  EXPECT_THAT(Run({"--limits", limits, "--strict"}), ExitsWith(1));
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "check", old, "--out", old}),
               ExitsWith(2, "Give --out another"));
 }
@@ -289,11 +323,12 @@ TEST_F(Gating, HoldsInstructionsToHalfAPercent) {
   ASSERT_THAT(Run(update, "Tuned", {all}), ExitsWith(0));
   EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=400", "FAKE_DRAM_BYTES=9"}),
               ExitsWith(0, "1 same"));
-  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=1000", "FAKE_DRAM_BYTES=8192"}),
-              ExitsWith(1, "FAIL    Tuned: instructions 101000, was 100000 (+1%)",
-                        "dram_bytes 8 KiB, was 4 KiB"));
+  EXPECT_THAT(
+      Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=1000", "FAKE_DRAM_BYTES=8192"}),
+      ExitsWith(1, "Tuned: instructions 101000, was 100000 (+1%)", "dram_bytes 8 KiB, was 4 KiB"));
   EXPECT_EQ(RunsOf("Tuned"), 3);
-  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=-1000"}), ExitsWith(0, "BETTER"));
+  EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_INSTRUCTIONS=-1000"}),
+              ExitsWith(0, "NOTE    Tuned: instructions", "1 same"));
   EXPECT_THAT(Run(compare, "Tuned", {all, "FAKE_NO_COUNTERS=1"}),
               ExitsWith(0, "UNSURE  Tuned: instructions is in the baseline", "Denied."));
   const std::string ignore =
@@ -315,7 +350,7 @@ TEST_F(Gating, RerunsAProgramWhoseCountsDifferBetweenRuns) {
                                          tally + ") % 3)) = 1 ] && set -- start launch launch;",
                                      FAKE_PROGRAM);
   EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--against", tuning, "--", tuning}),
-              ExitsWith(0, "kernel_count varies between runs, from 1 to 2"));
+              ExitsWith(0, "UNSURE", "kernel_count 1.4, was 1.4"));
 }
 
 TEST_F(Gating, GivesARowOneVerdict) {
@@ -339,7 +374,7 @@ TEST_F(Gating, NeitherStoresNorFailsInstructionsThatVary) {
   EXPECT_THAT(run(update),
               ExitsWith(2, "instructions runs from 101000 to 103000", "ignore: [instructions]"));
   ASSERT_THAT(Run(update, "Tuned", {"KERNELGATE_COUNTERS=instructions"}), ExitsWith(0));
-  EXPECT_THAT(run(compare), ExitsWith(0, "UNSURE", "varies from run to run"));
+  EXPECT_THAT(run(compare), ExitsWith(0, "UNSURE", "If a kernel spins or races"));
 }
 
 TEST_F(Gating, ComparesOtherCountersWhenARuleAsksEvenInTheOldProgram) {
@@ -347,7 +382,7 @@ TEST_F(Gating, ComparesOtherCountersWhenARuleAsksEvenInTheOldProgram) {
       folder.Write("l.yaml", "rules: [{match: Tuned, compare: [dram_bytes]}]");
   const Words against = {"--against", Wrapped("old", "FAKE_DRAM_BYTES=4096"), "--limits", limits};
   EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=4100"}), ExitsWith(0, "1 same"));
-  EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=2048"}), ExitsWith(0, "BETTER"));
+  EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=2048"}), ExitsWith(0, "1 same"));
   EXPECT_THAT(Run(against, "Tuned", {"FAKE_DRAM_BYTES=8192"}),
               ExitsWith(1, "dram_bytes 8 KiB, was 4 KiB"));
   EXPECT_THAT(Run(against, "Tuned", {"FAKE_NO_COUNTERS=1"}),
@@ -409,7 +444,7 @@ TEST_F(Gating, SaysOfEachRuleThatItHadNoEffect) {
     return RunProgram({FAKE_COMMAND, "compare", result, result, "--strict", "--limits",
                        folder.Write("l.yaml", "rules: [{" + rule + "}]")});
   };
-  EXPECT_THAT(under("match: '*/9999', limits: [gpu_time < 1ns]"), ExitsWith(1, "matches nothing"));
+  EXPECT_THAT(under("match: '*/9999', limits: [gpu_time < 1ns]"), ExitsWith(2, "matches nothing"));
   EXPECT_THAT(under("match: 'CpuFirst*', gpu: '*H100*', limits: [real_time < 0.001ns]"),
               ExitsWith(1, "only CPU benchmarks"));
   EXPECT_THAT(under("match: 'CpuFirst*', compare: [gpu_time]"), ExitsWith(2, "the row lacks"));
@@ -417,10 +452,15 @@ TEST_F(Gating, SaysOfEachRuleThatItHadNoEffect) {
 }
 
 TEST_F(Gating, IsStrictWithoutTheCommandToo) {
-  const Words line = {FAKE_CASES, "--benchmark_filter=Tuned", "--gpu_limit=kernel_count[tun] == 0"};
+  const Words line = {FAKE_CASES, "--benchmark_filter=Doubtful"};
   EXPECT_THAT(RunProgram(line), ExitsWith(0, "unsure"));
   EXPECT_THAT(RunProgram(line, {"KERNELGATE_STRICT=1"}), ExitsWith(1));
   EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=Doubtful.*", "--gpu_strict"}), ExitsWith(1));
+  const std::string typo =
+      folder.Write("l.yaml", "rules: [{match: Godo.*, limits: [gpu_time < 1ns]}]");
+  EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=Good.Traces", "--gpu_strict",
+                          "--gpu_limits=" + typo}),
+              ExitsWith(1, "matches nothing"));
 }
 
 TEST(HashOfCommand, IsTheOneThatStoredBaselinesHold) {
@@ -455,12 +495,12 @@ TEST_F(Waivers, ApplyToARecordedRegression) {
   EXPECT_THAT(Recheck({"--accept", "*", "--limit", "gpu_time < 90us"}), ExitsWith(1));
   EXPECT_THAT(Recheck({"--tolerance", "26%"}), ExitsWith(0, "WAIVED  Tuned"));
   EXPECT_THAT(Recheck({"--tolerance", "21us"}), ExitsWith(0, "WAIVED  Tuned"));
-  EXPECT_THAT(Recheck({"--tolerance", "24%"}), ExitsWith(1, "FAIL    Tuned"));
-  EXPECT_THAT(Recheck({}, {"KERNELGATE_TOLERANCE=26%"}), ExitsWith(1, "FAIL    Tuned"));
+  EXPECT_THAT(Recheck({"--tolerance", "24%"}), ExitsWith(1, "FAIL    tuned is"));
+  EXPECT_THAT(Recheck({}, {"KERNELGATE_TOLERANCE=26%"}), ExitsWith(1, "FAIL    tuned is"));
   const std::string wide = folder.Write("w.yaml", "rules: [{match: Tuned, tolerance: 30%}]");
   EXPECT_THAT(Recheck({"--limits", wide}), ExitsWith(0, "WAIVED  Tuned"));
   const std::string rule = folder.Write("l.yaml", "rules: [{match: Tuned, tolerance: 3%}]");
-  EXPECT_THAT(Recheck({"--tolerance", "26%", "--limits", rule}), ExitsWith(1, "FAIL    Tuned"));
+  EXPECT_THAT(Recheck({"--tolerance", "26%", "--limits", rule}), ExitsWith(1, "FAIL    tuned is"));
 }
 
 TEST_F(Waivers, ByToleranceSpareNoFurtherWork) {

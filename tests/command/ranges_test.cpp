@@ -119,8 +119,9 @@ TEST(Ranges, ShowARiseInHostTimeAgainstABaseline) {
   };
   ASSERT_THAT(run("--update-baseline", ""), ExitsWith(0));
   EXPECT_THAT(run("--strict", ""), ExitsWith(0, "1 same"));
-  EXPECT_THAT(run("--strict", "stall"), ExitsWith(1, "UNSURE  forward: host_time", "to a range"));
-  EXPECT_THAT(run("--no-explain", "later"), ExitsWith(1, "FAIL    forward: host_time"));
+  EXPECT_THAT(run("--strict", "stall"),
+              ExitsWith(1, "UNSURE  forward: host_time", "a loaded host"));
+  EXPECT_THAT(run("--no-explain", "later"), ExitsWith(1, "FAIL", "forward: host_time"));
 }
 
 TEST(Ranges, CountSlowEntriesThatRecur) {
@@ -230,6 +231,25 @@ TEST(Scripts, NameTheirRowWhateverTheRulesSay) {
       folder.Write("l.yaml", "rules: [{match: sh, limits: [kernel_count == 0]}]");
   EXPECT_THAT(run({"--limits", rules}, "a.sh", "launch"),
               ExitsWith(2, "The rule for 'sh' names the interpreter", "a.sh"));
+}
+
+TEST(Ranges, FailWhereTheyAreEnteredMoreOftenOrTheirFirstEntryGrew) {
+  const TempFolder folder;
+  const auto run = [&](const char* flag, const std::string& steps) {
+    return RunSteps({"--ranges", "forward", "--baseline", folder / "base", flag},
+                    "$0 start" + steps);
+  };
+  const std::string entry = " enter long launch leave wait ";
+  ASSERT_THAT(run("--update-baseline", Repeated(entry, 3)), ExitsWith(0));
+  EXPECT_THAT(run("--strict", Repeated(entry, 3)), ExitsWith(0, "1 same"));
+  EXPECT_THAT(run("--no-explain", Repeated(entry, 6)), ExitsWith(1, "entry_count 6, was 3"));
+  EXPECT_THAT(run("--no-explain", " enter long long leave wait" + Repeated(entry, 2)),
+              ExitsWith(1, "first_entry_time 1 ms, was 505 us"));
+  ASSERT_THAT(run("--update-baseline", Repeated(" enter long long long leave wait", 3)),
+              ExitsWith(0));
+  EXPECT_THAT(run("--no-explain", Repeated(" enter long long leave wait", 6)),
+              ExitsWith(1, "entry_count 6"));
+  EXPECT_THAT(run("--strict", Repeated(entry, 6)), ExitsWith(0, "BETTER"));
 }
 
 }  // namespace

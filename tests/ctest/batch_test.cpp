@@ -149,9 +149,9 @@ TEST_F(BatchedTests, UpdateAndHoldABaseline) {
 }
 
 TEST_F(BatchedTests, FailWhatIsUnsureOnlyWhenStrict) {
-  ASSERT_THAT(ConfigureBatch("Tuned", "LIMIT \"kernel_count[tun] == 0\""), ExitsWith(0));
+  ASSERT_THAT(ConfigureBatch("Doubtful", ""), ExitsWith(0));
   EXPECT_THAT(CTest({"-V"}), ExitsWith(0, "unsure"));
-  EXPECT_THAT(CTest({}, {"KERNELGATE_STRICT=1"}), ExitsWith(8, "cases.Tuned (Failed)"));
+  EXPECT_THAT(CTest({}, {"KERNELGATE_STRICT=1"}), ExitsWith(8, "cases.Doubtful (Failed)"));
 }
 
 TEST_F(BatchedTests, WriteEachResultOnceOverAllShards) {

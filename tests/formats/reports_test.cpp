@@ -10,6 +10,7 @@
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
 #include "formats/result_reader.hpp"
+#include "gate/comparison.hpp"
 #include "tests/support/fake_meter.hpp"
 
 namespace kernelgate::internal {
@@ -57,7 +58,7 @@ class Formats : public FakeMeter {
     change.old_runs = {1e-6};
     change.new_runs = {2e-6};
     change.findings = {"gpu_time 2 us, was 1 us"};
-    change.causes = {"a: " + kHostile};
+    change.causes = {{"", "a: " + kHostile}};
     return report;
   }
 
@@ -162,11 +163,12 @@ TEST_F(Formats, HtmlWorksInABrowserWithFiveThousandRows) {
             ParseJson(R"({
     "problems": [], "requests": 0, "shown": 200, "more": 1200, "worst": "=1+", "fastest": "Add/1",
     "slowest": "Add/5000", "filtered": 11, "markup": 1,
-    "figures": ["4", "One", "Time", "Bandwidth", "History", "Breakdown"]})"));
+    "figures": ["Breakdown", "4", "One", "Time", "Bandwidth", "History"]})"));
 }
 
-TEST_F(Formats, MarkdownHoldsEveryOutsideTextInACodeSpan) {
-  const std::string marked = "[MARK](x) *MARK* `MARK`\n# MARK";
+TEST_F(Formats, MarkdownHoldsAllButPlainWordsInCodeSpans) {
+  const std::string marked =
+      "[MARK](x) *MARK* `MARK`\n#MARK @MARK :MARK: www.MARK.com <MARK> MARK-1";
   Report report = Family(1);
   for (Judged& one : report.judged) {
     ObservationData seen = *one.observation;
@@ -175,7 +177,8 @@ TEST_F(Formats, MarkdownHoldsEveryOutsideTextInACodeSpan) {
     seen.values[marked] = 1;
     one.observation = Observation(seen);
   }
-  report.changes.at(0).findings = report.changes.at(0).causes = {marked};
+  report.changes.at(0).findings = {marked};
+  report.changes.at(0).causes = {{"topic", marked, {marked}}, {"", marked}};
   report.Warn(marked);
   report.AddError(Invalid(marked));
   const std::string text = MarkdownReport(report);
@@ -197,7 +200,7 @@ TEST_F(Formats, ShowTheNewestOfAHistoryButTheMedianOfComparedRuns) {
   EXPECT_THAT(MarkdownReport(ReadResults({folder / "all"})), Says("| pass |  | 250 us |"));
   ASSERT_THAT(
       RunProgram({KERNELGATE_CLI, "compare", first, folder / "all", "--report", folder / "r.csv"}),
-      ExitsWith(0));
+      ExitsWith(1, "150 us, was 100 us"));
   EXPECT_THAT(ReadFile(folder / "r.csv"), Says(",3,0.000101,0.0001,"));
 }
 
@@ -215,6 +218,46 @@ TEST_F(Formats, AllSayWhatIsUnsureAndGiveAWideInterval) {
   std::ostringstream console;
   PrintSummary(unsure, console);
   EXPECT_THAT(console.str(), Says("UNSURE  A: The first call took"));
+}
+
+TEST_F(Formats, TellEachCauseOnceWithItsRowsAndShowTheMetricThatFailed) {
+  const auto runs = [&](bool is_new) {
+    const auto tile = [&] {
+      gpu.Launch("tile", is_new ? 30us : 10us, {0, 1, false, {32, is_new ? 64U : 0U, 0}});
+    };
+    const std::map<std::string, Body> bodies = {{"Small", tile},
+                                                {"Large",
+                                                 [&] {
+                                                   tile();
+                                                   gpu.Launch("rest", 50us);
+                                                 }},
+                                                {"Stall", [&] {
+                                                   gpu.Sleep(is_new ? 100us : 0us);
+                                                   gpu.Launch("rest", 500us);
+                                                 }}};
+    Report report;
+    for (const int run : {0, 1, 2}) {
+      for (const auto& [name, body] : bodies)
+        report.judged.emplace_back(JudgeMeasurement(Take(body), {name}, {})).process = run;
+    }
+    return report;
+  };
+  Report live = runs(true);
+  CompareWithBaseline(runs(false), {}, {Scope::Of::kAllExecutables}, live);
+  const Report report = ParseResult(ResultJson(live));
+  std::ostringstream console;
+  PrintSummary(report, console);
+  EXPECT_THAT(console.str(), Says("FAIL    tile is 200% slower, in Small and Large\n",
+                                  "Large: gpu_time 80 us, was 60 us"));
+  EXPECT_THAT(MarkdownReport(report),
+              Says("- **fail** tile is 200% slower, in ` Small ` and ` Large `\n"
+                   "  - local memory 64 B, was 0 B\n"));
+  for (const std::string& text : {console.str(), MarkdownReport(report), HtmlReport(report)}) {
+    EXPECT_EQ(text.find("local memory 64"), text.rfind("local memory 64"));
+    EXPECT_LT(text.find("tile is 200% slower"), text.find("the GPU idles"));
+  }
+  EXPECT_THAT(HtmlReport(report), Says(R"("metric":"host_time","old":"509 us","new":"609 us")",
+                                       R"("side_by_side":[["tile",1,)"));
 }
 
 }  // namespace

@@ -55,10 +55,8 @@ TEST_F(Comparing, SaysWhichKernelGrewAndWhatChangedInIt) {
   EXPECT_EQ(change.kind, Kind::kRegressed);
   EXPECT_THAT(change.findings,
               ElementsAre(Says("gpu_time 105 us, was 100 us (+5%)", "noise was not measured")));
-  EXPECT_THAT(
-      change.causes,
-      ElementsAre(
-          "grown: 55 us, was 50 us (+10%); registers 64, was 32; local memory 16 B, was 0 B"));
+  EXPECT_THAT(change.CauseLines(), ElementsAre("grown is 10% slower: 55 us, was 50 us; registers "
+                                               "64, was 32; local memory 16 B, was 0 B"));
 }
 
 TEST_F(Comparing, IsNotSettledByAnOldSideThatWasWrongOnce) {
@@ -85,8 +83,7 @@ TEST_F(Comparing, FailsOneMoreCopyAndPointsOutALostKernel) {
   };
   const Change more = ChangeOf(Kernel(500us), with_copy);
   EXPECT_EQ(more.verdict(), Verdict::kFail);
-  EXPECT_THAT(more.Explanation(),
-              Says("d2h_count 1, was 0", "[memcpy D2H]: appeared, 1 call, 1 us"));
+  EXPECT_THAT(more.Explanation(), Says("d2h_count 1, was 0", "[memcpy D2H] is new: 1 call, 1 us"));
   const Change less = ChangeOf(
       [&] {
         gpu.Launch("check", 20us);
@@ -95,10 +92,10 @@ TEST_F(Comparing, FailsOneMoreCopyAndPointsOutALostKernel) {
       Kernel(50us));
   EXPECT_EQ(less.verdict(), Verdict::kPass);
   EXPECT_THAT(less.Explanation(),
-              Says("kernel_count 1, was 2", "no work was lost", "check: vanished"));
+              Says("kernel_count 1, was 2", "no work was lost", "check is gone"));
 }
 
-TEST_F(Comparing, IsUnsureOfWorkThatIsMoreInOnlySomeCalls) {
+TEST_F(Comparing, FailsWorkThatIsMoreInOnlySomeCalls) {
   int call = 0;
   EXPECT_EQ(ChangeOf(Kernel(500us),
                      [&] {
@@ -106,7 +103,7 @@ TEST_F(Comparing, IsUnsureOfWorkThatIsMoreInOnlySomeCalls) {
                        if (++call % 5 == 0) gpu.Launch("rare", 1us);
                      })
                 .kind,
-            Kind::kUnsure);
+            Kind::kRegressed);
 }
 
 TEST_F(Comparing, LetsALowerClockExcuseOnlyItsOwnRatio) {

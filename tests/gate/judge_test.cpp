@@ -151,7 +151,7 @@ TEST_F(Judging, ReadsAGlobAsItWasMeantOrNamesTheNearMiss) {
   for (const std::string glob :
        {"\"*naive*\"", "'*naive*'", R"(\"*naive*\")", " *naive* ", "transpose_naive", "*NAIVE*"})
     EXPECT_GE(Under(m, "kernel_count[" + glob + "] == 0").verdict(), Verdict::kFail) << glob;
-  EXPECT_THAT(Under(m, "kernel_count[naive] == 0"), Is(Verdict::kUnsure, "transpose_naive"));
+  EXPECT_THAT(Under(m, "kernel_count[naive] == 0"), Is(Verdict::kInvalid, "transpose_naive"));
   EXPECT_EQ(Under(m, "kernel_count[*tiled*] == 0").verdict(), Verdict::kPass);
 }
 
@@ -160,7 +160,7 @@ TEST_F(Judging, AsksForTheUnitOfAFloorThatWouldHoldAnyway) {
   const Measurement m = Take(Kernel(5us));
   EXPECT_EQ(Under(m, "sm_clock >= 2500 MHz").verdict(), Verdict::kFail);
   EXPECT_THAT(Under(m, "bandwidth_pct >= 0.8", {{"bytes_per_second", 4e11}}),
-              Is(Verdict::kUnsure, "Write the unit"));
+              Is(Verdict::kInvalid, "Write the unit"));
 }
 
 TEST_F(Judging, LetsACounterOfTheUsersBeNegative) {
@@ -177,15 +177,16 @@ TEST_F(Judging, LetsNoCounterOfTheUsersStandInForALostMetric) {
 }
 
 TEST_F(Judging, SaysWhenTheGpuOfARuleMatchesNothing) {
-  for (const char* model : {"H100", "*h100*", "*A100*"}) {
+  for (const auto& [model, level] : {std::pair("H100", Notice::Level::kError),
+                                     {"*h100*", Notice::Level::kError},
+                                     {"*A100*", Notice::Level::kDoubt}}) {
     gate = {};
     AddRule("*", model, "gpu_time < 1ns");
     Report report = ReportOf({JudgeMeasurement(Take(Kernel(5us)), {"A"}, gate)});
     ReportUnusedRules(gate, {Catalogue::Of::kResults, true}, report);
-    EXPECT_THAT(report.Texts(Notice::Level::kDoubt),
-                ElementsAre(Says(model, "matches nothing", "Fake H100")));
+    EXPECT_THAT(report.Texts(level), ElementsAre(Says(model, "matches nothing", "Fake H100")));
     report.strict = true;
-    EXPECT_EQ(report.Overall(), Verdict::kFail);
+    EXPECT_GE(report.Overall(), Verdict::kFail);
   }
 }
 

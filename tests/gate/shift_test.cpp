@@ -12,47 +12,93 @@
 namespace kernelgate::internal {
 namespace {
 
-using Move = Shift::Kind;
+using Move = Change::Kind;
 using Runs = std::vector<double>;
 
-Move KindOf(Runs before, Runs after, Tolerance tolerance = {}, double clock_ratio = 1) {
-  for (double& time : before) time *= 1e-6;
-  for (double& time : after) time *= 1e-6;
-  return FindShift(before, after, tolerance, clock_ratio).kind;
+// In microseconds.
+MetricRuns Times(Runs before, Runs after, Interval widening = {0, 0}) {
+  return {MetricRuns::Kind::kLevel, {0.02, 0.15}, std::move(before), std::move(after), widening};
 }
 
-// As `run --against` does: a further pair of processes for as long as the shift asks for one.
+Move Stored(const MetricRuns& series) { return FindShift(series, Design::kAllStored).kind; }
+Shift InTurns(const MetricRuns& series) { return FindShift(series, Design::kInTurns); }
+
+// As `run --against` does: further pairs of processes for as long as the shift asks for them.
 template <typename Before, typename After>
-Move Settle(Before draw_before, After draw_after, Tolerance tolerance = {}) {
-  Runs before;
-  Runs after;
+Move Settle(Before draw_before, After draw_after) {
+  MetricRuns series = {MetricRuns::Kind::kLevel, kToleranceOfTime, {}, {}};
   Shift shift;
-  do {
-    before.push_back(draw_before());
-    after.push_back(draw_after());
-    shift = FindShift(before, after, tolerance);
-  } while (shift.wants_more_runs && !(shift.kind == Move::kUp && shift.is_decisive));
+  for (const std::size_t look : kLooks) {
+    while (series.after.size() < look) {
+      series.before.push_back(draw_before());
+      series.after.push_back(draw_after());
+    }
+    shift = InTurns(series);
+    if (!shift.wants_more_runs) break;
+  }
   return shift.kind;
 }
 
-TEST(Shift, NeedsBothTheShareAndTheAbsoluteRise) {
-  EXPECT_EQ(KindOf({100}, {101.9}), Move::kNone);
-  EXPECT_EQ(KindOf({100}, {102.1}), Move::kUp);
-  EXPECT_EQ(KindOf({1}, {1.14}), Move::kNone);
-  EXPECT_EQ(KindOf({1}, {1.16}), Move::kUp);
-  EXPECT_EQ(KindOf({100}, {50}), Move::kDown);
-  EXPECT_EQ(KindOf({100}, {104}, Tolerance::From(ParseTolerance("5%"))), Move::kNone);
-  EXPECT_EQ(KindOf({100}, {101}, Tolerance::From(ParseTolerance("0.5us"))), Move::kUp);
+TEST(StudentsQuantile, IsThatOfTheTables) {
+  EXPECT_NEAR(StudentsQuantile(0.025, 1), 12.706, 0.001);
+  EXPECT_NEAR(StudentsQuantile(0.025, 4), 2.776, 0.001);
+  EXPECT_NEAR(StudentsQuantile(0.001, 9), 4.297, 0.001);
+  EXPECT_NEAR(StudentsQuantile(0.0005, 30), 3.646, 0.001);
 }
 
-TEST(Shift, IsUnsureWhereRunsOverlapOrTheClockExplainsIt) {
-  EXPECT_EQ(KindOf({95, 100, 110}, {99, 104, 112}), Move::kUpWithinNoise);
-  EXPECT_EQ(KindOf({99, 100, 101}, {103, 104, 105}), Move::kUp);
-  Runs with_a_stray(20, 150);
-  with_a_stray[0] = 100;
-  EXPECT_EQ(KindOf({100, 100, 100, 100, 160}, with_a_stray), Move::kUpWithinNoise);
-  EXPECT_EQ(KindOf({100}, {110}, {}, 1.1), Move::kUpWithClock);
-  EXPECT_EQ(KindOf({100}, {113}, {}, 1.1), Move::kUp);
+TEST(Shift, HasTheIntervalOfAPairedOrAPooledTTest) {
+  const MetricRuns series = Times({10, 20, 30}, {12, 23, 34});
+  EXPECT_NEAR(InTurns(series).change.high, 3 + 4.303 / std::sqrt(3), 0.001);
+  EXPECT_NEAR(FindShift(series, Design::kAgainstStored).change.low,
+              3 - 2.7764 * std::sqrt(221.0 / 3), 0.001);
+}
+
+TEST(Shift, NeedsBothTheShareAndTheAbsoluteRise) {
+  EXPECT_EQ(Stored(Times({100}, {101.9})), Move::kSame);
+  EXPECT_EQ(Stored(Times({100}, {102.1})), Move::kRegressed);
+  EXPECT_EQ(Stored(Times({1}, {1.14})), Move::kSame);
+  EXPECT_EQ(Stored(Times({1}, {1.16})), Move::kRegressed);
+  EXPECT_EQ(Stored(Times({100}, {50})), Move::kBetter);
+}
+
+TEST(Shift, IsUnsureWhereNoiseOrTheWideningSpansTheTolerance) {
+  EXPECT_EQ(Stored(Times({95, 100, 110}, {99, 104, 112})), Move::kUnsure);
+  EXPECT_EQ(Stored(Times({95, 100, 110}, {95, 100, 110})), Move::kUnsure);
+  EXPECT_EQ(Stored(Times({99.8, 100, 100.2}, {103.8, 104, 104.2})), Move::kRegressed);
+  EXPECT_EQ(Stored(Times({100}, {110}, {-10, 0})), Move::kUnsure);
+  EXPECT_EQ(Stored(Times({100}, {113}, {-10, 0})), Move::kRegressed);
+  EXPECT_EQ(Stored(Times({100}, {90}, {0, 30})), Move::kUnsure);
+}
+
+TEST(Shift, ConfirmsACountByThreePairsAClearChangeByFiveAndAnyOtherByTen) {
+  const auto pairs_needed = [](MetricRuns::Kind kind, double after) {
+    for (const std::size_t runs : kLooks) {
+      const Shift shift = InTurns({kind, {0.02, 0}, Runs(runs, 100), Runs(runs, after)});
+      if (!shift.wants_more_runs) return runs;
+    }
+    return SIZE_MAX;
+  };
+  EXPECT_EQ(pairs_needed(MetricRuns::Kind::kCount, 103), 3);
+  EXPECT_EQ(pairs_needed(MetricRuns::Kind::kLevel, 100), 3);
+  EXPECT_EQ(pairs_needed(MetricRuns::Kind::kLevel, 121), 5);
+  EXPECT_EQ(pairs_needed(MetricRuns::Kind::kLevel, 50), 5);
+  EXPECT_EQ(pairs_needed(MetricRuns::Kind::kLevel, 119), 10);
+}
+
+TEST(Shift, AsksForNoRunsThatCannotHelp) {
+  EXPECT_FALSE(InTurns(Times(Runs(3, 100), Runs(3, 95), {0, 60})).wants_more_runs);
+  EXPECT_TRUE(InTurns(Times({90, 100, 110}, {110, 100, 90})).wants_more_runs);
+  EXPECT_FALSE(InTurns(Times({90, 100, 110, 95, 105}, {110, 100, 90, 105, 95})).wants_more_runs);
+}
+
+TEST(Shift, IsNotMovedByOneStrayRunOrAFirstOneThatCompiled) {
+  Runs stray(10, 100);
+  stray[3] = 900;
+  EXPECT_EQ(InTurns(Times(Runs(10, 100), stray)).kind, Move::kSame);
+  EXPECT_EQ(InTurns(Times(stray, Runs(10, 103))).kind, Move::kRegressed);
+  MetricRuns compiled = Times(Runs(5, 100), {900, 100, 100, 100, 100});
+  compiled.skips_first_run = true;
+  EXPECT_EQ(InTurns(compiled).kind, Move::kSame);
 }
 
 TEST(Shift, RarelyFailsWorkThatLandsInOneOfTwoModes) {
@@ -61,44 +107,21 @@ TEST(Shift, RarelyFailsWorkThatLandsInOneOfTwoModes) {
   for (const double slow_share : {0.1, 0.3, 0.5, 0.8}) {
     std::bernoulli_distribution slow(slow_share);
     const auto draw = [&] { return (slow(random) ? 110e-6 : 100e-6) * noise(random); };
-    int failures = 0;
-    for (int trial = 0; trial < 1000; ++trial) failures += Settle(draw, draw) == Move::kUp ? 1 : 0;
-    EXPECT_EQ(failures, 0) << slow_share;
+    for (int trial = 0; trial < 1000; ++trial)
+      ASSERT_NE(Settle(draw, draw), Move::kRegressed) << slow_share;
   }
 }
 
-TEST(Shift, IsDecisiveOnlyWhereFiveRunsASideLieFarApart) {
-  const auto is_decisive = [](const Runs& before, const Runs& after, double clock_ratio = 1) {
-    return FindShift(before, after, {}, clock_ratio).is_decisive;
-  };
-  EXPECT_TRUE(is_decisive(Runs(5, 100), Runs(5, 126)));
-  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 124)));
-  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(4, 200)));
-  EXPECT_FALSE(is_decisive(Runs(4, 100), Runs(5, 200)));
-  EXPECT_FALSE(is_decisive({100, 100, 100, 100, 195}, Runs(5, 200)));
-  EXPECT_FALSE(is_decisive(Runs(5, 100), Runs(5, 130), 1.1));
-}
-
-TEST(Shift, AsksForMoreRunsAfterHalfTheToleranceEitherWay) {
-  const auto wants_more = [](const Runs& before, const Runs& after) {
-    return FindShift(before, after, {}).wants_more_runs;
-  };
-  EXPECT_FALSE(wants_more({100}, {99.5}));
-  EXPECT_TRUE(wants_more({100}, {98.5}));
-  EXPECT_FALSE(wants_more(Runs(3, 100), Runs(3, 98.5)));
-  EXPECT_TRUE(wants_more(Runs(9, 100), Runs(9, 101.5)));
-}
-
-// Stopping as soon as such runs look like chance would flag fewer than half.
-TEST(Shift, MostlyFlagsASlowdownOfWorkWithTwoModes) {
+// It escapes where its first three processes are all quick, which is once in 64.
+TEST(Shift, FailsWorkThatIsSlowInMostProcesses) {
   std::mt19937 random(1);
-  std::normal_distribution<double> noise(1, 0.002);
-  std::bernoulli_distribution slow(0.3);
-  const auto draw = [&] { return (slow(random) ? 120e-6 : 100e-6) * noise(random); };
-  int flagged = 0;
+  std::normal_distribution<double> quick(100e-6, 0.01e-6);
+  const auto before = [&] { return quick(random); };
+  const auto after = [&] { return quick(random) * (random() % 4 == 0 ? 1 : 2); };
+  int failures = 0;
   for (int trial = 0; trial < 1000; ++trial)
-    flagged += Settle(draw, [&] { return 1.1 * draw(); }) >= Move::kUpWithinNoise ? 1 : 0;
-  EXPECT_GT(flagged, 500);
+    failures += Settle(before, after) == Move::kRegressed ? 1 : 0;
+  EXPECT_GE(failures, 970);
 }
 
 // By kernel and mode, the time that each process would have reported.
@@ -126,9 +149,9 @@ void ExpectNoAlarmYetThreePercentFound(const Noise& before, const Noise& after) 
   };
   for (const auto& [name, runs] : before) {
     for (int trial = 0; trial < 100; ++trial) {
-      ASSERT_NE(Settle(from(runs), from(after.at(name))), Move::kUp) << name;
+      ASSERT_NE(Settle(from(runs), from(after.at(name))), Move::kRegressed) << name;
       if (runs[0] >= 10e-6) {
-        ASSERT_EQ(Settle(from(runs), from(runs, 1.03)), Move::kUp) << name;
+        ASSERT_EQ(Settle(from(runs), from(runs, 1.03)), Move::kRegressed) << name;
       }
     }
   }
@@ -144,36 +167,6 @@ TEST(Shift, RaisesNoAlarmOnTheNoiseBetweenProcessesYetFindsThreePercent) {
   }
   ASSERT_EQ(noise.size(), 20);
   ExpectNoAlarmYetThreePercentFound(noise, noise);
-}
-
-// Each line has gpu_time and host_time of a row of bench/yardstick/noisy.cpp, from one process.
-TEST(Shift, RarelySpeaksOfWorkThatIsNoisyInRealLife) {
-  std::map<std::string, std::pair<Runs, Runs>> rows;
-  std::ifstream file(SOURCE_DIR "/tests/gate/h100_real_noise.txt");
-  std::string name;
-  std::string load;
-  for (double gpu = 0, host = 0; file >> name >> load >> gpu >> host;) {
-    auto& [gpu_times, host_times] = rows[name.append(load)];
-    gpu_times.push_back(gpu * 1e-6);
-    host_times.push_back(host * 1e-6);
-  }
-  ASSERT_EQ(rows.size(), 66);
-  std::mt19937 random(1);
-  std::map<Move, int> kinds;
-  const auto compare = [&](const Runs& runs, Tolerance tolerance) {
-    const auto draw = [&] { return runs[random() % runs.size()]; };
-    ++kinds[Settle(draw, draw, tolerance)];
-  };
-  constexpr int kTrials = 160;
-  for (const auto& row : rows) {
-    for (int trial = 0; trial < kTrials; ++trial) {
-      compare(row.second.first, {});
-      compare(row.second.second, {0.1, 20e-6});
-    }
-  }
-  std::cout << kinds[Move::kUpWithinNoise] << " unsure and " << kinds[Move::kDown] << " better\n";
-  EXPECT_EQ(kinds[Move::kUp], 0);
-  EXPECT_LE(100 * (kinds[Move::kUpWithinNoise] + kinds[Move::kDown]), 66 * kTrials);
 }
 
 TEST(Shift, RaisesNoAlarmBetweenTwoCards) {

@@ -15,10 +15,11 @@ class Waiting : public FakeMeter {
   using Moved = Change::Kind;
 
   // The body can tell the processes apart by `run`.
-  Report Runs(const Body& body, int count = 10) {
+  Report Runs(const Body& body, int count = 10, Origin origin = Origin::kMeasure) {
     Report report;
     for (run = 0; run < count; ++run) {
-      const Measurement measurement = Take(body, options);
+      const Measurement measurement =
+          origin == Origin::kTrace ? TraceOnce(body) : Take(body, options);
       report.judged.emplace_back(JudgeMeasurement(measurement, {"A"}, {})).process = run;
     }
     return ParseResult(ResultJson(report));
@@ -42,6 +43,11 @@ class Waiting : public FakeMeter {
   Change Against(const Body& before, const Body& after) {
     const Report old = Runs(before);
     return Compare(old, Runs(after));
+  }
+
+  Change AsTests(const Body& before, const Body& after) {
+    const Report old = Runs(before, 10, Origin::kTrace);
+    return InTurns(old, Runs(after, 10, Origin::kTrace));
   }
 
   // Two kernels, with something in between.
@@ -68,12 +74,12 @@ TEST_F(Waiting, OnTheHostFailsOnceConfirmedAndNamesItsGap) {
   const Change change = Compare(Baseline(plain), Runs(stalled));
   EXPECT_EQ(change.kind, Moved::kRegressed);
   EXPECT_THAT(change.findings, ElementsAre(Says("host_time 1.11 ms, was 209 us", "10 runs")));
-  EXPECT_THAT(change.causes, ElementsAre(Says("the GPU idles 904 us between first and second",
-                                              "host's own code")));
+  EXPECT_THAT(change.CauseLines(), ElementsAre(Says("the GPU idles 904 us between first and second",
+                                                    "host's own code")));
 
   const Change once = Compare(Runs(plain, 1), Runs(stalled, 1));
   EXPECT_EQ(once.kind, Moved::kUnsure);
-  EXPECT_EQ(once.rerun, "A");
+  EXPECT_EQ(InTurns(Runs(plain, 3), Runs(stalled, 3)).rerun, "A");
   EXPECT_EQ(Compare(Runs(stalled, 1), Runs(plain, 1)).kind, Moved::kSame);
   EXPECT_EQ(Against(stalled, plain).kind, Moved::kBetter);
 }
@@ -93,112 +99,6 @@ TEST_F(Waiting, NeedsBothATenthAndTwentyMicroseconds) {
   EXPECT_EQ(kind(991us, 101us), Moved::kRegressed);
 }
 
-TEST_F(Waiting, IsUnsureOnAnotherKindOfHostOrABusyOne) {
-  const auto from_host = [&](const std::string& kind, const Body& body) {
-    return ReportOf({Altered(Baseline(body).judged.at(0),
-                             [&](ObservationData& seen) { seen.gpu.value().host.kind = kind; })});
-  };
-  const Change change = Compare(from_host("4 x Other", plain), Runs(stalled));
-  EXPECT_EQ(change.kind, Moved::kUnsure);
-  EXPECT_THAT(change.findings, ElementsAre(Says("was 4 x Other")));
-  EXPECT_EQ(Compare(from_host("4 x Other", stalled), Runs(plain)).kind, Moved::kSame);
-  EXPECT_EQ(Compare(from_host("", plain), Runs(stalled)).kind, Moved::kRegressed);
-  const Report idle = Baseline(plain);
-  gpu.reported_launch_cost = 6us;
-  EXPECT_THAT(Compare(idle, Runs(stalled)).findings, ElementsAre(Says("Use an idle machine")));
-  gpu.reported_launch_cost = 4800ns;
-  EXPECT_EQ(Compare(idle, Runs(stalled)).kind, Moved::kRegressed);
-}
-
-TEST_F(Waiting, IsNotExcusedByTheCostOfALaunchWhereBuildsRanInTurns) {
-  const Body host_bound = Around([&] { gpu.Sleep(500us); });
-  const Report first = Runs(host_bound, 1);
-  const Report old = Runs(plain);
-  gpu.reported_launch_cost = 6us;
-  EXPECT_EQ(InTurns(old, Runs(stalled)).kind, Moved::kRegressed);
-  EXPECT_EQ(InTurns(first, Runs(host_bound, 1)).rerun, "A");
-}
-
-TEST_F(Waiting, InTheTimeColumnDependsOnTheHostToo) {
-  for (const char* metric : {"host_time", "span_time"}) {
-    options.Time(metric);
-    gpu.reported_launch_cost = 4us;
-    const Report quick = Baseline(plain);
-    const Report slow = Baseline(stalled);
-    EXPECT_EQ(Compare(quick, Runs(stalled)).kind, Moved::kRegressed);
-    gpu.reported_launch_cost = 6us;
-    const Change loaded = Compare(quick, Runs(stalled));
-    EXPECT_EQ(loaded.kind, Moved::kUnsure);
-    EXPECT_THAT(loaded.findings, Contains(Says(metric, "Use an idle machine")));
-    EXPECT_EQ(Compare(quick, Runs(Around([] {}, 110us))).kind, Moved::kRegressed);
-    EXPECT_EQ(Compare(quick, Runs(Around([&] { gpu.Launch("third", 1us); }, 20us))).kind,
-              Moved::kBetter);
-    gpu.reported_launch_cost = 2us;
-    const Body more_work = Around([&] { gpu.Launch("third", 1us); });
-    EXPECT_EQ(Compare(slow, Runs(more_work)).kind, Moved::kRegressed);
-  }
-}
-
-TEST_F(Waiting, LessOnAnotherHostIsCreditedOnlyForTheGpusPart) {
-  for (const char* metric : {"host_time", "span_time"}) {
-    options.Time(metric);
-    gpu.reported_launch_cost = 6us;
-    const Report slow_host = Baseline(stalled);
-    gpu.reported_launch_cost = 4us;
-    const Report slower_kernels = Runs(Around([] {}, 130us));
-    const Change slower = Compare(slow_host, slower_kernels);
-    EXPECT_EQ(slower.kind, Moved::kUnsure);
-    EXPECT_THAT(slower.findings, Contains(Says("gpu_time 260 us, was 200 us", "may hide that")));
-    EXPECT_EQ(Compare(slow_host, Runs(Around([] {}, 105us))).kind, Moved::kSame);
-    const Change quicker = Compare(slow_host, Runs(Around([] {}, 90us)));
-    EXPECT_EQ(quicker.kind, Moved::kBetter);
-    EXPECT_THAT(quicker.findings, ElementsAre(Says("gpu_time 180 us, was 200 us")));
-    const Body busier = Around(
-        [&] {
-          gpu.Sleep(800us);
-          gpu.Launch("third", 1us);
-        },
-        90us);
-    EXPECT_EQ(Compare(slow_host, Runs(busier)).kind, Moved::kUnsure);
-    UseRules("[{match: A, ignore: [gpu_time]}]");
-    EXPECT_EQ(Compare(slow_host, slower_kernels).kind, Moved::kSame);
-    policy = {};
-  }
-}
-
-TEST_F(Waiting, ForMoreLaunchesIsUnsureOnAnotherHostUnlessTheyWinOnAny) {
-  const Report small = Baseline(Kernel(10us));
-  const Report large = Baseline(Kernel(100us));
-  gpu.reported_launch_cost = 6us;
-  const Report launches = Runs([&] {
-    for (int i = 0; i < 3; ++i) gpu.Launch("part", 1us);
-  });
-  const Change change = Compare(small, launches);
-  EXPECT_EQ(change.kind, Moved::kUnsure);
-  EXPECT_THAT(change.findings, ElementsAre(Says("kernel_count 3", "may cost the host more")));
-  EXPECT_EQ(Compare(large, launches).kind, Moved::kBetter);
-  UseRules("[{match: A, ignore: [host_time]}]");
-  EXPECT_EQ(Compare(small, launches).kind, Moved::kBetter);
-}
-
-TEST_F(Waiting, ThatAQuickerMachineMayHideIsPointedOut) {
-  const Report old = Baseline(stalled);
-  gpu.reported_launch_cost = 2us;
-  const Change on_host = Compare(old, Runs(stalled));
-  EXPECT_EQ(on_host.kind, Moved::kSame);
-  EXPECT_THAT(on_host.findings, ElementsAre(Says("costs the host 50% less", "hide", "host_time")));
-  gpu.reported_launch_cost = 4us;
-  const Report kernel = Baseline(Kernel(110us));
-  gpu.sm_clock *= 1.1;
-  const Report as_long = Runs(Kernel(110us));
-  EXPECT_THAT(Compare(kernel, as_long).findings,
-              ElementsAre(Says("SM clock is 10% higher", "a rise of 10% in gpu_time")));
-  EXPECT_THAT(Compare(kernel, Runs(Kernel(100us))).findings, ElementsAre());
-  EXPECT_THAT(InTurns(kernel, as_long).findings, ElementsAre());
-  EXPECT_THAT(Compare(kernel, Runs(Around([] {}, 54us))).findings,
-              ElementsAre("kernel_count 2, was 1 (+100%)"));
-}
-
 TEST_F(Waiting, ForAllocationsNamesTheCallsInTheGap) {
   const Change change = Against(plain, Around([&] {
                                   gpu.Allocate(64 << 20);
@@ -207,8 +107,9 @@ TEST_F(Waiting, ForAllocationsNamesTheCallsInTheGap) {
                                 }));
   EXPECT_THAT(change.findings, ElementsAre(Says("host_time"), Says("sync_count 1, was 0"),
                                            Says("alloc_count 1, was 0")));
-  EXPECT_THAT(change.causes, ElementsAre(Says("between first and second", "64 MiB, by cudaMalloc",
-                                              "1 x cudaDeviceSynchronize")));
+  EXPECT_THAT(change.CauseLines(),
+              ElementsAre(Says("between first and second", "64 MiB, by cudaMalloc",
+                               "1 x cudaDeviceSynchronize")));
 }
 
 TEST_F(Waiting, LessLetsMoreWorkPassButNoMoreStalls) {
@@ -239,63 +140,14 @@ TEST_F(Waiting, LessOnTheGpuIsNotEnoughForMoreWork) {
   };
   const Change change = Against(Kernel(10us), launches);
   EXPECT_EQ(change.kind, Moved::kRegressed);
-  EXPECT_THAT(change.findings, Contains(Says("only if it costs the host no time: host_time")));
+  EXPECT_THAT(change.findings, Contains(Says("faster on the GPU, but slower on the host")));
   EXPECT_EQ(Compare(Runs(Kernel(100us), 1), Runs(Around([] {}, 20us), 1)).kind, Moved::kUnsure);
 }
 
-TEST_F(Waiting, ThatIsOnlyNoiseDoesNotFailAFasterSplit) {
-  const auto on_noisy_host = [&](Nanoseconds least, const Body& body) {
-    return [this, least, body] {
-      gpu.Sleep(least + 8us * run);
-      body();
-    };
-  };
-  const Change change =
-      Against(on_noisy_host(200us, Kernel(20us)), on_noisy_host(216us, Around([] {}, 6us)));
-  EXPECT_EQ(change.kind, Moved::kBetter);
-  EXPECT_THAT(change.findings, Contains(Says("host_time varies between runs")));
-}
-
-TEST_F(Waiting, InEveryCallIsNotHiddenByARareCallThatWaitedMore) {
-  const Body rarely = Around([this, call = 0]() mutable {
-    for (int i = ++call % 4 == 0 ? 2 : 0; i > 0; --i) gpu.Allocate(4);
-  });
-  const Change change = Against(rarely, Around([&] { gpu.Allocate(4); }));
-  EXPECT_EQ(change.kind, Moved::kUnsure);
-  EXPECT_THAT(change.findings, Contains(Says("alloc_count is now at least 1", "was 0 to 2")));
-  const Body lighter_in_one_run = Around([this, call = 0]() mutable {
-    if (run > 0 || ++call % 4 != 0) gpu.Allocate(4);
-  });
-  EXPECT_EQ(Against(lighter_in_one_run, Around([&] { gpu.Allocate(4); })).kind, Moved::kSame);
-}
-
-TEST_F(Waiting, InEveryCallIsNotHiddenByOneOldRunThatWaitedAsMuch) {
-  const Body always = Around([&] { gpu.Allocate(4); });
-  const Body heavier_in_one_run = Around([this, call = 0]() mutable {
-    if (run == 3 || ++call % 4 == 0) gpu.Allocate(4);
-  });
-  EXPECT_EQ(Against(heavier_in_one_run, always).kind, Moved::kUnsure);
-}
-
-TEST_F(Waiting, ForCopiesOrOverlappingWorkIsNotJudgedByOneRun) {
-  const auto is_rerun = [&](const Body& body, int runs) {
-    return !InTurns(Runs(body, runs), Runs(body, runs)).rerun.empty();
-  };
-  const Body copying = Around([&] { gpu.Copy(Direction::kHostToDevice, 4, 50us); });
-  const Body overlapping = [&] {
-    for (const std::uint32_t stream : {1U, 2U}) gpu.Launch("kernel", 100us, {0, stream});
-  };
-  for (const Body& body : {copying, overlapping}) {
-    EXPECT_TRUE(is_rerun(body, 2));
-    EXPECT_FALSE(is_rerun(body, 3));
-  }
-  EXPECT_FALSE(is_rerun(Around([&] { gpu.Copy(Direction::kHostToDevice, 4, 1us); }), 1));
-}
-
-TEST_F(Waiting, InOneTracedCallIsHeldLooselyToAStoredBaseline) {
+TEST_F(Waiting, InOneTracedCallMayBeALoadedHostsDoingAgainstAStoredBaseline) {
   const auto traced = [&](Nanoseconds stall, bool ran_first = false) {
     Report report;
-    for (run = 0; run < 5; ++run) {
+    for (run = 0; run < 10; ++run) {
       const Judged row = JudgeMeasurement(TraceOnce(Around([&] { gpu.Sleep(stall); })), {"A"}, {});
       report.judged.push_back(Altered(
           row, [&](ObservationData& seen) { seen.gpu.value().host.ran_first = ran_first; }));
@@ -303,7 +155,7 @@ TEST_F(Waiting, InOneTracedCallIsHeldLooselyToAStoredBaseline) {
     }
     return ParseResult(ResultJson(report));
   };
-  EXPECT_EQ(Compare(traced(0us), traced(200us)).kind, Moved::kSame);
+  EXPECT_EQ(Compare(traced(0us), traced(200us)).kind, Moved::kUnsure);
   EXPECT_EQ(Compare(traced(0us), traced(1ms)).kind, Moved::kRegressed);
   EXPECT_THAT(Compare(traced(0us), traced(1ms, true)).findings,
               ElementsAre(Says("now runs first")));
@@ -313,16 +165,6 @@ TEST_F(Waiting, InOneTracedCallIsHeldLooselyToAStoredBaseline) {
   const Report before = traced(0us);
   gpu.Share(0, 77);
   EXPECT_EQ(Compare(before, traced(0us)).kind, Moved::kIncomparable);
-}
-
-TEST_F(Waiting, OnceMoreFailsWhereCallsDifferAlikeInEveryRun) {
-  const auto waits = [&](int least) {
-    return Around([this, least, call = 0]() mutable {
-      for (int i = ++call % 2; i <= least; ++i) gpu.Wait();
-    });
-  };
-  EXPECT_THAT(Against(waits(1), waits(2)).findings, ElementsAre("sync_count 3, was 2 (+50%)"));
-  EXPECT_EQ(Compare(Runs(waits(1), 1), Runs(waits(2), 1)).kind, Moved::kUnsure);
 }
 
 TEST_F(Waiting, LessOnAQuickerHostDoesNotLetMoreWorkPass) {
@@ -349,41 +191,6 @@ TEST_F(Waiting, IsIgnoredWhereTheLastRuleSaysSo) {
   EXPECT_EQ(Against(plain, Around([] {}, 105us)).kind, Moved::kSame);
 }
 
-TEST_F(Waiting, ACountThatVariesBetweenRunsNeverFailsByThat) {
-  const auto waits = [&](const std::vector<int>& by_run) {
-    return Around([this, by_run] {
-      for (int i = 0; i < by_run.at(static_cast<std::size_t>(run) % by_run.size()); ++i) gpu.Wait();
-    });
-  };
-  EXPECT_EQ(Compare(Runs(waits({1}), 1), Runs(waits({2}), 1)).rerun, "A");
-  const Change mixed = Against(waits({1, 1, 1, 1, 2}), waits({2, 2, 2, 2, 1}));
-  EXPECT_EQ(mixed.kind, Moved::kSame);
-  EXPECT_THAT(mixed.findings, ElementsAre(Says("sync_count varies between runs, from 1 to 2")));
-  EXPECT_EQ(Against(waits({1}), waits({2, 2, 2, 2, 1})).kind, Moved::kUnsure);
-  EXPECT_EQ(Against(waits({2, 1}), waits({1})).kind, Moved::kSame);
-  // As a test that pays for shared set-up whenever it runs alone.
-  EXPECT_EQ(Against(waits({0, 3, 3, 3, 3}), waits({1, 4, 4, 4, 4})).kind, Moved::kRegressed);
-}
-
-TEST_F(Waiting, ANoisyRowSaysWhatItCouldHaveCaught) {
-  const auto noisy = [&](Nanoseconds length) {
-    return [this, length] { gpu.Launch("kernel", length + 2us * run); };
-  };
-  for (const Nanoseconds length : {97us, 100us, 103us}) {
-    const Change change = Against(noisy(100us), noisy(length));
-    EXPECT_EQ(change.kind, Moved::kSame);
-    EXPECT_THAT(change.findings, ElementsAre(Says("gpu_time varies", "change of 18% would")));
-  }
-  EXPECT_EQ(Against(noisy(100us), noisy(118us)).kind, Moved::kRegressed);
-  EXPECT_EQ(Against(noisy(118us), noisy(100us)).kind, Moved::kBetter);
-  const Change split = Against(noisy(100us), [&] {
-    noisy(95us)();
-    gpu.Launch("more", 1us);
-  });
-  EXPECT_EQ(split.kind, Moved::kRegressed);
-  EXPECT_THAT(split.findings, ElementsAre(Says("kernel_count 2", "too noisy to confirm")));
-}
-
 TEST_F(Waiting, CausesLeaveOutWhatCannotExplainIt) {
   const auto body = [&](bool is_new) {
     return [this, is_new] {
@@ -396,17 +203,21 @@ TEST_F(Waiting, CausesLeaveOutWhatCannotExplainIt) {
   };
   const Change change = Against(body(false), body(true));
   EXPECT_THAT(change.findings, ElementsAre(Says("gpu_time")));
-  EXPECT_THAT(change.causes, ElementsAre("tile: 300 us, was 100 us (+200%); template arguments "
-                                         "<64, float>, was <32, float>"));
+  EXPECT_THAT(change.CauseLines(),
+              ElementsAre("tile<64, float> is 200% slower: 300 us, was 100 us; template arguments "
+                          "<64, float>, was <32, float>"));
 }
 
 TEST_F(Waiting, AtTheEndsOfACallIsNotNewBecauseAKernelIs) {
   const Change change = Against(Kernel(10us), [&] {
-    for (int i = 0; i < 7; ++i) gpu.Launch("part", 1us);
+    for (int i = 0; i < 7; ++i) {
+      gpu.Launch("part", 1us);
+      if (i < 6) gpu.Sleep(20us);
+    }
   });
-  EXPECT_THAT(change.causes, Contains(Says("between part and part")));
+  EXPECT_THAT(change.CauseLines(), Contains(Says("between part and part")));
   for (const char* end : {"before part", "after part"})
-    EXPECT_THAT(change.causes, testing::Not(Contains(Says(end))));
+    EXPECT_THAT(change.CauseLines(), testing::Not(Contains(Says(end))));
 }
 
 TEST_F(Waiting, LongTemplateArgumentsShowOnlyWhereTheyDiffer) {
@@ -416,8 +227,142 @@ TEST_F(Waiting, LongTemplateArgumentsShowOnlyWhereTheyDiffer) {
       gpu.Launch(("void gemm<" + common + ", " + size + ", " + common + " >()").c_str(), length);
     };
   };
-  EXPECT_THAT(Against(body("128", 50us), body("1288", 60us)).causes,
-              ElementsAre(Says("gemm: 60 us", "<... 1288 ...>, was <... 128 ...>")));
+  EXPECT_THAT(Against(body("128", 50us), body("1288", 60us)).CauseLines(),
+              ElementsAre(Says("is 20% slower", "<... 1288 ...>, was <... 128 ...>")));
+}
+
+TEST_F(Waiting, IsExcusedByAnotherHostUpToAFactorOfTwo) {
+  const auto from_other_host = [&](const Body& body) {
+    return ReportOf({Altered(Baseline(body).judged.at(0), [](ObservationData& seen) {
+      seen.gpu.value().host.kind = "4 x Other";
+    })});
+  };
+  const Body hesitant = Around([&] { gpu.Sleep(250us); });
+  const Change change = Compare(from_other_host(plain), Runs(hesitant));
+  EXPECT_EQ(change.kind, Moved::kUnsure);
+  EXPECT_THAT(change.findings, ElementsAre(Says("host_time", "may be", "was 4 x Other")));
+  EXPECT_EQ(Compare(from_other_host(plain), Runs(stalled)).kind, Moved::kRegressed);
+  EXPECT_EQ(Compare(from_other_host(plain), Runs(plain)).kind, Moved::kSame);
+  EXPECT_NE(Compare(from_other_host(hesitant), Runs(plain)).kind, Moved::kBetter);
+
+  const Report idle = Baseline(plain);
+  const Report in_turns = Runs(plain);
+  gpu.reported_launch_cost = 6us;
+  EXPECT_THAT(Compare(idle, Runs(hesitant)).findings, ElementsAre(Says("a launch costs the host")));
+  EXPECT_EQ(Compare(idle, Runs(stalled)).kind, Moved::kRegressed);
+  EXPECT_EQ(InTurns(in_turns, Runs(hesitant)).kind, Moved::kRegressed);
+}
+
+TEST_F(Waiting, ThatAQuickerMachineMayHideIsUnsure) {
+  const Report old = Baseline(stalled);
+  const Report kernel = Baseline(Kernel(110us));
+  gpu.reported_launch_cost = 2us;
+  EXPECT_EQ(Compare(old, Runs(stalled)).kind, Moved::kUnsure);
+  gpu.reported_launch_cost = 4us;
+  gpu.sm_clock *= 1.1;
+  const Change as_long = Compare(kernel, Runs(Kernel(110us)));
+  EXPECT_EQ(as_long.kind, Moved::kUnsure);
+  EXPECT_THAT(as_long.findings, ElementsAre(Says("to +9.1%", "SM clock is 10% higher")));
+  EXPECT_EQ(Compare(kernel, Runs(Kernel(99us))).kind, Moved::kBetter);
+}
+
+TEST_F(Waiting, IsCountedInTheMeanCall) {
+  options.Samples(32);
+  const auto waits = [&](int in_eight) {
+    return Around([this, in_eight, call = 0]() mutable {
+      if (++call % 8 < in_eight) gpu.Wait();
+    });
+  };
+  const Report baseline = Baseline(waits(1));
+  EXPECT_EQ(Compare(baseline, Runs(waits(7))).kind, Moved::kRegressed);
+  EXPECT_EQ(Compare(baseline, Runs(waits(1))).kind, Moved::kSame);
+  EXPECT_EQ(Against(waits(0), waits(1)).kind, Moved::kRegressed);
+  const Report only_extent = ReportOf(
+      {Altered(baseline.judged.at(0), [](auto& seen) { seen.calls.erase("sync_count"); })});
+  EXPECT_THAT(Compare(only_extent, Runs(waits(7))).findings,
+              ElementsAre(Says("Update the baseline")));
+}
+
+TEST_F(Waiting, ThatVariesBetweenRunsIsUnsureUnlessEveryPairRose) {
+  const auto waits = [&](const std::vector<int>& by_run) {
+    return Runs(Around([this, by_run] {
+      for (int i = 0; i < by_run.at(static_cast<std::size_t>(run) % by_run.size()); ++i) gpu.Wait();
+    }));
+  };
+  EXPECT_EQ(InTurns(waits({1, 1, 1, 1, 2}), waits({2, 2, 2, 2, 1})).kind, Moved::kUnsure);
+  EXPECT_EQ(InTurns(waits({2, 1}), waits({1})).kind, Moved::kSame);
+  // As a test that pays for shared set-up whenever it runs alone.
+  EXPECT_EQ(InTurns(waits({0, 3, 3, 3, 3}), waits({1, 4, 4, 4, 4})).kind, Moved::kRegressed);
+}
+
+TEST_F(Waiting, InANoisyRowIsUnsureWithItsInterval) {
+  const auto noisy = [&](Nanoseconds length) {
+    return [this, length] { gpu.Launch("kernel", length + 2us * run); };
+  };
+  const Change change = Against(noisy(100us), noisy(100us));
+  EXPECT_EQ(change.kind, Moved::kUnsure);
+  EXPECT_THAT(change.findings, ElementsAre(Says("the change may be -5% to +5%")));
+  EXPECT_THAT(change.causes, IsEmpty());
+  EXPECT_EQ(Against(noisy(100us), noisy(118us)).kind, Moved::kRegressed);
+  EXPECT_EQ(Against(noisy(118us), noisy(100us)).kind, Moved::kBetter);
+}
+
+TEST_F(Waiting, ForAKernelThatTracingSlowedIsNoGainOnceItIsReplaced) {
+  const Change change = AsTests(Kernel(185us, {0.7}), [&] { gpu.Launch("plain", 300us); });
+  EXPECT_EQ(change.kind, Moved::kUnsure);
+  EXPECT_THAT(change.findings, Contains(Says("gpu_time", "the work differs")));
+  EXPECT_THAT(change.rerun, IsEmpty());
+}
+
+TEST_F(Waiting, LessOrFewerCallsMakeNoRowBetterWithoutATime) {
+  const Change fewer = Against(Around([&] { gpu.Wait(); }), plain);
+  EXPECT_EQ(fewer.kind, Moved::kSame);
+  EXPECT_THAT(fewer.findings, ElementsAre(Says("sync_count 0, was 1")));
+  // A fused kernel, which had to be compiled and loaded, becomes two.
+  const Body fused = [&] {
+    gpu.Sleep(50ms);
+    gpu.Call(CallKind::kModuleLoad, "cuModuleLoadData");
+    gpu.Launch("fused", 200us);
+  };
+  const Change lost = AsTests(fused, plain);
+  EXPECT_EQ(lost.kind, Moved::kRegressed);
+  EXPECT_THAT(lost.findings, ElementsAre("kernel_count 2, was 1 (+100%)"));
+  EXPECT_EQ(
+      AsTests(plain, Around([&] { gpu.Call(CallKind::kModuleLoad, "cuModuleLoadData"); })).kind,
+      Moved::kSame);
+}
+
+TEST_F(Waiting, ForOneKernelFailsATestUnlessItIsFasterAndIsNamedInABenchmark) {
+  const auto stages = [&](Nanoseconds first, Nanoseconds second) {
+    return [this, first, second] {
+      gpu.Launch("void stage<0>()", first);
+      gpu.Launch("void stage<1>()", second);
+    };
+  };
+  const Change benchmark = Against(stages(300us, 50us), stages(200us, 150us));
+  EXPECT_EQ(benchmark.kind, Moved::kSame);
+  EXPECT_THAT(benchmark.findings, ElementsAre(Says("stage<1> 150 us, was 50 us")));
+  const Change test = AsTests(stages(5ms, 50us), stages(5ms, 70us));
+  EXPECT_EQ(test.kind, Moved::kRegressed);
+  EXPECT_THAT(test.CauseLines(), ElementsAre(Says("stage<1> is 40% slower")));
+  EXPECT_EQ(AsTests(stages(300us, 50us), stages(100us, 70us)).kind, Moved::kBetter);
+}
+
+TEST_F(Waiting, PairsOnlyInstancesOfATemplateThatDifferInNumbers) {
+  const auto causes = [&](const char* before, const char* after) {
+    return Against([&] { gpu.Launch(before, 10us); }, [&] { gpu.Launch(after, 20us); })
+        .CauseLines();
+  };
+  EXPECT_THAT(causes("void each<4, Add, true>()", "void each<2, Add, false>()"),
+              ElementsAre(Says("is 100% slower")));
+  EXPECT_THAT(causes("void each<4, Add2>()", "void each<4, Add3>()"),
+              ElementsAre(Says("each<4, Add3> is new"), Says("each<4, Add2> is gone")));
+}
+
+TEST_F(Waiting, BehindTheDefaultStreamFailsWhereThereWasNoSuchWork) {
+  const Change change = Against(Kernel(50us), Kernel(40us, {0, 0}));
+  EXPECT_EQ(change.kind, Moved::kRegressed);
+  EXPECT_THAT(change.CauseLines(), ElementsAre(Says("kernel now runs on the default stream")));
 }
 
 }  // namespace

@@ -99,7 +99,7 @@ TEST(ApiCalls, AreToldApartByName) {
       {"cuMemAllocFromPoolAsync", CallKind::kAllocation},
       {"cuMemFreeAsync", CallKind::kPoolFree},
       {"cuMemHostUnregister", CallKind::kHiddenWait},
-      {"cuModuleLoadDataEx", CallKind::kHiddenWait},
+      {"cuModuleLoadDataEx", CallKind::kModuleLoad},
       {"cuLibraryLoadData", {}},
       {"cuLaunchHostFunc_ptsz", CallKind::kHostWork},
       {"cuMemAllocHost_v2", {}},

@@ -159,7 +159,7 @@ TEST_F(Tuning, RatesHaveUnitsAndTheNearerPeak) {
   EXPECT_EQ(Under(m, "flops_per_second >= 50 TFLOP/s").verdict(), Verdict::kPass);
   EXPECT_THAT(Under(m, "flops_per_second >= 60000GFLOP/s").Problems(),
               ElementsAre(Says("51 TFLOP/s, limit >= 60 TFLOP/s")));
-  EXPECT_EQ(Under(m, "flops_per_second >= 50").verdict(), Verdict::kUnsure);
+  EXPECT_EQ(Under(m, "flops_per_second >= 50").verdict(), Verdict::kInvalid);
   EXPECT_EQ(Under(m, "bandwidth_pct >= 9.9%").verdict(), Verdict::kPass);
 }
 

@@ -110,11 +110,13 @@ TEST_F(Property, TheSameOrFasterNeverRegressesAndSlowerNeverRecovers) {
     const auto kind_at = [&](double factor) {
       std::vector<double> after = before;
       for (double& value : after) value *= factor;
-      return FindShift(before, after, {}).kind;
+      return FindShift({MetricRuns::Kind::kLevel, kToleranceOfTime, before, after},
+                       Design::kInTurns)
+          .kind;
     };
     const double factor = std::uniform_real_distribution<double>(1, 5)(random);
-    ASSERT_EQ(kind_at(1), Shift::Kind::kNone);
-    ASSERT_LE(kind_at(1 / factor), Shift::Kind::kDown);
+    ASSERT_EQ(kind_at(1), Change::Kind::kSame);
+    ASSERT_LE(kind_at(1 / factor), Change::Kind::kUnsure);
     ASSERT_GE(kind_at(1.5 * factor), kind_at(factor));
   }
 }

@@ -40,7 +40,7 @@ function axis(left, width, y, lowText, highText) {
 // does not look like a change.
 function runsChart(row) {
   const all = [...row.old_runs, ...row.runs];
-  if (row.old_runs.length === 0) return null;
+  if (row.old_runs.length === 0 || row.headline?.is_time_column === false) return null;
   const [low, high] = extent(all);
   const margin = Math.max(0, 0.1 * low - (high - low)) / 2;
   const x = scale([low - margin, high + margin], 4, 136);

@@ -23,8 +23,10 @@ const columns = [
   {title: 'Verdict', key: 'rank', cell: row => html('span', {class: `status ${row.status}`}, row.status)},
   {title: 'Name', key: 'name', cell: row => [html('span', {class: 'name'}, row.name),
     html('span', {class: 'faint'}, places.map(key => ` ${row[key]}`))]},
-  hasOld && {title: 'Old', key: 'old', number: true, cell: row => time(row.old)},
-  {title: hasOld ? 'New' : 'Time', key: 'time', number: true, cell: row => row.range ?? time(row.time)},
+  hasOld && {title: 'Metric', cell: row => row.headline?.metric ?? ''},
+  hasOld && {title: 'Old', key: 'old', number: true, cell: row => row.headline?.old ?? time(row.old)},
+  {title: hasOld ? 'New' : 'Time', key: 'time', number: true,
+   cell: row => row.headline?.new ?? row.range ?? time(row.time)},
   hasOld && {title: 'Change', key: 'change', number: true, cell: row => percent(row.change)},
   hasOld && {title: 'Runs: \u25CB old, \u25CF new', cell: runsChart},
   {title: 'Where the time goes', cell: workChart},
@@ -39,7 +41,20 @@ const count = html('span', {id: 'count', class: 'faint'});
 const body = html('tbody');
 const more = html('button', {id: 'more'}, 'Show more');
 
+function sideBySideTable(row) {
+  const cell = text => html('td', {class: 'number'}, text);
+  const side = (calls, seconds) => [cell(calls ? `${calls} \u00D7` : ''), cell(seconds ? time(seconds) : '')];
+  const move = (before, after) => before && after ? percent(100 * (after / before - 1)) : '';
+  return figure('Breakdown, the largest change first', html('table', {},
+    html('tr', {}, html('th', {colspan: 2, class: 'number'}, 'Old'), html('th', {colspan: 2, class: 'number'}, 'New'),
+         html('th', {class: 'number'}, 'Change'), html('th')),
+    row.side_by_side.map(([name, oldCalls, oldTime, newCalls, newTime]) => html('tr', {},
+      side(oldCalls, oldTime), side(newCalls, newTime),
+      cell(!oldCalls ? 'new' : !newCalls ? 'gone' : move(oldTime, newTime)), html('td', {}, name)))));
+}
+
 function breakdownTable(row) {
+  if (row.side_by_side) return sideBySideTable(row);
   if (!row.breakdown) return null;
   return figure('Breakdown', html('table', {}, row.breakdown.slice(0, 20).map(([name, calls, seconds]) =>
     html('tr', {}, html('td', {class: 'number'}, seconds ? time(seconds) : ''),
@@ -67,8 +82,8 @@ function linesOf(row) {
   if (isOpen) {
     lines.push(wide('charts', (row.explanation ?? []).map(text => html('p', {class: 'explanation'}, text)),
       (row.notes ?? []).map(text => html('p', {class: 'faint'}, text)),
-      html('div', {class: 'figures'}, samplesChart(row), timelineChart(row),
-           familyCharts(row, report.rows), historyChart(row), breakdownTable(row))));
+      html('div', {class: 'figures'}, breakdownTable(row), samplesChart(row), timelineChart(row),
+           familyCharts(row, report.rows), historyChart(row))));
   }
   return lines;
 }
@@ -116,6 +131,9 @@ document.body.append(
   html('h1', {}, 'kernelgate: ', html('span', {class: report.verdict}, report.verdict)),
   html('p', {class: 'faint'}, report.tally),
   ...report.notices.map(text => html('p', {class: 'unsure'}, text)),
+  ...report.causes.map(({verdict, title, details}) => html('div', {class: 'cause'},
+    html('span', {class: `status ${verdict}`}, verdict),
+    html('div', {}, html('p', {class: 'name'}, title), details.map(text => html('p', {}, text))))),
   html('div', {class: 'controls'}, filter, verdicts, count, html('span', {class: 'legend faint'},
     ['kernel', 'copy', 'memset', 'idle'].flatMap(kind => [html('i', {class: kind}), kind]))),
   html('table', {}, html('thead', {}, html('tr', {}, headers)), body), more,

@@ -50,7 +50,9 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                              Command::kRun, arguments);
   AddGateOptions(run, arguments);
   AddGpuOptions(run, arguments);
-  run.add_option("--runs", arguments.runs, "Run it this many times")->check(CLI::Range(1, 100000));
+  run.add_option("--runs", arguments.runs,
+                 "Run it at least this many times; 3 by default in a comparison")
+      ->check(CLI::Range(1, 100000));
   run.add_option("--timeout", arguments.timeout,
                  "End it, or one of its benchmarks, after a time such as 30s")
       ->type_name("TIME");
@@ -92,13 +94,14 @@ void AddOthers(CLI::App& app, Arguments& arguments) {
   CLI::App& check =
       AddCommand(app, "check", "Judge stored results; needs no GPU", Command::kCheck, arguments);
   AddGateOptions(check, arguments);
+  check.add_flag("--ignore-missing", arguments.ignore_missing, "Pass though a rule matches no row");
   check.add_option("RESULT", arguments.paths, "Files, or folders of them")->required();
 
   CLI::App& compare = AddCommand(app, "compare", "Judge NEW against OLD; needs no GPU",
                                  Command::kCompare, arguments);
   AddGateOptions(compare, arguments);
   compare.add_flag("--ignore-missing", arguments.ignore_missing,
-                   "Pass though rows of OLD are gone");
+                   "Pass though rows of OLD are gone, or a rule matches no row");
   compare.add_option("OLD_AND_NEW", arguments.paths, "Each a file, or a folder of them")
       ->required()
       ->expected(2);
@@ -170,6 +173,8 @@ void CompleteComparison(const CLI::App& command, Arguments& arguments) {
     const CLI::Option* const option = command.get_option_no_throw(flag);
     if (option != nullptr && option->count() > 0) arguments.comparison_flag = flag;
   }
+  if (command.get_name() == "check" && !arguments.tolerance && arguments.accept.empty())
+    arguments.comparison_flag.reset();  // There --ignore-missing is about rules.
   // The run has applied the variable, and its rules may have overridden it.
   if (!arguments.tolerance && command.get_name() != "check")
     arguments.tolerance = Variable("KERNELGATE_TOLERANCE");

@@ -131,7 +131,8 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
 }
 
 Report CheckStored(const Arguments& arguments, const Settings& settings, const Policy& policy) {
-  Report report = CheckResults({arguments.paths.begin(), arguments.paths.end()}, settings.gate);
+  Report report =
+      CheckResults({arguments.paths.begin(), arguments.paths.end()}, settings.gate, policy);
   if (!report.changes.empty()) {
     WaiveRecordedChanges(policy, report);
   } else if (arguments.comparison_flag) {

@@ -110,10 +110,7 @@ void RequireGpu() {
 int RunTests() {
   internal::TheListener();
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-  if (internal::Session::Get().quiet()) {
-    delete listeners.Release(listeners.default_result_printer());
-    delete listeners.Release(listeners.default_xml_generator());
-  }
+  if (internal::Session::Get().quiet()) delete listeners.Release(listeners.default_xml_generator());
   internal::SurviveFileSizeLimit();
   const int code = RUN_ALL_TESTS();
   const std::optional<internal::Failure> failure = internal::Session::Get().failure();

@@ -1,5 +1,8 @@
 // Benchmarks on a fake GPU, good and bad. The tests run this program and choose with a filter.
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -72,6 +75,13 @@ void Explained(State& state) {
       state, [] { gpu->Launch("tuned", 50us); }, Options().Explain());
 }
 BENCHMARK(Explained)->Apply(OnGpu);
+
+// Its rate is beyond the GPU's peak, which is unsure.
+void Doubtful(State& state) {
+  gpu->SetPeaks();
+  Measure(state, Work, Options().Bytes(1e12).Limit("bytes_per_second >= 1 GB/s"));
+}
+BENCHMARK(Doubtful)->Apply(OnGpu);
 
 class Fixture : public benchmark::Fixture {};
 BENCHMARK_DEFINE_F(Fixture, Method)(State& state) { Plain(state); }
@@ -169,6 +179,13 @@ BENCHMARK(Slow)->Apply(OnGpu);
 
 BENCHMARK(Plain)->Name("Last")->Apply(OnGpu);
 
+void NoteStep(const char* step) {
+  const char* const log = std::getenv("FAKE_STEPS");
+  if (log == nullptr) return;
+  std::this_thread::sleep_for(50ms);
+  std::ofstream(log, std::ios::app) << step << ' ';
+}
+
 // How many processes, this one included, have left a mark in the file.
 std::uintmax_t CountStarts(const char* tally) {
   std::ofstream(tally, std::ios::app) << 'x';
@@ -184,7 +201,9 @@ void RegisterTuned() {
                                          (tally != nullptr ? CountStarts(tally) : 1));
   if (length == 0us) return;
   benchmark::RegisterBenchmark("Tuned", [length](State& state) {
+    NoteStep("begin");
     Measure(state, [&] { gpu->Launch("tuned", length); });
+    NoteStep("end");
   })->Apply(OnGpu);
 }
 
@@ -231,6 +250,10 @@ int main(int argc, char** argv) {
   if (std::getenv("FAKE_CONFLICTS") != nullptr) gpu->PlantConflicts("tuned");
   kernelgate::internal::UseGpu(std::move(fake));
   if (const char* const name = std::getenv("FAKE_LOCALE")) std::locale::global(std::locale(name));
+  NoteStep("start");
+  // As with a port, only one process at a time can have it.
+  const char* const port = std::getenv("FAKE_PORT");
+  if (port != nullptr && flock(creat(port, S_IRWXU), LOCK_EX | LOCK_NB) != 0) return 3;
   RegisterTuned();
   RegisterMany();
   RegisterTwins();

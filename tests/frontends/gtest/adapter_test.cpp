@@ -135,8 +135,9 @@ TEST(ListedTests, AreEachAccountedFor) {
   EXPECT_THAT(RunProgram({FAKE_TESTS, "--gtest_filter=PlainDeathTest.*"}), ExitsWith(0));
 }
 
-TEST_F(Tests, ShowALimitThatMayHaveHadNoEffect) {
-  EXPECT_THAT(RunTests("Doubtful.*"), ExitsWith(0, "write [*wor*]", "write [*ork*]"));
+TEST_F(Tests, FailOnAMistakenLimitButNotOnWhatIsUnsure) {
+  EXPECT_THAT(RunTests("Doubtful.*"), ExitsWith(0, "peak"));
+  EXPECT_THAT(RunTests("Mistaken.*"), ExitsWith(1, "write [*wor*]", "write [*ork*]"));
 }
 
 }  // namespace

@@ -45,7 +45,12 @@ TEST(Good, RequiresAGpu) {
   EXPECT_FALSE(gpu->absent) << "The set-up ran.";
 }
 
-TEST(Doubtful, Globs) {
+TEST(Doubtful, Rate) {
+  gpu->SetPeaks();
+  EXPECT_THAT(Measure(Work, Options().Bytes(1e12)), Meets("bytes_per_second >= 1 GB/s"));
+}
+
+TEST(Mistaken, Globs) {
   EXPECT_THAT(Trace(Work, Options().Limit("kernel_count[wor] == 0")),
               Meets("kernel_count[ork] == 0"));
 }

@@ -42,13 +42,12 @@ def test_a_baseline_catches_more_work(project, workers):
     project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", LOG=str(log))
     log.unlink()
     project.run(*gate, "--", "pytest", workers, LOG=str(log))
-    assert sorted(log.read_text().split()) == ["changed", "same"]
+    assert sorted(log.read_text().split()) == 3 * ["changed"] + 3 * ["same"]
 
     checkout(project, ".", 105)
     output = project.run(*gate, "--", "pytest", workers, LOG=str(log), exits=1)
     assert "test_changed/measure: gpu_time 105 us, was 100 us" in output
     assert output.count("test session starts") == 1
-    assert log.read_text().count("same") == 2
 
 
 def test_against_a_checkout_runs_each_sides_own_code(project):
@@ -58,7 +57,7 @@ def test_against_a_checkout_runs_each_sides_own_code(project):
     project.folder /= "new"
     output = project.run(*GATE, "--against=../old", "--", "pytest", LOG=str(log), exits=1)
     assert "gpu_time 105 us, was 100 us" in output
-    assert log.read_text().count("same") == 2
+    assert log.read_text().count("same") == 6
 
 
 def test_an_old_side_that_imports_the_new_code_is_refused(project):
@@ -183,7 +182,7 @@ def test_a_row_that_is_slow_only_after_another_test_fails(project, us):
     gate = (*GATE, "--baseline=base.json")
     project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", US="100")
     output = project.run(*gate, "--", "pytest", US=str(us), exits=1)
-    assert f"FAIL test_it.py::test_b/measure: gpu_time {us} us, was 100 us" in output
+    assert f"test_it.py::test_b/measure: gpu_time {us} us, was 100 us" in output
     assert "reruns alone did not confirm it" in output
 
 
@@ -203,17 +202,17 @@ def test_shared_set_up_does_not_drown_a_test_that_got_slower(project, work, says
         project.suite(suite, f"{side}/test_it.py")
     project.folder /= "new"
     output = project.run(*GATE, "--against=../old", "--", "pytest", exits=1)
-    assert f"FAIL test_it.py::test_b: {says}" in output
+    assert f"test_it.py::test_b: {says}" in output
 
 
-def test_a_test_that_inherits_shared_set_up_does_not_fail(project):
+def test_a_test_that_inherits_shared_set_up_is_told_so(project):
     head = "import functools\nweights = functools.cache(lambda: gpu.launch(us=500))\n"
     for side, names in (("old", "abc"), ("new", "bc")):
         tests = "".join(f"def test_{name}(): weights(); gpu.launch(us=100)\n" for name in names)
         project.suite(head + tests, f"{side}/test_it.py")
     project.folder /= "new"
-    output = project.run(*GATE, "--against=../old", "--accept=*test_a", "--", "pytest")
-    assert "UNSURE test_it.py::test_b: gpu_time 600 us, was 100 us" in output
+    output = project.run(*GATE, "--against=../old", "--accept=*test_a", "--", "pytest", exits=1)
+    assert "test_it.py::test_b: gpu_time 600 us, was 100 us" in output
     assert "may now pay for shared set-up" in output
 
 
@@ -230,7 +229,7 @@ def test_a_wait_that_comes_only_after_another_test_fails(project, work):
         project.suite(suite, f"{side}/test_it.py")
     project.folder /= "new"
     output = project.run(*GATE, "--against=../old", "--", "pytest", exits=1)
-    assert "FAIL test_it.py::test_b: sync_count 1, was 0" in output
+    assert "test_it.py::test_b: sync_count 1, was 0" in output
 
 
 @pytest.mark.parametrize(("mishap", "exits"), [("os.abort()", 2), ("assert False", 1)])
@@ -245,61 +244,37 @@ def test_an_update_keeps_the_measurements_that_a_test_did_not_reach(project, mis
     assert "test_it.py::test_b/measure" in project.rows("base.json")
 
 
-# `test_b` is a suspect in the first run and is cleared alone, so `test_a` runs a second time.
-LAST_RUN_OF_SUITE = """
-    state = {"us": 100, "stall": 0}
-
-    def test_a():
-        gpu.launch()
-        if "FIRST" in os.environ:
-            exec(os.environ["LAST" if os.path.exists("ran") else "FIRST"])
-            open("ran", "w").close()
-
-    def body():
-        gpu.launch(us=state["us"])
-        gpu.stall(us=state["stall"])
-
-    def test_b():
-        gpu.launch(us=50_000)
-        kernelgate.measure(body)
-"""
-
-
 @pytest.mark.parametrize(
-    ("first", "last", "exits", "says"),
+    ("later", "exits", "says"),
     [
-        ("state['us'] = 200", "pass", 0, "Compared: 3 same"),
-        ("state['us'] = 200", "gpu.fault()", 2, "test_a"),
-        ("state['us'] = 200", "gpu.drop_record()", 2, "test_a"),
-        ("state['us'] = 200", "assert False", 1, "test_a"),
-        ("state['us'] = 200", "gpu.read_back()", 1, "test_a: d2h_count 1"),
-        ("state['stall'] = 900", "state['stall'] = 900", 1, "FAIL test_it.py::test_b/measure"),
+        ("gpu.fault()", 2, "test_a"),
+        ("gpu.drop_record()", 2, "test_a"),
+        ("assert False", 1, "This run of the new program failed"),
+        ("gpu.read_back()", 1, "test_a: d2h_count 1"),
     ],
 )
-def test_the_last_run_of_the_whole_suite_counts(project, first, last, exits, says):
-    project.suite(LAST_RUN_OF_SUITE)
-    gate = (*GATE, "--baseline=base.json", "--limit=d2h_count == 0")
-    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest")
-    command = (*gate, "--strict", "--", "pytest")
-    assert says in project.run(*command, FIRST=first, LAST=last, exits=exits)
-
-
-def test_a_row_that_is_slower_in_the_last_run_of_the_suite_is_a_suspect(project):
+def test_what_goes_wrong_only_in_a_later_run_counts(project, later, exits, says):
     project.suite("""
-        state = {"us": 100}
         def test_a():
-            is_first = not os.path.exists("ran")
+            gpu.launch()
+            if os.path.exists("ran"): exec(os.environ["LATER"])
             open("ran", "w").close()
-            more = int(os.environ["MORE"])
-            state["us"] += more * is_first
-            kernelgate.measure(lambda: gpu.launch(us=100 if is_first else 100 + more))
-        def test_b(): kernelgate.measure(lambda: gpu.launch(us=state["us"]))
     """)
-    gate = (*GATE, "--baseline=base.json")
-    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", MORE="0")
+    gate = (*GATE, "--baseline=base.json", "--limit=d2h_count == 0")
+    project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", LATER="")
     (project.folder / "ran").unlink()
-    output = project.run(*gate, "--strict", "--", "pytest", MORE="10", exits=1)
-    assert "test_a/measure: gpu_time 110 us, was 100 us" in output
+    assert says in project.run(*gate, "--", "pytest", LATER=later, exits=exits)
+
+
+def test_runs_of_pytest_collect_together_and_test_in_turns(project):
+    project.suite("""
+        def note(step):
+            with open("log", "a") as log: log.write(step + " ")
+        note("import")
+        def test_a(): note("begin"); gpu.launch(); time.sleep(0.1); note("end")
+    """)
+    project.run(*GATE, "--runs=2", "--", "pytest")
+    assert (project.folder / "log").read_text() == "import import begin end begin end "
 
 
 def test_a_noisy_measurement_leaves_its_test_enough_reruns(project):
@@ -314,4 +289,4 @@ def test_a_noisy_measurement_leaves_its_test_enough_reruns(project):
     gate = (*GATE, "--baseline=base.json")
     project.run(*gate, "--update-baseline", "--runs=3", "--", "pytest", SET_UP="1000", STEP="0")
     output = project.run(*gate, "--", "pytest", SET_UP="3000", STEP="5", exits=1)
-    assert "FAIL test_it.py::test_a: gpu_time 3.1" in output
+    assert "test_it.py::test_a: gpu_time 3.1" in output

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+namespace kernelgate::internal {
+
+/// How far a value may rise unnoticed: by the larger of the two.
+struct Tolerance {
+  double share = 0;
+  double amount = 0;  ///< In the metric's unit.
+
+  double Of(double value) const { return std::max(share * std::abs(value), amount); }
+};
+
+inline constexpr Tolerance kToleranceOfTime = {0.02, 0.15e-6};
+inline constexpr Tolerance kToleranceOfHostTime = {0.1, 20e-6};
+inline constexpr Tolerance kToleranceOfKernel = {0.1, 2e-6};
+inline constexpr Tolerance kToleranceOfInstructions = {0.005, 0};
+/// Of the range within which the old count varies, so a steady count has no tolerance.
+inline constexpr Tolerance kToleranceOfCount = {0.1, 0};
+
+}  // namespace kernelgate::internal
