@@ -67,6 +67,7 @@ Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only)
   limits.insert(limits.end(), request_.limit_flags.begin(), request_.limit_flags.end());
   if (settings_.explain)
     orders.flags.push_back(fmt::format("--gpu_explain={}", *settings_.explain));
+  orders.is_compared = request_.is_compared;
   orders.ranges = request_.ranges;
   orders.quiet = runs_ > 0 || !early_.empty() || request_.is_reference;
   orders.whole_timeline = settings_.timeline && !orders.quiet;

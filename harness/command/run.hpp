@@ -25,7 +25,8 @@ struct RunRequest {
   std::string name =
       {};  ///< Of the row of a program that is not; its file's or script's by default.
   std::vector<std::string> ranges =
-      {};                     ///< Globs for the NVTX ranges that are the rows in its place.
+      {};  ///< Globs for the NVTX ranges that are the rows in its place.
+  bool is_compared = false;
   bool is_reference = false;  ///< It is only compared with: its rows are neither shown nor gated.
   std::filesystem::path folder = {};  ///< To run in; by default, ours.
   std::map<std::string, std::string> variables = {};

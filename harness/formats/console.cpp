@@ -72,6 +72,7 @@ void PrintProblems(const std::vector<Entry>& entries, Verdict verdict, std::stri
   std::map<std::string, std::vector<std::string>> names;
   for (const Entry& entry : entries) {
     if (entry.row.observations.empty() || entry.own_verdict != verdict) continue;
+    if (entry.row.Worst().verdict() < verdict) continue;  // What is unsure is not why it fails.
     for (const std::string& problem : entry.row.Worst().Problems()) {
       std::vector<std::string>& hit = names[problem];
       if (hit.empty()) problems.push_back(problem);

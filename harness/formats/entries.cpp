@@ -136,6 +136,9 @@ std::vector<Entry> EntriesOf(const Report& report) {
     Entry& entry = entries[place->second];
     if (entry.change == nullptr || change.kind > entry.change->kind) entry.change = &change;
     entry.changes.push_back(&change);
+    if (entry.verdict == Verdict::kUnsure && change.verdict() == Verdict::kFail &&
+        entry.changes.size() == 1)
+      entry.messages.clear();  // What is unsure is not why it fails.
     entry.own_verdict = entry.verdict = std::max(entry.verdict, change.verdict());
     // Good news has no place beside a broken limit.
     if (change.kind < Change::Kind::kUnsure && entry.verdict > Verdict::kSkipped) continue;

@@ -81,9 +81,9 @@ std::optional<Cause> CauseOf(const WorkPair& pair, const GpuDetails& gpu) {
     parts.insert(parts.begin(), fmt::format("{}, was {}", Format(Seconds(pair.new_time())),
                                             Format(Seconds(pair.old_time()))));
   }
-  if (pair.before->count != pair.after->count) {
-    const char* const what =
-        pair.after->count > pair.before->count ? "runs more often" : "runs less often";
+  const bool is_rarer = pair.after->count < pair.before->count;
+  if (pair.before->count != pair.after->count && !(is_rarer && effect > 0)) {
+    const char* const what = is_rarer ? "runs less often" : "runs more often";
     return cause(what, what, parts);
   }
   if (pair.before->on_default_stream == 0 && pair.after->on_default_stream > 0)

@@ -234,11 +234,12 @@ class Comparer {
     for (const Row& old : before_) {
       if (old.failure() == nullptr) {
         const std::set<std::string> models = Recorded(before_, &RowId::gpu);
-        return report_.AddError(Invalid(fmt::format(
-            "{} pairs with the baseline by name, executable, GPU and cache mode{}{}. Check its "
-            "path, or make one with --update-baseline.",
-            fits_ ? "On this GPU, no row" : "No row", models.empty() ? "" : "; it has rows for ",
-            fmt::join(models, ", "))));
+        return report_.AddError(
+            Invalid(fmt::format("{} pairs with the baseline by name, executable, GPU and cache "
+                                "mode. It has rows such as "
+                                "{}{}{}. Check its path, or make one with --update-baseline.",
+                                fits_ ? "On this GPU, no row" : "No row", old.label,
+                                models.empty() ? "" : ", for ", fmt::join(models, ", "))));
       }
       causes.push_back(old.label + ": " + old.failure()->message);
     }

@@ -64,15 +64,15 @@ std::optional<Finding> FindAbsence(const Metric& metric, const Sides& sides) {
   return std::nullopt;
 }
 
-Finding Weigh(const std::string& name, Unit unit, MetricRuns series, const Allowance& allowance,
+Finding Weigh(const std::string& name, Unit unit, MetricRuns values, const Allowance& allowance,
               const Sides& sides, bool mirrors = false) {
-  series.widening = allowance.widening;
+  values.widening = allowance.widening;
   if (mirrors) {
-    for (std::vector<double>* runs : {&series.before, &series.after})
+    for (std::vector<double>* runs : {&values.before, &values.after})
       std::transform(runs->begin(), runs->end(), runs->begin(), std::negate<>());
-    series.widening = {-allowance.widening.high, -allowance.widening.low};
+    values.widening = {-allowance.widening.high, -allowance.widening.low};
   }
-  const Shift shift = FindShift(series, sides.design);
+  const Shift shift = FindShift(values, sides.design);
   Finding finding = {shift.kind, "", Aspect::kOther, name, shift, mirrors};
   if (shift.kind == Moved::kSame) return finding;
   Shift shown = shift;
@@ -81,7 +81,7 @@ Finding Weigh(const std::string& name, Unit unit, MetricRuns series, const Allow
     shown.to = -shift.to;
     shown.change = {-shift.change.high, -shift.change.low};
   }
-  const bool is_exact = series.kind == MetricRuns::Kind::kCount && shift.kind != Moved::kUnsure;
+  const bool is_exact = values.kind == MetricRuns::Kind::kCount && shift.kind != Moved::kUnsure;
   finding.text = is_exact ? name + " " + DescribeMove({shown.to, unit}, shown.from)
                           : DescribeShift(name, unit, shown, sides, allowance.reasons);
   return finding;
@@ -92,23 +92,26 @@ Finding CompareLevel(const Metric& metric, const std::string& name, Tolerance to
                      const Sides& sides) {
   using Worse = MetricDefinition::Worse;
   const bool runs_once = !IsSampled(sides.new_run.origin());
-  MetricRuns series = {runs_once || metric.text() == "host_time" ? MetricRuns::Kind::kRough
+  MetricRuns values = {runs_once || metric.text() == "host_time" ? MetricRuns::Kind::kRough
                                                                  : MetricRuns::Kind::kLevel,
                        tolerance, sides.before.PerProcess(metric), sides.after.PerProcess(metric)};
-  if (series.before.empty() || series.after.empty())
+  if (values.before.empty() || values.after.empty())
     return {Moved::kIncomparable, name + " has no valid value on one side. Measure it again."};
-  series.skips_first_run = runs_once && IncludesTheHost(name);
+  values.skips_first_run = runs_once && IncludesTheHost(name);
   Allowance allowance;
-  const std::optional<Reading> was = metric.TryRead(sides.old_run);
-  const std::optional<Reading> is = metric.TryRead(sides.new_run);
+  // One call's time on the host is uncertain by its costs of first use, which both sides pay.
+  const Metric uncertain =
+      values.skips_first_run && name == "host_time" ? Metric("gpu_time") : metric;
+  const std::optional<Reading> was = uncertain.TryRead(sides.old_run);
+  const std::optional<Reading> is = uncertain.TryRead(sides.new_run);
   if (was && is && !IsSameWork(sides)) AllowForReadings(*was, *is, allowance);
-  if (metric.unit() == Unit::kSeconds) AllowForMachine(sides, name, Mean(series.before), allowance);
+  if (metric.unit() == Unit::kSeconds) AllowForMachine(sides, name, Mean(values.before), allowance);
 
   const bool is_own = IsOwnCounter(metric.text(), sides.new_run);
   const Worse worse = is_own ? Worse::kMore : metric.definition().worse;
   const bool mirrors = worse == Worse::kLess ||
-                       (worse == Worse::kEither && Mean(series.after) < Mean(series.before));
-  Finding finding = Weigh(name, metric.unit(), std::move(series), allowance, sides, mirrors);
+                       (worse == Worse::kEither && Mean(values.after) < Mean(values.before));
+  Finding finding = Weigh(name, metric.unit(), std::move(values), allowance, sides, mirrors);
   if (is_own && finding.kind == Moved::kBetter) {
     finding.kind = Moved::kUnsure;
     finding.text += ", and only you know whether less is better";

@@ -36,8 +36,9 @@ void AddKernels(const Sides& sides, const Terms& terms, std::vector<WorkPair>& p
       shift.wants_more_runs = false;
     }
     if (pair.name.empty()) NamePairs(pairs);
-    findings.push_back({shift.kind, DescribeShift(pair.name, Unit::kSeconds, shift, sides),
-                        Aspect::kKernel, pair.name, shift});
+    findings.push_back(
+        {shift.kind, DescribeShift("kernel_time[" + pair.name + "]", Unit::kSeconds, shift, sides),
+         Aspect::kKernel, pair.name, shift});
   }
 }
 

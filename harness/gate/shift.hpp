@@ -54,6 +54,6 @@ struct Shift {
   bool IsClearlyWorse() const { return change.low > allowed; }
 };
 
-Shift FindShift(const MetricRuns& series, Design design);
+Shift FindShift(const MetricRuns& values, Design design);
 
 }  // namespace kernelgate::internal

@@ -94,11 +94,11 @@ std::vector<WorkPair> PairWork(const Sides& sides) {
                        EstimateOf(*pair.after, *sides.new_run.gpu), allowance);
     }
     AllowForMachine(sides, "kernel_time", pair.old_time(), allowance);
-    MetricRuns series = {MetricRuns::Kind::kRough, kToleranceOfKernel, old_times[pair.before->key],
+    MetricRuns values = {MetricRuns::Kind::kRough, kToleranceOfKernel, old_times[pair.before->key],
                          new_times[pair.after->key], allowance.widening};
-    if (series.before.empty()) series.before = {pair.old_time()};
-    if (series.after.empty()) series.after = {pair.new_time()};
-    pair.shift = FindShift(series, sides.design);
+    if (values.before.empty()) values.before = {pair.old_time()};
+    if (values.after.empty()) values.after = {pair.new_time()};
+    pair.shift = FindShift(values, sides.design);
   }
   return pairs;
 }

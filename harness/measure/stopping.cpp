@@ -37,7 +37,9 @@ StoppingRule::StoppingRule(const Plan& plan, const Evidence& evidence, Seconds s
     : plan_(plan), evidence_(evidence) {
   // Half the error takes four times as many calls.
   const double effort = std::max(1.0, plan.fineness() * plan.fineness());
-  const Seconds usual = std::clamp<Seconds>(std::max(80 * sample, plan.warm_up / 3), 35ms, 1s);
+  const double share = plan.is_one_of_several ? 0.5 : 1;
+  const Seconds usual =
+      std::clamp<Seconds>(std::max(share * 80 * sample, plan.warm_up / 3), share * 35ms, 1s);
   usual_budget_ = std::min<Seconds>(effort * usual, 10s);
   budget_ = plan.max_time.value_or(plan.samples ? Seconds::max() : usual_budget_);
   // The time beyond is for averaging over a cycle, which a loop's iterations already do.
@@ -67,9 +69,10 @@ bool StoppingRule::IsMetBy(Seconds spent) const {
   if (plan_.samples || !HasFewest()) return false;
   if (spent >= budget_) return IsPrecise(evidence_, kRough, 2 * kRough);
   if (Calls() < plan_.calls_for_precision() || evidence_.samples.size() < 2) return false;
+  const double precision = plan_.precision * (plan_.is_one_of_several ? 2 : 1);
   // Counts that differ may differ further in calls to come.
   return (AllCountsEqual(evidence_.samples) || spent >= usual_budget_) &&
-         IsPrecise(evidence_, plan_.precision, kHostNoise * plan_.precision);
+         IsPrecise(evidence_, precision, kHostNoise * precision);
 }
 
 }  // namespace kernelgate::internal

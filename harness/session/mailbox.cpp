@@ -18,7 +18,8 @@
 
 namespace kernelgate::internal {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, flags, leave_out, whole_timeline, quiet, unjudged)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Orders, flags, leave_out, whole_timeline, quiet,
+                                                unjudged, is_compared)
 
 namespace {
 

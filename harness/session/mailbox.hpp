@@ -17,6 +17,7 @@ struct Orders {
   bool whole_timeline = false;
   bool quiet = false;                    ///< The rows have been shown once, so no file is written.
   std::vector<std::string> unjudged;     ///< Flags of limits that only ask for hardware counters.
+  bool is_compared = false;              ///< Several runs are averaged.
   std::vector<std::string> ranges = {};  ///< Globs. They go by a variable, not by the mailbox.
 };
 

@@ -239,10 +239,7 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   plan.needs_only_gpu_time = row == Row::kNone;
   plan.on_progress = [&] { progress.OnCall(); };
 
-  // A rule may be for one model of GPU.
-  for (const GpuInfo& gpu : row == Row::kOwn ? gpu_.Devices() : std::vector<GpuInfo>())
-    plan.looks_for_rare_calls =
-        plan.looks_for_rare_calls || HasCountLimit(options, settings_, name, gpu);
+  if (row == Row::kOwn) AdaptToGate(options, settings_, name, gpu_.Devices(), plan);
 
   const Contest contest = Gather(body, plan, origin);
   const Evidence& evidence = contest.own;

@@ -105,11 +105,17 @@ std::set<std::string> WantedCounters(const Options::Values& options, const Setti
   return counters;
 }
 
-bool HasCountLimit(const Options::Values& options, const Settings& settings,
-                   const std::string& name, const GpuInfo& gpu) {
-  const std::vector<Metric> metrics = GatedMetrics(options, settings, name, gpu);
-  return std::any_of(metrics.begin(), metrics.end(),
-                     [](const Metric& metric) { return metric.kind() == Metric::Kind::kCount; });
+void AdaptToGate(const Options::Values& options, const Settings& settings, const std::string& name,
+                 const std::vector<GpuInfo>& gpus, Plan& plan) {
+  plan.is_one_of_several = settings.is_compared && !settings.precision && !options.precision;
+  // A rule may be for one model of GPU.
+  for (const GpuInfo& gpu : gpus) {
+    for (const Metric& metric : GatedMetrics(options, settings, name, gpu)) {
+      plan.looks_for_rare_calls =
+          plan.looks_for_rare_calls || metric.kind() == Metric::Kind::kCount;
+      plan.is_one_of_several = false;  // A limit must hold in each run by itself.
+    }
+  }
 }
 
 }  // namespace kernelgate::internal

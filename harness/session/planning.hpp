@@ -19,8 +19,8 @@ Plan MakePlan(const Options::Values& options, const Settings& settings);
 std::set<std::string> WantedCounters(const Options::Values& options, const Settings& settings,
                                      const std::string& name, const GpuInfo& gpu);
 
-/// Whether a limit or rule holds one of the row's counts.
-bool HasCountLimit(const Options::Values& options, const Settings& settings,
-                   const std::string& name, const GpuInfo& gpu);
+/// Adapts the plan to the limits and the comparison that the row will meet.
+void AdaptToGate(const Options::Values& options, const Settings& settings, const std::string& name,
+                 const std::vector<GpuInfo>& gpus, Plan& plan);
 
 }  // namespace kernelgate::internal

@@ -299,6 +299,7 @@ class CoreSession final : public Session {
       throw;
     }
     if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
+    settings_.is_compared = orders_.is_compared;
     if (!meter_) meter_.emplace(ProcessGpu(), settings_);
     if (is_embedded_) meter_->ShareTracer();
   }

@@ -25,6 +25,7 @@ struct Settings {
   std::optional<double> precision;  ///< In percent.
   std::optional<int> device;
   std::optional<bool> explain;
+  bool is_compared = false;  ///< By `kernelgate run`, which takes several runs for that.
   bool required = false;
   bool strict = false;
   bool trace = true;

@@ -166,7 +166,7 @@ TEST_F(Comparing, PairsByExecutableGpuCacheAndTimer) {
   const Report other_gpu = altered([](auto& row) { row.gpu.value().device.name = "A100"; });
   const Report other_program = altered([](auto& row) { row.executable = "other"; });
   EXPECT_THAT(Compare(other_gpu, a).Texts(Notice::Level::kError),
-              ElementsAre(Says("No row pairs", "rows for A100")));
+              ElementsAre(Says("No row pairs", "such as A, for A100")));
   EXPECT_EQ(Compare(Both(other_gpu, a), a).changes.size(), 1);
   EXPECT_EQ(
       Compare(altered([](auto& row) { row.gpu.value().cache = CacheMode::kHot; }), a).Overall(),

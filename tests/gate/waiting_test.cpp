@@ -312,6 +312,7 @@ TEST_F(Waiting, ForAKernelThatTracingSlowedIsNoGainOnceItIsReplaced) {
   EXPECT_EQ(change.kind, Moved::kUnsure);
   EXPECT_THAT(change.findings, Contains(Says("gpu_time", "the work differs")));
   EXPECT_THAT(change.rerun, IsEmpty());
+  EXPECT_THAT(AsTests(Kernel(185us, {0.7}), stalled).findings, Contains(Says("host_time 1.1")));
 }
 
 TEST_F(Waiting, LessOrFewerCallsMakeNoRowBetterWithoutATime) {
@@ -341,7 +342,7 @@ TEST_F(Waiting, ForOneKernelFailsATestUnlessItIsFasterAndIsNamedInABenchmark) {
   };
   const Change benchmark = Against(stages(300us, 50us), stages(200us, 150us));
   EXPECT_EQ(benchmark.kind, Moved::kSame);
-  EXPECT_THAT(benchmark.findings, ElementsAre(Says("stage<1> 150 us, was 50 us")));
+  EXPECT_THAT(benchmark.findings, ElementsAre(Says("kernel_time[stage<1>] 150 us, was 50 us")));
   const Change test = AsTests(stages(5ms, 50us), stages(5ms, 70us));
   EXPECT_EQ(test.kind, Moved::kRegressed);
   EXPECT_THAT(test.CauseLines(), ElementsAre(Says("stage<1> is 40% slower")));

@@ -104,6 +104,7 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   run.request.command = arguments.paths;
   run.request.limit_flags = LimitFlags(arguments);
   run.request.other_flags = OtherFlags(arguments);
+  run.request.is_compared = (run.baseline || run.against) && run.runs.value_or(3) >= 3;
   run.request.name = arguments.name;
   run.request.ranges = arguments.ranges;
   // The measurements belong to the test of each benchmark.
