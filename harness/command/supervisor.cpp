@@ -51,6 +51,7 @@ pid_t Spawn(const Launch& launch) {
   posix_spawn_file_actions_init(&actions);
   if (!launch.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, launch.folder.c_str());
   if (!launch.log.empty()) {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, launch.log.c_str(),
                                      O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);

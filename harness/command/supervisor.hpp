@@ -35,14 +35,14 @@ struct Launch {
   std::map<std::string, std::string> variables;
   std::optional<Seconds> timeout;     ///< It starts anew whenever a row is finished.
   std::filesystem::path folder = {};  ///< To run in; by default, ours.
-  std::filesystem::path log = {};     ///< Takes its output; by default, that is ours.
+  std::filesystem::path log = {};     ///< Takes its output, and it then gets no input.
 };
 
 /// From now on, Ctrl-C and the like end the program that runs, and not this process.
 void CatchInterrupts();
 bool WasInterrupted();
 
-/// A program that has been started on our own input. It is ended unless Await has returned.
+/// A program that has been started. It is ended unless Await has returned.
 class SupervisedProgram {
  public:
   /// Throws Error where it cannot be started. The mailbox must outlive it.

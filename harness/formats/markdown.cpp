@@ -47,7 +47,7 @@ std::string Prose(const std::string& text) {
     // A line that began with a number could start a list.
     const bool starts_list = prose.empty() &&
                              std::isdigit(static_cast<unsigned char>(word[0])) != 0 &&
-                             word.find_first_of(".)", word.size() - 2) != std::string::npos;
+                             (word.back() == '.' || word.back() == ')');
     const bool is_plain = !starts_list && std::regex_match(word, kPlain);
     if (is_plain) end_code();
     (is_plain ? prose : code) += word + " ";

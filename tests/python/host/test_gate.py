@@ -212,7 +212,7 @@ def test_a_test_that_inherits_shared_set_up_is_told_so(project):
         project.suite(head + tests, f"{side}/test_it.py")
     project.folder /= "new"
     output = project.run(*GATE, "--against=../old", "--accept=*test_a", "--", "pytest", exits=1)
-    assert "test_it.py::test_b: gpu_time 600 us, was 100 us" in output
+    assert "test_it.py::test_b: kernel_count 2, was 1" in output
     assert "may now pay for shared set-up" in output
 
 
