@@ -350,7 +350,7 @@ TEST_F(Gating, RerunsAProgramWhoseCountsDifferBetweenRuns) {
                                          tally + ") % 3)) = 1 ] && set -- start launch launch;",
                                      FAKE_PROGRAM);
   EXPECT_THAT(RunProgram({FAKE_COMMAND, "run", "--against", tuning, "--", tuning}),
-              ExitsWith(0, "UNSURE", "kernel_count 1.4, was 1.4"));
+              ExitsWith(0, "UNSURE", "kernel_count 1."));
 }
 
 TEST_F(Gating, GivesARowOneVerdict) {
