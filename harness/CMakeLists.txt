@@ -23,19 +23,20 @@ add_library(kernelgate SHARED
   base/average.cpp base/errors.cpp base/files.cpp base/glob_index.cpp base/host.cpp base/imports.cpp
   base/statistics.cpp base/text.cpp base/units.cpp
   trace/attribution.cpp trace/busy_time.cpp trace/call_log.cpp trace/idle_time.cpp
-  trace/kernel_names.cpp trace/long_symbols.cpp trace/loop_totals.cpp
+  trace/kernel_names.cpp trace/long_symbols.cpp trace/loop_totals.cpp trace/memory_ledger.cpp
   trace/launch_index.cpp trace/profile.cpp trace/range_samples.cpp
   trace/sample.cpp trace/short_names.cpp trace/timeline.cpp
   gpu/api_calls.cpp gpu/call_watcher.cpp gpu/contexts.cpp gpu/counter_refusals.cpp
   gpu/cuda_device.cpp gpu/device_info.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/event_timers.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
+  gpu/memory_calls.cpp gpu/memory_sources.cpp gpu/memory_watch.cpp
   gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/open_ranges.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/attached_loop.cpp measure/calibration.cpp measure/call_runner.cpp measure/conclusion.cpp
   measure/estimator.cpp measure/evidence.cpp measure/faults.cpp measure/findings.cpp measure/gaps.cpp
   measure/hidden_work.cpp measure/measurement.cpp measure/neighbours.cpp measure/output_checks.cpp
   measure/overheads.cpp measure/repeated_body.cpp measure/sampler.cpp measure/stopping.cpp
-  measure/summary.cpp measure/whole_trace.cpp
+  measure/memory_metrics.cpp measure/summary.cpp measure/whole_trace.cpp
   counters/counter_passes.cpp counters/explanation.cpp counters/flaws.cpp counters/kernel_counts.cpp
   counters/kernel_ranges.cpp
   result/hardware_counters.cpp result/limit.cpp result/messages.cpp result/metric_table.cpp result/metrics.cpp

@@ -100,7 +100,7 @@ add_executable(host_tests
   result/properties_test.cpp base/statistics_test.cpp
   formats/ranking_test.cpp formats/reports_test.cpp
   counters/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp
-  ctest/batch_test.cpp)
+  ctest/batch_test.cpp measure/memory_test.cpp trace/memory_ledger_test.cpp)
 target_link_libraries(host_tests
   PRIVATE test_support kernelgate_commands gallery_kernels recording GTest::gmock_main ${CMAKE_DL_LIBS})
 # ci/sanitize is for the product.
@@ -130,7 +130,7 @@ find_program(COMPUTE_SANITIZER compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
 add_executable(device_tests
   device/known_answers_test.cpp device/processes_test.cpp device/stray_work_test.cpp
   device/command_test.cpp device/counters_test.cpp device/tuning_test.cpp
-  device/unchanged_code_test.cpp  device/workloads_test.cpp support/main.cpp)
+  device/unchanged_code_test.cpp  device/workloads_test.cpp device/memory_test.cpp support/main.cpp)
 target_link_libraries(device_tests PRIVATE test_support gallery_kernels test_kernels CUDA::cublas GTest::gmock)
 target_compile_definitions(device_tests PRIVATE
   "NSIGHT_COMPUTE=\"${NSIGHT_COMPUTE}\"" "COMPUTE_SANITIZER=\"${COMPUTE_SANITIZER}\"")

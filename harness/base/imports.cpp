@@ -1,6 +1,7 @@
 #include "kernelgate/detail/imports.hpp"
 
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <map>
@@ -11,12 +12,13 @@ namespace {
 
 struct ImportSearch {
   std::string_view symbol;
+  std::string_view library;
   const std::function<void(const Import&)>& visit;
 };
 
 template <typename T>
-const T* LoadedAt(std::uintptr_t address) {
-  return reinterpret_cast<const T*>(address);  // NOLINT(performance-no-int-to-ptr)
+T* LoadedAt(std::uintptr_t address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
 bool IsSealed(std::uintptr_t slot, const dl_phdr_info& object) {
@@ -33,6 +35,7 @@ bool IsSealed(std::uintptr_t slot, const dl_phdr_info& object) {
 
 int SearchObject(dl_phdr_info* object, std::size_t /*size*/, void* data) {
   const ImportSearch& search = *static_cast<ImportSearch*>(data);
+  if (std::string_view(object->dlpi_name).find(search.library) == std::string_view::npos) return 0;
   std::map<ElfW(Sxword), std::uintptr_t> dynamic;
   for (int i = 0; i < object->dlpi_phnum; ++i) {
     const ElfW(Phdr)& part = object->dlpi_phdr[i];
@@ -65,8 +68,22 @@ int SearchObject(dl_phdr_info* object, std::size_t /*size*/, void* data) {
 }  // namespace
 
 void VisitImports(std::string_view symbol, const std::function<void(const Import&)>& visit) {
-  ImportSearch search = {symbol, visit};
+  VisitImports(symbol, "", visit);
+}
+
+void VisitImports(std::string_view symbol, std::string_view library,
+                  const std::function<void(const Import&)>& visit) {
+  ImportSearch search = {symbol, library, visit};
   dl_iterate_phdr(SearchObject, &search);
+}
+
+bool Redirect(const Import& import, void* function) {
+  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
+  void* const page = LoadedAt<void>(import.slot / page_size * page_size);
+  if (import.is_sealed && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+  *LoadedAt<void*>(import.slot) = function;
+  if (import.is_sealed) mprotect(page, page_size, PROT_READ);
+  return true;
 }
 
 }  // namespace kernelgate::internal

@@ -121,7 +121,9 @@ class ProgramTrial final : public Trial {
 
   Report Hold(Gpu& gpu) {
     // One run would miss what is slow in only some processes, and tell nothing of its noise.
-    Run({}, static_cast<std::size_t>(run_.runs.value_or(kRunsForNoise)));
+    std::error_code ignored;
+    const bool lacks_baseline = run_.baseline && !std::filesystem::exists(*run_.baseline, ignored);
+    Run({}, lacks_baseline ? 1 : static_cast<std::size_t>(run_.runs.value_or(kRunsForNoise)));
     // Without a GPU the run is skipped, whether or not there is a baseline.
     const bool only_first_ran = (old_program_ ? old_program_->runs() == 0 : program_.runs() == 1);
     if (!can_go_on_ && only_first_ran) return program_.Gather();

@@ -98,6 +98,7 @@ TracedLaunch::~TracedLaunch() = default;
 
 Outcome TracedLaunch::Finish() {
   const Mailbox& mailbox = parts_->mailbox;
+  fs::remove(mailbox.TurnFile());
   parts_->turn.reset();
   const Ending ending = parts_->program->Await();
   mailbox.RequireComplete();

@@ -63,7 +63,8 @@ void ApplyTolerance(const Policy& policy, const Row& row, Change& change, Report
                             "limits file of that run, or give this tolerance to run or compare.",
                             change.name, move)));
   }
-  if (!CanBeWaived(change) || shift.rise() > shift.allowed) return;
+  if (change.accepted || change.kind != Change::Kind::kRegressed || shift.rise() > shift.allowed)
+    return;
   const std::string moved = change.headline ? change.headline->metric : "";
   change.accepted = change.findings.size() == 1 && moved == time;
   if (!change.accepted)

@@ -164,13 +164,14 @@ void SupervisedProgram::EndAll() const {
 }
 
 Ending SupervisedProgram::Await() {
-  Clock::time_point last_progress = Clock::now();
+  const Clock::time_point start = Clock::now();
+  Clock::time_point last_progress = start;
   std::uintmax_t journal_bytes = 0;
   Ending ending;
   for (;; Doze()) {
     Reap();
     const std::optional<int> status = programs.at(pid_);
-    ending.wall = Clock::now() - start_;
+    ending.wall = Clock::now() - start;
     if (const auto bytes = timeout_ ? mailbox_.JournalBytes() : 0; bytes != journal_bytes) {
       journal_bytes = bytes;
       last_progress = Clock::now();

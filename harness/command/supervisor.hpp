@@ -52,7 +52,7 @@ class SupervisedProgram {
   ~SupervisedProgram();
 
   bool HasExited() const;
-  /// Waits for it and for its traced children. Its time counts from its start.
+  /// Waits for it and for its traced children. Its time counts from now.
   Ending Await();
 
  private:
@@ -63,7 +63,6 @@ class SupervisedProgram {
 
   const Mailbox& mailbox_;
   std::optional<Seconds> timeout_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   pid_t pid_;
   bool is_over_ = false;
 };

@@ -11,6 +11,7 @@
 #include "counters/explanation.hpp"
 #include "gpu/nvtx.hpp"
 #include "measure/conclusion.hpp"
+#include "measure/memory_metrics.hpp"
 #include "measure/summary.hpp"
 #include "session/meter.hpp"
 
@@ -60,6 +61,21 @@ bool TookTurns(const std::vector<Profile>& profiles) {
   });
 }
 
+// Processes that live side by side may peak together.
+MemoryUse MemoryOfProcesses(const std::vector<Profile>& profiles) {
+  MemoryUse all;
+  for (const Profile& profile : profiles) {
+    MemoryUse together = profile.memory;
+    for (const Profile& other : profiles) {
+      if (&other != &profile && other.born <= profile.born && profile.born <= other.posted)
+        together.peak += other.memory.peak;
+    }
+    together.leaked += all.leaked;
+    KeepLarger(together, all);
+  }
+  return all;
+}
+
 }  // namespace
 
 WholeProgram::WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings& settings)
@@ -69,6 +85,7 @@ WholeProgram::WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings&
 
 void WholeProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
   AddWork(ending, profiles);
+  memory_.push_back(MemoryOfProcesses(profiles));
   AddRanges(profiles);
   AddGpus(profiles);
   if (ending.left_running > 0 && evidence_.messages.empty())
@@ -105,6 +122,7 @@ void WholeProgram::AddRanges(const std::vector<Profile>& profiles) {
     for (const auto& [name, more] : profile.ranges) {
       RangeSamples& range = run[name];
       range.was_left_open = range.was_left_open || more.was_left_open;
+      KeepLarger(more.memory, range.memory);
       range.entries += more.entries;
       range.first_gpu_time += more.first_gpu_time;
       const auto fullness = [](const CallLog& log) {
@@ -190,6 +208,7 @@ Measurement WholeProgram::Conclude() const {
     gpu.partial = true;
   }
   if (!failure_ || !gpu.breakdown.empty()) measurement.seen.gpu = std::move(gpu);
+  if (!failure_) AddMemory(memory_, measurement.seen);
   return Finished(std::move(measurement));
 }
 
@@ -225,6 +244,7 @@ Measurement WholeProgram::ConcludeRange(const RangeSamples& range) const {
   if (has_process_without_range_) evidence.Say(MessageKind::kWorkOutsideRanges);
   Measurement measurement = Finished(internal::Conclude(evidence, settings_.idle));
   ObservationData& seen = measurement.seen;
+  AddMemory({range.memory}, seen);
   if (seen.gpu) seen.values["entry_count"] = static_cast<double>(range.entries);
   if (seen.times) seen.values["first_entry_time"] = range.first_gpu_time.count();
   return measurement;

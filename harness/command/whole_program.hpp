@@ -41,6 +41,7 @@ class WholeProgram {
   const Settings& settings_;
   Evidence evidence_;
   std::vector<SamplesByRange> ranges_;  // Of each run.
+  std::vector<MemoryUse> memory_;       // Likewise.
   Timeline timeline_;                   // Of the first run.
   std::optional<Failure> failure_;
   bool has_process_without_range_ = false;  // That did GPU work.

@@ -30,6 +30,10 @@ void PrintRanking(const Ranking& ranking, std::ostream& out) {
   for (std::size_t i = 0; i < shown; ++i)
     name_width = std::clamp(ranking.variants[i].name.size(), name_width, kWidestName);
   for (const std::string& size : ranking.sizes) cell_width = std::max(cell_width, size.size() + 2);
+  for (const Ranking::Variant& variant : ranking.variants) {
+    for (const auto& [size, standing] : variant.by_size)
+      cell_width = std::max(cell_width, standing.Text().size() + 2);
+  }
   const std::size_t columns = std::max<std::size_t>(1, (kWidth - name_width) / cell_width);
 
   for (std::size_t first = 0; first < ranking.sizes.size(); first += columns) {
@@ -177,20 +181,22 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
 void PrintRowTable(const Report& report, std::ostream& out) {
   bool has_head = false;
   const auto print = [&](const auto&... cells) {
-    PrintLine(fmt::format("{:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", cells...), out);
+    PrintLine(fmt::format("{:>9} {:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", cells...), out);
   };
   for (const Entry& entry : EntriesOf(report)) {
     if (entry.typical == nullptr || entry.typical->values.empty()) continue;
     if (!std::exchange(has_head, true))
-      print("Time", "Host", "Kernels", "Copies", "Waits", "Verdict", "Name");
+      print("Time", "Host", "Peak", "Kernels", "Copies", "Waits", "Verdict", "Name");
     const auto count = [&](const char* metric) {
       const std::optional<double> value = entry.ValueOf(metric);
       return value ? fmt::format("{:.10g}", *value) : "-";
     };
     const std::optional<Times>& times = entry.typical->times;
     const std::optional<Estimate> time = entry.estimate();
+    const std::optional<double> peak = entry.ValueOf("peak_bytes");
     print(times ? Format(times->real) : "-", times ? Format(times->cpu) : "-",
-          count("kernel_count"), count("memcpy_count"), count("sync_count"), entry.status(),
+          peak ? Format({*peak, Unit::kBytes}) : "-", count("kernel_count"), count("memcpy_count"),
+          count("sync_count"), entry.status(),
           entry.row.label + (time && IsWide(*time) ? "  " + Format(*time) : ""));
   }
 }

@@ -103,10 +103,22 @@ std::string TimeText(const std::string& metric, const ObservationData& seen) {
   return is_usual ? Format(Seconds(time.value)) : Format(time);
 }
 
+// Nothing for work that allocates nothing.
+std::string MemoryText(const ObservationData& seen) {
+  std::string text;
+  for (const auto& [metric, word] :
+       {std::pair("peak_bytes", "peak"), std::pair("leaked_bytes", "leaves")}) {
+    if (const double bytes = OurValue(metric, seen).value_or(0); bytes > 0)
+      text += fmt::format("{} {}, ", word, Format({bytes, Unit::kBytes}));
+  }
+  return text;
+}
+
 std::string Headline(const ObservationData& seen) {
   const Origin origin = seen.origin();
   const auto samples = static_cast<std::uint64_t>(seen.values.at("samples"));
-  std::string text = (seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "") + Rates(seen);
+  std::string text = (seen.time_metric != "gpu_time" ? seen.time_metric + ", " : "") + Rates(seen) +
+                     MemoryText(seen);
   if (origin != Origin::kMeasure) {
     text += CountOf(samples, IsTracedPart(origin) ? "call" : "run");
     if (const std::optional<double> noise = OurValue("noise_pct", seen); noise && samples > 1)
@@ -118,11 +130,12 @@ std::string Headline(const ObservationData& seen) {
   const std::optional<double> speedup = OurValue("speedup", seen);
   if (!speedup || !seen.gpu || !seen.gpu->versus) return text;
   const auto& [name, metric] = *seen.gpu->versus;
-  return text + fmt::format("\n  speedup {:.3g} over {}, which takes {}{}", *speedup, name,
-                            TimeText("versus_time", seen),
-                            metric.empty()
-                                ? ""
-                                : "; by " + metric + ", as the GPU idles through much of it");
+  const double peak = OurValue("versus_peak_bytes", seen).value_or(0);
+  return text +
+         fmt::format(
+             "\n  speedup {:.3g} over {}, which takes {}{}{}", *speedup, name,
+             TimeText("versus_time", seen), peak > 0 ? " and " + Format({peak, Unit::kBytes}) : "",
+             metric.empty() ? "" : "; by " + metric + ", as the GPU idles through much of it");
 }
 
 // An explanation gives its own counters for each kernel.

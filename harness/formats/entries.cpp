@@ -106,6 +106,14 @@ std::optional<double> Entry::ValueOf(const char* metric) const {
 
 Values Entry::own_counters() const { return typical != nullptr ? OwnCounters(*typical) : Values(); }
 
+Values Entry::memory() const {
+  Values used;
+  for (const char* metric : {"peak_bytes", "leaked_bytes"}) {
+    if (const double bytes = ValueOf(metric).value_or(0); bytes > 0) used[metric] = bytes;
+  }
+  return used;
+}
+
 Entry EntryOfRun(const std::string& name, Verdict verdict, std::vector<std::string> messages) {
   return {{{"", name, "", "", CacheMode::kCold, 1}, name, {}},
           verdict,

@@ -31,6 +31,8 @@ struct Entry {
   std::optional<double> ValueOf(const char* metric) const;
   /// The counters that the benchmark set itself.
   Values own_counters() const;
+  /// peak_bytes and leaked_bytes, where they are above zero.
+  Values memory() const;
   /// The verdict; for a pass that is news, "better", "new" or "waived".
   std::string_view status() const;
 };

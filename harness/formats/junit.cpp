@@ -24,7 +24,9 @@ std::string CaseOf(const Entry& entry) {
     body = fmt::format("<system-out>{}: {}</system-out>", entry.status(), body);
   }
   std::string properties;
-  for (const auto& [name, value] : entry.own_counters())
+  Values counters = entry.own_counters();
+  counters.merge(entry.memory());
+  for (const auto& [name, value] : counters)
     properties += fmt::format(R"(<property name="{}" value="{}"/>)", EscapeMarkup(name), value);
   if (const std::optional<Estimate> time = entry.estimate(); time && IsWide(*time))
     properties += fmt::format(R"(<property name="time" value="{}"/>)", Format(*time));

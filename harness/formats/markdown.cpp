@@ -68,6 +68,8 @@ std::string Time(const std::optional<double>& seconds) {
 
 std::string CountersOf(const Entry& entry) {
   std::vector<std::string> parts;
+  for (const auto& [name, bytes] : entry.memory())
+    parts.push_back(name + " " + Format({bytes, Unit::kBytes}));
   for (const auto& [name, value] : entry.own_counters())
     parts.push_back(fmt::format("{} {:.6g}", name, value));
   return fmt::to_string(fmt::join(parts, ", "));
@@ -174,7 +176,7 @@ std::string MarkdownReport(const Report& report) {
   const auto quiet = std::count_if(entries.begin(), entries.end(), std::not_fn(is_news));
   if (quiet > 0) {
     const bool has_counters = std::any_of(entries.begin(), entries.end(), [](const Entry& entry) {
-      return !entry.own_counters().empty();
+      return !CountersOf(entry).empty();
     });
     text += fmt::format(
         "\n<details><summary>{} with nothing to report</summary>\n\n"

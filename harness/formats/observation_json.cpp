@@ -136,6 +136,7 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
   }
   for (const auto& [name, time] : gpu.ranges) ours["ranges"][name] = time.count();
   for (const Gap& gap : gpu.gaps) ours["gaps"].push_back(GapToJson(gap));
+  SetUnlessEmpty(ours, "allocations", gpu.allocations);
   for (const auto& [kind, severity, text] : gpu.messages) {
     ours["messages"].push_back(
         {{"kind", Name(kind)}, {"severity", NameIn(kSeverities, severity)}, {"text", text}});
@@ -172,6 +173,7 @@ GpuDetails ReadDetails(const Parsed& ours) {
   for (const auto& [name, time] : PartOf(ours, "ranges").items())
     gpu.ranges[name] = Seconds(time.get<double>());
   for (const Parsed& gap : PartOf(ours, "gaps")) gpu.gaps.push_back(GapFromJson(gap));
+  gpu.allocations = ours.value("allocations", gpu.allocations);
   gpu.timeline = TimelineFromJson(PartOf(ours, "timeline"), gpu.breakdown);
   for (const Parsed& message : PartOf(ours, "messages")) {
     gpu.messages.push_back({MessageKindNamed(message.at("kind").get<std::string>()),

@@ -47,7 +47,8 @@ std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows,
     standings.push_back({row == winner ? Standing::Kind::kWinner
                          : is_tied     ? Standing::Kind::kTied
                                        : Standing::Kind::kBehind,
-                         Seconds(time), time / best});
+                         Seconds(time), time / best,
+                         row->entry->ValueOf("peak_bytes").value_or(0)});
   }
   return standings;
 }
@@ -102,9 +103,11 @@ Ranking Rank(const std::vector<Contestant>& rows) {
 std::string Standing::Text() const {
   if (kind == Kind::kWrong) return "wrong";
   if (kind == Kind::kInvalid) return "invalid";
-  if (kind == Kind::kBehind)
-    return fmt::format("{} {}x", Format(time), Format({ratio, Unit::kNumber}));
-  return Format(time) + (kind == Kind::kWinner ? " *" : " =");
+  const std::string place = kind == Kind::kBehind   ? Format({ratio, Unit::kNumber}) + "x"
+                            : kind == Kind::kWinner ? "*"
+                                                    : "=";
+  return fmt::format("{} {}{}", Format(time), place,
+                     peak_bytes > 0 ? ", " + Format({peak_bytes, Unit::kBytes}) : "");
 }
 
 std::vector<Ranking> RankVariants(const std::vector<Entry>& entries) {

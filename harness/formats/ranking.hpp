@@ -16,8 +16,9 @@ struct Standing {
   Kind kind;
   Seconds time{};
   double ratio = 0;  ///< To the winner's time.
+  double peak_bytes = 0;
 
-  /// "12 us *", "12.1 us =", "30 us 2.5x", "wrong" or "invalid".
+  /// "12 us *", "12.1 us =", "30 us 2.5x, 8 MiB", "wrong" or "invalid".
   std::string Text() const;
 };
 

@@ -23,6 +23,7 @@ void CondenseDetails(GpuDetails& gpu) {
   gpu.kernel_calls.clear();
   gpu.timeline.clear();
   gpu.messages.clear();
+  gpu.allocations.clear();
   for (auto& [kernel, ends] : gpu.kernel_intervals) ends = Rounded(ends);
   for (auto& [kernel, counters] : gpu.kernel_counters) {
     for (auto& [name, value] : counters) value = AddsUp(name) ? value : Rounded(value);
@@ -64,7 +65,8 @@ Observation Condense(const Row& row, const Terms& terms) {
   kept.absent.clear();
   // Without its reason, a metric would be restored from the breakdown.
   for (const auto& entry : typical.absent) {
-    if (Metric::Named(entry.first).definition().of_work)
+    if (const MetricDefinition& metric = Metric::Named(entry.first).definition();
+        metric.of_work || metric.is_of_memory)
       kept.absent.emplace(entry.first, "The records did not tell.");
   }
   kept.calls_are_processes = true;

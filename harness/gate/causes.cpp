@@ -191,6 +191,26 @@ void AddGaps(const GpuDetails& before, const GpuDetails& after, const Symptoms& 
   }
 }
 
+// It comes before any cause of a time, as it fails however much time it saves.
+void AddMemoryCauses(const GpuDetails& gpu, const std::vector<Finding>& findings,
+                     std::vector<Cause>& causes) {
+  for (const Finding& finding : findings) {
+    const auto lines = gpu.allocations.find(finding.metric);
+    if (finding.aspect != Finding::Aspect::kMemory || finding.kind != Change::Kind::kRegressed ||
+        lines == gpu.allocations.end() || lines->second.empty())
+      continue;
+    const bool is_leak = finding.metric == "leaked_bytes";
+    const std::string amount = Format({finding.shift.to, Unit::kBytes});
+    const std::string& largest = lines->second.front();
+    const std::size_t caller = largest.find(", from ");
+    causes.insert(
+        causes.begin(),
+        {finding.metric + (caller != std::string::npos ? largest.substr(caller) : largest),
+         is_leak ? amount + " of device memory leak" : "device memory peaks at " + amount,
+         lines->second, std::max(causes.empty() ? 0 : causes.front().weight, 1.0) + 1});
+  }
+}
+
 }  // namespace
 
 std::vector<Cause> FindCauses(const Sides& sides, const std::vector<Finding>& findings,
@@ -210,6 +230,7 @@ std::vector<Cause> FindCauses(const Sides& sides, const std::vector<Finding>& fi
         fmt::format("and {}", CountOf(causes.size() - kMostCauses, "lesser cause")));
     causes.resize(kMostCauses);
   }
+  AddMemoryCauses(*sides.new_run.gpu, findings, causes);
   // Explain has told of the counters kernel by kernel.
   const std::vector<std::string> counters =
       DescribeMovedCounters(sides.old_run.values, sides.new_run.values);

@@ -49,7 +49,10 @@ class Comparer {
  public:
   Comparer(const Report& baseline, const Policy& policy, const Scope& scope, Report& report)
       : baseline_(baseline), policy_(policy), scope_(scope), report_(report) {
-    for (const Row& row : after_) ran_.insert(row.id.case_name());
+    for (const Row& row : after_) {
+      ran_.insert(row.id.case_name());
+      latest_method_ = std::max(latest_method_, MethodOf(row));
+    }
     // Two files that are given side by side may hold two versions of a script.
     if (scope.of == Scope::Of::kAllExecutables && before_.size() == 1 && after_.size() == 1 &&
         IsNamedAfterScript(before_[0]) && IsNamedAfterScript(after_[0]))
@@ -176,7 +179,7 @@ class Comparer {
 
   void Add(Change change, const Row& old) {
     const Verdict verdict = change.verdict();
-    if (verdict >= Verdict::kFail && MethodOf(old) < kMethod)
+    if (verdict >= Verdict::kFail && MethodOf(old) < std::min(kMethodOfTimes, latest_method_))
       change.causes.push_back({"", "The baseline is from an earlier way of measuring. Update it."});
     change.accepted =
         verdict != Verdict::kPass && verdict != Verdict::kInvalid && policy_.Accepts(change.name);
@@ -285,6 +288,7 @@ class Comparer {
   std::map<std::string, std::set<std::string>> old_gpus_;  // By executable.
   std::map<std::string, const Row*> broken_cases_;         // Of the old side.
   std::set<const Row*> answered_;
+  int latest_method_ = after_.empty() ? kMethod : 0;
   bool is_for_other_gpus_ = false;
   bool fits_ = false;  // Whether the baseline is one for these rows at all.
 };

@@ -107,6 +107,9 @@ Check CheckResult(const Limit& limit, const ValueOrReason& result, const Observa
   Check check = limit.metric.kind() == Metric::Kind::kCount
                     ? CheckCount(limit, reading, calls_are_known)
                     : CheckLevel(limit, reading, seen.origin());
+  if (check.verdict == Verdict::kFail && seen.gpu &&
+      seen.gpu->allocations.count(limit.metric.text()) > 0)
+    check.evidence = seen.gpu->allocations.at(limit.metric.text());
   if (const std::optional<std::string> slip = FindSlip(limit, seen)) {
     check.verdict = Verdict::kInvalid;
     check.message += ". " + *slip;

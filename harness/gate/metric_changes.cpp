@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -119,6 +120,9 @@ Finding CompareLevel(const Metric& metric, const std::string& name, Tolerance to
   return finding;
 }
 
+// The share of its range by which the calls that were sampled may move a count's mean.
+constexpr double kCountByChance = 0.1;
+
 // A count in the mean call of each run.
 struct Counted {
   std::vector<double> runs;
@@ -149,16 +153,20 @@ Counted CountInBreakdown(const Row& row, const Metric& metric) {
 
 Finding CompareCounted(const Metric& metric, const Counted& before, const Counted& after,
                        const Sides& sides) {
+  const double range = before.extent.high - before.extent.low;
   // What a loop does once is a fraction, which moves with the number of iterations.
   const bool is_fraction = before.extent.high != std::floor(before.extent.high);
-  const double range = std::max(before.extent.high - before.extent.low, is_fraction ? 1.0 : 0.0);
   const double margin = before.margin + after.margin;
   Allowance allowance;
   allowance.Add({-margin, margin}, "a file does not tell its mean call. Update the baseline");
-  return Weigh(
-      metric.text(), metric.unit(),
-      {MetricRuns::Kind::kCount, {0, kToleranceOfCount.Of(range)}, before.runs, after.runs},
-      allowance, sides);
+  allowance.Add({-kCountByChance * range, 0}, "it differs between calls");
+  const Tolerance tolerance = {range > 0 ? kToleranceOfVaryingCount.share : 0,
+                               is_fraction ? kToleranceOfVaryingCount.amount : 0};
+  // A large count that varies a little has no room for one more in every call.
+  const double allowed =
+      std::min(tolerance.Of(Mean(before.runs)), kCountByChance * std::max(range, 1.0));
+  return Weigh(metric.text(), metric.unit(),
+               {MetricRuns::Kind::kCount, {0, allowed}, before.runs, after.runs}, allowance, sides);
 }
 
 // A module is loaded on first use, so that says little about the code.
@@ -173,8 +181,39 @@ void LeaveOutModuleLoads(const Sides& sides, Counted& before, Counted& after) {
   }
 }
 
+// Without what libraries set up, which lands in whichever row comes first.
+std::vector<double> OwnPeaks(const Row& row, const Metric& peak) {
+  static const Metric set_up("set_up_bytes");
+  std::vector<double> runs = CountIn(row, peak).runs;
+  std::map<int, double> by_process;
+  for (const Judged* run : row.observations) {
+    double& most = by_process[run->process];
+    most = std::max(most, set_up.TryRead(*run->observation).value_or(Reading()).value);
+  }
+  auto process = by_process.begin();
+  for (double& run : runs) {
+    run -= process->second;
+    if (std::next(process) != by_process.end()) ++process;
+  }
+  return runs;
+}
+
+Finding ComparePeak(const Metric& peak, const Sides& sides) {
+  MetricRuns values = {MetricRuns::Kind::kCount, kToleranceOfPeak, OwnPeaks(sides.before, peak),
+                       OwnPeaks(sides.after, peak)};
+  // Later runs may be without the suite, where a body keeps what it otherwise finds allocated.
+  const bool is_against_suite =
+      sides.design == Design::kAgainstStored && IsSampled(sides.new_run.origin());
+  if (is_against_suite) values.after.resize(std::min(values.after.size(), kRunsForNoise));
+  Finding finding = Weigh(peak.text(), Unit::kBytes, std::move(values), {}, sides);
+  finding.shift.wants_more_runs =
+      finding.shift.wants_more_runs && !(is_against_suite && sides.after.Runs() >= kRunsForNoise);
+  return finding;
+}
+
 Finding CompareCount(const Metric& metric, const Sides& sides) {
   if (const std::optional<Finding> absence = FindAbsence(metric, sides)) return *absence;
+  if (metric.text() == "peak_bytes") return ComparePeak(metric, sides);
   Counted before = CountIn(sides.before, metric);
   Counted after = CountIn(sides.after, metric);
   if (metric.text() == "sync_count") LeaveOutModuleLoads(sides, before, after);
@@ -293,9 +332,10 @@ void AddCounts(const Sides& sides, const Terms& terms, std::vector<Finding>& fin
       if (finding.kind == Moved::kBetter) continue;  // It may have moved to where it is not seen.
     }
     if (definition.held == Held::kIfNew && finding.shift.from > 0) continue;
-    finding.aspect = definition.held == Held::kAlways  ? Aspect::kStalls
-                     : definition.held == Held::kIfNew ? Aspect::kOther
-                                                       : Aspect::kWork;
+    finding.aspect = definition.is_of_memory            ? Aspect::kMemory
+                     : definition.held == Held::kAlways ? Aspect::kStalls
+                     : definition.held == Held::kIfNew  ? Aspect::kOther
+                                                        : Aspect::kWork;
     findings.push_back(std::move(finding));
   }
   if (!lost.empty()) {
@@ -341,6 +381,7 @@ std::vector<Finding> CompareMetrics(const Sides& sides, const Terms& terms) {
   for (const Metric& metric : terms.requested) {
     Finding& finding = findings.emplace_back(CompareOnRequest(metric, sides, terms.tolerance));
     if (metric.definition().counted_calls != nullptr) finding.aspect = Aspect::kStalls;
+    if (metric.definition().is_of_memory) finding.aspect = Aspect::kMemory;
   }
   return findings;
 }

@@ -18,6 +18,7 @@ struct Finding {
     kKernel,    ///< The time of one.
     kWork,      ///< A count of which more is fine if the row gets faster.
     kStalls,    ///< A count of waits, allocations or pageable copies.
+    kMemory,
     kOther,
   };
 

@@ -57,7 +57,8 @@ void AllowWorkIfFaster(const Sides& sides, std::vector<Finding>& findings) {
   bool seems_faster = false;
   bool may_prove_faster = false;
   for (const Finding& time : findings) {
-    if (!CanMakeBetter(time, sides) || time.shift.to * entries >= time.shift.from) continue;
+    if (!CanMakeBetter(time, sides) || (entries > 1 && time.shift.to * entries >= time.shift.from))
+      continue;
     is_faster = is_faster || (time.kind == Moved::kBetter && time.shift.knows_noise);
     seems_faster =
         seems_faster || (!time.shift.knows_noise && -time.shift.rise() > time.shift.allowed);
@@ -99,7 +100,8 @@ std::vector<Finding> WorthShowing(std::vector<Finding> findings, Moved verdict) 
                                    [](const Finding& one) { return one.aspect == Aspect::kTime; });
   const Finding time = column != findings.end() ? *column : Finding{Moved::kSame};
   const auto is_hidden = [&](const Finding& one) {
-    const bool is_part = one.aspect == Aspect::kHostTime || one.aspect == Aspect::kKernel;
+    const bool is_part = one.aspect == Aspect::kHostTime ||
+                         (one.aspect == Aspect::kKernel && one.kind != Moved::kRegressed);
     const bool repeats =
         is_part && time.kind != Moved::kSame && one.kind <= time.kind &&
         std::abs(one.shift.rise() - time.shift.rise()) < std::abs(time.shift.rise()) / 4;

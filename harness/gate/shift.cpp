@@ -14,8 +14,8 @@ namespace {
 constexpr double kUsualTail = 0.025;
 // One false alarm in 100,000, shared by Bonferroni's rule among five looks and two directions.
 constexpr double kAlarmTail = 1e-6;
-// Noise seldom reaches a clear change at all, so the look at five runs may spend more.
-constexpr double kAlarmTailIfClear = 2e-5;
+// Noise seldom looks like a clear change at five runs, or lasts to thirty, so those may spend more.
+constexpr double kAlarmTailOfRareLook = 2e-5;
 // A few stored runs get one look, and would confirm nothing at that level.
 constexpr double kAlarmTailOfOneLook = 1e-3;
 
@@ -49,11 +49,21 @@ Noise NoiseBetween(const std::vector<double>& before, std::vector<double> after,
   return NoiseOf(SumOfSquares(after), after.size() - 1, 1 / Count(after));
 }
 
-// One stray run among many does not move the mean; slow runs that recur do.
-std::vector<double> Usable(std::vector<double> runs, const MetricRuns& values) {
-  const std::size_t count = runs.size();
-  if (values.skips_first_run && count >= kRunsIfClear) runs.erase(runs.begin());
-  return count >= kRunsToConfirm ? WithLargestWinsorised(std::move(runs)) : runs;
+// Whether the slowest run lies far beyond the spread of all the others.
+bool HasStray(std::vector<double> runs) {
+  constexpr double kSpreads = 4;
+  if (runs.size() < kRunsIfClear) return false;
+  std::sort(runs.begin(), runs.end());
+  const double next = runs[runs.size() - 2];
+  return runs.back() - next > kSpreads * (next - runs.front());
+}
+
+// One stray run among many does not move the mean; slow runs that recur do. A stored side never
+// gets to many.
+std::vector<double> Usable(std::vector<double> runs, const MetricRuns& values, bool is_stored) {
+  const bool is_tamed = runs.size() >= kRunsToConfirm || (is_stored && HasStray(runs));
+  if (values.skips_first_run && runs.size() >= kRunsIfClear) runs.erase(runs.begin());
+  return is_tamed ? WithLargestWinsorised(std::move(runs)) : runs;
 }
 
 bool HasRunsToConfirm(const MetricRuns& values, const Shift& shift, Design design) {
@@ -64,34 +74,41 @@ bool HasRunsToConfirm(const MetricRuns& values, const Shift& shift, Design desig
   return values.after.size() >= (std::abs(shift.rise()) > clear ? kRunsIfClear : kRunsToConfirm);
 }
 
-// An open row gets five runs, and more while it looks changed. New runs that scatter far beyond
-// the old ones widen the interval themselves, so they get ten.
-void DecideOnMoreRuns(const MetricRuns& values, const std::vector<double>& before, Shift& shift) {
+// New runs that scatter widen the interval themselves, as does one stray old run.
+bool IsBeyondOldRuns(const MetricRuns& values, const Shift& shift) {
+  const std::vector<double> before = Usable(values.before, values, true);
+  const double rise = shift.to - Mean(before);
+  const Noise noise =
+      NoiseOf(SumOfSquares(before), before.size() - 1, 1 / Count(before) + 1 / Count(values.after));
+  return rise > shift.allowed && rise + values.widening.low > noise.Margin(kUsualTail);
+}
+
+// An open row gets five runs, and more while it looks changed.
+void DecideOnMoreRuns(const MetricRuns& values, Shift& shift) {
   const std::size_t runs = values.after.size();
   if (runs >= kLooks.back() || shift.kind == Change::Kind::kRegressed ||
       shift.kind == Change::Kind::kBetter)
     return;
-  const Interval without_noise = {shift.rise() + values.widening.low,
-                                  shift.rise() + values.widening.high};
-  const bool is_up = shift.rise() > shift.allowed && without_noise.low > 0;
-  const bool is_down = -shift.rise() > shift.allowed && without_noise.high < 0;
-  const Noise of_old_side =
-      NoiseOf(SumOfSquares(before), before.size() - 1, 1 / Count(before) + 1 / Count(values.after));
-  const bool scatters = runs < kRunsToConfirm && without_noise.low > of_old_side.Margin(kUsualTail);
-  const bool looks_worse = is_up && (shift.change.low > 0 || scatters);
-  const bool noise_decides = is_up || without_noise.high <= shift.allowed;
-  const bool is_early = runs < kRunsIfClear;
-  shift.may_prove_better = is_down && (runs < kRunsToConfirm || shift.change.high < 0);
+  const bool is_up = shift.rise() > shift.allowed && shift.rise() + values.widening.low > 0;
+  const bool looks_worse = (is_up && shift.change.low > 0) ||
+                           (runs < kRunsToConfirm && shift.kind == Change::Kind::kUnsure &&
+                            IsBeyondOldRuns(values, shift));
+  const bool noise_decides = is_up || shift.rise() + values.widening.high <= shift.allowed;
+  const double fall =
+      std::max(-shift.rise(), Quantile(values.before, 0.5) - Quantile(values.after, 0.5));
+  shift.may_prove_better = fall > std::max(shift.allowed, values.widening.high) &&
+                           (runs < kRunsToConfirm || shift.change.high < 0);
   shift.wants_more_runs =
-      looks_worse || (is_early && shift.kind == Change::Kind::kUnsure && noise_decides) ||
+      looks_worse ||
+      (runs < kRunsIfClear && shift.kind == Change::Kind::kUnsure && noise_decides) ||
       (values.kind != MetricRuns::Kind::kCount && shift.change.high < -shift.allowed);
 }
 
 }  // namespace
 
 Shift FindShift(const MetricRuns& values, Design design) {
-  const std::vector<double> before = Usable(values.before, values);
-  const std::vector<double> after = Usable(values.after, values);
+  const std::vector<double> before = Usable(values.before, values, design != Design::kInTurns);
+  const std::vector<double> after = Usable(values.after, values, false);
   Shift shift;
   shift.from = Mean(before);
   shift.to = Mean(after);
@@ -109,15 +126,16 @@ Shift FindShift(const MetricRuns& values, Design design) {
   shift.noise = noise.Margin(kUsualTail);
   shift.kind = shift.change.high <= shift.allowed ? Change::Kind::kSame : Change::Kind::kUnsure;
   if (std::abs(shift.rise()) > shift.allowed && HasRunsToConfirm(values, shift, design)) {
-    const bool is_early =
-        values.kind != MetricRuns::Kind::kCount && values.after.size() < kRunsToConfirm;
-    const Interval sure = interval(is_final   ? kAlarmTailOfOneLook
-                                   : is_early ? kAlarmTailIfClear
-                                              : kAlarmTail);
+    const std::size_t runs = values.after.size();
+    const bool is_rare =
+        runs >= kLooks.back() || (values.kind != MetricRuns::Kind::kCount && runs < kRunsToConfirm);
+    const Interval sure = interval(is_final  ? kAlarmTailOfOneLook
+                                   : is_rare ? kAlarmTailOfRareLook
+                                             : kAlarmTail);
     if (sure.low > 0) shift.kind = Change::Kind::kRegressed;
     if (sure.high < 0) shift.kind = Change::Kind::kBetter;
   }
-  if (!is_final) DecideOnMoreRuns(values, before, shift);
+  if (!is_final) DecideOnMoreRuns(values, shift);
   return shift;
 }
 

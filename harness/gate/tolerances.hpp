@@ -16,8 +16,9 @@ struct Tolerance {
 inline constexpr Tolerance kToleranceOfTime = {0.02, 0.15e-6};
 inline constexpr Tolerance kToleranceOfHostTime = {0.1, 20e-6};
 inline constexpr Tolerance kToleranceOfKernel = {0.1, 2e-6};
+inline constexpr Tolerance kToleranceOfPeak = {0.05, 1 << 20};
 inline constexpr Tolerance kToleranceOfInstructions = {0.005, 0};
-/// Of the range within which the old count varies, so a steady count has no tolerance.
-inline constexpr Tolerance kToleranceOfCount = {0.1, 0};
+/// A steady count has none.
+inline constexpr Tolerance kToleranceOfVaryingCount = {0.25, 0.1};
 
 }  // namespace kernelgate::internal

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 
 #include "base/text.hpp"
 
@@ -11,19 +10,6 @@ namespace {
 
 bool IsAnyOf(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-// CUPTI passes a call's parameters as a struct. Those that we read are all eight bytes wide.
-std::uint64_t Parameter(const void* parameters, std::size_t index) {
-  std::uint64_t value = 0;
-  std::memcpy(&value, static_cast<const char*>(parameters) + index * sizeof(value), sizeof(value));
-  return value;
-}
-
-template <typename Pointer>
-Pointer PointerAt(const void* parameters, std::size_t index) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<Pointer>(Parameter(parameters, index));
 }
 
 bool IsPerThread(std::string_view function) { return Has(function, "_ptsz"); }
@@ -144,9 +130,7 @@ bool WaitsToWorkOnHost(const Driver& driver, std::string_view function, const vo
   } else if (IsAnyOf(name, {"cuMemcpy3D", "cuMemcpy3DAsync"})) {
     on_host = IsHostToHost(driver, *PointerAt<const CUDA_MEMCPY3D*>(parameters, 0));
   }
-  return on_host &&
-         !(is_async && driver.IsCapturing(Meant(PointerAt<CUstream>(parameters, stream_at),
-                                                IsPerThread(function))));
+  return on_host && !(is_async && driver.IsCapturing(StreamAt(function, parameters, stream_at)));
 }
 
 LaunchReader LaunchReaderOf(std::string_view function) {
@@ -159,8 +143,8 @@ LaunchReader LaunchReaderOf(std::string_view function) {
   return nullptr;
 }
 
-CUstream StreamOfGraphLaunch(std::string_view function, const void* parameters) {
-  return Meant(PointerAt<CUstream>(parameters, 1), IsPerThread(function));
+CUstream StreamAt(std::string_view function, const void* parameters, std::size_t index) {
+  return Meant(PointerAt<CUstream>(parameters, index), IsPerThread(function));
 }
 
 KernelFacts AskAbout(const Driver& driver, CUfunction kernel) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -11,6 +12,21 @@ namespace kernelgate::internal {
 
 /// More than the id that CUPTI gives any function.
 inline constexpr unsigned kBeyondAnyCallback = 2048;
+
+/// CUPTI passes a call's parameters as a struct. Those before the ones that we read are all eight
+/// bytes wide.
+template <typename Value = std::uint64_t>
+Value Parameter(const void* parameters, std::size_t index) {
+  Value value{};
+  std::memcpy(&value, static_cast<const char*>(parameters) + index * sizeof(std::uint64_t),
+              sizeof(Value));
+  return value;
+}
+
+template <typename Pointer>
+Pointer PointerAt(const void* parameters, std::size_t index) {
+  return static_cast<Pointer>(Parameter<void*>(parameters, index));
+}
 
 /// What a function of the driver or the runtime does, by its name; nothing for most.
 std::optional<CallKind> Classify(std::string_view function);
@@ -39,7 +55,8 @@ using LaunchReader = KernelLaunch (*)(const void* parameters);
 /// Null for any other function.
 LaunchReader LaunchReaderOf(std::string_view function);
 
-CUstream StreamOfGraphLaunch(std::string_view function, const void* parameters);
+/// The stream that a parameter means.
+CUstream StreamAt(std::string_view function, const void* parameters, std::size_t index);
 
 struct KernelFacts {
   const char* symbol;  ///< Null where the driver is too old to say.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "gpu/memory_sources.hpp"
 #include "gpu/open_ranges.hpp"
 #include "gpu/stacks.hpp"
 
@@ -38,44 +39,56 @@ CallWatcher::Functions CallWatcher::List(CUpti_CallbackDomain domain) const {
       const std::optional<CallKind> kind = Classify(name);
       functions[id] = {kind, plain.substr(std::min(plain.find("cu"), plain.size())),
                        Has(plain, "Synchronize") || kind == CallKind::kBlockingCopy,
-                       LaunchReaderOf(name)};
+                       LaunchReaderOf(name),
+                       domain == CUPTI_CB_DOMAIN_DRIVER_API && MemoryCalls::Follows(name)};
     }
   }
   return functions;
 }
 
-void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions, bool on) const {
+void CallWatcher::Enable(CUpti_CallbackDomain domain, const Functions& functions, bool of_memory,
+                         bool on) const {
   for (CUpti_CallbackId id = 0; id < functions.size(); ++id) {
-    if (!functions[id].kind) continue;
+    const Function& function = functions[id];
+    if (function.is_of_memory != of_memory || (!of_memory && !function.kind)) continue;
     cupti_.Check(cupti_.cuptiEnableCallback(on ? 1 : 0, subscriber_, domain, id),
                  "watch CUDA's calls");
   }
 }
 
 // The runtime refuses some launches before the driver sees them, so both are watched.
-void CallWatcher::Watch(std::optional<CallbackLevel> level) {
+void CallWatcher::Watch(std::optional<CallbackLevel> level, bool follows_memory) {
   if (level.has_value() != level_.has_value()) {
-    Enable(CUPTI_CB_DOMAIN_DRIVER_API, of_driver_, level.has_value());
-    Enable(CUPTI_CB_DOMAIN_RUNTIME_API, of_runtime_, level.has_value());
+    Enable(CUPTI_CB_DOMAIN_DRIVER_API, of_driver_, false, level.has_value());
+    Enable(CUPTI_CB_DOMAIN_RUNTIME_API, of_runtime_, false, level.has_value());
   }
+  follows_memory = follows_memory || level;
+  if (std::exchange(follows_memory_, follows_memory) != follows_memory)
+    Enable(CUPTI_CB_DOMAIN_DRIVER_API, of_driver_, true, follows_memory);
   level_ = level;
   explaining_ = level == CallbackLevel::kStacks;
   for (std::atomic<int>& taken : stacks_taken_) taken = 0;
 }
 
 void CallWatcher::OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                          const CUpti_CallbackData& call) const {
-  if (keeps_calls_ && domain == CUPTI_CB_DOMAIN_DRIVER_API && of_driver_[id].is_timed &&
-      own_depth == 0)
-    cupti_.cuptiGetTimestamp(call.correlationData);
+                          const CUpti_CallbackData& call) {
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || own_depth > 0) return;
+  if (keeps_calls_ && of_driver_[id].is_timed) cupti_.cuptiGetTimestamp(call.correlationData);
+  if (of_driver_[id].is_of_memory && ProcessLedger().is_watching())
+    memory_.OnEnter(call.functionName, call.functionParams);
 }
 
 void CallWatcher::OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                          const CUpti_CallbackData& call) {
   const bool of_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
   const Function& function = (of_driver ? of_driver_ : of_runtime_)[id];
-  if (!function.kind || own_depth > 0 || call.functionReturnValue == nullptr) return;
-  if (const int code = *static_cast<const int*>(call.functionReturnValue); code != 0) {
+  if (own_depth > 0 || call.functionReturnValue == nullptr) return;
+  if (!function.kind && !function.is_of_memory) return;
+  const int code = *static_cast<const int*>(call.functionReturnValue);
+  if (function.is_of_memory && code == 0 && ProcessLedger().is_watching())
+    memory_.OnSuccess(call.functionName, call.functionParams);
+  if (!function.kind) return;
+  if (code != 0) {
     failed_calls_.NoteFault(code);
     if (StartsWork(*function.kind)) failed_calls_.Add(domain, call, code);
   } else if (keeps_calls_ && of_driver) {

@@ -12,6 +12,7 @@
 #include "gpu/api_calls.hpp"
 #include "gpu/cupti.hpp"
 #include "gpu/failed_calls.hpp"
+#include "gpu/memory_calls.hpp"
 #include "trace/records.hpp"
 
 namespace kernelgate::internal {
@@ -34,19 +35,19 @@ class CallWatcher {
   CallWatcher(const Driver& driver, const Cupti& cupti, const CUpti_SubscriberHandle& subscriber,
               FailedCalls& failed_calls);
 
-  /// Pass nullopt to turn the callbacks off.
-  void Watch(std::optional<CallbackLevel> level);
+  /// Pass nullopt to turn the callbacks off. Those for memory then stay on if `follows_memory`.
+  void Watch(std::optional<CallbackLevel> level, bool follows_memory = false);
   /// Whether calls that succeed are kept, as they are at first.
   void set_keeps_calls(bool keeps) { keeps_calls_ = keeps; }
 
   // Called from CUPTI's callback, on any thread.
   LaunchReader ReaderOfDriverCall(CUpti_CallbackId id) const { return of_driver_[id].read_launch; }
-  void OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id,
-               const CUpti_CallbackData& call) const;
+  void OnEnter(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
   void OnExit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
 
   /// Tells whether launches of a new graph may make its stream wait for the host.
   void NoteGraph(CUgraphExec graph, bool has_host_work);
+  MemoryCalls& memory() { return memory_; }
 
   /// Moves the calls so far into the records, and marks the work on a default stream.
   void Complete(Records& records);
@@ -57,11 +58,13 @@ class CallWatcher {
     std::string_view name;
     bool is_timed = false;
     LaunchReader read_launch = nullptr;
+    bool is_of_memory = false;
   };
   using Functions = std::vector<Function>;  // By callback id.
 
   Functions List(CUpti_CallbackDomain domain) const;
-  void Enable(CUpti_CallbackDomain domain, const Functions& functions, bool on) const;
+  void Enable(CUpti_CallbackDomain domain, const Functions& functions, bool of_memory,
+              bool on) const;
   void LearnDefaultStream();
   void Note(const Function& function, const CUpti_CallbackData& call);
   bool HasHostWork(CUgraphExec graph);
@@ -75,6 +78,8 @@ class CallWatcher {
   const Functions of_driver_;
   const Functions of_runtime_;
   std::optional<CallbackLevel> level_;
+  bool follows_memory_ = false;
+  MemoryCalls memory_{driver_};
   std::atomic<bool> explaining_ = false;
   std::atomic<bool> keeps_calls_ = true;
   std::array<std::atomic<int>, static_cast<std::size_t>(CallKind::kPoolFree) + 1>

@@ -83,10 +83,15 @@ GpuInfo CudaDevice::Describe(CUdevice device) const {
 DeviceState CudaDevice::Inspect() {
   const GpuInfo info = Prepare(CacheMode::kHot);
   const ContextScope scope = EnterHome();
+  return {FreeBytes(), WorkIn(home_).flush_bytes() + kBytesForTracing, info};
+}
+
+std::uint64_t CudaDevice::FreeBytes() {
+  const ContextScope scope = EnterHome();
   std::size_t free = 0;
   std::size_t total = 0;
   driver_.Check(driver_.cuMemGetInfo(&free, &total), "read the free memory");
-  return {free, WorkIn(home_).flush_bytes() + kBytesForTracing, info};
+  return free;
 }
 
 void CudaDevice::Synchronize() {

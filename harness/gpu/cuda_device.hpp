@@ -43,6 +43,7 @@ class CudaDevice final : public Device {
   void StartTimingLaunches(const std::set<std::string_view>& kernels) override;
   void StopTimingLaunches() override { launch_timer_.Stop(); }
   TimedKernels TimedLaunches() override { return launch_timer_.Read(); }
+  std::uint64_t FreeBytes() override;
   std::vector<std::string> Throttling() override;
 
  private:

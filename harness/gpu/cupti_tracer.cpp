@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/host.hpp"
+#include "gpu/memory_sources.hpp"
 #include "gpu/open_ranges.hpp"
 #include "trace/kernel_names.hpp"
 
@@ -107,6 +108,7 @@ void CuptiTracer::Unsubscribe() noexcept {
   if (subscriber_ == nullptr) return;
   try {
     SetMode(TraceMode::kOff, CallbackLevel::kCalls);
+    watcher_.Watch(std::nullopt);
     Discard();  // A buffer that is still lent would be returned to the next tool.
   } catch (const std::exception&) {
     // The measurement that has just ended has reported it.
@@ -169,10 +171,11 @@ void CuptiTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (!OwnCalls::active()) events_.OnExit(id, call);
     if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
         id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz)
-      contexts_.SetLatestStream(StreamOfGraphLaunch(call.functionName, call.functionParams));
+      contexts_.SetLatestStream(StreamAt(call.functionName, call.functionParams, 1));
     if (IsInstantiation(id)) {
       const auto& made = *static_cast<const Instantiation*>(call.functionParams);
       watcher_.NoteGraph(*made.executable, MayHaveHostWork(driver_, made.graph));
+      watcher_.memory().NoteGraph(*made.executable, made.graph);
     }
     if (untraced_graphs_) untraced_graphs_->Note(call.functionName, call.functionParams);
   }
@@ -240,7 +243,8 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
 void CuptiTracer::SetMode(TraceMode mode, CallbackLevel level) {
   const bool on = mode == TraceMode::kConcurrent;
   watcher_.set_keeps_calls(on);
-  watcher_.Watch(mode != TraceMode::kOff ? std::optional(level) : std::nullopt);
+  watcher_.Watch(mode != TraceMode::kOff ? std::optional(level) : std::nullopt,
+                 ProcessLedger().is_watching());
   if (on != (mode_ == TraceMode::kConcurrent)) {
     for (const auto kind : {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                             CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {

@@ -42,6 +42,10 @@ struct Driver {
   KERNELGATE_IMPORT(cuLaunchKernel);
   KERNELGATE_IMPORT(cuGraphGetNodes);
   KERNELGATE_IMPORT(cuGraphNodeGetType);
+  KERNELGATE_IMPORT(cuGraphChildGraphNodeGetGraph);
+  KERNELGATE_IMPORT(cuGraphMemAllocNodeGetParams);
+  KERNELGATE_IMPORT(cuGraphMemFreeNodeGetParams);
+  KERNELGATE_IMPORT(cuDeviceGetGraphMemAttribute);
   KERNELGATE_IMPORT(cuMemGetInfo);
   KERNELGATE_IMPORT(cuMemAlloc);
   KERNELGATE_IMPORT(cuMemHostAlloc);
@@ -60,7 +64,10 @@ struct Driver {
   GetName* const function_name = library.Find<GetName>("cuFuncGetName");
   GetName* const kernel_name = library.Find<GetName>("cuKernelGetName");
 
-  // The name that newer headers give it is missing from older drivers.
+  // The names that newer headers give these two are missing from older drivers.
+  using Dependencies = CUresult(CUgraphNode, CUgraphNode*, std::size_t*);
+  Dependencies* const node_dependencies =
+      library.Require<Dependencies>("cuGraphNodeGetDependencies");
   using ElapsedTime = CUresult(float*, CUevent, CUevent);
   ElapsedTime* const event_elapsed_time = library.Require<ElapsedTime>("cuEventElapsedTime");
 

@@ -12,6 +12,7 @@
 #include "base/host.hpp"
 #include "base/per_thread.hpp"
 #include "base/text.hpp"
+#include "gpu/memory_watch.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -38,6 +39,7 @@ struct RangeBook {
   std::mutex mutex;
   std::map<std::uint64_t, OpenedRange> open;
   std::vector<RangeEntry> ended;
+  std::map<std::string, MemoryWatch> memory;  // By name.
 
   bool HasOpen(const std::string& name, RangeScope scope, const RangeThread& thread) const {
     return std::any_of(open.begin(), open.end(), [&](const auto& one) {
@@ -57,6 +59,11 @@ struct RangeBook {
     // Only a process that never starts CUDA gathers so many.
     constexpr std::size_t kMostUntaken = 1'000'000;
     ++version;
+    if (range.is_watched) {
+      MemoryWatch& watch = memory.at(range.entry.name);
+      watch.Leave();
+      watch.EndCall();
+    }
     if (!range.is_watched || ended.size() >= kMostUntaken) return;
     range.entry.end = RawClock();
     ended.push_back(std::move(range.entry));
@@ -98,6 +105,7 @@ std::uint64_t OpenRange(std::string name, RangeScope scope) {
   const bool is_watched =
       matches && (scope == RangeScope::kProcess || !book.HasOpen(name, scope, thread));
   const std::uint64_t id = ++book.version;
+  if (is_watched) book.memory.try_emplace(name, MemoryWatch::Of::kCalls).first->second.Enter(false);
   book.open.emplace(
       id, OpenedRange{{id, std::move(name), RawClock()}, scope, thread.number, is_watched});
   return id;
@@ -125,6 +133,16 @@ Enclosing EnclosingRanges() {
   thread.enclosing_version = book.version;
   thread.enclosing = {SharedUnlessEmpty(std::move(names)), SharedUnlessEmpty(std::move(entries))};
   return thread.enclosing;
+}
+
+MemoryUse FinishMemoryOfRange(const std::string& name) {
+  RangeBook& book = Book();
+  const std::lock_guard lock(book.mutex);
+  const auto watch = book.memory.find(name);
+  if (watch != book.memory.end()) return watch->second.Finish();
+  MemoryUse use;
+  use.unknown_because = "Its entries were not followed.";
+  return use;
 }
 
 std::vector<RangeEntry> TakeEndedEntries(bool at_end) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/memory_use.hpp"
 #include "trace/records.hpp"
 
 namespace kernelgate::internal {
@@ -31,6 +32,9 @@ struct Enclosing {
 /// The ranges that hold this thread's work just now. A range holds the work of every thread, such
 /// as that of an autograd engine, except of one that enters a range of that name itself.
 Enclosing EnclosingRanges();
+
+/// Of all entries of a watched range, once they have ended.
+MemoryUse FinishMemoryOfRange(const std::string& name);
 
 /// Of the watched ranges. Their times are on the RawClock. `at_end` ends those that are open.
 std::vector<RangeEntry> TakeEndedEntries(bool at_end);

@@ -23,6 +23,7 @@ asm(".pushsection .rodata\n"
     ".popsection");
 extern "C" __attribute__((visibility("hidden"))) const unsigned char kernelgate_own_kernels[];
 extern "C" __attribute__((visibility("hidden"))) const char kernelgate_own_ptx[];
+#include "gpu/call_watcher.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -86,6 +87,7 @@ void OwnWork::Hold(CUstream stream, Seconds duration) const {
 
 void OwnWork::ReserveFlushBuffer() {
   if (flush_buffer_ != 0) return;
+  const OwnCalls own;
   driver_.Check(driver_.cuMemAlloc(&flush_buffer_, flush_bytes_),
                 fmt::format("allocate {} to flush the L2 cache (--gpu_cache=hot needs none)",
                             Format({static_cast<double>(flush_bytes_), Unit::kBytes})));

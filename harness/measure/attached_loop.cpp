@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpu/memory_watch.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/sampler.hpp"
 #include "trace/loop_totals.hpp"
@@ -16,9 +17,11 @@ using namespace std::chrono_literals;
 // paused work is never mixed with the rest.
 class LoopWatcher final : public LoopListener {
  public:
-  LoopWatcher(Device& device, Tracer& tracer, Block block, CallbackLevel level)
+  LoopWatcher(Device& device, Tracer& tracer, Block block, CallbackLevel level, MemoryWatch& memory)
       : device_(device),
         tracer_(tracer),
+        memory_(memory),
+        level_(level),
         block_(std::move(block)),
         runner_(device, tracer, nullptr, {}) {
     runner_.set_level(level);
@@ -32,6 +35,7 @@ class LoopWatcher final : public LoopListener {
       StartTimingLaunches();
       runner_.OpenCall(block_.clock == Clock::kRecords ? TraceMode::kConcurrent
                                                        : TraceMode::kCallsOnly);
+      memory_.Enter(level_ == CallbackLevel::kStacks);
     });
   }
 
@@ -62,6 +66,7 @@ class LoopWatcher final : public LoopListener {
   void End() override {
     Resume();
     Step(Phase::kTiming, Phase::kTearDown, [&] {
+      memory_.Leave();
       run_.batch = runner_.CloseCall();
       StopTimingLaunches();
       tracer_.SetMode(TraceMode::kOff);
@@ -69,6 +74,7 @@ class LoopWatcher final : public LoopListener {
   }
 
   const LoopRun& Watch(const Loop& loop, std::int64_t iterations) {
+    memory_.StopLargeLeak([&] { return device_.FreeBytes(); });
     try {
       run_.iterations = loop.run(iterations, *this);
     } catch (const Error&) {
@@ -82,6 +88,7 @@ class LoopWatcher final : public LoopListener {
           "the executable that holds the benchmark's code, not to a shared library, and use a "
           "Google Benchmark that was compiled without LTO.");
     }
+    memory_.EndCall(run_.iterations);  // Only now, as the benchmark may free after its loop.
     run_.reports_times = reports_ > 0;
     if (reports_ != run_.iterations || static_cast<std::int64_t>(run_.spans.size()) != reports_)
       run_.spans.clear();
@@ -119,6 +126,8 @@ class LoopWatcher final : public LoopListener {
 
   Device& device_;
   Tracer& tracer_;
+  MemoryWatch& memory_;
+  const CallbackLevel level_;
   const Block block_;
   CallRunner runner_;
   Phase phase_ = Phase::kSetUp;
@@ -131,8 +140,12 @@ class LoopWatcher final : public LoopListener {
 
 class AttachedLoop final : public Subject {
  public:
-  AttachedLoop(Device& device, Tracer& tracer, const Loop& loop)
-      : device_(device), tracer_(tracer), loop_(loop), pace_(loop.time * loop.iterations) {}
+  AttachedLoop(Device& device, Tracer& tracer, const Loop& loop, MemoryWatch& memory)
+      : device_(device),
+        tracer_(tracer),
+        loop_(loop),
+        memory_(memory),
+        pace_(loop.time * loop.iterations) {}
 
   // The framework's own run has just ended, and stands for the default warm-up.
   Seconds Start(Evidence& evidence) override {
@@ -150,7 +163,7 @@ class AttachedLoop final : public Subject {
   }
 
   Attribution TraceCallers() override {
-    LoopWatcher watcher(device_, tracer_, {Clock::kRecords, 1}, CallbackLevel::kStacks);
+    LoopWatcher watcher(device_, tracer_, {Clock::kRecords, 1}, CallbackLevel::kStacks, memory_);
     return DivideByIterations(watcher.Watch(loop_, 1)).mean;
   }
 
@@ -169,7 +182,7 @@ class AttachedLoop final : public Subject {
  private:
   void RunOnce(const Block& block, Evidence& evidence) {
     const Seconds begin = Now();
-    LoopWatcher watcher(device_, tracer_, block, CallbackLevel::kCalls);
+    LoopWatcher watcher(device_, tracer_, block, CallbackLevel::kCalls, memory_);
     const LoopRun& run = watcher.Watch(loop_, loop_.iterations);
     if (block.clock == Clock::kLaunchEvents) {
       TimedKernels& timed = evidence.untraced.launches.emplace_back(watcher.timed_kernels());
@@ -193,6 +206,7 @@ class AttachedLoop final : public Subject {
   Device& device_;
   Tracer& tracer_;
   const Loop& loop_;
+  MemoryWatch& memory_;
   Seconds pace_;
   bool has_run_ = false;
   bool reports_times_ = false;
@@ -203,7 +217,7 @@ class AttachedLoop final : public Subject {
 }  // namespace
 
 LoopEvidence SampleLoop(Device& device, Tracer& tracer, const Loop& loop, const Plan& plan) {
-  AttachedLoop subject(device, tracer, loop);
+  AttachedLoop subject(device, tracer, loop, *plan.memory);
   LoopEvidence found = subject.Complete(CollectEvidence(subject, plan));
   if (DidWork(found.evidence.samples)) {
     found.evidence.gpu = device.Prepare(CacheMode::kHot);

@@ -14,6 +14,7 @@ struct LoopEvidence {
 
 /// Samples a benchmark's own loop. Each sample runs it again with its own number of iterations.
 /// Throws GpuFault or Error.
+/// The plan has a watch for memory.
 LoopEvidence SampleLoop(Device& device, Tracer& tracer, const Loop& loop, const Plan& plan);
 
 }  // namespace kernelgate::internal

@@ -4,6 +4,7 @@
 #include <exception>
 #include <utility>
 
+#include "gpu/memory_watch.hpp"
 #include "measure/faults.hpp"
 #include "trace/attribution.hpp"
 
@@ -152,6 +153,7 @@ void CallRunner::Begin(TraceMode mode) {
 
 void CallRunner::PrepareCall() {
   has_new_output_ = false;
+  if (plan_.memory != nullptr) plan_.memory->StopLargeLeak([&] { return device_.FreeBytes(); });
   if (plan_.on_progress) plan_.on_progress();
   if (plan_.reset) RunWindow(Purpose::kUnmeasured, [&] { CallUser(plan_.reset, "Reset"); });
   if (plan_.cache != CacheMode::kCold) return;
@@ -162,7 +164,13 @@ void CallRunner::PrepareCall() {
 }
 
 void CallRunner::CallBody() {
+  MemoryWatch* const memory = plan_.memory;
+  if (memory != nullptr) memory->Enter(level_ == CallbackLevel::kStacks);
   CallUser(body_, plan_.body_name);
+  if (memory != nullptr) {
+    memory->Leave();
+    memory->EndCall();
+  }
   has_new_output_ = true;
 }
 

@@ -136,6 +136,7 @@ class Device {
   virtual void StopTimingLaunches() = 0;
   /// Since the start. The device is idle.
   virtual TimedKernels TimedLaunches() = 0;
+  virtual std::uint64_t FreeBytes() = 0;
   /// What slows its clock just now.
   virtual std::vector<std::string> Throttling() = 0;
 };

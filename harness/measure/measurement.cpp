@@ -71,6 +71,8 @@ void Measurement::HoldAgainst(const std::string& name, Measurement rival,
       messages.push_back(
           Say(MessageKind::kRivalElsewhere, seen.origin(), {name, other->device.name}));
   }
+  if (const auto peak = rival.seen.values.find("peak_bytes"); peak != rival.seen.values.end())
+    seen.values["versus_peak_bytes"] = peak->second;
   const Metric metric(TimeToCompare({&seen, &rival.seen}));
   seen.gpu->versus = {name, metric.text() != seen.time_metric ? metric.text() : ""};
   if (const std::optional<Reading> time =

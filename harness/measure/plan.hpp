@@ -11,6 +11,8 @@
 
 namespace kernelgate::internal {
 
+class MemoryWatch;
+
 /// How to sample: the options, with flags and the environment applied.
 struct Plan {
   static constexpr double kDefaultPrecision = 0.005;
@@ -23,7 +25,10 @@ struct Plan {
   Body reset;
   std::vector<std::function<bool()>> output_checks;
   std::optional<Options::Rival> rival;  ///< It is sampled in turns with the body.
-  std::string body_name = "The body";   ///< In messages.
+  /// They follow the calls of the body and of the rival. Either may be null.
+  MemoryWatch* memory = nullptr;
+  MemoryWatch* rivals_memory = nullptr;
+  std::string body_name = "The body";  ///< In messages.
   /// A limit on a count, or a check of the output, must hold in every call.
   bool looks_for_rare_calls = false;
   /// Leaves out the calls that only give host_time, or name the callers.

@@ -109,6 +109,7 @@ Contest SampleBody(Device& device, Tracer& tracer, const Body& body, const Plan&
     Sampler ours(own, plan);
     Plan rival_plan = plan;
     rival_plan.output_checks.clear();
+    rival_plan.memory = plan.rivals_memory;
     rival_plan.body_name = fmt::format("The body of Versus '{}'", plan.rival->name);
     RepeatedBody rival(device, tracer, plan.rival->body, rival_plan);
     Sampler theirs(rival, rival_plan);

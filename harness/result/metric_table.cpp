@@ -66,6 +66,20 @@ void AddCallCounts(Table& table) {
   table.back().first_method = 3;
 }
 
+void AddMemoryMetrics(Table& table) {
+  for (const char* name : {"peak_bytes", "leaked_bytes"}) {
+    table.push_back({name, Unit::kBytes, Kind::kCount});
+    table.back().held = Definition::Held::kAlways;
+    table.back().first_method = 4;
+    table.back().is_of_memory = true;
+  }
+  table.push_back({"set_up_bytes", Unit::kBytes, Kind::kStatistic});
+  table.back().why_absent = "No library kept memory that it allocated in this row.";
+  table.push_back({"versus_peak_bytes", Unit::kBytes, Kind::kStatistic});
+  table.back().why_absent = "It needs a second body whose memory is seen.";
+  table.back().first_method = 4;
+}
+
 void AddEntries(Table& table) {
   for (Definition entry : {Definition{"first_entry_time", Unit::kSeconds, Kind::kTime},
                            {"entry_count", Unit::kNumber, Kind::kCount}}) {
@@ -237,8 +251,8 @@ void AddHardware(Table& table) {
 
 Table MakeTable() {
   Table table;
-  for (const auto add : {AddCallTimes, AddCallCounts, AddEntries, AddFamilies, AddResources,
-                         AddStatistics, AddColumns, AddTuning, AddHardware}) {
+  for (const auto add : {AddCallTimes, AddCallCounts, AddMemoryMetrics, AddEntries, AddFamilies,
+                         AddResources, AddStatistics, AddColumns, AddTuning, AddHardware}) {
     add(table);
   }
   return table;

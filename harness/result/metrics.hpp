@@ -54,7 +54,8 @@ struct MetricDefinition {
 
   /// Of a count of the host's calls, where the log lists them.
   std::vector<HostCall> CallLog::*counted_calls = nullptr;
-  bool is_resource = false;  ///< Lines give their largest `of_work`, not the sum.
+  bool is_of_memory = false;  ///< GpuDetails::allocations tells what is behind it.
+  bool is_resource = false;   ///< Lines give their largest `of_work`, not the sum.
   Selector selector = Selector::kNone;
   /// For a value that follows from times. Any other has the interval that was stored, or none.
   std::function<Interval(const ObservationData&, double value)> interval = nullptr;

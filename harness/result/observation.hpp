@@ -52,7 +52,9 @@ struct Versus {
 };
 
 /// Rises whenever the way of measuring changes, or a metric is added.
-inline constexpr int kMethod = 3;
+inline constexpr int kMethod = 4;
+/// The first whose times are today's.
+inline constexpr int kMethodOfTimes = 3;
 
 /// Where a row ran, and what it did there.
 struct GpuDetails {
@@ -73,7 +75,9 @@ struct GpuDetails {
   std::optional<Versus> versus;
   std::map<std::string, Seconds> ranges;  ///< The time of each NVTX range.
   std::vector<Gap> gaps;                  ///< The longest, and those with calls.
-  Timeline timeline;                      ///< Of one call.
+  /// Those behind peak_bytes and leaked_bytes, the largest first.
+  std::map<std::string, std::vector<std::string>> allocations;
+  Timeline timeline;  ///< Of one call.
   std::vector<Message> messages;
 };
 

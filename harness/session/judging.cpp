@@ -87,8 +87,9 @@ std::vector<std::string> DescribeCalls(const std::vector<const HostCall*>& calls
 // Only a count has offenders. The breakdown is the evidence for a time.
 void AddOffenders(const Limit& limit, const CallLog& log, Check& check) {
   if (check.verdict != Verdict::kFail || limit.metric.kind() != Metric::Kind::kCount) return;
-  Lines lines;
   const auto calls = limit.metric.definition().counted_calls;
+  if (calls == nullptr && !limit.metric.definition().of_work) return;
+  Lines lines;
   if (calls == nullptr) {
     AddSteps(limit, log, lines);
   } else {

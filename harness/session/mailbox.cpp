@@ -130,6 +130,8 @@ void Mailbox::AwaitTurn() const noexcept {
   while (flock(turn, LOCK_SH) != 0 && errno == EINTR) {
   }
   close(turn);
+  // The command was killed, and all who waited would now run at once.
+  if (access(TurnFile().c_str(), F_OK) == 0) _exit(2);
 }
 
 void Mailbox::Append(const std::string& line) const {

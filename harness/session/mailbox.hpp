@@ -54,7 +54,7 @@ class Mailbox {
 
   /// Whether a process has come to AwaitTurn.
   bool IsAwaitingTurn() const;
-  /// Whoever locks this file keeps the processes in AwaitTurn.
+  /// Whoever locks this file keeps the processes in AwaitTurn, and removes it to let them go.
   std::filesystem::path TurnFile() const { return folder_ / "turn"; }
 
   // For the processes under it.

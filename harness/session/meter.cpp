@@ -8,12 +8,14 @@
 
 #include "counters/counter_passes.hpp"
 #include "counters/explanation.hpp"
+#include "gpu/memory_sources.hpp"
 #include "gpu/nvtx.hpp"
 #include "measure/attached_loop.hpp"
 #include "measure/calibration.hpp"
 #include "measure/call_runner.hpp"
 #include "measure/conclusion.hpp"
 #include "measure/faults.hpp"
+#include "measure/memory_metrics.hpp"
 #include "session/planning.hpp"
 #include "session/progress.hpp"
 
@@ -106,7 +108,9 @@ void Meter::ShareTracer() {
   GiveUpIdleTracer();
 }
 
-bool Meter::HoldsTracer() const { return (open_ && settings_.trace) || TracesWhole(); }
+bool Meter::HoldsTracer() const {
+  return (open_ && settings_.trace) || TracesWhole() || ProcessLedger().is_watching();
+}
 
 bool Meter::TracesWhole() const {
   return std::any_of(wholes_.begin(), wholes_.end(),
@@ -114,7 +118,15 @@ bool Meter::TracesWhole() const {
 }
 
 void Meter::GiveUpIdleTracer() {
-  if (shares_tracer_ && !TracesWhole()) gpu_.Detach();
+  if (TracesWhole() || ProcessLedger().is_watching()) return;
+  // The callbacks for memory outlast a measurement's last call.
+  if (std::exchange(follows_memory_, false)) {
+    Guarded([&] {
+      gpu_.tracer().SetMode(TraceMode::kOff);
+      return Measurement();
+    });
+  }
+  if (shares_tracer_) gpu_.Detach();
 }
 
 WholeTrace* Meter::Enclosing() {
@@ -148,14 +160,14 @@ Measurement Meter::TakeLoop(const Loop& loop, const std::string& name) {
   return Exclusively([&] { return RunLoop(loop, name); });
 }
 
-int Meter::BeginWhole(const Options::Values& options) {
+int Meter::BeginWhole(const Options::Values& options, MemoryWatch::Of of) {
   WholeTrace* const around = Enclosing();
   Whole& whole = wholes_.emplace_back();
   whole.number = ++wholes_begun_;
   whole.options = options;
   whole.obstacle = Exclusively([&] {
     if (around != nullptr) around->Pause();
-    Measurement obstacle = Guarded([&] { return Open(whole); });
+    Measurement obstacle = Guarded([&] { return Open(whole, of); });
     if (around != nullptr && !whole.trace) around->Resume(obstacle);
     return obstacle;
   });
@@ -175,14 +187,41 @@ int Meter::BeginAside() {
   return whole.number;
 }
 
-Measurement Meter::Open(Whole& whole) {
+int Meter::BeginFirstCall(bool of_rival) {
+  const int number = BeginAside();
+  if (!settings_.trace) return number;
+  std::shared_ptr<MemoryWatch>& memory = wholes_.back().memory;
+  memory = WatchMemory(MemoryWatch::Of::kCalls);
+  wholes_.back().is_of_rival = of_rival;
+  // A failure to listen comes up again in the measurement.
+  Guarded([&] {
+    gpu_.tracer().SetMode(TraceMode::kOff);
+    return Measurement();
+  });
+  memory->Enter(true);
+  return number;
+}
+
+void Meter::DropFirstCalls() {
+  first_calls_ = {};
+  if (!open_) GiveUpIdleTracer();
+}
+
+std::shared_ptr<MemoryWatch> Meter::WatchMemory(MemoryWatch::Of of) {
+  follows_memory_ = true;
+  return std::make_shared<MemoryWatch>(of);
+}
+
+Measurement Meter::Open(Whole& whole, MemoryWatch::Of of) {
   Validate([] {}, whole.options, Origin::kTrace);
   if (const std::optional<Failure> obstacle = Obstacle()) return NotMeasured(*obstacle);
   if (!settings_.trace) return NotMeasured(Skip("Nothing was traced. Run without --gpu_trace=off"));
   Tracer& tracer = gpu_.tracer();
   WaitForEarlierWork(gpu_.device());
   whole.watch.emplace(gpu_);
+  whole.memory = WatchMemory(of);
   whole.trace.emplace(gpu_.device(), tracer);
+  whole.memory->Enter(true);
   return {};
 }
 
@@ -217,12 +256,18 @@ Measurement Meter::EndWhole(int number) {
 }
 
 Measurement Meter::Close(Whole& whole) {
+  if (whole.is_aside && whole.memory) {
+    whole.memory->Leave();
+    whole.memory->EndCall();
+    first_calls_.at(whole.is_of_rival ? 1 : 0) = whole.memory;
+  }
   if (!whole.trace || !whole.watch) return whole.obstacle;
   Evidence evidence = whole.trace->Finish();
   Complete(whole.watch->Finish(), evidence);
   Measurement measurement = Conclude(evidence, settings_.idle);
   if (std::optional<GpuDetails>& details = measurement.seen.gpu)
     details->host.ran_first = !past_first_row_;
+  AddMemory({whole.memory->Finish()}, measurement.seen);
   measurement.Apply(whole.options);
   if (settings_.explain.value_or(whole.options.explain)) AddExplanation({}, measurement.seen);
   return measurement;
@@ -240,6 +285,15 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   plan.on_progress = [&] { progress.OnCall(); };
 
   if (row == Row::kOwn) AdaptToGate(options, settings_, name, gpu_.Devices(), plan);
+
+  std::array<std::shared_ptr<MemoryWatch>, 2> memory;
+  if (row == Row::kOwn) {
+    memory = std::exchange(first_calls_, {});
+    if (!memory[0]) memory[0] = WatchMemory(MemoryWatch::Of::kCalls);
+    if (!memory[1] && plan.rival) memory[1] = WatchMemory(MemoryWatch::Of::kCalls);
+    plan.memory = memory[0].get();
+    plan.rivals_memory = memory[1].get();
+  }
 
   const Contest contest = Gather(body, plan, origin);
   const Evidence& evidence = contest.own;
@@ -272,10 +326,28 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
     past_first_row_ = past_first_row_ || Enclosing() == nullptr;
   }
   measurement.Apply(options);
-  if (plan.rival && contest.rival)
-    measurement.HoldAgainst(plan.rival->name, Conclude(*contest.rival, settings_.idle), options);
+  if (memory[0]) ConcludeMemory(memory[0]->Finish(), name, measurement);
+  if (plan.rival && contest.rival) {
+    Measurement rival = Conclude(*contest.rival, settings_.idle);
+    if (memory[1]) AddMemory({memory[1]->Finish()}, rival.seen);
+    measurement.HoldAgainst(plan.rival->name, std::move(rival), options);
+  }
   if (wanted.explain) AddExplanation(counts, measurement.seen);
   return measurement;
+}
+
+// Work that keeps leaking fails, unless a limit says how much it may.
+void Meter::ConcludeMemory(const MemoryUse& use, const std::string& name,
+                           Measurement& measurement) const {
+  AddMemory({use}, measurement.seen);
+  if (!use.keeps_leaking || !measurement.HasCounts()) return;
+  ObservationData named = measurement.seen;
+  named.name = name;
+  std::vector<const Limit*> limits = settings_.gate.LimitsFor(named);
+  for (const Limit& own : measurement.limits) limits.push_back(&own);
+  if (std::none_of(limits.begin(), limits.end(),
+                   [](const Limit* limit) { return limit->metric.text() == "leaked_bytes"; }))
+    measurement.limits.push_back(ParseLimit("leaked_bytes == 0"));
 }
 
 Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
@@ -285,7 +357,10 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   gpu_.device().Synchronize();  // A fault is that of the framework's own run.
   NeighbourWatch watch(gpu_);
   watch.Look();
-  LoopEvidence found = SampleLoop(gpu_.device(), tracer, loop, MakePlan({}, settings_));
+  const std::shared_ptr<MemoryWatch> memory = WatchMemory(MemoryWatch::Of::kLoops);
+  Plan plan = MakePlan({}, settings_);
+  plan.memory = memory.get();
+  LoopEvidence found = SampleLoop(gpu_.device(), tracer, loop, plan);
   Evidence& evidence = found.evidence;
   if (!DidWork(evidence.samples)) return OfLoopOnHost(evidence, loop);
   Complete(watch.Finish(), evidence);
@@ -301,6 +376,7 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
         Say(MessageKind::kNoCounter, evidence.origin, {counter, seen.absent[counter]}));
   }
   measurement.Apply({});
+  ConcludeMemory(memory->Finish(), name, measurement);
   if (seen.times) seen.values["suite_time"] = loop.time.count();
   if (loop.rate_time) HoldRatesToGpuTime(*loop.rate_time, found.reports_awaited_time, measurement);
   if (settings_.explain.value_or(false)) AddExplanation({}, seen);

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "gpu/memory_watch.hpp"
 #include "measure/neighbours.hpp"
 #include "measure/repeated_body.hpp"
 #include "measure/whole_trace.hpp"
@@ -36,10 +39,14 @@ class Meter {
 
   /// Trace all that the process does in between. Take may be used meanwhile, and adds one call; so
   /// may these two. EndWhole takes the number that BeginWhole returned.
-  int BeginWhole(const Options::Values& options = {});
+  int BeginWhole(const Options::Values& options = {}, MemoryWatch::Of of = MemoryWatch::Of::kTest);
   Measurement EndWhole(int number);
   /// Hides the process's work from the whole traces so far, until EndWhole gets this number.
   int BeginAside();
+  /// An aside that is the first call of the next Take's body or rival, and so counts for its
+  /// memory.
+  int BeginFirstCall(bool of_rival);
+  void DropFirstCalls();
 
   /// From now on, the tracer is given up whenever nothing is being measured.
   void ShareTracer();
@@ -53,14 +60,17 @@ class Meter {
   struct Whole {
     int number = 0;
     bool is_aside = false;
+    bool is_of_rival = false;
     Options::Values options;
     Measurement obstacle;  // Why there is no trace.
     std::optional<NeighbourWatch> watch;
     std::optional<WholeTrace> trace;
+    std::shared_ptr<MemoryWatch> memory;
   };
 
+  std::shared_ptr<MemoryWatch> WatchMemory(MemoryWatch::Of of);
   WholeTrace* Enclosing();
-  Measurement Open(Whole& whole);
+  Measurement Open(Whole& whole, MemoryWatch::Of of);
   Measurement Close(Whole& whole);
   bool TracesWhole() const;
   void GiveUpIdleTracer();
@@ -68,6 +78,8 @@ class Meter {
   Measurement Exclusively(const std::function<Measurement()>& measure);
   Measurement Run(const Body& body, const Options::Values& options, const std::string& name,
                   Origin origin, Row row = Row::kOwn);
+  void ConcludeMemory(const MemoryUse& use, const std::string& name,
+                      Measurement& measurement) const;
   Measurement RunUntraced(const Body& body, const Options::Values& options);
   Measurement RunLoop(const Loop& loop, const std::string& name);
   const Calibration& CalibrationOf(const GpuInfo& current);
@@ -83,6 +95,8 @@ class Meter {
   std::map<std::pair<std::string, bool>, Calibration> calibrations_;
   std::list<Whole> wholes_;  // The innermost last. Only that one traces.
   int wholes_begun_ = 0;
+  std::array<std::shared_ptr<MemoryWatch>, 2> first_calls_;  // Of the body, and of the rival.
+  bool follows_memory_ = false;
   bool shares_tracer_ = false;
   std::vector<unsigned> companions_;
 };

@@ -45,8 +45,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallSite, function, ranges, caller)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, record, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostCall, kind, bytes, site)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallLog, steps, waits, allocations, items)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, peak, leaked, set_up, at_peak, never_freed,
+                                   unknown_because)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RangeSamples, samples, fullest, log, was_left_open, entries,
-                                   first_gpu_time)
+                                   first_gpu_time, memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, key, stream, start, length, bytes, ranges)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Period, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SmLimits, threads, blocks, registers, shared_bytes,
@@ -56,7 +58,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuInfo, name, compute_capability, peak_bytes
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuProcesses, processes, mps_clients, unknown_because)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Versions, driver, cupti)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, pid, complete, total, first_start, last_end, busy,
-                                   timeline, gpus, holders, born, posted, problem, versions, ranges)
+                                   timeline, gpus, holders, born, posted, problem, versions, ranges,
+                                   memory)
 
 namespace {
 

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <utility>
 
+#include "gpu/open_ranges.hpp"
 #include "gpu/stacks.hpp"
 #include "measure/faults.hpp"
 #include "trace/attribution.hpp"
@@ -39,6 +40,8 @@ ProgramTracer::ProgramTracer(Gpu& gpu, Mailbox mailbox) : gpu_(gpu), mailbox_(st
     tracer_ = &tracer;
     clocks_ = tracer.ReadClocks();
     tracer.TakeRangeEntries(false);  // They ended before CUDA started, perhaps in a parent.
+    memory_ = std::make_unique<MemoryWatch>(MemoryWatch::Of::kProcess);
+    memory_->Enter(true);
     watch_ = std::make_unique<NeighbourWatch>(gpu_);
     ticker_ = std::make_unique<Ticker>(std::chrono::milliseconds(100),
                                        [this] { Attempt([&] { PostNews(); }); });
@@ -130,7 +133,11 @@ void ProgramTracer::Finish() {
         throw Error(*failure);
       builder_.RequireComplete();
       profile_.ranges = builder_.ranges().Finish();
-      for (auto& [name, range] : profile_.ranges) NameCallers(range.log);
+      for (auto& [name, range] : profile_.ranges) {
+        NameCallers(range.log);
+        range.memory = FinishMemoryOfRange(name);
+      }
+      profile_.memory = memory_->Finish();
     });
     profile_.versions = gpu_.versions();
   }
@@ -141,6 +148,7 @@ void ProgramTracer::Finish() {
 void ProgramTracer::Withdraw() {
   if (!Stop()) return;
   watch_.reset();
+  memory_.reset();
   Attempt([&] {
     if (tracer_ != nullptr) tracer_->SetMode(TraceMode::kOff);
   });

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "gpu/memory_watch.hpp"
 #include "measure/neighbours.hpp"
 #include "session/mailbox.hpp"
 #include "trace/profile.hpp"
@@ -42,6 +43,7 @@ class ProgramTracer {
   std::mutex mutex_;
   std::mutex finishing_;  // A second way of ending must wait for the first.
   std::unique_ptr<NeighbourWatch> watch_;
+  std::unique_ptr<MemoryWatch> memory_;
   std::unique_ptr<Ticker> ticker_;
 };
 

@@ -11,6 +11,7 @@
 #include "formats/console_row.hpp"
 #include "formats/result_file.hpp"
 #include "gpu/cupti_places.hpp"
+#include "gpu/memory_sources.hpp"
 #include "gpu/stacks.hpp"
 #include "session/ctest_gpu.hpp"
 #include "session/judging.hpp"
@@ -68,8 +69,11 @@ class CoreSession final : public Session {
     PackageFolders() = embedding.package_folders;
     NameCallersBy(embedding.name_caller);
     option_speller = embedding.spell_option;
+    Interpreter() = {embedding.follow_cupy, embedding.collect_garbage};
     is_embedded_ = true;
   }
+
+  void NoteOwnMain() override { main_is_ours_ = true; }
 
   void AddFramework(FlagParser parser) override { frameworks_.push_back(parser); }
 
@@ -144,7 +148,7 @@ class CoreSession final : public Session {
     const std::lock_guard lock(mutex_);
     int trace = 0;
     WithMeter([&](Meter& meter) {
-      trace = meter.BeginWhole(options.values());
+      trace = meter.BeginWhole(options.values(), MemoryWatch::Of::kCalls);
       return Measurement();
     });
     rows_of_traces_[trace] = NameRow(options.values(), Origin::kTrace);
@@ -162,6 +166,21 @@ class CoreSession final : public Session {
     const std::lock_guard lock(mutex_);
     rows_of_traces_.erase(trace);
     WithMeter([&](Meter& meter) { return meter.EndWhole(trace); });
+  }
+
+  int BeginFirstCall(bool of_rival) override {
+    const std::lock_guard lock(mutex_);
+    int aside = 0;
+    WithMeter([&](Meter& meter) {
+      aside = meter.BeginFirstCall(of_rival);
+      return Measurement();
+    });
+    return aside;
+  }
+
+  void DropFirstCalls() override {
+    const std::lock_guard lock(mutex_);
+    if (meter_) meter_->DropFirstCalls();
   }
 
   int BeginAside() override {
@@ -271,6 +290,8 @@ class CoreSession final : public Session {
       return CaughtFailure();
     }
     if (settings_.trace && !is_embedded_) ProcessGpu().Attach();
+    // What a program does next, such as writing files, may clash with another run of it.
+    if (!is_embedded_ && !main_is_ours_) AwaitTurn();
     // The program's own set-up must already be on the chosen device.
     if (settings_.device) CheckGpu();
     return std::nullopt;
@@ -360,6 +381,7 @@ class CoreSession final : public Session {
   std::vector<FlagParser> frameworks_;
   bool started_ = false;
   bool is_embedded_ = false;
+  bool main_is_ours_ = false;
   const std::optional<Mailbox> mailbox_ = Mailbox::FromEnvironment();
   Orders orders_;
   Settings settings_;

@@ -1,13 +1,11 @@
 #include "session/sudden_exit.hpp"
 
 #include <semaphore.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
-#include <cstdint>
 #include <cstdlib>
 #include <ctime>
 
@@ -42,19 +40,8 @@ void DieOnceFinished(int signal) {
   std::raise(signal);
 }
 
-template <typename T>
-T* At(std::uintptr_t address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
 // _exit has no hook. So the slots through which a loaded object calls it are filled anew.
-void RedirectExit(const Import& exit) {
-  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
-  void* const page = At<void>(exit.slot / page_size * page_size);
-  if (exit.is_sealed && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-  *At<void (*)(int)>(exit.slot) = ExitOnceFinished;
-  if (exit.is_sealed) mprotect(page, page_size, PROT_READ);
-}
+void RedirectExit(const Import& exit) { Redirect(exit, reinterpret_cast<void*>(ExitOnceFinished)); }
 
 }  // namespace
 

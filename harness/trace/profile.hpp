@@ -29,6 +29,7 @@ struct Profile {
   std::string problem;                          ///< Why it cannot be trusted, if so.
   Versions versions;
   SamplesByRange ranges;  ///< Those that the command asked for. Set once it is complete.
+  MemoryUse memory;       ///< Likewise.
 };
 
 /// Sums up records as they arrive, in memory that does not grow with their number.

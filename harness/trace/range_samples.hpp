@@ -9,6 +9,7 @@
 
 #include "trace/busy_time.hpp"
 #include "trace/call_log.hpp"
+#include "trace/memory_use.hpp"
 #include "trace/sample.hpp"
 
 namespace kernelgate::internal {
@@ -21,6 +22,7 @@ struct RangeSamples {
   bool was_left_open = false;   ///< In any entry.
   std::size_t entries = 0;
   Seconds first_gpu_time{};  ///< Of the first entry.
+  MemoryUse memory;
 };
 
 using SamplesByRange = std::map<std::string, RangeSamples>;

@@ -41,9 +41,16 @@ def exclusively(around: Surroundings) -> Iterator[None]:
 
 
 def call_first(
-    function: Function, reset: Function | None = None, checks: Iterable["_Check"] = ()
+    function: Function,
+    reset: Function | None = None,
+    checks: Iterable["_Check"] = (),
+    *,
+    of_rival: bool | None = None,
 ) -> None:
-    """A first call compiles and autotunes, which may itself measure. It counts in no row."""
+    """A first call compiles and autotunes, which may itself measure.
+
+    Only the memory that it keeps counts, and that only if `of_rival` says for whom.
+    """
     __tracebackhide__ = True
     if _core.check_gpu() is not None:
         return
@@ -51,7 +58,14 @@ def call_first(
     try:
         if reset is not None:
             reset()
-        function()
+        if of_rival is None:
+            function()
+        else:
+            call = _core.begin_first_call(of_rival)
+            try:
+                function()
+            finally:
+                _core.drop_trace(call)
         for check in checks:
             _core.await_gpu()
             check()
@@ -176,10 +190,13 @@ def measure(
 
     around = surroundings()
     with exclusively(around):
-        call_first(body, reset, checks)
-        for _, rival in rivals:
-            call_first(rival, reset)
-        result = Result(_core.measure(body, options, reset, checks, rivals, True))
+        try:
+            call_first(body, reset, checks, of_rival=False)
+            for _, rival in rivals:
+                call_first(rival, reset, of_rival=True)
+            result = Result(_core.measure(body, options, reset, checks, rivals, True))
+        finally:
+            _core.drop_first_calls()
     around.conclude(result, raises=False)
     return result
 

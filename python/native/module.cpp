@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <exception>
 #include <kernelgate/detail/session.hpp>
+#include <kernelgate/memory.hpp>
 #include <sstream>
 
 #include "callers.hpp"
@@ -112,13 +113,30 @@ std::string KeywordOf(std::string_view option) {
   return keyword + '=';
 }
 
+// False where the function raised, or Python is shutting down.
+template <typename... Arguments>
+bool CallPython(const char* module, const char* function, Arguments... arguments) {
+  if (Py_IsInitialized() == 0) return false;
+  const nb::gil_scoped_acquire gil;
+  const nb::error_scope keeps_pending_exception;
+  try {
+    return nb::module_::import_(module).attr(function)(arguments...).ptr() == Py_True;
+  } catch (const nb::python_error&) {
+    return false;
+  }
+}
+
+bool FollowCupy(bool on) { return CallPython("kernelgate._cupy_pool", "follow", on); }
+void CollectGarbage() { CallPython("gc", "collect"); }
+
 std::optional<Failure> Start(const std::vector<nb::bytes>& program_and_flags,
                              const std::vector<nb::bytes>& import_path, const nb::bytes& project,
                              const std::vector<nb::bytes>& packages,
                              const std::vector<nb::bytes>& hidden) {
   SetSourceFolders({project.c_str(), Strings(packages), Strings(hidden)});
   std::vector<std::string> words = Strings(program_and_flags);
-  Session::Get().Embed({words.at(0), Strings(import_path), NameCaller, KeywordOf});
+  Session::Get().Embed(
+      {words.at(0), Strings(import_path), NameCaller, KeywordOf, FollowCupy, CollectGarbage});
   std::vector<char*> argv(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   int argc = static_cast<int>(words.size());
@@ -233,6 +251,20 @@ void BindMeasuring(nb::module_& module) {
   });
   module.def(
       "begin_aside", [] { return Session::Get().BeginAside(); }, WithoutGil());
+  module.def("begin_first_call", [](bool of_rival) {
+    NoteMeasuringThread();
+    const nb::gil_scoped_release release;
+    return Session::Get().BeginFirstCall(of_rival);
+  });
+  module.def(
+      "drop_first_calls", [] { Session::Get().DropFirstCalls(); }, WithoutGil());
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  module.def("on_allocate", [](std::uintptr_t address, std::size_t bytes) {
+    OnAllocate(reinterpret_cast<const void*>(address), bytes);
+  });
+  module.def("on_free",
+             [](std::uintptr_t address) { OnFree(reinterpret_cast<const void*>(address)); });
+  // NOLINTEND(performance-no-int-to-ptr)
   module.def(
       "end_trace", [](int trace) { return Session::Get().EndTrace(trace); }, WithoutGil());
   module.def(

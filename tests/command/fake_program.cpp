@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
   auto& gpu = *owner;
   kernelgate::internal::UseGpu(std::move(owner));
 
+  std::vector<std::uint64_t> blocks;
   const std::map<std::string, std::function<void()>> steps = {
       {"start", kernelgate::internal::kernelgate_trace_program},
       {"share", [&] { gpu.Share(0, 77); }},
@@ -31,6 +32,12 @@ int main(int argc, char** argv) {
       {"beside",
        [&] {
          gpu.Launch("work", 500us, {0, 2});
+       }},
+      {"malloc", [&] { blocks.push_back(gpu.Malloc(4 << 20)); }},
+      {"free",
+       [&] {
+         gpu.Free(blocks.back());
+         blocks.pop_back();
        }},
       {"wait", [&] { gpu.Wait(); }},
       {"stall", [&] { gpu.Sleep(200us); }},

@@ -159,7 +159,7 @@ TEST_F(Gating, StoresASmallSteadyBaselineAndHoldsRunsToIt) {
   EXPECT_THAT(Run(compare), ExitsWith(2, "base lines"));
   ASSERT_THAT(Run(update), ExitsWith(0, "Updated " + stored));
   const std::string text = ReadFile(stored);
-  EXPECT_LT(text.size(), 3 * 1100);
+  EXPECT_LT(text.size(), 3 * 1200);
   ASSERT_THAT(Run(update, "Tuned"), ExitsWith(0));
   EXPECT_EQ(ReadFile(stored), text);
 

@@ -252,5 +252,22 @@ TEST(Ranges, FailWhereTheyAreEnteredMoreOftenOrTheirFirstEntryGrew) {
   EXPECT_THAT(run("--strict", Repeated(entry, 6)), ExitsWith(0, "BETTER"));
 }
 
+TEST(Ranges, AndProgramsHaveAPeakAndALeak) {
+  const std::vector<std::string> limits = {"--limit", "peak_bytes == 8MiB", "--limit",
+                                           "leaked_bytes == 0"};
+  std::vector<std::string> by_range = limits;
+  by_range.emplace_back("--ranges=forward");
+  EXPECT_THAT(RunSteps(limits, "$0 start malloc malloc launch free free; $0 start malloc free"),
+              ExitsWith(0));
+  EXPECT_THAT(RunSteps(limits, "$0 start malloc malloc launch free"),
+              ExitsWith(1, "leaked_bytes 4 MiB", "1 x 4 MiB"));
+  // What a range leaves for the next part of its step is no leak.
+  EXPECT_THAT(RunSteps(by_range, "$0 start malloc" +
+                                     Repeated("enter malloc malloc launch free leave free", 6)),
+              ExitsWith(0));
+  EXPECT_THAT(RunSteps(by_range, "$0 start" + Repeated("enter malloc launch leave", 6)),
+              ExitsWith(1, "leaked_bytes 4 MiB"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

@@ -176,5 +176,13 @@ TEST(Shift, RaisesNoAlarmBetweenTwoCards) {
   for (const Noise* after : {&a, &b}) ExpectNoAlarmYetThreePercentFound(a, *after);
 }
 
+TEST(Shift, IsNotBlindedByOneSlowOldRun) {
+  const Runs old = {200, 100, 100.1, 99.9, 100};
+  EXPECT_EQ(FindShift(Times(old, Runs(5, 150)), Design::kAgainstStored).kind, Move::kRegressed);
+  EXPECT_EQ(FindShift(Times(old, Runs(3, 100)), Design::kAgainstStored).kind, Move::kSame);
+  EXPECT_TRUE(InTurns(Times(old, Runs(5, 115))).wants_more_runs);
+  EXPECT_TRUE(InTurns(Times(Runs(3, 100), {130, 85, 85})).may_prove_better);
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

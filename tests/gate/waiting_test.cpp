@@ -277,6 +277,10 @@ TEST_F(Waiting, IsCountedInTheMeanCall) {
   EXPECT_EQ(Compare(baseline, Runs(waits(7))).kind, Moved::kRegressed);
   EXPECT_EQ(Compare(baseline, Runs(waits(1))).kind, Moved::kSame);
   EXPECT_EQ(Against(waits(0), waits(1)).kind, Moved::kRegressed);
+  const Body rarer = Around([this, call = 0]() mutable {
+    if (++call % 16 == 0) gpu.Wait();
+  });
+  EXPECT_GE(Against(rarer, waits(1)).kind, Moved::kUnsure);
   const Report only_extent = ReportOf(
       {Altered(baseline.judged.at(0), [](auto& seen) { seen.calls.erase("sync_count"); })});
   EXPECT_THAT(Compare(only_extent, Runs(waits(7))).findings,

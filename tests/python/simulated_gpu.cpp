@@ -27,6 +27,8 @@ void Launch(const char* name, std::int64_t nanoseconds) {
   gpu.Launch(name, Nanoseconds(nanoseconds));
 }
 void Stall(std::int64_t nanoseconds) { gpu.Sleep(Nanoseconds(nanoseconds)); }
+std::uint64_t Malloc(std::uint64_t bytes) { return gpu.Malloc(bytes); }
+void Free(std::uint64_t address) { gpu.Free(address); }
 void Wait() { gpu.Wait(); }
 void ReadBack() { gpu.ReadBack(); }
 void Fault() { gpu.faulted = true; }

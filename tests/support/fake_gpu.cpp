@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gpu/memory_sources.hpp"
 #include "gpu/open_ranges.hpp"
 #include "gpu/stacks.hpp"
 #include "trace/kernel_names.hpp"
@@ -80,6 +81,19 @@ Mark FakeGpu::ReadClocks() {
 }
 
 void FakeGpu::Allocate(std::uint64_t bytes) { Call(CallKind::kAllocation, "cudaMalloc", bytes); }
+
+std::uint64_t FakeGpu::Malloc(std::uint64_t bytes) {
+  static std::atomic<std::uint64_t> next = 1 << 20;
+  const std::uint64_t address = next.fetch_add(bytes);
+  Allocate(bytes);
+  NoteAllocation(MemoryLedger::Source::kDriver, address, bytes);
+  return address;
+}
+
+void FakeGpu::Free(std::uint64_t address) {
+  ProcessLedger().Free(MemoryLedger::Source::kDriver, address);
+  Wait();
+}
 
 void FakeGpu::Queue(DeviceRecord activity, Nanoseconds length) {
   const std::lock_guard lock(mutex_);

@@ -44,7 +44,10 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   void Wait();
   /// A blocking copy to the host.
   void ReadBack();
+  /// Only the call. The next two also move memory.
   void Allocate(std::uint64_t bytes);
+  std::uint64_t Malloc(std::uint64_t bytes);
+  void Free(std::uint64_t address);
   /// Keeps the device busy, and leaves no record.
   void Hide(Nanoseconds length);
   /// A call that does nothing more in the simulation.
@@ -144,6 +147,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::optional<std::string> WhyAbsent() override { return absent; }
   void SelectDevice(int ordinal) override { selected = ordinal; }
   Device& device() override { return *this; }
+  std::uint64_t FreeBytes() override { return free_bytes; }
   Tracer& tracer() override;
   CounterReader& counters() override { return *this; }
   Versions versions() override { return {"13.0", "130001"}; }

@@ -5,6 +5,7 @@
 
 int main(int argc, char** argv) {
   using kernelgate::internal::Session;
+  kernelgate::internal::Session::Get().NoteOwnMain();
   kernelgate::Initialize(&argc, argv);
   if (argc == 1) return kernelgate::RunBenchmarks();
   Session::Get().AddFailure(kernelgate::internal::Invalid(std::string("Unknown argument '") +

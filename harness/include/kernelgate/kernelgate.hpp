@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "kernelgate/memory.hpp"
 #include "kernelgate/options.hpp"
 #include "kernelgate/result.hpp"
 

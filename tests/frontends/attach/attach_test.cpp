@@ -261,5 +261,12 @@ TEST_F(Attached, IsAdvisedToASuiteThatLacksIt) {
               Says("target_link_libraries(stock_main PRIVATE kernelgate::attach)"));
 }
 
+TEST_F(Attached, HasThePeakOfItsLoopAndFailsOneThatLeaks) {
+  const Parsed row = RowOf("Buffered/tidy");
+  EXPECT_EQ(row.at("peak_bytes"), 8192);
+  EXPECT_EQ(row.at("leaked_bytes"), 0);
+  EXPECT_THAT(Run("Buffered/leaky"), ExitsWith(1, "leaked_bytes 4 KiB"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

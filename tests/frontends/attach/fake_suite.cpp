@@ -57,6 +57,19 @@ void Batched(State& state) {
 }
 BENCHMARK(Batched)->Iterations(500);
 
+// Each iteration frees the buffer of the one before, unless it leaks.
+void Buffered(benchmark::State& state, bool leaks) {
+  std::uint64_t buffer = gpu->Malloc(1 << 30);
+  for ([[maybe_unused]] auto iteration : state) {
+    const std::uint64_t earlier = std::exchange(buffer, gpu->Malloc(4096));
+    gpu->Launch("work", 50us);
+    if (!leaks) gpu->Free(earlier);
+  }
+  if (!leaks) gpu->Free(buffer);
+}
+BENCHMARK_CAPTURE(Buffered, tidy, false)->Iterations(20);
+BENCHMARK_CAPTURE(Buffered, leaky, true)->Iterations(20);
+
 void Paused(State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     Work();

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import kernelgate
@@ -28,3 +30,13 @@ def test_a_read_names_its_line():
     assert work["sync_count"] >= 1
     with pytest.raises(kernelgate.CheckFailed, match=r"test_cupy\.py:\d+"):
         work.check("sync_count == 0")
+
+
+def test_its_pool_counts_on_any_thread_and_gets_its_allocator_back():
+    x = cupy.ones(1 << 20, dtype="float32")
+    allocator = cupy.cuda.get_allocator()
+    with ThreadPoolExecutor(1) as helper:
+        for body in (lambda: (x + 1).size, lambda: helper.submit(lambda: (x + 1).size).result()):
+            result = kernelgate.measure(body)
+            assert (result["peak_bytes"], result["leaked_bytes"]) == (x.nbytes, 0)
+    assert cupy.cuda.get_allocator() == allocator

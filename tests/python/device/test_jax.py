@@ -15,3 +15,5 @@ def test_a_compiled_function():
     result = kernelgate.measure(lambda: double(x).block_until_ready(), bytes=2 * x.nbytes)
     assert result["kernel_count"] == 1
     assert 50 < result["bandwidth_pct"] <= 100
+    with pytest.raises(kernelgate.Error, match="JAX"):
+        result["peak_bytes"]

@@ -115,3 +115,45 @@ def test_a_hidden_item_fails_with_its_line():
     line = inspect.getsourcelines(Layer.forward)[1] + 1
     assert f"test_torch.py:{line})" in str(caught.value)
     assert "forward (" in str(caught.value)
+
+
+@pytest.mark.parametrize("clears_first", [True, False])
+def test_the_peak_of_a_training_step_is_pytorchs_own(clears_first):
+    layers = (torch.nn.Linear(1024, 4096), torch.nn.GELU(), torch.nn.Linear(4096, 1024))
+    model = torch.nn.Sequential(*layers).cuda()
+    optimizer = torch.optim.AdamW(model.parameters())
+    batch = torch.ones(2048, 1024, device="cuda")
+
+    def step():
+        if clears_first:
+            optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        optimizer.step()
+        if not clears_first:
+            optimizer.zero_grad()
+
+    for _ in range(2):  # The first time, it also makes the optimizer's state.
+        torch.cuda.reset_peak_memory_stats()
+        start = torch.cuda.memory_allocated()
+        result = kernelgate.measure(step)
+        assert result["peak_bytes"] == torch.cuda.max_memory_allocated() - start
+        assert result["leaked_bytes"] == 0
+
+
+def test_a_peak_in_the_pool_is_named_and_leaves_the_users_statistics(x):
+    torch.empty(1 << 30, dtype=torch.uint8, device="cuda")
+    most = torch.cuda.max_memory_allocated()
+    line = inspect.currentframe().f_lineno + 1
+    result = kernelgate.measure(lambda: x + 1)
+    assert result["peak_bytes"] == x.nbytes
+    assert torch.cuda.max_memory_allocated() == most
+    with pytest.raises(kernelgate.CheckFailed, match=f"1 x 64 MiB, from .*test_torch.py:{line}"):
+        result.check("peak_bytes < 1MiB")
+
+
+def test_the_workspace_of_cublas_is_set_up():
+    a = torch.ones(512, 512, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()), kernelgate.trace() as result:
+        a @ a
+    assert result["peak_bytes"] - result["set_up_bytes"] == a.nbytes
+    assert result["leaked_bytes"] == 0

@@ -15,5 +15,11 @@ struct Import {
 
 /// Searches all loaded objects. None can be unloaded during a visit.
 void VisitImports(std::string_view symbol, const std::function<void(const Import&)>& visit);
+/// Searches only those whose path holds `library`.
+void VisitImports(std::string_view symbol, std::string_view library,
+                  const std::function<void(const Import&)>& visit);
+
+/// Makes the importing object call another function. Returns whether that was allowed.
+bool Redirect(const Import& import, void* function);
 
 }  // namespace kernelgate::internal

@@ -114,6 +114,9 @@ struct Embedding {
   std::string (*name_caller)();
   /// How its users write one of the Options, such as "MaxTime".
   std::string (*spell_option)(std::string_view option);
+  /// Starts or stops passing CuPy's blocks to OnAllocate and OnFree. Returns whether it now does.
+  bool (*follow_cupy)(bool on);
+  void (*collect_garbage)();
 };
 
 /// The process's settings, its GPU and its results. A frontend calls Start, Plan, then the
@@ -137,6 +140,8 @@ class Session {
   [[nodiscard]] virtual std::optional<Failure> Start(int* argc, char** argv) = 0;
   /// The same, but leaves the frameworks' flags to the program, or to a later Start.
   [[nodiscard]] virtual std::optional<Failure> StartAlone(int* argc, char** argv) = 0;
+  /// Before Start: no code of the user's runs between that and Plan.
+  virtual void NoteOwnMain() = 0;
   virtual bool started() const = 0;
   /// Whether `kernelgate run` takes the rows. It goes on after a crash, and prints the summary.
   virtual bool supervised() const = 0;
@@ -176,6 +181,10 @@ class Session {
   virtual void DropTrace(int trace) = 0;
   /// Until what it returns is passed to DropTrace, no trace around it counts the process's work.
   virtual int BeginAside() = 0;
+  /// An aside for the first call of the next Measure's body or rival. What that keeps counts in its
+  /// peak_bytes, unless DropFirstCalls comes before the Measure.
+  virtual int BeginFirstCall(bool of_rival) = 0;
+  virtual void DropFirstCalls() = 0;
   /// Measure, for an autotuner: it adds no row, and reads no counters. A body without GPU work has
   /// one value, a gpu_time of 0.
   virtual Result MeasureWithoutRow(const std::function<void()>& body, const Options& options) = 0;
