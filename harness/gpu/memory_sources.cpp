@@ -39,15 +39,10 @@ Sources& TheSources() {
   return sources;
 }
 
-// A few of each size are enough to name nearly all.
-bool WantsCaller(std::uint64_t bytes) {
-  constexpr int kMostOfOneSize = 32;
-  constexpr std::size_t kMostSizes = 2000;
+int CountOfSize(std::uint64_t bytes) {
   Sources& sources = TheSources();
-  if (!sources.names_allocations) return false;
   const std::lock_guard lock(sources.mutex);
-  return sources.named_by_size.size() < kMostSizes &&
-         sources.named_by_size[bytes]++ < kMostOfOneSize;
+  return ++sources.named_by_size[bytes];
 }
 
 // PyTorch's allocator tells its profiler of every block through this function, whether or not one
@@ -122,10 +117,15 @@ void NoteAllocation(MemorySource source, std::uint64_t address, std::uint64_t by
                     std::string_view function) {
   if (!ProcessLedger().is_watching()) return;
   CallSite site = {function, nullptr, nullptr};
-  if (WantsCaller(bytes)) {
-    NoteCaller(site);
+  if (TheSources().names_allocations) {
+    // A few of each size are enough to name nearly all.
+    constexpr int kMostCallers = 32;
+    constexpr int kMostStacks = 2000;
+    const int count = CountOfSize(bytes);
+    if (count <= kMostCallers) NoteCaller(site);
     // Only the machine's stack tells a library's own memory.
-    if (!site.stack && (source == MemorySource::kDriver || bytes >= 1 << 20))
+    if (!site.stack && count <= kMostStacks &&
+        (source == MemorySource::kDriver || bytes >= 1 << 20))
       site.stack = std::make_shared<CallStack>(CaptureStack());
   }
   ProcessLedger().Allocate(source, address, bytes, std::move(site));
@@ -193,7 +193,8 @@ bool IsOfLibrary(const Allocation& allocation) {
 namespace kernelgate {
 
 void OnAllocate(const void* pointer, std::size_t bytes) {
-  internal::TheSources().has_own_pool = true;
+  // In Python the caller is CuPy's pool, which says nothing of RMM's.
+  if (internal::Interpreter().follow_cupy == nullptr) internal::TheSources().has_own_pool = true;
   internal::NoteAllocation(internal::MemorySource::kPool, reinterpret_cast<std::uintptr_t>(pointer),
                            bytes);
 }

@@ -80,7 +80,7 @@ MemoryWatch::MemoryWatch(Of of)
       unknowns_before_(UnknownMemory().first),
       unknown_because_(FollowPools(of == Of::kProcess)) {
   // The framework's own run was a loop's first call.
-  if (of == Of::kLoops) levels_.push_back({0, 0});
+  if (of == Of::kLoops) levels_.push_back({0, 0, 0});
 }
 
 MemoryWatch::~MemoryWatch() {
@@ -111,16 +111,26 @@ void MemoryWatch::Leave() {
 void MemoryWatch::EndCall(std::int64_t calls) {
   if (depth_ > 0) return;
   const std::uint64_t held = ProcessLedger().Held(account_);
-  if (levels_.empty() && held > 0)
-    last_of_first_call_ = ProcessLedger().Read(account_).held.back().order;
-  if (!levels_.empty() && held > levels_.back().bytes) ++rises_;
-  levels_.push_back({held, (levels_.empty() ? 0 : levels_.back().calls) + calls});
+  const bool rose = !levels_.empty() && held > levels_.back().bytes;
+  rises_ += rose ? 1 : 0;
+  rises_in_a_row_ = rose ? rises_in_a_row_ + 1 : 0;
+  levels_.push_back(
+      {held, (levels_.empty() ? 0 : levels_.back().calls) + calls, ProcessLedger().LastOrder()});
 }
 
 // What only a cycle of references keeps alive is no leak.
 void MemoryWatch::CollectGarbage() {
-  if (Interpreter().collect_garbage != nullptr) Interpreter().collect_garbage();
-  levels_.back().bytes = ProcessLedger().Held(account_);
+  if (Interpreter().collect_garbage == nullptr) return;
+  std::map<std::uint64_t, std::uint64_t> garbage;  // Bytes by order.
+  for (const Allocation& one : ProcessLedger().Read(account_).held) garbage[one.order] = one.bytes;
+  Interpreter().collect_garbage();
+  for (const Allocation& one : ProcessLedger().Read(account_).held) garbage.erase(one.order);
+  std::uint64_t so_far = 0;
+  auto next = garbage.begin();
+  for (Level& level : levels_) {
+    for (; next != garbage.end() && next->first <= level.last_order; ++next) so_far += next->second;
+    level.bytes -= so_far;
+  }
 }
 
 std::vector<Allocation> MemoryWatch::HeldSinceFirstCall() const {
@@ -131,13 +141,14 @@ std::vector<Allocation> MemoryWatch::HeldSinceFirstCall() const {
   for (Allocation& one : held) {
     if (one.site.stack || one.site.caller) sites[one.bytes] = one.site;
     if (sites.count(one.bytes) > 0) one.site = sites[one.bytes];
-    if (one.order > last_of_first_call_) later.push_back(std::move(one));
+    if (one.order > levels_.front().last_order) later.push_back(std::move(one));
   }
   return later;
 }
 
 void MemoryWatch::StopLargeLeak(const std::function<std::uint64_t()>& free_bytes) {
   constexpr std::uint64_t kMostLeaked = 1 << 30;
+  constexpr std::size_t kMostBuffers = 8;  // That may take turns.
   const auto last_step = [&]() -> std::uint64_t {
     const std::uint64_t before = levels_[levels_.size() - 2].bytes;
     return std::max(before, levels_.back().bytes) - before;
@@ -146,7 +157,8 @@ void MemoryWatch::StopLargeLeak(const std::function<std::uint64_t()>& free_bytes
     if (levels_.size() < 2 || last_step() == 0) return false;
     // One rise may be a second buffer, which stands as long as there is room for another.
     if (rises_ < 2) return free_bytes() < last_step();
-    return levels_.back().bytes > levels_.front().bytes + kMostLeaked ||
+    return (rises_in_a_row_ >= kMostBuffers &&
+            levels_.back().bytes > levels_.front().bytes + kMostLeaked) ||
            free_bytes() < 4 * last_step();
   };
   if (!is_large()) return;
@@ -186,14 +198,13 @@ MemoryUse MemoryWatch::Finish() {
   if (levels_.empty() || !use.unknown_because.empty()) return use;
 
   const bool is_repeated = levels_.size() > 1;
-  if (is_repeated ? LeakOfLaterCalls() > 0 : of_ == Of::kTest && levels_.back().bytes > 0)
-    CollectGarbage();
+  if (is_repeated ? LeakOfLaterCalls() > 0 : levels_.back().bytes > 0) CollectGarbage();
   const MemoryLedger::Statement whole = ledger.Read(account_);
   use.peak = whole.peak;
   use.at_peak = DescribeAllocations(whole.at_peak);
   // A library's set-up lands in whichever row of a process needs it first.
   for (const Allocation& kept : whole.held) {
-    const bool is_of_first_call = kept.order <= last_of_first_call_;
+    const bool is_of_first_call = kept.order <= levels_.front().last_order;
     if (of_ != Of::kProcess && is_of_first_call && IsOfLibrary(kept))
       ledger.Discount(account_, kept.order);
   }
@@ -202,6 +213,10 @@ MemoryUse MemoryWatch::Finish() {
   use.leaked = is_repeated ? LeakOfLaterCalls() : ledger.Held(account_);
   use.keeps_leaking =
       is_repeated && use.leaked > 0 && rises_ >= std::clamp<std::size_t>(levels_.size() - 1, 2, 3);
+  // Its peak would otherwise grow with the number of samples.
+  if (use.keeps_leaking)
+    use.peak -=
+        std::min(use.peak - use.set_up, levels_.back().bytes - levels_.front().bytes - use.leaked);
   if (use.leaked > 0)
     use.never_freed = DescribeAllocations(is_repeated ? HeldSinceFirstCall() : own.held);
   return use;

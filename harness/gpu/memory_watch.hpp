@@ -14,7 +14,7 @@ namespace kernelgate::internal {
 /// Follows the device memory of the calls of one body, test, range or process.
 class MemoryWatch {
  public:
-  enum class Of : std::uint8_t { kCalls, kLoops, kTest, kProcess };
+  enum class Of : std::uint8_t { kCalls, kLoops, kRange, kTest, kProcess };
 
   explicit MemoryWatch(Of of);
   MemoryWatch(const MemoryWatch&) = delete;
@@ -36,6 +36,7 @@ class MemoryWatch {
   struct Level {
     std::uint64_t bytes;
     std::int64_t calls;  // So far.
+    std::uint64_t last_order;
   };
 
   void CollectGarbage();
@@ -50,7 +51,7 @@ class MemoryWatch {
   bool was_naming_ = false;
   std::vector<Level> levels_;
   std::size_t rises_ = 0;
-  std::uint64_t last_of_first_call_ = 0;  // The order of its last allocation that it kept.
+  std::size_t rises_in_a_row_ = 0;
 };
 
 }  // namespace kernelgate::internal

@@ -105,7 +105,7 @@ std::uint64_t OpenRange(std::string name, RangeScope scope) {
   const bool is_watched =
       matches && (scope == RangeScope::kProcess || !book.HasOpen(name, scope, thread));
   const std::uint64_t id = ++book.version;
-  if (is_watched) book.memory.try_emplace(name, MemoryWatch::Of::kCalls).first->second.Enter(false);
+  if (is_watched) book.memory.try_emplace(name, MemoryWatch::Of::kRange).first->second.Enter(false);
   book.open.emplace(
       id, OpenedRange{{id, std::move(name), RawClock()}, scope, thread.number, is_watched});
   return id;

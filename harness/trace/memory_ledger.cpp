@@ -115,7 +115,11 @@ void MemoryLedger::Close(AccountId account) {
 void MemoryLedger::Count(AccountId account, bool on) {
   const std::lock_guard lock(mutex_);
   counting_.erase(std::remove(counting_.begin(), counting_.end(), account), counting_.end());
-  if (on) counting_.push_back(account);
+  if (!on) return;
+  counting_.push_back(account);
+  // Older memory that an earlier call freed makes no room for this one.
+  std::int64_t& level = accounts_.at(account).level;
+  level = std::max<std::int64_t>(level, 0);
 }
 
 void MemoryLedger::RestartPeak(AccountId account) {
@@ -128,6 +132,11 @@ void MemoryLedger::RestartPeak(AccountId account) {
 void MemoryLedger::Discount(AccountId account, std::uint64_t order) {
   const std::lock_guard lock(mutex_);
   accounts_.at(account).Discount(order);
+}
+
+std::uint64_t MemoryLedger::LastOrder() const {
+  const std::lock_guard lock(mutex_);
+  return events_;
 }
 
 std::uint64_t MemoryLedger::Held(AccountId account) const {

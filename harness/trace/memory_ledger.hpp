@@ -48,6 +48,7 @@ class MemoryLedger {
   void RestartPeak(AccountId account);
   /// As if this allocation, which the account still holds, had never been made.
   void Discount(AccountId account, std::uint64_t order);
+  std::uint64_t LastOrder() const;
   std::uint64_t Held(AccountId account) const;
   Statement Read(AccountId account) const;
 

@@ -261,6 +261,9 @@ TEST(Ranges, AndProgramsHaveAPeakAndALeak) {
               ExitsWith(0));
   EXPECT_THAT(RunSteps(limits, "$0 start malloc malloc launch free"),
               ExitsWith(1, "leaked_bytes 4 MiB", "1 x 4 MiB"));
+  EXPECT_THAT(RunSteps(by_range, "$0 start enter malloc malloc launch free free leave" +
+                                     Repeated("enter malloc launch free leave", 3)),
+              ExitsWith(0));
   // What a range leaves for the next part of its step is no leak.
   EXPECT_THAT(RunSteps(by_range, "$0 start malloc" +
                                      Repeated("enter malloc malloc launch free leave free", 6)),

@@ -139,7 +139,7 @@ TEST_F(DeviceMemory, ThatLeaksFastIsStoppedAndNamed) {
     samples::Empty();
   });
   EXPECT_EQ(result.verdict(), Verdict::kFail);
-  EXPECT_THAT(result.problems(), ElementsAre(Says("leaks", "2 x 600 MiB")));
+  EXPECT_THAT(result.problems(), ElementsAre(Says("leaks", "8 x 600 MiB")));
   for (void* leaked : blocks) cudaFree(leaked);
 }
 

@@ -69,6 +69,7 @@ TEST_F(Memory, PeaksWithWhatTheFirstCallKeepsButNotWithWhatItOnlyTries) {
 TEST_F(Memory, ThatEveryCallLeavesFailsUnlessALimitAllowsIt) {
   const Measurement m = Take(Scratch(64 << 10, false));
   EXPECT_EQ(Value(m, "leaked_bytes"), 64 << 10);
+  EXPECT_EQ(Value(m, "peak_bytes"), 2 * (64 << 10));
   EXPECT_THAT(JudgeMeasurement(m, {"A"}, {}).Problems(),
               ElementsAre(Says("leaked_bytes 64 KiB", " x 64 KiB")));
   const Measurement allowed =
@@ -86,7 +87,7 @@ TEST_F(Memory, ThatWouldExhaustTheGpuStopsTheSampling) {
     });
     EXPECT_TRUE(m.Ended(Failure::Kind::kFailed));
     EXPECT_THAT(Reason(m), Says("leaks", " x 300 MiB"));
-    EXPECT_LE(free_bytes - gpu.free_bytes, 1500 * kMebi);
+    EXPECT_LE(free_bytes - gpu.free_bytes, 3000 * kMebi);
   }
 }
 
@@ -111,6 +112,28 @@ TEST_F(Memory, ThatTakesTurnsOrThatResetFreesIsNoLeak) {
   }));
   EXPECT_EQ(Value(reset, "leaked_bytes"), 0);
   EXPECT_EQ(Value(reset, "peak_bytes"), kMebi);
+}
+
+TEST_F(Memory, OfAFewLargeBuffersThatTakeTurnsIsNotStopped) {
+  std::deque<std::uint64_t> buffers;
+  const Measurement m = Take([&] {
+    buffers.push_back(gpu.Malloc(512 * kMebi));
+    gpu.Launch("kernel", 50us);
+    if (buffers.size() <= 4) return;
+    gpu.Free(buffers.front());
+    buffers.pop_front();
+  });
+  EXPECT_EQ(Value(m, "leaked_bytes"), 0);
+}
+
+TEST_F(Memory, ThatTheFirstCallFreesOfOlderTensorsHidesNoScratch) {
+  bool is_first = true;
+  const Measurement m = Take([&] {
+    if (std::exchange(is_first, false))
+      ProcessLedger().Free(MemoryLedger::Source::kPool, 1, 1000 * kMebi);
+    Scratch(100 * kMebi)();
+  });
+  EXPECT_EQ(Value(m, "peak_bytes"), 100 * kMebi);
 }
 
 TEST_F(Memory, OfAPoolIsWhatItHandsOut) {

@@ -124,6 +124,10 @@ def test_the_peak_of_a_training_step_is_pytorchs_own(clears_first):
     optimizer = torch.optim.AdamW(model.parameters())
     batch = torch.ones(2048, 1024, device="cuda")
 
+    # cuBLAS takes memory outside the pool for each thread, which PyTorch does not count.
+    model(batch).sum().backward()
+    optimizer.zero_grad()
+
     def step():
         if clears_first:
             optimizer.zero_grad()

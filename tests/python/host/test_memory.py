@@ -17,16 +17,18 @@ def test_the_peak_holds_what_the_first_call_keeps_and_names_its_line(project):
 def test_garbage_in_cycles_is_no_leak_but_a_list_that_grows_is(project):
     project.suite("""
         def cycle():
-            holder = [gpu.Buffer(300)]
+            holder = [gpu.Buffer(4)]
             holder.append(holder)
             gpu.launch()
         def test_body(): assert kernelgate.measure(cycle)["leaked_bytes"] == 0
         def test_whole(): cycle()
+        def test_trace():
+            with kernelgate.trace(limits="leaked_bytes == 0"): cycle()
         outputs = []
-        def test_grows(): kernelgate.measure(lambda: (outputs.append(gpu.Buffer(1)), gpu.launch()))
+        def test_grows(): kernelgate.measure(lambda: (outputs.append(gpu.Buffer(1)), cycle()))
     """)
     output = project.run("pytest", "--gpu-out=out.json", exits=1)
-    assert "1 failed, 2 passed" in output
+    assert "1 failed, 3 passed" in output
     assert project.rows()["test_it.py::test_whole"]["leaked_bytes"] == 0
     assert project.rows()["test_it.py::test_grows/measure"]["leaked_bytes"] == 1 << 20
 
