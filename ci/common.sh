@@ -36,6 +36,18 @@ need() {
     die "Packages could not be installed. As root, run: apt-get install ${missing[*]}"
 }
 
+# Puts cuobjdump and nvdisasm on PATH, from NVIDIA's wheels where the toolkit lacks them.
+need_code_tools() {
+  local wheels
+  wheels=$(realpath -m "$build")/code-tools
+  PATH=$PATH:${CUDA_PATH:-/usr/local/cuda}/bin:$wheels/nvidia/cu13/bin
+  if command -v cuobjdump >/dev/null && command -v nvdisasm >/dev/null; then return; fi
+  python3 -m pip --version >/dev/null 2>&1 || need python3-pip:pip3
+  python3 -m pip install --quiet --disable-pip-version-check --retries 1 --no-deps --target "$wheels" \
+    'nvidia-cuda-cuobjdump<14' 'nvidia-cuda-nvdisasm<14' ||
+    echo "$0: cuobjdump and nvdisasm could not be installed, so machine code is not checked." >&2
+}
+
 # Arguments go to CMake.
 configure() {
   PATH=$PATH:${CUDA_PATH:-/usr/local/cuda}/bin

@@ -10,7 +10,18 @@ env:
   SHARDS: 2  # As many as in the matrix.
 
 jobs:
+  code:
+    runs-on: [self-hosted, linux]  # Any runner with the CUDA Toolkit; it needs no GPU.
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: |
+          read -ra programs <<<"$PROGRAMS"
+          ci/gate code HEAD^1 "${programs[@]}"
+
   measure:
+    needs: code
     runs-on: [self-hosted, linux]  # Add the label of your GPU runners, one to a GPU.
     strategy:
       fail-fast: false
@@ -33,7 +44,7 @@ jobs:
 
   report:
     needs: measure
-    if: ${{ !cancelled() }}
+    if: ${{ !cancelled() && needs.measure.result != 'skipped' }}
     runs-on: [self-hosted, linux]
     steps:
       - uses: actions/checkout@v4

@@ -9,8 +9,15 @@
     GATE_LIMITS: bench/limits.yaml
     SHARDS: "2"  # As many as in `parallel`.
 
+gpu-code:
+  extends: .gpu-gate
+  tags: []  # Any runner with the CUDA Toolkit; it needs no GPU.
+  script:
+    - ci/gate code "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" $PROGRAMS
+
 gpu-measure:
   extends: .gpu-gate
+  needs: [gpu-code]
   parallel: 2
   script:
     # A merged result or a train builds on the target's SHA. A detached pipeline has none.

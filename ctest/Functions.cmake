@@ -31,6 +31,27 @@ function(kernelgate_add_test)
   _kernelgate_defer(kernelgate_add_test program "${arg_NAME}" "${program}")
 endfunction()
 
+function(kernelgate_add_code_test)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;TARGET;BASELINE" "LIMITS;LIMIT;ARCH;PROPERTIES")
+  if(NOT DEFINED arg_NAME OR NOT TARGET "${arg_TARGET}" OR DEFINED arg_UNPARSED_ARGUMENTS
+     OR DEFINED arg_KEYWORDS_MISSING_VALUES OR NOT (arg_LIMITS OR arg_LIMIT OR arg_BASELINE))
+    message(FATAL_ERROR "kernelgate_add_code_test: give it NAME, a TARGET that exists, and LIMITS, "
+                        "LIMIT or BASELINE. It also takes ARCH and PROPERTIES.")
+  endif()
+  _kernelgate_build_command_for("${arg_TARGET}")
+  set(flags "")
+  foreach(keyword LIMITS BASELINE LIMIT ARCH)
+    if(keyword MATCHES "LIMITS|BASELINE")
+      list(TRANSFORM arg_${keyword} PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/" REGEX "^[^/$]")
+    endif()
+    string(TOLOWER "--${keyword}=" flag)
+    list(TRANSFORM arg_${keyword} PREPEND "${flag}")
+    list(APPEND flags ${arg_${keyword}})
+  endforeach()
+  add_test(NAME "${arg_NAME}" COMMAND kernelgate::cli code ${flags} "$<TARGET_FILE:${arg_TARGET}>")
+  set_tests_properties("${arg_NAME}" PROPERTIES LABELS code ${arg_PROPERTIES})
+endfunction()
+
 function(_kernelgate_discover kind target)
   if(NOT TARGET "${target}")
     message(FATAL_ERROR "kernelgate_discover_${kind}: '${target}' is not a target. Name an "

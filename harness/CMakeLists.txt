@@ -41,7 +41,7 @@ add_library(kernelgate SHARED
   counters/kernel_ranges.cpp
   result/hardware_counters.cpp result/limit.cpp result/messages.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
-  gate/allowance.cpp gate/baseline.cpp gate/causes.cpp gate/comparison.cpp gate/judge.cpp
+  gate/allowance.cpp gate/baseline.cpp gate/causes.cpp gate/code_changes.cpp gate/comparison.cpp gate/judge.cpp
   gate/metric_changes.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
   gate/work_changes.cpp gate/work_pairs.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
@@ -101,6 +101,8 @@ target_compile_definitions(kernelgate_inject PRIVATE "KERNELGATE_CORE=\"$<TARGET
 
 # The command without its main, so that the tests can give it a fake GPU.
 add_library(kernelgate_commands STATIC
+  code/cubin_kernels.cpp code/cuda_tools.cpp code/device_code.cpp code/disassembly.cpp
+  code/extraction.cpp command/code_causes.cpp command/code_gate.cpp command/tools.cpp
   command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
   command/ctest_batch.cpp command/report_shares.cpp command/stored_verdict.cpp
   command/gated_run.cpp command/launcher.cpp command/old_side.cpp command/program.cpp

@@ -83,7 +83,7 @@ gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host
 add_executable(host_tests
   session/meter_test.cpp session/settings_test.cpp frontends/standalone/standalone_test.cpp
   bench/recording_test.cpp
-  ci/gate_script_test.cpp
+  ci/gate_script_test.cpp code/code_test.cpp
   command/doctor_test.cpp command/exhaustion_test.cpp command/gate_test.cpp command/run_test.cpp
   command/ranges_test.cpp ctest/discover_test.cpp frontends/attach/attach_test.cpp
   docs/manual_test.cpp
@@ -118,7 +118,17 @@ endfunction()
 add_cubin(test_kernels device/test_kernels.cu)
 add_cubin(code16 gpu/code_kernels.cu -DTABLE=16)
 add_cubin(code64 gpu/code_kernels.cu -DTABLE=64)
+foreach(side old new)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/${side}.o")
+  add_custom_command(OUTPUT "${object}" DEPENDS code/kernels.cu VERBATIM
+    COMMAND "${CMAKE_CUDA_COMPILER}" -c -lineinfo -gencode=arch=compute_80,code=sm_80
+            -gencode=arch=compute_90,code=sm_90 "-D$<IF:$<STREQUAL:${side},new>,CHANGED,UNCHANGED>"
+            -o "${object}" "${CMAKE_CURRENT_SOURCE_DIR}/code/kernels.cu")
+  add_custom_target(${side}_code DEPENDS "${object}")
+  add_dependencies(host_tests ${side}_code)
+endforeach()
 target_compile_definitions(host_tests PRIVATE
+  "CODE_OBJECTS=\"${CMAKE_CURRENT_BINARY_DIR}\"" "CUDA_COMPILER=\"${CMAKE_CUDA_COMPILER}\""
   "TEST_CUBIN=\"${CMAKE_CURRENT_BINARY_DIR}/test_kernels.cubin\""
   "CODE_CUBINS=\"${CMAKE_CURRENT_BINARY_DIR}/code\"")
 gtest_discover_tests(host_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS host TIMEOUT 240)

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
-#include "command/supervisor.hpp"
+#include "command/tools.hpp"
 
 namespace yardstick {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/statistics.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
-#include "command/supervisor.hpp"
+#include "command/tools.hpp"
 
 namespace yardstick {
 namespace {

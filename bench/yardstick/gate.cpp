@@ -8,7 +8,7 @@
 #include "bench/yardstick/scratch_file.hpp"
 #include "bench/yardstick/sections.hpp"
 #include "bench/yardstick/subjects.hpp"
-#include "command/supervisor.hpp"
+#include "command/tools.hpp"
 #include "formats/json_text.hpp"
 #include "formats/result_file.hpp"
 #include "measure/conclusion.hpp"

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <map>
 
+#include "command/code_causes.hpp"
 #include "command/old_side.hpp"
 #include "command/program_kinds.hpp"
 #include "command/trial.hpp"
@@ -197,7 +198,13 @@ Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   RunRequest old = OldSide(run.request, *run.against);
   if (old.ranges.empty()) old.name = program.RowName();
   ProgramRuns old_program(old, gpu, ungated);
-  return ProgramTrial(run, program, &old_program).Hold(gpu);
+  Report report = ProgramTrial(run, program, &old_program).Hold(gpu);
+  // Another shard may run what this one leaves out.
+  const auto of_unrun =
+      run.request.leave_out.empty() ? Notice::Level::kDoubt : Notice::Level::kWarning;
+  if (!report.changes.empty() && !WasInterrupted())
+    AddCodeCauses(old_program.file(), program.file(), run.policy, of_unrun, report);
+  return report;
 }
 
 }  // namespace kernelgate::internal

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "command/tools.hpp"
 #include "gpu/open_ranges.hpp"
 #include "kernelgate/error.hpp"
 
@@ -43,31 +44,6 @@ std::string EndOf(const fs::path& log) {
 }
 
 }  // namespace
-
-class PrivateFolder {
- public:
-  PrivateFolder() {
-    const char* const parent = std::getenv("TMPDIR");
-    std::string path =
-        fs::absolute(parent != nullptr && *parent != '\0' ? parent : "/tmp") / "kernelgate-XXXXXX";
-    if (mkdtemp(path.data()) == nullptr) {
-      throw Error(fmt::format("Cannot create '{}': {}. Set TMPDIR to a writable folder.", path,
-                              std::strerror(errno)));
-    }
-    path_ = path;
-  }
-  PrivateFolder(const PrivateFolder&) = delete;
-  PrivateFolder& operator=(const PrivateFolder&) = delete;
-  ~PrivateFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 struct TracedLaunch::Parts {
   PrivateFolder folder;

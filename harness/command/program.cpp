@@ -14,7 +14,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
-#include "command/supervisor.hpp"
+#include "command/tools.hpp"
 #include "kernelgate/error.hpp"
 #include "trace/kernel_names.hpp"
 

@@ -45,6 +45,7 @@ class ProgramRuns {
                          const std::function<void(std::size_t)>& announce);
 
   int runs() const { return runs_; }
+  const std::filesystem::path& file() const { return file_; }
 
   /// Runs these cases once more to explain them, and adds that to their rows. Nothing else of that
   /// run is kept, so it changes no verdict.

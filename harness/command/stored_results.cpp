@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "formats/entries.hpp"
 #include "formats/result_reader.hpp"
+#include "gate/code_changes.hpp"
 #include "gate/comparison.hpp"
 #include "gate/sides.hpp"
 #include "gate/unused_rules.hpp"
@@ -95,7 +96,8 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
   for (Judged& one : report.judged) {
     const auto label = labels.find(&one);
     Judge({}, gate, one, label != labels.end() ? label->second : "");
-    catalogue.any_on_gpu = catalogue.any_on_gpu || one->timer == Timer::kCupti;
+    catalogue.any_on_gpu =
+        catalogue.any_on_gpu || one->timer == Timer::kCupti || one->origin() == Origin::kCode;
     if (one->failure && of_benchmarks.count(one->executable) == 0)
       catalogue.possible_parents.push_back(one->name);
   }
@@ -136,7 +138,9 @@ Report CompareResults(const std::filesystem::path& old_path, const std::filesyst
   std::future<Report> old = std::async([&] { return ReadResults({old_path}); });
   Report report = CheckResults({new_path}, gate, policy);
   report.changes.clear();  // Those of an earlier comparison.
-  CompareWithBaseline(old.get(), policy, {Scope::Of::kAllExecutables}, report);
+  const Report baseline = old.get();
+  if (HasCode(baseline) || HasCode(report)) CompareCode(baseline, policy, report);
+  CompareWithBaseline(baseline, policy, {Scope::Of::kAllExecutables}, report);
   WarnOfSingleRuns(report);
   return report;
 }

@@ -195,26 +195,4 @@ Ending SupervisedProgram::Await() {
   return ending;
 }
 
-std::string OutputOf(std::vector<std::string> command) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  pid_t pid = 0;
-  const int error =
-      posix_spawnp(&pid, command[0].c_str(), &actions, nullptr, Pointers(command).data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string output;
-  std::array<char, 4096> chunk{};
-  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) > 0;) {
-    output.append(chunk.data(), static_cast<std::size_t>(size));
-  }
-  close(ends[0]);
-  if (error == 0) waitpid(pid, nullptr, 0);
-  return output;
-}
-
 }  // namespace kernelgate::internal

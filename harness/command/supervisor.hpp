@@ -70,7 +70,4 @@ class SupervisedProgram {
 /// Sleeps for a moment. A signal, such as that of a child's end, cuts it short.
 void Doze();
 
-/// What a tool on PATH prints to either stream; nothing where it is missing.
-std::string OutputOf(std::vector<std::string> command);
-
 }  // namespace kernelgate::internal

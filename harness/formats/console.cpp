@@ -130,7 +130,16 @@ std::string TallyOfChanges(const Report& report) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [kind, count] : counts) parts.push_back(fmt::format("{} {}", count, kind));
-  return parts.empty() ? "" : fmt::format("Compared: {}. ", fmt::join(parts, ", "));
+  if (parts.empty()) return "";
+  std::set<std::string> architectures;
+  for (const Change& change : report.changes) {
+    if (StartsWith(change.gpu, "sm_")) architectures.insert(change.gpu);
+  }
+  if (architectures.empty()) return fmt::format("Compared: {}. ", fmt::join(parts, ", "));
+  if (counts.size() == 1 && counts.count("same") > 0)
+    return fmt::format("No device code changed for {}. ", fmt::join(architectures, ", "));
+  return fmt::format("Compared for {}: {}. ", fmt::join(architectures, ", "),
+                     fmt::join(parts, ", "));
 }
 
 // Each row counts once, with the worst of its limits and its change, however often it ran.
@@ -201,6 +210,21 @@ void PrintRowTable(const Report& report, std::ostream& out) {
   }
 }
 
+void PrintCodeTable(const Report& report, std::ostream& out) {
+  const auto print = [&](const auto&... cells) {
+    PrintLine(fmt::format("{:>9} {:>9} {:>9} {:>9} {:>6}  {}", cells...), out);
+  };
+  if (!report.judged.empty()) print("Registers", "Local", "Shared", "Code", "fp64", "Kernel");
+  for (const Entry& entry : EntriesOf(report)) {
+    const auto cell = [&](const char* metric) {
+      const std::optional<double> value = entry.ValueOf(metric);
+      return value ? Format({*value, Metric(metric).unit()}) : "-";
+    };
+    print(cell("kernel_registers"), cell("kernel_local_bytes"), cell("kernel_shared_bytes"),
+          cell("code_bytes"), cell("code_fp64"), entry.row.label);
+  }
+}
+
 void PrintSummary(const Report& report, std::ostream& out) {
   out << '\n';
   const std::vector<Entry> entries = EntriesOf(report);
@@ -225,6 +249,7 @@ void PrintSummary(const Report& report, std::ostream& out) {
   print_notices(Notice::Level::kWarning, "WARNING", Verdict::kUnsure);
   print_verdict(Verdict::kSkipped, "SKIPPED");
   print_kind(Change::Kind::kSame, "NOTE");
+  print_kind(Change::Kind::kChanged, "CHANGED");
   print_kind(Change::Kind::kNew, "NEW");
   print_kind(Change::Kind::kBetter, "BETTER");
   // A waiver is shown even where a limit fails the row.

@@ -19,6 +19,9 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out);
 /// A line for each row that has values: its times, its main counts and its verdict.
 void PrintRowTable(const Report& report, std::ostream& out);
 
+/// A line for each row of machine code.
+void PrintCodeTable(const Report& report, std::ostream& out);
+
 /// The rankings, every problem, the worst last, and then the verdict.
 void PrintSummary(const Report& report, std::ostream& out);
 

@@ -38,7 +38,7 @@ std::string Number(const std::optional<double>& value) {
 }
 
 Values ExtrasOf(const Entry& entry) {
-  Values extras = entry.memory();
+  Values extras = entry.sizes();
   for (const char* metric : kTuningMetrics) {
     if (const std::optional<double> value = entry.ValueOf(metric)) extras[metric] = *value;
   }

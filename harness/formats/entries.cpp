@@ -106,7 +106,8 @@ std::optional<double> Entry::ValueOf(const char* metric) const {
 
 Values Entry::own_counters() const { return typical != nullptr ? OwnCounters(*typical) : Values(); }
 
-Values Entry::memory() const {
+Values Entry::sizes() const {
+  if (typical != nullptr && typical->origin() == Origin::kCode) return typical->values;
   Values used;
   for (const char* metric : {"peak_bytes", "leaked_bytes"}) {
     if (const double bytes = ValueOf(metric).value_or(0); bytes > 0) used[metric] = bytes;

@@ -31,8 +31,8 @@ struct Entry {
   std::optional<double> ValueOf(const char* metric) const;
   /// The counters that the benchmark set itself.
   Values own_counters() const;
-  /// peak_bytes and leaked_bytes, where they are above zero.
-  Values memory() const;
+  /// peak_bytes and leaked_bytes, where they are above zero; or the metrics of machine code.
+  Values sizes() const;
   /// The verdict; for a pass that is news, "better", "new" or "waived".
   std::string_view status() const;
 };

@@ -76,8 +76,9 @@ Json CountersOf(const ObservationData& seen) {
   const Values own = OwnCounters(seen);
   for (const auto& [name, value] : seen.values) {
     const bool is_own = own.count(name) > 0;
-    const bool is_memory = value > 0 && Metric::Named(name).definition().is_of_memory;
-    if (!std::isfinite(value) || (!is_own && !is_memory && !IsHardwareCounter(name) &&
+    const bool is_size = seen.origin() == Origin::kCode ||
+                         (value > 0 && Metric::Named(name).definition().is_of_memory);
+    if (!std::isfinite(value) || (!is_own && !is_size && !IsHardwareCounter(name) &&
                                   name != "flops_per_second" && name != "speedup"))
       continue;
     counters.push_back(

@@ -25,7 +25,7 @@ std::string CaseOf(const Entry& entry) {
   }
   std::string properties;
   Values counters = entry.own_counters();
-  counters.merge(entry.memory());
+  counters.merge(entry.sizes());
   for (const auto& [name, value] : counters)
     properties += fmt::format(R"(<property name="{}" value="{}"/>)", EscapeMarkup(name), value);
   if (const std::optional<Estimate> time = entry.estimate(); time && IsWide(*time))

@@ -68,8 +68,8 @@ std::string Time(const std::optional<double>& seconds) {
 
 std::string CountersOf(const Entry& entry) {
   std::vector<std::string> parts;
-  for (const auto& [name, bytes] : entry.memory())
-    parts.push_back(name + " " + Format({bytes, Unit::kBytes}));
+  for (const auto& [name, size] : entry.sizes())
+    parts.push_back(name + " " + Format({size, Metric::Named(name).unit()}));
   for (const auto& [name, value] : entry.own_counters())
     parts.push_back(fmt::format("{} {:.6g}", name, value));
   return fmt::to_string(fmt::join(parts, ", "));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "formats/work_json.hpp"
@@ -12,7 +13,7 @@
 namespace kernelgate::internal {
 namespace {
 
-constexpr std::array kTimers = {"cupti", "benchmark", "nvbench"};
+constexpr std::array kTimers = {"cupti", "benchmark", "nvbench", "none"};
 constexpr std::array kSeverities = {"note", "unsure", "invalid"};
 constexpr std::array kLevels = {"warnings", "doubts", "errors"};
 constexpr std::array kTopics = {"run", "unused_rule", "empty_filter", "unmatched_rule"};
@@ -103,6 +104,39 @@ void RestoreFromBreakdown(const GpuDetails& gpu, ObservationData& seen) {
   }
 }
 
+// The hashes are text, as not every reader of JSON keeps 64 bits.
+Json CodeToJson(const MachineCode& code) {
+  const auto [registers, local_bytes, shared_bytes] = code.resources;
+  Json json = {{"signature", code.signature},
+               {"architecture", code.architecture},
+               {"resources", {registers, local_bytes, shared_bytes}},
+               {"bytes", code.bytes},
+               {"hash", std::to_string(code.hash)},
+               {"context_hash", std::to_string(code.context_hash)}};
+  if (code.instructions) json["instructions"] = code.instructions->counts;
+  if (code.instructions) SetUnlessEmpty(json, "lines", code.instructions->lines);
+  return json;
+}
+
+MachineCode CodeFromJson(const Parsed& json) {
+  const auto hash = [&](const char* key) {
+    return std::strtoull(json.at(key).get<std::string>().c_str(), nullptr, 10);
+  };
+  const Parsed& needs = json.at("resources");
+  MachineCode code = {json.at("signature"),
+                      json.at("architecture"),
+                      {needs.at(0), needs.at(1), needs.at(2)},
+                      json.at("bytes"),
+                      hash("hash"),
+                      hash("context_hash"),
+                      {}};
+  if (!json.contains("instructions")) return code;
+  Instructions& instructions = code.instructions.emplace();
+  json["instructions"].get_to(instructions.counts);
+  instructions.lines = json.value("lines", instructions.lines);
+  return code;
+}
+
 void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Json& ours) {
   ours["gpu"] = GpuToJson(gpu.device);
   if (!gpu.host.kind.empty()) {
@@ -141,6 +175,7 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
     ours["messages"].push_back(
         {{"kind", Name(kind)}, {"severity", NameIn(kSeverities, severity)}, {"text", text}});
   }
+  if (gpu.code) ours["code"] = CodeToJson(*gpu.code);
   if (!gpu.timeline.empty())
     ours["timeline"] = TimelineToJson(gpu.timeline, gpu.breakdown, most_spans);
 }
@@ -154,6 +189,10 @@ GpuDetails ReadDetails(const Parsed& ours) {
   if (ours.value("single_call", false)) gpu.origin = Origin::kTrace;
   for (const auto& [origin, key] : kOriginKeys) {
     if (ours.value(key, false)) gpu.origin = origin;
+  }
+  if (ours.contains("code")) {
+    gpu.origin = Origin::kCode;
+    gpu.code = CodeFromJson(ours["code"]);
   }
   gpu.has_overlap = ours.value("has_overlap", false);
   gpu.time_is_chosen = ours.value("time_is_chosen", false);

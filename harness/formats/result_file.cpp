@@ -35,8 +35,9 @@ Json ChangeToJson(const Change& change) {
                  {"causes", change.CauseLines()}};
   if (const auto& headline = change.headline)
     stored["headline"] = Json::array({headline->metric, headline->before, headline->after});
-  for (const auto& [topic, summary, details, weight] : change.causes)
-    stored["cause_parts"].push_back(Json::array({topic, summary, details, weight}));
+  for (const Cause& cause : change.causes)
+    stored["cause_parts"].push_back(
+        Json::array({cause.topic, cause.summary, cause.details, cause.weight}));
   for (const auto& [name, old_count, old_time, new_count, new_time] : change.breakdown)
     stored["breakdown"].push_back(Json::array({name, old_count, old_time, new_count, new_time}));
   return stored;

@@ -90,8 +90,10 @@ std::optional<Cause> CauseOf(const WorkPair& pair, const GpuDetails& gpu) {
     return cause("stream", "now runs on the default stream", parts);
   if (effect == 0) return parts.empty() ? std::nullopt : std::optional(cause("", "changed", parts));
   const char* const way = effect > 0 ? "slower" : "faster";
-  return cause(way, fmt::format("is {} {}", InPercent(std::abs(effect) / pair.old_time()), way),
-               parts);
+  Cause moved = cause(
+      way, fmt::format("is {} {}", InPercent(std::abs(effect) / pair.old_time()), way), parts);
+  if (effect > 0) moved.slower_kernel = pair.after->key.name;
+  return moved;
 }
 
 void AddWork(const std::vector<WorkPair>& pairs, const GpuDetails& before, const GpuDetails& after,

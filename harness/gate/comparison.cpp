@@ -45,6 +45,13 @@ std::string CommandNameOf(const std::vector<Row>& rows) {
   return "";
 }
 
+std::vector<Row> RowsThatRan(const Report& report) {
+  std::vector<Row> rows = GroupIntoRows(report.judged);
+  const auto is_code = [](const Row& row) { return row.Typical().origin() == Origin::kCode; };
+  rows.erase(std::remove_if(rows.begin(), rows.end(), is_code), rows.end());
+  return rows;
+}
+
 class Comparer {
  public:
   Comparer(const Report& baseline, const Policy& policy, const Scope& scope, Report& report)
@@ -75,7 +82,7 @@ class Comparer {
     const bool had_nothing_to_run =
         before_.empty() && (scope_.of == Scope::Of::kOldProgram || !baseline_.left_out.empty());
     if (any_measured && (!fits_ || is_for_other_gpus_) && !had_nothing_to_run) ReportNoPair();
-    WarnOfUnusedWaivers();
+    if (!before_.empty() || !after_.empty()) WarnOfUnusedWaivers();
     RemarkOnSharedSetUp();
   }
 
@@ -275,8 +282,8 @@ class Comparer {
   const Policy& policy_;
   const Scope& scope_;
   Report& report_;
-  std::vector<Row> before_ = GroupIntoRows(baseline_.judged);
-  const std::vector<Row> after_ = GroupIntoRows(report_.judged);
+  std::vector<Row> before_ = RowsThatRan(baseline_);
+  const std::vector<Row> after_ = RowsThatRan(report_);
   const std::set<std::string> executables_ = Recorded(after_, &RowId::executable);
   const std::set<std::string> gpus_ = Recorded(after_, &RowId::gpu);
   // With one executable on each side, only its command's name matters.

@@ -145,6 +145,7 @@ Counted CountIn(const Row& row, const Metric& metric) {
 // For a count that misses some work: what the lines of the breakdown do tell of it.
 Counted CountInBreakdown(const Row& row, const Metric& metric) {
   std::vector<double> runs;
+  runs.reserve(row.observations.size());
   for (const Judged* run : row.observations)
     runs.push_back((*run)->gpu ? metric.definition().OfLines((*run)->gpu->breakdown) : 0);
   if (runs.size() == 1) runs.resize(row.Runs(), runs.front());

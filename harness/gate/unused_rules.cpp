@@ -137,7 +137,8 @@ void ReportGpuRulesForCpuRows(const Rules& rules, const Catalogue& catalogue, Re
 
 // Any time may be some row's Time column, which is always held.
 void ReportIdleIgnores(const Rules& rules, Report& report) {
-  std::set<std::string> held = {kInstructions, "memcpy_count", "memcpy_bytes"};
+  std::set<std::string> held = {kInstructions, "memcpy_count", "memcpy_bytes", "kernel_local_bytes",
+                                "code_fp64"};
   for (const Metric& metric : CountsHeldByDefault()) held.insert(metric.text());
   for (const Rule& rule : rules.all()) {
     for (const Metric& metric : rule.compare) held.insert(metric.text());

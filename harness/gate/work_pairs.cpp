@@ -19,13 +19,15 @@ RunsByWork TimesInRuns(const Row& row) {
   int last_process = -1;
   for (const Judged* run : row.observations) {
     const std::optional<GpuDetails>& gpu = (*run)->gpu;
-    if (!gpu || std::exchange(last_process, run->process) == run->process) continue;
-    for (const Work& work : gpu->breakdown) {
-      const auto own = gpu->kernel_calls.find(work.key.name);
-      const PerCall& calls = own != gpu->kernel_calls.end() ? own->second : (*run)->calls;
+    if (!gpu) continue;
+    const GpuDetails& details = *gpu;
+    if (std::exchange(last_process, run->process) == run->process) continue;
+    for (const Work& work : details.breakdown) {
+      const auto own = details.kernel_calls.find(work.key.name);
+      const PerCall& calls = own != details.kernel_calls.end() ? own->second : (*run)->calls;
       const auto kept = calls.find("kernel_time");
       const bool has_runs = (*run)->origin() == Origin::kProgram && kept != calls.end() &&
-                            (own != gpu->kernel_calls.end() || gpu->breakdown.size() == 1);
+                            (own != details.kernel_calls.end() || details.breakdown.size() == 1);
       std::vector<double>& runs = times[work.key];
       if (has_runs) runs.insert(runs.end(), kept->second.begin(), kept->second.end());
       if (!has_runs) runs.push_back(work.time.count());

@@ -53,13 +53,11 @@ std::uint64_t BytesOfArray(const CUDA_ARRAY3D_DESCRIPTOR& array, unsigned levels
 }
 
 void OnArray(std::string_view name, const void* parameters) {
-  CUDA_ARRAY3D_DESCRIPTOR array{};
-  if (name == "cuArrayCreate") {
+  const CUDA_ARRAY3D_DESCRIPTOR array = [&]() -> CUDA_ARRAY3D_DESCRIPTOR {
+    if (name != "cuArrayCreate") return *PointerAt<const CUDA_ARRAY3D_DESCRIPTOR*>(parameters, 1);
     const auto& flat = *PointerAt<const CUDA_ARRAY_DESCRIPTOR*>(parameters, 1);
-    array = {flat.Width, flat.Height, 0, flat.Format, flat.NumChannels, 0};
-  } else {
-    array = *PointerAt<const CUDA_ARRAY3D_DESCRIPTOR*>(parameters, 1);
-  }
+    return {flat.Width, flat.Height, 0, flat.Format, flat.NumChannels, 0};
+  }();
   const unsigned levels = Has(name, "Mipmapped") ? Parameter<unsigned>(parameters, 2) : 1;
   NoteAllocation(kOfDriver, PlaceOfHandle(*PointerAt<const std::uint64_t*>(parameters, 0)),
                  BytesOfArray(array, levels), "a CUDA array");

@@ -103,7 +103,8 @@ void MemoryWatch::Enter(bool names_callers) {
 }
 
 void MemoryWatch::Leave() {
-  if (depth_ == 0 || --depth_ > 0) return;
+  if (depth_ == 0) return;
+  if (--depth_ > 0) return;
   ProcessLedger().Count(account_, false);
   NameAllocations(was_naming_);
 }

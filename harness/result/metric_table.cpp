@@ -151,6 +151,15 @@ void AddResources(Table& table) {
       "with a [glob], or call kernelgate::Initialize before the first CUDA call.";
 }
 
+void AddMachineCode(Table& table) {
+  for (Definition entry : {Definition{"code_bytes", Unit::kBytes, Kind::kCount},
+                           {"code_fp64", Unit::kNumber, Kind::kCount}}) {
+    entry.only_of = Origin::kCode;
+    entry.why_absent = "Only machine code has it. Set the limit in kernelgate code.";
+    table.push_back(entry);
+  }
+}
+
 std::optional<double> NoisePercent(const ObservationData& seen) {
   const auto times = seen.calls.find("gpu_time");
   if (times == seen.calls.end()) return std::nullopt;
@@ -251,8 +260,9 @@ void AddHardware(Table& table) {
 
 Table MakeTable() {
   Table table;
-  for (const auto add : {AddCallTimes, AddCallCounts, AddMemoryMetrics, AddEntries, AddFamilies,
-                         AddResources, AddStatistics, AddColumns, AddTuning, AddHardware}) {
+  for (const auto add :
+       {AddCallTimes, AddCallCounts, AddMemoryMetrics, AddEntries, AddFamilies, AddResources,
+        AddMachineCode, AddStatistics, AddColumns, AddTuning, AddHardware}) {
     add(table);
   }
   return table;

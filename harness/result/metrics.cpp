@@ -50,6 +50,7 @@ std::string WhyAbsent(const Metric& metric, const ObservationData& seen) {
   if (const auto known = seen.absent.find(metric.text()); known != seen.absent.end())
     return known->second;
   if (!seen.times && seen.values.empty()) return seen.why_untimed;
+  if (seen.origin() == Origin::kCode && kind != Metric::Kind::kOwnCounter) return seen.why_untimed;
   if (metric.NeedsGpu() && seen.timer != Timer::kCupti) {
     return "This is a CPU benchmark, or one that another timer measured. Limit real_time, narrow "
            "the rule's match, or use kernelgate::OnGpu and Measure.";
@@ -120,9 +121,10 @@ Unit Metric::unit() const {
 
 ValueOrReason Metric::Read(const ObservationData& seen) const {
   const std::optional<double> kept = Lookup(text_, seen);
-  ValueOrReason result = kept        ? ReadKept(*this, *kept, seen)
-                         : selector_ ? ReadSelected(*this, *selector_, seen)
-                                     : Absent{WhyAbsent(*this, seen)};
+  ValueOrReason result = kept ? ReadKept(*this, *kept, seen)
+                         : selector_ && seen.origin() != Origin::kCode
+                             ? ReadSelected(*this, *selector_, seen)
+                             : Absent{WhyAbsent(*this, seen)};
   auto* const reading = std::get_if<Reading>(&result);
   if (reading == nullptr || seen.shadowed.count(text_) > 0) return result;
   Interval interval = {reading->low, reading->high};

@@ -10,6 +10,7 @@
 
 #include "kernelgate/detail/session.hpp"
 #include "result/diagnosis.hpp"
+#include "result/machine_code.hpp"
 #include "result/messages.hpp"
 #include "trace/sample.hpp"
 #include "trace/timeline.hpp"
@@ -20,7 +21,7 @@ namespace kernelgate::internal {
 using PerCall = std::map<std::string, std::vector<double>>;
 
 /// What took a row's time. Rows of different timers are never compared.
-enum class Timer : std::uint8_t { kCupti, kBenchmark, kNvbench };
+enum class Timer : std::uint8_t { kCupti, kBenchmark, kNvbench, kNone };
 
 enum class CacheMode : std::uint8_t { kCold, kHot };
 inline const char* Name(CacheMode cache) { return cache == CacheMode::kCold ? "cold" : "hot"; }
@@ -79,6 +80,7 @@ struct GpuDetails {
   std::map<std::string, std::vector<std::string>> allocations;
   Timeline timeline;  ///< Of one call.
   std::vector<Message> messages;
+  std::optional<MachineCode> code;  ///< Of Origin::kCode, whose device is an architecture.
 };
 
 /// In the executable of a range's row, this comes before the --name of its command.

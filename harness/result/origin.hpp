@@ -11,6 +11,7 @@ enum class Origin : std::uint8_t {
   kTrace,         ///< The only call of a body, or a whole test.
   kRange,         ///< An entry into an NVTX range of an unmodified program.
   kProgram,       ///< A run of an unmodified program.
+  kCode,          ///< A kernel's machine code, which does not run.
 };
 
 /// Whether kernelgate repeats the work at will. Such a row is invalid without a time; the counts of

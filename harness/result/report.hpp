@@ -50,7 +50,8 @@ struct Cause {
   std::string topic;    ///< The same in every row that has this cause. Empty for a mere remark.
   std::string summary;  ///< Such as "gemm is 11% slower".
   std::vector<std::string> details = {};
-  double weight = 0;  ///< The share of the row's old time that it explains.
+  double weight = 0;                    ///< The share of the row's old time that it explains.
+  std::string_view slower_kernel = {};  ///< Its full name, if that is the cause. Not stored.
 };
 
 /// The summary with its first detail, and then the other details.
@@ -61,6 +62,7 @@ struct Change {
   /// From best to worst.
   enum class Kind : std::uint8_t {
     kSame,
+    kChanged,  ///< Of machine code.
     kBetter,
     kNew,
     kUnsure,
@@ -68,8 +70,8 @@ struct Change {
     kRegressed,
     kIncomparable
   };
-  static constexpr std::array kKindNames = {"same",    "better",    "new",         "unsure",
-                                            "missing", "regressed", "incomparable"};
+  static constexpr std::array kKindNames = {"same",   "changed", "better",    "new",
+                                            "unsure", "missing", "regressed", "incomparable"};
 
   /// The metric that decided the verdict.
   struct Headline {

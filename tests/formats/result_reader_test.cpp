@@ -18,7 +18,8 @@ Report Library(const std::string& rows) {
   return ParseResult(R"({"context": {}, "benchmarks": [)" + rows + "]}");
 }
 
-std::string Entry(const std::string& name, const std::string& time, const std::string& more = "") {
+std::string LibraryEntry(const std::string& name, const std::string& time,
+                         const std::string& more = "") {
   return R"({"name": ")" + name + R"(", "real_time": )" + time + R"(, "cpu_time": 1)" + more + "}";
 }
 
@@ -34,28 +35,32 @@ using testing::Pair;
 
 TEST(LibraryFile, TakesRepetitionsAsOneProcessAndNamesakesAsTwoRows) {
   EXPECT_THAT(
-      Nanos(Library(Entry("A/manual_time", "1") + "," + Entry("A/manual_time", "2") + "," +
-                    Entry("A/manual_time", "9") + "," + Entry("A/manual_time_mean", "4") + "," +
-                    Entry("A/manual_time_stddev", "3") + "," + Entry("B", "5") + "," +
-                    Entry("B", "6", R"(, "time_unit": "ms")") + "," + Entry("running_mean", "7"))),
+      Nanos(Library(LibraryEntry("A/manual_time", "1") + "," + LibraryEntry("A/manual_time", "2") +
+                    "," + LibraryEntry("A/manual_time", "9") + "," +
+                    LibraryEntry("A/manual_time_mean", "4") + "," +
+                    LibraryEntry("A/manual_time_stddev", "3") + "," + LibraryEntry("B", "5") + "," +
+                    LibraryEntry("B", "6", R"(, "time_unit": "ms")") + "," +
+                    LibraryEntry("running_mean", "7"))),
       ElementsAre(Pair("A", 2), Pair("B", 5), Pair("B#2", 6e6), Pair("running_mean", 7)));
 }
 
 TEST(LibraryFile, UsesALoneMedianAndDropsFits) {
   const std::string aggregate = R"(, "run_type": "aggregate")";
-  EXPECT_THAT(Nanos(Library(
-                  Entry("A_mean", "4", aggregate) + "," + Entry("A_median", "3", aggregate) + "," +
-                  Entry("A_cv", "NaN", aggregate) + R"(, {"name": "F_BigO"}, {"name": "F_RMS"})")),
+  EXPECT_THAT(Nanos(Library(LibraryEntry("A_mean", "4", aggregate) + "," +
+                            LibraryEntry("A_median", "3", aggregate) + "," +
+                            LibraryEntry("A_cv", "NaN", aggregate) +
+                            R"(, {"name": "F_BigO"}, {"name": "F_RMS"})")),
               ElementsAre(Pair("A", 3)));
 }
 
 TEST(LibraryFile, NeverPassesARowWithoutATime) {
   for (const char* time : {"0", "-1", "NaN", "-nan", "Infinity", "null"}) {
-    EXPECT_EQ(Library(Entry("NaN", time)).Overall(), Verdict::kInvalid) << time;
+    EXPECT_EQ(Library(LibraryEntry("NaN", time)).Overall(), Verdict::kInvalid) << time;
   }
-  EXPECT_EQ(Library(Entry("A", "5", R"(, "error_occurred": true)")).Overall(), Verdict::kInvalid);
-  EXPECT_EQ(Library(Entry("A", "0", R"(, "skipped": true)")).Overall(), Verdict::kSkipped);
-  EXPECT_EQ(Library(Entry("a NaN \\\" inf", "5", R"(, "x": -Infinity)")).judged.at(0)->name,
+  EXPECT_EQ(Library(LibraryEntry("A", "5", R"(, "error_occurred": true)")).Overall(),
+            Verdict::kInvalid);
+  EXPECT_EQ(Library(LibraryEntry("A", "0", R"(, "skipped": true)")).Overall(), Verdict::kSkipped);
+  EXPECT_EQ(Library(LibraryEntry("a NaN \\\" inf", "5", R"(, "x": -Infinity)")).judged.at(0)->name,
             "a NaN \" inf");
 }
 
@@ -92,7 +97,8 @@ TEST(NvbenchFile, IsReadInItsEarliestLayout) {
 }
 
 TEST(LibraryFile, NamesTheLocaleThatWroteADecimalComma) {
-  EXPECT_THAT(ErrorOf([] { Library(Entry("A", "1,5000000000000000e+03")); }), Says("locale"));
+  EXPECT_THAT(ErrorOf([] { Library(LibraryEntry("A", "1,5000000000000000e+03")); }),
+              Says("locale"));
 }
 
 TEST(ResultFile, IsRefusedByNameAndPosition) {
@@ -143,7 +149,7 @@ TEST(WholeNumber, KeepsEveryDigitOfATimestamp) {
 
 TEST(LibraryFile, WithAbsurdTimesIsWrittenSoThatItOpensAgain) {
   const Report report =
-      Library(R"({"name": "A", "real_time": 1, "cpu_time": 1e308},)" + Entry("B", "1e308"));
+      Library(R"({"name": "A", "real_time": 1, "cpu_time": 1e308},)" + LibraryEntry("B", "1e308"));
   const Report again = ParseResult(ResultJson(report));
   EXPECT_EQ(again.judged.size(), 2);
   EXPECT_EQ(again.Overall(), Verdict::kInvalid);
@@ -151,7 +157,8 @@ TEST(LibraryFile, WithAbsurdTimesIsWrittenSoThatItOpensAgain) {
 
 TEST(ResultFile, ReadsTheSameWithAMarkCrLfAndAnAccentedPath) {
   const TempFolder folder;
-  const std::string text = "\xEF\xBB\xBF{\r\n\"benchmarks\": [\r\n" + Entry("A", "5") + "]}\r\n";
+  const std::string text =
+      "\xEF\xBB\xBF{\r\n\"benchmarks\": [\r\n" + LibraryEntry("A", "5") + "]}\r\n";
   folder.Write("._junk.json", "junk");
   EXPECT_THAT(Nanos(ReadResults({folder.Write("r\u00e9 sultat.json", text), folder / ""})),
               ElementsAre(Pair("A", 5)));
@@ -239,7 +246,7 @@ TEST(ResultFile, NamesTheRowAndKeyOfAWrongType) {
     file[Parsed::json_pointer("/benchmarks/0/" + key)] = value;
     EXPECT_THAT(ErrorOf([&] { ParseResult(file.dump()); }), Says(row, ": '" + key + "' is not"));
   }
-  EXPECT_THAT(ErrorOf([] { Library(Entry("A", "1") + "," + Entry("B", R"("2")")); }),
+  EXPECT_THAT(ErrorOf([] { Library(LibraryEntry("A", "1") + "," + LibraryEntry("B", R"("2")")); }),
               Says(R"(Row "B": 'real_time' is not)", "must be number, but is string"));
   EXPECT_THAT(ErrorOf([] { ParseResult(R"({"context": {"date": 5}, "benchmarks": []})"); }),
               Says("'context/date' is not"));

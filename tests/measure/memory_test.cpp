@@ -115,6 +115,7 @@ TEST_F(Memory, ThatTakesTurnsOrThatResetFreesIsNoLeak) {
 }
 
 TEST_F(Memory, OfAFewLargeBuffersThatTakeTurnsIsNotStopped) {
+  gpu.free_bytes = 80'000 * kMebi;
   std::deque<std::uint64_t> buffers;
   const Measurement m = Take([&] {
     buffers.push_back(gpu.Malloc(512 * kMebi));

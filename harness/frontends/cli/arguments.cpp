@@ -90,6 +90,30 @@ void AddRun(CLI::App& app, Arguments& arguments) {
   run.add_option("PROGRAM", arguments.paths, "After --, the program and its arguments");
 }
 
+void AddCode(CLI::App& app, Arguments& arguments) {
+  CLI::App& code = AddCommand(app, "code", "Show and gate the kernels' machine code; needs no GPU",
+                              Command::kCode, arguments);
+  AddGateOptions(code, arguments);
+  code.remove_option(code.get_option("--tolerance"));
+  AddRepeatable(code, "--arch", "NAME", arguments.architectures,
+                "Only this architecture, such as sm_90")
+      ->delimiter(',');
+  CLI::Option* const baseline = code.add_option("--baseline", arguments.baseline,
+                                                "Compare with a stored result, or a folder of them")
+                                    ->type_name("PATH");
+  code.add_flag("--update-baseline", arguments.update_baseline, "Store the rows there instead")
+      ->needs(baseline);
+  code.add_option("--against", arguments.against, "Compare with an older build")
+      ->type_name("PATH")
+      ->excludes(baseline);
+  code.add_flag("--ignore-missing", arguments.ignore_missing,
+                "Pass though a rule matches no kernel");
+  code.add_option("BINARY", arguments.paths,
+                  "An executable, library, object, cubin, fatbin or PTX, or a folder of them")
+      ->required()
+      ->expected(1);
+}
+
 void AddOthers(CLI::App& app, Arguments& arguments) {
   CLI::App& check =
       AddCommand(app, "check", "Judge stored results; needs no GPU", Command::kCheck, arguments);
@@ -145,7 +169,7 @@ Arguments::Files FilesOf(const CLI::App& command, const std::vector<std::string>
   };
   Arguments::Files files = {words({"--out"}), words({"--timeline"}), words({"--report"}),
                             words({"RESULT", "OLD_AND_NEW", "--baseline"}),
-                            words({"--limits", "--leave-out", "--against", "PROGRAM"})};
+                            words({"--limits", "--leave-out", "--against", "PROGRAM", "BINARY"})};
   for (const std::vector<std::string>& more : {command.remaining(), program}) {
     for (const std::string& word : more)
       files.others.insert(files.others.end(), {word, word.substr(word.find('=') + 1)});
@@ -180,6 +204,11 @@ void CompleteComparison(const CLI::App& command, Arguments& arguments) {
     arguments.tolerance = Variable("KERNELGATE_TOLERANCE");
   if (const auto glob = Variable("KERNELGATE_ACCEPT"); glob && arguments.accept.empty())
     arguments.accept = {*glob};
+  if (arguments.baseline && Variable("KERNELGATE_UPDATE_BASELINE") == "1")
+    arguments.update_baseline = true;
+  if (command.get_name() == "code" && command.count("--accept") > 0 && !arguments.baseline &&
+      !arguments.against)
+    throw Error("--accept needs a comparison. Add --baseline or --against, or leave it out.");
 }
 
 void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) {
@@ -195,8 +224,6 @@ void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) 
   if (arguments.comparison_flag && !arguments.baseline && !arguments.against)
     throw Error(*arguments.comparison_flag +
                 " needs a comparison. Add --baseline or --against, or leave it out.");
-  if (arguments.baseline && Variable("KERNELGATE_UPDATE_BASELINE") == "1")
-    arguments.update_baseline = true;
   arguments.paths = program;
 }
 
@@ -213,6 +240,7 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   app.require_subcommand(1);
   app.set_version_flag("--version", "kernelgate " KERNELGATE_VERSION);
   AddRun(app, arguments);
+  AddCode(app, arguments);
   AddOthers(app, arguments);
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
@@ -227,8 +255,11 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   if (command.get_option_no_throw("--out") != nullptr) {
     // Where a result is missing, --out may have taken it for its value.
     Arguments::Files files = FilesOf(command, program);
-    const std::size_t needed = is_run ? 0 : command.get_name() == "check" ? 1 : 2;
-    if (files.results.size() < needed) files.out.clear();
+    const std::size_t needed = command.get_name() == "compare" ? 2
+                               : command.get_name() == "check" ? 1
+                                                               : 0;
+    const bool lacks_binary = command.get_name() == "code" && command.count("BINARY") == 0;
+    if (files.results.size() < needed || lacks_binary) files.out.clear();
     arguments.files = std::move(files);
   }
   try {

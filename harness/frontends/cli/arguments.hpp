@@ -13,6 +13,7 @@ struct Arguments {
     kRun,
     kCheck,
     kCompare,
+    kCode,
     kDoctor,
     kCounters,
     kCountGpus,
@@ -48,6 +49,7 @@ struct Arguments {
   bool allow_idle = false;
   std::optional<bool> explain;
   std::vector<std::string> ranges;
+  std::vector<std::string> architectures;
   std::optional<int> runs;
   std::optional<std::string> timeout;
   std::optional<std::string> baseline;

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "command/code_gate.hpp"
 #include "command/counter_list.hpp"
 #include "command/ctest_batch.hpp"
 #include "command/doctor.hpp"
@@ -144,12 +145,22 @@ Report CheckStored(const Arguments& arguments, const Settings& settings, const P
   return report;
 }
 
+Report InspectCode(const Arguments& arguments, const Settings& settings, const Policy& policy) {
+  Report report = GateCode({arguments.paths[0], arguments.architectures, arguments.against,
+                            arguments.baseline, arguments.update_baseline},
+                           settings.gate, policy);
+  if (!arguments.against && !arguments.baseline && settings.gate.empty())
+    PrintCodeTable(report, std::cout);
+  return report;
+}
+
 int Judge(const Arguments& arguments, const Settings& settings, const OutputFiles& outputs,
           Report& report) {
   const Policy policy = PolicyOf(arguments, settings);
   const std::vector<std::string>& paths = arguments.paths;
   try {
-    report = arguments.command == Command::kRun ? Run(arguments, settings, policy)
+    report = arguments.command == Command::kRun    ? Run(arguments, settings, policy)
+             : arguments.command == Command::kCode ? InspectCode(arguments, settings, policy)
              : arguments.command == Command::kCheck
                  ? CheckStored(arguments, settings, policy)
                  : CompareResults(paths[0], paths[1], settings.gate, policy);
@@ -186,7 +197,8 @@ int RunBatch(const std::string& folder, const Arguments& arguments, const Settin
   return 0;
 }
 
-// For `run`, `check` and `compare`. However they fail, none of their files passes afterwards.
+// For `run`, `code`, `check` and `compare`. However they fail, none of their files passes
+// afterwards.
 int JudgeIntoFiles(const Arguments& arguments, const Arguments::Files& files) {
   const OutputFiles outputs(PathsOf(files), files.program);
   Report report;

@@ -26,7 +26,7 @@ def test_rows_are_named_after_tests_and_end_in_a_table(project, workers):
             kernelgate.measure(lambda: gpu.launch(us=us))
     """)
     output = project.run("pytest", workers)
-    assert re.search(r"20 us \S+ us 1 0 0 0 B pass test_it.py::test_a\[20\]/measure#2", output)
+    assert re.search(r"20 us \S+ us 0 B 1 0 0 pass test_it.py::test_a\[20\]/measure#2", output)
     assert "Rows: 4 pass" in output
 
 
