@@ -67,7 +67,7 @@ DeviceCode::DeviceCode(const std::vector<fs::path>& paths, const std::set<int>& 
   });
   std::vector<Ptx> modules;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    for (const std::string& image : std::exchange(images[i].cubins, {})) AddCubin(image, files[i]);
+    for (std::string& image : images[i].cubins) AddCubin(std::move(image), files[i]);
     for (std::string& text : images[i].ptx) modules.push_back({std::move(text), files[i]});
   }
   AssembleWhatIsLacking(std::move(modules), architectures);
@@ -90,9 +90,9 @@ DeviceCode::DeviceCode(const std::vector<fs::path>& paths, const std::set<int>& 
 
 fs::path DeviceCode::NewPath() { return folder_.path() / std::to_string(files_++); }
 
-void DeviceCode::AddCubin(const std::string& image, const fs::path& source) {
-  cubins_.push_back({NewPath(), source, KernelsInCubin(image)});
-  WriteCopy(cubins_.back().copy, image);
+void DeviceCode::AddCubin(std::string image, const fs::path& source) {
+  std::vector<CubinKernel> kernels = KernelsInCubin(image);
+  cubins_.push_back({std::move(image), source, std::move(kernels)});
 }
 
 // As the driver would, it takes the newest PTX that fits.
@@ -153,7 +153,10 @@ void DeviceCode::Disassemble(const std::vector<std::size_t>& places) {
     const Cubin& cubin = *homes_[jobs[job].front()].first;
     std::vector<const CubinKernel*> chosen;
     for (const std::size_t place : jobs[job]) chosen.push_back(homes_[place].second);
-    std::vector<Instructions> found = internal::Disassemble(cubin.copy, chosen, cubin.source);
+    const fs::path copy = NewPath();
+    WriteCopy(copy, cubin.image);
+    std::vector<Instructions> found = internal::Disassemble(copy, chosen, cubin.source);
+    fs::remove(copy);
     for (std::size_t i = 0; i < found.size(); ++i)
       kernels_[jobs[job][i]].instructions = std::move(found[i]);
   });

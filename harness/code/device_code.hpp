@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <filesystem>
 #include <set>
@@ -24,7 +25,7 @@ class DeviceCode {
 
  private:
   struct Cubin {
-    std::filesystem::path copy;
+    std::string image;
     std::filesystem::path source;
     std::vector<CubinKernel> kernels;
   };
@@ -34,11 +35,11 @@ class DeviceCode {
   };
 
   std::filesystem::path NewPath();
-  void AddCubin(const std::string& image, const std::filesystem::path& source);
+  void AddCubin(std::string image, const std::filesystem::path& source);
   void AssembleWhatIsLacking(std::vector<Ptx> modules, const std::set<int>& architectures);
 
   PrivateFolder folder_;
-  std::size_t files_ = 0;
+  std::atomic<std::size_t> files_ = 0;
   std::vector<Cubin> cubins_;
   std::vector<MachineCode> kernels_;
   std::vector<std::pair<const Cubin*, const CubinKernel*>> homes_;  // Of each of the kernels.

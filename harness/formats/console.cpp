@@ -152,7 +152,8 @@ std::string TallyOfRows(const std::vector<Entry>& entries, Quote quote = nullptr
     ++rows[entry.verdict];
     if (entry.typical == nullptr) continue;
     limits += entry.row.Worst().checks.size();
-    if (!entry.row.id.gpu.empty())
+    if (!entry.row.id.gpu.empty() &&
+        (entry.change == nullptr || entry.typical->origin() != Origin::kCode))
       gpus.insert(quote != nullptr ? quote(entry.row.id.gpu) : entry.row.id.gpu);
   }
   std::vector<std::string> parts;

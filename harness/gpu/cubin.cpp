@@ -65,6 +65,8 @@ std::uint64_t FrameSize(std::string_view entry) {
 // pointer.
 void FindOpenStacks(const Elf& elf, const std::vector<Elf64_Shdr>& relocations, Kernels& kernels) {
   constexpr std::string_view kKeepsFramePointer = "\x08\x82\x80\x80\x28";  // DW_CFA_same_value R2.
+  // DW_OP_bregx R2. The compiler's own routines, as for division, keep their return address there.
+  constexpr std::string_view kReturnsByIt = "\x92\x82\x80\x80\x28";
   constexpr std::size_t kHeader = 12;  // A mark of 64-bit DWARF, and the entry's length.
   std::string_view frames;
   std::map<std::uint64_t, std::string_view> symbol_at;
@@ -85,7 +87,7 @@ void FindOpenStacks(const Elf& elf, const std::vector<Elf64_Shdr>& relocations, 
         From(frames, at + kHeader).substr(0, Read<std::uint64_t>(frames, at + 4));
     // Each function's entry follows a common one, which starts with all bits set.
     if (Read<std::uint64_t>(entry, 0) == UINT64_MAX) {
-      has_frame_pointer = Has(entry, kKeepsFramePointer);
+      has_frame_pointer = Has(entry, kKeepsFramePointer) && !Has(entry, kReturnsByIt);
     } else {
       in_frames[symbol_at[at + kHeader + 8]] +=
           has_frame_pointer ? Resources::kUnknown : FrameSize(entry);

@@ -16,6 +16,9 @@ extern "C" {
 
 __global__ void plain(int* data) { *data = 1; }
 
+// It calls a routine of the compiler's.
+__global__ void divides(float* data) { data[threadIdx.x] = data[0] / data[threadIdx.x]; }
+
 __global__ void tuned(int* data) { *data = LookUp(data); }
 
 __global__ void recursive(int* data) { *data = Fibonacci(*data); }

@@ -21,6 +21,7 @@ class Code : public testing::Test {
 
 TEST_F(Code, LeavesLocalMemoryOpenUnderRecursionOrAlloca) {
   EXPECT_EQ(Of("plain").local_bytes, 0);
+  EXPECT_EQ(Of("divides").local_bytes, 0);
   EXPECT_EQ(Of("tuned").local_bytes, 64);
   EXPECT_EQ(Of("recursive").local_bytes, Resources::kUnknown);
   EXPECT_EQ(Of("grows").local_bytes, Resources::kUnknown);
