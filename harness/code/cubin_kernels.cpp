@@ -59,6 +59,13 @@ class CubinTables {
     return calls;
   }
 
+  // Whether calling it leaves anything to the linker. The driver's and compiler's routines do not.
+  bool NeedsLinking(std::uint32_t callee) const {
+    const std::string_view name = elf_.Symbol(Named(".nv.callgraph"), callee);
+    return elf_.header().e_type == ET_REL && !StartsWith(name, "__cuda") &&
+           name != "__assertfail" && name != "vprintf" && name != "malloc" && name != "free";
+  }
+
   std::map<std::uint32_t, std::uint32_t> Registers() const {
     constexpr std::uint8_t kRegisterCount = 0x2f;
     std::map<std::uint32_t, std::uint32_t> counts;
@@ -87,7 +94,7 @@ std::vector<CubinKernel> KernelsInCubin(std::string_view image) {
   for (const auto& [index, function] : functions) {
     const auto& [symbol, is_kernel] = function;
     if (!is_kernel) continue;
-    auto& [code, parts] = kernels.emplace_back();
+    auto& [code, parts, awaits_link] = kernels.emplace_back();
     code.signature = InternKernelName(symbol);
     code.architecture = cubin.Architecture();
     code.resources = {registers[index], stacks[symbol].local_bytes,
@@ -101,6 +108,7 @@ std::vector<CubinKernel> KernelsInCubin(std::string_view image) {
       code.hash +=
           StableHash(text) + StableHash(cubin.Contents(".nv.constant2." + parts[i].symbol));
       for (auto [call, end] = calls.equal_range(parts[i].index); call != end; ++call) {
+        awaits_link = awaits_link || cubin.NeedsLinking(call->second);
         const auto callee = functions.find(call->second);
         if (callee != functions.end() && reached.insert(callee->first).second)
           parts.push_back({callee->first, callee->second.first});

@@ -17,6 +17,7 @@ struct CubinKernel {
 
   MachineCode code;
   std::vector<Function> functions;  ///< Itself, and then those that it calls.
+  bool awaits_link = false;  ///< Its calls, and so its needs, are known only after device linking.
 };
 
 /// The image must be whole.

@@ -12,6 +12,7 @@
 #include "code/cuda_tools.hpp"
 #include "code/disassembly.hpp"
 #include "code/extraction.hpp"
+#include "trace/kernel_names.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -72,20 +73,37 @@ DeviceCode::DeviceCode(const std::vector<fs::path>& paths, const std::set<int>& 
   }
   AssembleWhatIsLacking(std::move(modules), architectures);
 
-  std::map<std::tuple<std::string_view, int, std::uint64_t>,
-           std::pair<const Cubin*, const CubinKernel*>>
-      distinct;
+  ListKernels(architectures);
+}
+
+// Namesakes stand in the order of their needs, so that like pairs with like.
+void DeviceCode::ListKernels(const std::set<int>& architectures) {
+  const auto key_of = [](const MachineCode& code) {
+    const auto [registers, local, shared] = code.resources;
+    return std::tuple(std::string_view(code.signature), code.architecture, local, shared, registers,
+                      code.bytes, code.hash);
+  };
+  using Home = std::pair<const Cubin*, const CubinKernel*>;
+  std::map<decltype(key_of({})), Home> distinct;
+  std::map<std::pair<std::string_view, int>, const Cubin*> unlinked;
   for (const Cubin& cubin : cubins_) {
     for (const CubinKernel& kernel : cubin.kernels) {
       const MachineCode& code = kernel.code;
-      if (architectures.empty() || architectures.count(code.architecture) > 0)
-        distinct.try_emplace({code.signature, code.architecture, code.hash}, &cubin, &kernel);
+      if (!architectures.empty() && architectures.count(code.architecture) == 0) continue;
+      if (kernel.awaits_link) unlinked[{code.signature, code.architecture}] = &cubin;
+      if (!kernel.awaits_link) distinct.try_emplace(key_of(code), &cubin, &kernel);
     }
   }
   for (const auto& [key, home] : distinct) {
     homes_.push_back(home);
     kernels_.push_back(home.second->code);
+    unlinked.erase({std::get<0>(key), std::get<1>(key)});
   }
+  if (unlinked.empty()) return;
+  throw Error(fmt::format(
+      "{} in '{}' calls functions, and is not device-linked, so its code is not whole. "
+      "Name the executable, shared library or -dlink object that it goes into.",
+      OutlineName(unlinked.begin()->first.first), unlinked.begin()->second->source.string()));
 }
 
 fs::path DeviceCode::NewPath() { return folder_.path() / std::to_string(files_++); }

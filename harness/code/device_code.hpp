@@ -36,6 +36,7 @@ class DeviceCode {
 
   std::filesystem::path NewPath();
   void AddCubin(std::string image, const std::filesystem::path& source);
+  void ListKernels(const std::set<int>& architectures);
   void AssembleWhatIsLacking(std::vector<Ptx> modules, const std::set<int>& architectures);
 
   PrivateFolder folder_;

@@ -43,12 +43,18 @@ std::unique_ptr<DeviceCode> ReadKernels(const fs::path& path, const std::set<int
         path.string(), ArchitectureName(*lacking.begin())));
   }
   if (code->kernels().empty()) {
-    throw Error(
-        fmt::format("'{}' has no device code with a kernel. Name the executable, library, "
-                    "object, cubin or folder that holds the compiled kernels.",
-                    path.string()));
+    throw Error(fmt::format(
+        "'{}' has no device code with a kernel. Name the executable, library, "
+        "object, cubin or folder that holds the compiled kernels. Link LTO objects first.",
+        path.string()));
   }
   return code;
+}
+
+// Without a library's version, so that its baseline outlasts a release.
+std::string NameOfBinary(const fs::path& path) {
+  const std::string name = (fs::absolute(path) / "").lexically_normal().parent_path().filename();
+  return std::regex_replace(name, std::regex(R"(\.so[.0-9]+$)"), ".so");
 }
 
 Judged RowOfKernel(const MachineCode& code, const std::string& file) {
@@ -167,8 +173,7 @@ Report GateCode(const CodeRequest& request, const Gate& gate, const Policy& poli
   if (request.against)
     reading_old = std::async([&] { return ReadKernels(*request.against, architectures); });
   const std::unique_ptr<DeviceCode> code = ReadKernels(request.path, architectures);
-  const std::string file =
-      (fs::absolute(request.path) / "").lexically_normal().parent_path().filename();
+  const std::string file = NameOfBinary(request.path);
 
   std::optional<Report> old;
   std::vector<std::size_t> places(code->kernels().size());

@@ -105,12 +105,30 @@ Change CompareKernels(const MachineCode& before, const MachineCode& after, const
   if (before.instructions && after.instructions) {
     hold("code_fp64", StartsFp64(before, after), before.instructions->Count(kFp64Instructions),
          after.instructions->Count(kFp64Instructions));
+    if (change.kind == Change::Kind::kRegressed && StartsFp64(before, after))
+      change.causes = {
+          {"", "Look for a literal without f, or for sinf, cosf or tanf. --accept waives it."}};
   } else if (before.hash != after.hash && holds("code_fp64", true)) {
     change.kind = Change::Kind::kIncomparable;
     change.findings = {
         "It changed, but a file lacks its instructions. Write it without --against."};
   }
   return change;
+}
+
+Change NewKernel(const MachineCode& code, const Row& row) {
+  Change change = ChangeOf(row, Change::Kind::kNew);
+  change.findings = {fmt::format("registers {}; local memory {}{}", code.resources.registers,
+                                 SizeText(code.resources.local_bytes),
+                                 AtLines(code, kLocalAccesses))};
+  if (code.instructions && code.instructions->Count(kFp64Instructions) > 0)
+    change.findings.push_back("it uses fp64" + AtLines(code, kFp64Instructions));
+  return change;
+}
+
+// With or without its architecture.
+bool NamesKernel(const std::string& glob, const std::string& label) {
+  return MatchesGlob(glob, label) || MatchesGlob(glob, label.substr(0, label.rfind('/')));
 }
 
 void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy& policy,
@@ -129,23 +147,40 @@ void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy&
                               name, ArchitectureName(architecture))});
     }
   }
-  for (const auto& [was, is] : PairCode(before.code, after.code)) {
+  const std::vector<CodePair> pairs = PairCode(before.code, after.code);
+  // Where instances of a template take the place of others, each may be as bad as the worst of
+  // those.
+  std::map<std::pair<int, std::string_view>, MachineCode> worst_gone;
+  const auto template_of = [](const MachineCode& code) {
+    return std::pair(code.architecture, WithoutArguments(code.signature));
+  };
+  for (const auto& [was, is] : pairs) {
+    if (is || !was) continue;
+    const MachineCode& gone = before.code[*was];
+    MachineCode& worst = worst_gone.try_emplace(template_of(gone), gone).first->second;
+    worst.resources.local_bytes = std::max(worst.resources.local_bytes, gone.resources.local_bytes);
+    if (gone.instructions && gone.instructions->Count(kFp64Instructions) > 0)
+      worst.instructions = gone.instructions;
+  }
+  for (const auto& [was, is] : pairs) {
     const MachineCode& code = is ? after.code[*is] : before.code[was.value_or(0)];
     const Row& row = is ? after.rows[*is] : before.rows[was.value_or(0)];
     if (!is_on_both(code.architecture)) continue;
-    Change change = was && is ? CompareKernels(before.code[*was], code, row, policy.TermsFor(row))
-                              : ChangeOf(row, is ? Change::Kind::kNew : Change::Kind::kChanged);
+    Change change = ChangeOf(row, Change::Kind::kChanged);
     if (!is) {
       change.name += " (old)";  // A namesake may have taken its label.
       change.findings = {"it is gone"};
-    } else if (!was) {
-      change.findings = {fmt::format("registers {}; local memory {}{}", code.resources.registers,
-                                     SizeText(code.resources.local_bytes),
-                                     AtLines(code, kLocalAccesses))};
+    } else if (was) {
+      change = CompareKernels(before.code[*was], code, row, policy.TermsFor(row));
+    } else {
+      const auto worst = worst_gone.find(template_of(code));
+      if (worst != worst_gone.end())
+        change = CompareKernels(worst->second, code, row, policy.TermsFor(row));
+      if (change.kind != Change::Kind::kRegressed) change = NewKernel(code, row);
     }
-    change.accepted =
-        change.kind == Change::Kind::kRegressed &&
-        (policy.Accepts(row.label) || policy.Accepts(row.label.substr(0, row.label.rfind('/'))));
+    const auto accepts = [&](const std::string& glob) { return NamesKernel(glob, row.label); };
+    change.accepted = change.kind == Change::Kind::kRegressed &&
+                      std::any_of(policy.accept.begin(), policy.accept.end(), accepts);
     report.changes.push_back(std::move(change));
   }
 }
@@ -232,6 +267,11 @@ void CompareCode(const Report& baseline, const Policy& policy, Report& report) {
                               "kernelgate code --update-baseline.",
                               file)));
     }
+  }
+  for (const std::string& glob : policy.accept) {
+    const auto matches = [&](const Change& change) { return NamesKernel(glob, change.name); };
+    if (std::none_of(report.changes.begin(), report.changes.end(), matches))
+      report.Warn("--accept '" + glob + "' matches no kernel. A pattern must match a whole name.");
   }
 }
 

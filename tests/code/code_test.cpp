@@ -65,11 +65,30 @@ TEST_F(CodeGate, LosesNoKernelOfSourcesThatShareAName) {
               ExitsWith(0, "Registers", "hidden/sm_90", "10 pass"));
 }
 
-TEST_F(CodeGate, FollowsCallsIntoFunctionsThatWereCompiledApart) {
-  EXPECT_THAT(Shell("$NVCC -arch=sm_90 -rdc=true -cubin -o old.cubin $SOURCE; "
-                    "$NVCC -arch=sm_90 -rdc=true -cubin -o new.cubin -DCHANGED $SOURCE; "
-                    "$K code --against old.cubin new.cubin"),
+TEST_F(CodeGate, FollowsCallsOnceTheyAreLinked) {
+  EXPECT_THAT(
+      Shell("mkdir old new; $NVCC -arch=sm_90 -dc -o old/k.o $SOURCE; "
+            "$NVCC -arch=sm_90 -dc -o new/k.o -DCHANGED $SOURCE; $K code --against old new"),
+      ExitsWith(2, "precise in", "not device-linked"));
+  EXPECT_THAT(Shell("echo 'int main() {}' > main.cpp; for side in old new; do $NVCC -arch=sm_90 -o "
+                    "$side/app $side/k.o main.cpp; done; "
+                    "$K code --against old new"),
               ExitsWith(1, "FAIL    precise/sm_90: fp64"));
+}
+
+TEST_F(CodeGate, HoldsNewInstancesToThoseThatTheyReplace) {
+  folder.Write("k.cu", R"(template <int N> __global__ void tile(float* data, int pick) {
+                            volatile float table[N > 2 ? 64 : 16];
+                            for (int i = 0; i < pick; ++i) table[i] = data[i];
+                            *data = table[pick / N];
+                          }
+                          template __global__ void tile<FIRST>(float*, int);
+                          template __global__ void tile<FIRST + 1>(float*, int);)");
+  ASSERT_THAT(Shell("for n in 1 3; do $NVCC -arch=sm_90 -cubin -DFIRST=$n -o $n.cubin k.cu; done"),
+              ExitsWith(0));
+  EXPECT_THAT(Shell("$K code --against 1.cubin 3.cubin"),
+              ExitsWith(1, "tile<4>/sm_90: local memory 256 B, was 64 B"));
+  EXPECT_THAT(Shell("$K code --against 3.cubin 1.cubin"), ExitsWith(0, "2 new"));
 }
 
 TEST_F(CodeGate, KeepsABaselineAndFollowsRules) {
