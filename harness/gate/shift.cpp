@@ -14,7 +14,7 @@ namespace {
 constexpr double kUsualTail = 0.025;
 // One false alarm in 100,000, shared by Bonferroni's rule among five looks and two directions.
 constexpr double kAlarmTail = 1e-6;
-// Noise seldom looks like a clear change at five runs, or lasts to thirty, so those may spend more.
+// Noise seldom looks like a clear change at five runs, so that look may spend more.
 constexpr double kAlarmTailOfRareLook = 2e-5;
 // A few stored runs get one look, and would confirm nothing at that level.
 constexpr double kAlarmTailOfOneLook = 1e-3;
@@ -126,9 +126,8 @@ Shift FindShift(const MetricRuns& values, Design design) {
   shift.noise = noise.Margin(kUsualTail);
   shift.kind = shift.change.high <= shift.allowed ? Change::Kind::kSame : Change::Kind::kUnsure;
   if (std::abs(shift.rise()) > shift.allowed && HasRunsToConfirm(values, shift, design)) {
-    const std::size_t runs = values.after.size();
     const bool is_rare =
-        runs >= kLooks.back() || (values.kind != MetricRuns::Kind::kCount && runs < kRunsToConfirm);
+        values.kind != MetricRuns::Kind::kCount && values.after.size() < kRunsToConfirm;
     const Interval sure = interval(is_final  ? kAlarmTailOfOneLook
                                    : is_rare ? kAlarmTailOfRareLook
                                              : kAlarmTail);

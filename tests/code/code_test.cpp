@@ -132,6 +132,9 @@ TEST_F(CodeGate, ExplainsARunAndListsWhatNoRowRan) {
   EXPECT_THAT(Shell(run),
               ExitsWith(0, "kernelgate: unsure",
                         "UNSURE  spill changed, but no row ran it: local memory 256 B"));
+  EXPECT_THAT(Shell("PATH=/usr/bin:/bin; export CUDA_PATH=/none; ! which cuobjdump || exit 0; " +
+                    run + " 2>&1 | grep 'machine code was not compared'"),
+              ExitsWith(0));
   EXPECT_THAT(Shell("FLAGS=--accept=*; set -f; " + run), ExitsWith(0, "kernelgate: pass"));
 }
 
