@@ -85,7 +85,7 @@ add_executable(host_tests
   bench/recording_test.cpp
   ci/gate_script_test.cpp code/code_test.cpp
   command/doctor_test.cpp command/exhaustion_test.cpp command/gate_test.cpp command/run_test.cpp
-  command/ranges_test.cpp ctest/discover_test.cpp frontends/attach/attach_test.cpp
+  command/commits_test.cpp command/ranges_test.cpp ctest/discover_test.cpp frontends/attach/attach_test.cpp
   docs/manual_test.cpp
   frontends/benchmark/adapter_test.cpp frontends/gtest/adapter_test.cpp
   gate/comparison_test.cpp gate/judge_test.cpp gate/promise_test.cpp gate/shift_test.cpp

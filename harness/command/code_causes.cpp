@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <future>
 #include <map>
-#include <sstream>
 
 #include "code/device_code.hpp"
+#include "command/program.hpp"
 #include "gate/code_changes.hpp"
 #include "trace/short_names.hpp"
 
@@ -19,15 +19,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::set<fs::path> WithLibraries(const fs::path& program) {
-  std::set<fs::path> files = {fs::canonical(program)};
-  std::istringstream lines(OutputOf({"ldd", *files.begin()}));
-  for (std::string line; std::getline(lines, line);) {
-    const std::size_t start = line.find('/');
-    const std::size_t end = line.rfind(" (0x");
-    if (start < end && end != std::string::npos)
-      files.insert(fs::weakly_canonical(line.substr(start, end - start)));
-  }
+std::set<fs::path> WithLibraries(const ProgramPlace& program) {
+  std::set<fs::path> files =
+      LibrariesOf(program.file, program.folder.empty() ? "." : program.folder);
+  files.insert(fs::canonical(program.file));
   return files;
 }
 
@@ -105,8 +100,8 @@ void JoinCode(DeviceCode& before, DeviceCode& after, int architecture, const Pol
 
 }  // namespace
 
-void AddCodeCauses(const fs::path& old_program, const fs::path& program, const Policy& policy,
-                   Notice::Level of_unrun, Report& report) {
+void AddCodeCauses(const ProgramPlace& old_program, const ProgramPlace& program,
+                   const Policy& policy, Notice::Level of_unrun, Report& report) {
   std::string capability;
   for (const Judged& one : report.judged) {
     if (const std::optional<GpuDetails>& gpu = one->gpu)

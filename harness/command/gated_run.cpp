@@ -186,7 +186,8 @@ class ProgramTrial final : public Trial {
 }  // namespace
 
 Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
-  ProgramRuns program(run.request, gpu, settings);
+  const RunRequest request = run.checkout ? OldSide(run.request, *run.checkout) : run.request;
+  ProgramRuns program(request, gpu, settings);
   if (run.baseline && run.update_baseline) return Update(run, *run.baseline, program);
   if (run.baseline) return ProgramTrial(run, program, nullptr).Hold(gpu);
   if (!run.against) {
@@ -203,7 +204,8 @@ Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   const auto of_unrun =
       run.request.leave_out.empty() ? Notice::Level::kDoubt : Notice::Level::kWarning;
   if (!report.changes.empty() && !WasInterrupted())
-    AddCodeCauses(old_program.file(), program.file(), run.policy, of_unrun, report);
+    AddCodeCauses({old_program.file(), old.folder}, {program.file(), request.folder}, run.policy,
+                  of_unrun, report);
   return report;
 }
 

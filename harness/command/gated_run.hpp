@@ -14,6 +14,8 @@ struct GatedRun {
   std::optional<std::filesystem::path> baseline;
   bool update_baseline = false;
   std::optional<std::string> against;
+  /// A checkout that stands in for the working tree. Like the old side, it is only compared.
+  std::optional<std::filesystem::path> checkout;
   bool explains_regressions = true;
 };
 

@@ -105,6 +105,19 @@ std::string ExplainExecError(const fs::path& program, int error) {
                      program.string(), std::strerror(error));
 }
 
+std::set<fs::path> LibrariesOf(const fs::path& program, const fs::path& folder) {
+  std::set<fs::path> files;
+  std::istringstream lines(
+      OutputOf({"sh", "-c", R"(cd "$0" && exec ldd "$1")", folder, fs::absolute(program)}));
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t start = line.find(" => ");
+    const std::size_t end = line.rfind(" (0x");
+    if (start < end && end != std::string::npos)
+      files.insert(fs::weakly_canonical(folder / line.substr(start + 4, end - start - 4)));
+  }
+  return files;
+}
+
 std::optional<LoaderProblem> FindLoaderProblem(const fs::path& program) {
   if (!StartsWith(FirstLine(program), "\177ELF")) return std::nullopt;
   std::set<std::string> libraries;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 
 namespace kernelgate::internal {
@@ -14,6 +15,10 @@ std::filesystem::path FindProgram(const std::string& program);
 
 /// Why the system would not execute a program that FindProgram found.
 std::string ExplainExecError(const std::filesystem::path& program, int error);
+
+/// The shared libraries that the loader finds for a program that runs in that folder.
+std::set<std::filesystem::path> LibrariesOf(const std::filesystem::path& program,
+                                            const std::filesystem::path& folder = ".");
 
 struct LoaderProblem {
   std::string message;

@@ -139,6 +139,7 @@ Report CompareResults(const std::filesystem::path& old_path, const std::filesyst
   Report report = CheckResults({new_path}, gate, policy);
   report.changes.clear();  // Those of an earlier comparison.
   const Report baseline = old.get();
+  report.old_commit = baseline.commit;
   if (HasCode(baseline) || HasCode(report)) CompareCode(baseline, policy, report);
   CompareWithBaseline(baseline, policy, {Scope::Of::kAllExecutables}, report);
   WarnOfSingleRuns(report);

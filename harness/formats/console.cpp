@@ -142,6 +142,11 @@ std::string TallyOfChanges(const Report& report) {
                      fmt::join(parts, ", "));
 }
 
+std::string TallyOfCommits(const Report& report) {
+  if (report.commit.id.empty() || report.old_commit.id.empty()) return "";
+  return fmt::format(" Commit {}, against {}.", report.commit.Text(), report.old_commit.Text());
+}
+
 // Each row counts once, with the worst of its limits and its change, however often it ran.
 std::string TallyOfRows(const std::vector<Entry>& entries, Quote quote = nullptr) {
   if (entries.empty()) return "Nothing was measured.";
@@ -167,7 +172,7 @@ std::string TallyOfRows(const std::vector<Entry>& entries, Quote quote = nullptr
 }  // namespace
 
 std::string Tally(const Report& report, Quote quote) {
-  return TallyOfChanges(report) + TallyOfRows(EntriesOf(report), quote);
+  return TallyOfChanges(report) + TallyOfRows(EntriesOf(report), quote) + TallyOfCommits(report);
 }
 
 void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
@@ -265,7 +270,7 @@ void PrintSummary(const Report& report, std::ostream& out) {
   print_notices(Notice::Level::kError, "INVALID", Verdict::kInvalid);
   const Verdict verdict = report.Overall();
   PrintTagged(fmt::format("kernelgate: {}.", Name(verdict)), verdict,
-              " " + TallyOfChanges(report) + TallyOfRows(entries), out);
+              " " + TallyOfChanges(report) + TallyOfRows(entries) + TallyOfCommits(report), out);
   out.flush();
 }
 

@@ -37,12 +37,12 @@ Entry EntryOfRow(const Row& row) {
 std::optional<Row> NewestPart(const Row& row) {
   const auto [oldest, newest] =
       std::minmax_element(row.observations.begin(), row.observations.end(),
-                          [](auto* a, auto* b) { return a->date < b->date; });
-  if (row.observations.empty() || (*oldest)->date == (*newest)->date) return std::nullopt;
+                          [](auto* a, auto* b) { return a->When() < b->When(); });
+  if (row.observations.empty() || (*oldest)->When() == (*newest)->When()) return std::nullopt;
   Row part = row;
   part.observations.clear();
   for (const Judged* one : row.observations) {
-    if (one->date == (*newest)->date) part.observations.push_back(one);
+    if (one->When() == (*newest)->When()) part.observations.push_back(one);
   }
   return part;
 }

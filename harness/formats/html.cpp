@@ -32,14 +32,18 @@ Json OrNull(const std::optional<double>& value) { return value ? Json(*value) : 
 
 // A point for each file that the row is in, by date.
 Json HistoryOf(const Row& row) {
-  std::map<std::pair<std::string, std::string>, std::vector<double>> by_file;
+  // By the commit's date, the result's date, the file and the commit.
+  std::map<std::array<std::string, 4>, std::vector<double>> by_file;
   for (const Judged* one : row.observations) {
     if (const auto& times = (*one)->times)
-      by_file[{one->date, one->file}].push_back(times->real.count());
+      by_file[{std::get<0>(one->When()), one->date, one->file, one->commit.Text()}].push_back(
+          times->real.count());
   }
   Json points = Json::array();
-  for (const auto& [file, times] : by_file) {
-    if (by_file.size() > 1) points.push_back({file.first, file.second, Quantile(times, 0.5)});
+  for (const auto& [key, times] : by_file) {
+    if (by_file.size() == 1) break;
+    points.push_back({key[1], key[2], Quantile(times, 0.5)});
+    if (!key[3].empty()) points.back().push_back(key[3]);
   }
   return points;
 }

@@ -407,12 +407,24 @@ Json HeadToJson(const Report& report) {
       head["topics"].push_back(Json::array({notice.text, NameIn(kTopics, notice.topic)}));
   }
   head["gpu_skipped"] = report.gpu_skipped;
+  for (const auto& [key, commit] :
+       {std::pair("commit", report.commit), std::pair("old_commit", report.old_commit)}) {
+    if (!commit.id.empty())
+      head[key] = {{"id", commit.id}, {"date", commit.date}, {"dirty", commit.is_dirty}};
+  }
   return head;
 }
 
 void ReadHead(const Parsed& head, Report& report) {
   report.versions = {head.value("driver", ""), head.value("cupti", "")};
   report.gpu_skipped = head.value("gpu_skipped", false);
+  for (const auto& [key, commit] :
+       {std::pair("commit", &report.commit), std::pair("old_commit", &report.old_commit)}) {
+    if (head.contains(key))
+      *commit = {head[key].at("id"), head[key].at("date"), head[key].at("dirty")};
+    if (commit->id.find_first_not_of("0123456789abcdef") != std::string::npos)
+      throw Error("A commit's id is not hexadecimal. Write the file again.");
+  }
   std::map<std::string, Notice::Topic> topics;
   for (const Parsed& pair : PartOf(head, "topics"))
     topics[pair.at(0)] = ValueIn<Notice::Topic>(kTopics, pair.at(1));

@@ -193,6 +193,7 @@ Report ReadResults(const std::vector<fs::path>& paths) {
         for (Judged& one : report.judged) {
           one.file = name;
           one.date = report.date;
+          one.commit = report.commit;
         }
         all.Merge(std::move(report));
       } catch (const Error& error) {

@@ -109,6 +109,10 @@ void Report::Merge(Report other) {
   }
   if (executable.empty()) executable = other.executable;
   if (versions.driver.empty()) versions = other.versions;
+  if (other.commit.date >= commit.date) {
+    commit = other.commit;
+    old_commit = other.old_commit;
+  }
   date = std::max(date, other.date);
   std::move(other.changes.begin(), other.changes.end(), std::back_inserter(changes));
   for (const Notice& notice : other.notices_) Add(notice);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "result/observation.hpp"
@@ -28,6 +29,16 @@ struct Check {
   std::string Explanation() const;
 };
 
+/// What was checked out where a command ran. Outside a repository it is empty.
+struct Commit {
+  std::string id;
+  std::string date;       ///< In the form of a result's.
+  bool is_dirty = false;  ///< A tracked file differed from it.
+
+  /// Such as "3f9c2ab with changes".
+  std::string Text() const { return id.substr(0, 7) + (is_dirty ? " with changes" : ""); }
+};
+
 /// An observation with the limits that it was held to.
 struct Judged {
   Observation observation;
@@ -37,6 +48,10 @@ struct Judged {
   std::string date = {};
   /// In a baseline, a hash of each command that ran its executable, such as a script.
   std::set<std::string> commands = {};
+  Commit commit = {};  ///< Of a stored one.
+
+  /// Its place in a history.
+  auto When() const { return std::tie(commit.date.empty() ? date : commit.date, date); }
 
   const ObservationData* operator->() const { return &*observation; }
   /// The worst of its failure, its messages and its checks.
@@ -136,6 +151,8 @@ class Report {
  public:
   std::string executable;
   std::string date;  ///< Of a stored result.
+  Commit commit;
+  Commit old_commit;  ///< Of what it was compared with.
   Versions versions;
   std::vector<Judged> judged;  ///< In the order in which they were seen. GroupIntoRows makes rows.
   RowNames left_out;           ///< By a filter.

@@ -145,7 +145,8 @@ TEST_F(CodeGate, TellsWhetherASlowerKernelsCodeChanged) {
   report.judged.push_back({Observation(seen)});
   std::vector<Cause>& causes = report.changes.emplace_back(Change::Kind::kRegressed).causes;
   causes = {{"", "", {}, 1, "wide(float*, float const*)"}, {"", "", {}, 1, "tuned"}};
-  AddCodeCauses(CODE_OBJECTS "/old.o", CODE_OBJECTS "/new.o", {}, Notice::Level::kDoubt, report);
+  AddCodeCauses({CODE_OBJECTS "/old.o"}, {CODE_OBJECTS "/new.o"}, {}, Notice::Level::kDoubt,
+                report);
   EXPECT_THAT(causes[0].details, ElementsAre(Says("code changed", "128-bit loads 0, was 1")));
   EXPECT_THAT(causes[1].details, ElementsAre(Says("the same", "launch")));
 }

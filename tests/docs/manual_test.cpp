@@ -31,7 +31,7 @@ TEST_F(Manual, OpensWithTheExampleThatIsBuilt) {
 
 TEST_F(Manual, NamesTheSameFlagsAsTheHelp) {
   EXPECT_EQ(All("(--gpu_[a-z_]+)", text), All("(--gpu_[a-z_]+)", FlagHelp()));
-  for (const char* command : {"run", "code", "check", "compare", "doctor", "counters"}) {
+  for (const char* command : {"run", "code", "bisect", "check", "compare", "doctor", "counters"}) {
     const Exited help = RunProgram({KERNELGATE_CLI, command, "--help"});
     EXPECT_THAT(All("(--[a-z-]+)", text), testing::IsSupersetOf(All("(--[a-z-]+)", help.out)));
   }

@@ -129,6 +129,6 @@ function familyCharts(row, rows) {
 }
 
 function historyChart(row) {
-  return lineChart('History', row.history.map(([date, file, y], x) =>
-    ({x, y, name: `${file}, ${date}`, label: date.slice(0, 10) || file})), fineTime);
+  return lineChart('History', row.history.map(([date, file, y, commit], x) =>
+    ({x, y, name: `${file}, ${date}`, label: commit || date.slice(0, 10) || file})), fineTime);
 }

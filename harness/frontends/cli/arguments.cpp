@@ -45,9 +45,22 @@ void AddGateOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--out", arguments.out, "Write the result file")->type_name("FILE");
 }
 
-void AddRun(CLI::App& app, Arguments& arguments) {
-  CLI::App& run = AddCommand(app, "run", "Trace a program and its children: run -- PROGRAM [ARGS]",
-                             Command::kRun, arguments);
+void AddBuild(CLI::App& command, Arguments& arguments) {
+  command.add_option("--build", arguments.build, "A line of the shell that builds each side")
+      ->type_name("COMMAND");
+}
+
+void AddAgainstRef(CLI::App& command, Arguments& arguments) {
+  AddBuild(command, arguments);
+  command
+      .add_option("--against-ref", arguments.against_ref,
+                  "Compare the working tree with this commit")
+      ->type_name("REF")
+      ->excludes("--against", "--baseline");
+  command.get_option("--build")->needs("--against-ref");
+}
+
+void AddProgramOptions(CLI::App& run, Arguments& arguments) {
   AddGateOptions(run, arguments);
   AddGpuOptions(run, arguments);
   run.add_option("--runs", arguments.runs,
@@ -56,7 +69,6 @@ void AddRun(CLI::App& app, Arguments& arguments) {
   run.add_option("--timeout", arguments.timeout,
                  "End it, or one of its benchmarks, after a time such as 30s")
       ->type_name("TIME");
-  run.add_option("--timeline", arguments.timeline, "Write Chrome trace JSON")->type_name("FILE");
   run.add_option_function<bool>(
          "--explain", [&arguments](bool on) { arguments.explain = on; },
          "Explain every row; by default, those that got slower")
@@ -71,6 +83,24 @@ void AddRun(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false);
   run.add_option("--name", arguments.name,
                  "The name of its row, and of the command in a shared baseline");
+}
+
+void AddBisect(CLI::App& app, Arguments& arguments) {
+  CLI::App& bisect = AddCommand(
+      app, "bisect", "Find each row's first bad commit: bisect GOOD [BAD] -- PROGRAM [ARGS]",
+      Command::kBisect, arguments);
+  AddProgramOptions(bisect, arguments);
+  bisect.remove_option(bisect.get_option("--limit"));
+  AddBuild(bisect, arguments);
+  bisect.add_option("GOOD", arguments.good, "A commit from before the regression")->required();
+  bisect.add_option("BAD", arguments.bad, "A commit with it; HEAD by default");
+}
+
+void AddRun(CLI::App& app, Arguments& arguments) {
+  CLI::App& run = AddCommand(app, "run", "Trace a program and its children: run -- PROGRAM [ARGS]",
+                             Command::kRun, arguments);
+  AddProgramOptions(run, arguments);
+  run.add_option("--timeline", arguments.timeline, "Write Chrome trace JSON")->type_name("FILE");
   CLI::Option* const baseline = run.add_option("--baseline", arguments.baseline,
                                                "Compare with a stored result, or a folder of them")
                                     ->type_name("PATH");
@@ -79,6 +109,7 @@ void AddRun(CLI::App& app, Arguments& arguments) {
                  "Compare with an older program, checkout or Python environment, run in turns")
       ->type_name("PATH")
       ->excludes(baseline);
+  AddAgainstRef(run, arguments);
   run.add_flag("--ignore-missing", arguments.ignore_missing,
                "Pass though rows of the baseline are gone");
   run.add_option("--leave-out", arguments.leave_out,
@@ -106,6 +137,7 @@ void AddCode(CLI::App& app, Arguments& arguments) {
   code.add_option("--against", arguments.against, "Compare with an older build")
       ->type_name("PATH")
       ->excludes(baseline);
+  AddAgainstRef(code, arguments);
   code.add_flag("--ignore-missing", arguments.ignore_missing,
                 "Pass though a rule matches no kernel");
   code.add_option("BINARY", arguments.paths,
@@ -206,8 +238,7 @@ void CompleteComparison(const CLI::App& command, Arguments& arguments) {
     arguments.accept = {*glob};
   if (arguments.baseline && Variable("KERNELGATE_UPDATE_BASELINE") == "1")
     arguments.update_baseline = true;
-  if (command.get_name() == "code" && command.count("--accept") > 0 && !arguments.baseline &&
-      !arguments.against)
+  if (command.get_name() == "code" && command.count("--accept") > 0 && !arguments.Compares())
     throw Error("--accept needs a comparison. Add --baseline or --against, or leave it out.");
 }
 
@@ -221,7 +252,7 @@ void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) 
   if (program.empty()) throw Error("There is no program. Write: kernelgate run -- PROGRAM");
   if (arguments.update_baseline && !arguments.baseline)
     throw Error("--update-baseline needs --baseline PATH.");
-  if (arguments.comparison_flag && !arguments.baseline && !arguments.against)
+  if (arguments.comparison_flag && !arguments.Compares())
     throw Error(*arguments.comparison_flag +
                 " needs a comparison. Add --baseline or --against, or leave it out.");
   arguments.paths = program;
@@ -231,7 +262,8 @@ void CompleteRun(const std::vector<std::string>& program, Arguments& arguments) 
 
 std::optional<Arguments> ParseArguments(int argc, char** argv) {
   // What follows "--" is the program's, and no parser of ours may touch it.
-  const bool is_run = argc > 1 && argv[1] == std::string_view("run");
+  const bool is_run =
+      argc > 1 && (argv[1] == std::string_view("run") || argv[1] == std::string_view("bisect"));
   char** const dashes = is_run ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   const std::vector<std::string> program(std::min(dashes + 1, argv + argc), argv + argc);
 
@@ -241,6 +273,7 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   app.set_version_flag("--version", "kernelgate " KERNELGATE_VERSION);
   AddRun(app, arguments);
   AddCode(app, arguments);
+  AddBisect(app, arguments);
   AddOthers(app, arguments);
   try {
     app.parse(static_cast<int>(dashes - argv), argv);

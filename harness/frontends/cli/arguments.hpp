@@ -14,6 +14,7 @@ struct Arguments {
     kCheck,
     kCompare,
     kCode,
+    kBisect,
     kDoctor,
     kCounters,
     kCountGpus,
@@ -54,6 +55,10 @@ struct Arguments {
   std::optional<std::string> timeout;
   std::optional<std::string> baseline;
   std::optional<std::string> against;
+  std::optional<std::string> against_ref;
+  std::optional<std::string> build;
+  std::string good;
+  std::string bad = "HEAD";
   bool update_baseline = false;
   bool ignore_missing = false;
   bool ignore_unlisted = false;
@@ -63,6 +68,11 @@ struct Arguments {
   std::optional<std::string> chip;
   std::string glob = "*";
   std::string name;
+
+  bool Compares() const {
+    return baseline || against || against_ref || command == Command::kBisect;
+  }
+  bool RunsProgram() const { return command == Command::kRun || command == Command::kBisect; }
 };
 
 /// Nothing where it has printed the help or the version.

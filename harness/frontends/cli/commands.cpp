@@ -6,11 +6,14 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "command/built_commit.hpp"
 #include "command/code_gate.hpp"
+#include "command/commit_gate.hpp"
 #include "command/counter_list.hpp"
 #include "command/ctest_batch.hpp"
 #include "command/doctor.hpp"
 #include "command/gated_run.hpp"
+#include "command/git.hpp"
 #include "command/program.hpp"
 #include "command/stored_results.hpp"
 #include "formats/chrome_trace.hpp"
@@ -105,7 +108,7 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   run.request.command = arguments.paths;
   run.request.limit_flags = LimitFlags(arguments);
   run.request.other_flags = OtherFlags(arguments);
-  run.request.is_compared = (run.baseline || run.against) && run.runs.value_or(3) >= 3;
+  run.request.is_compared = arguments.Compares() && run.runs.value_or(3) >= 3;
   run.request.name = arguments.name;
   run.request.ranges = arguments.ranges;
   // The measurements belong to the test of each benchmark.
@@ -118,7 +121,12 @@ Report Run(const Arguments& arguments, const Settings& settings, const Policy& p
   if (arguments.against) RefuseSource(*arguments.against);
   ClaimCTestGpu();
   CatchInterrupts();
-  Report report = RunGated(run, ProcessGpu(), settings);
+  if (arguments.command == Command::kBisect)
+    return Bisect(run, arguments.good, arguments.bad, arguments.build, ProcessGpu(), settings);
+  Report report = arguments.against_ref ? RunAgainstRef(run, *arguments.against_ref,
+                                                        arguments.build, ProcessGpu(), settings)
+                                        : RunGated(run, ProcessGpu(), settings);
+  if (settings.out || arguments.against_ref) report.commit = CurrentCommit();
   // It may have come between two runs, or ended only the old program.
   if (WasInterrupted() && !arguments.batch && report.Overall() != Verdict::kInvalid)
     report.AddError(Invalid("The command was interrupted. Run it again, to its end."));
@@ -146,11 +154,17 @@ Report CheckStored(const Arguments& arguments, const Settings& settings, const P
 }
 
 Report InspectCode(const Arguments& arguments, const Settings& settings, const Policy& policy) {
-  Report report = GateCode({arguments.paths[0], arguments.architectures, arguments.against,
-                            arguments.baseline, arguments.update_baseline},
-                           settings.gate, policy);
-  if (!arguments.against && !arguments.baseline && settings.gate.empty())
-    PrintCodeTable(report, std::cout);
+  CodeRequest request = {arguments.paths[0], arguments.architectures, arguments.against,
+                         arguments.baseline, arguments.update_baseline};
+  const Commit old_commit = arguments.against_ref ? FindCommit(*arguments.against_ref) : Commit();
+  std::optional<BuiltCommit> old;
+  if (arguments.build) Build(".", *arguments.build, "the working tree");
+  if (arguments.against_ref)
+    request.against = old.emplace(old_commit.id, arguments.build).Counterpart(request.path);
+  Report report = GateCode(request, settings.gate, policy);
+  report.old_commit = old_commit;
+  if (settings.out || arguments.against_ref) report.commit = CurrentCommit();
+  if (!arguments.Compares() && settings.gate.empty()) PrintCodeTable(report, std::cout);
   return report;
 }
 
@@ -159,7 +173,7 @@ int Judge(const Arguments& arguments, const Settings& settings, const OutputFile
   const Policy policy = PolicyOf(arguments, settings);
   const std::vector<std::string>& paths = arguments.paths;
   try {
-    report = arguments.command == Command::kRun    ? Run(arguments, settings, policy)
+    report = arguments.RunsProgram()               ? Run(arguments, settings, policy)
              : arguments.command == Command::kCode ? InspectCode(arguments, settings, policy)
              : arguments.command == Command::kCheck
                  ? CheckStored(arguments, settings, policy)
@@ -170,7 +184,7 @@ int Judge(const Arguments& arguments, const Settings& settings, const OutputFile
   report.strict = arguments.strict;
   outputs.Write(report);
   // Under `run`, standard output is the program's.
-  PrintSummary(report, arguments.command == Command::kRun ? std::cerr : std::cout);
+  PrintSummary(report, arguments.RunsProgram() ? std::cerr : std::cout);
   return ExitCode(report.Overall());
 }
 
@@ -245,7 +259,7 @@ int RunCommandLine(int argc, char** argv) {
     const std::optional<Arguments> arguments = ParseArguments(argc, argv);
     // Unwinding a large JSON tree needs memory too, and would abort. Under `run`, a child could be
     // left behind.
-    if (arguments && arguments->command != Command::kRun)
+    if (arguments && !arguments->RunsProgram())
       std::set_new_handler(
           [] { ExitInvalid("Memory ran out. Free some, or pass fewer or smaller files."); });
     const int code = arguments ? Dispatch(*arguments) : 0;

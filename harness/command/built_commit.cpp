@@ -1,0 +1,162 @@
+#include "command/built_commit.hpp"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <map>
+#include <sstream>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "command/git.hpp"
+#include "command/program.hpp"
+#include "command/tools.hpp"
+#include "formats/terminal.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+namespace fs = std::filesystem;
+using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+fs::path FolderOfBuilds() {
+  for (const auto& [variable, below] :
+       {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", ".cache")}) {
+    const char* const value = std::getenv(variable);
+    if (value == nullptr || *value == '\0') continue;
+    const fs::path folder = fs::absolute(value) / below / "kernelgate/builds";
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (!error) return fs::canonical(folder);
+  }
+  throw Error("There is no folder to build a commit in. Set XDG_CACHE_HOME to a writable one.");
+}
+
+// Opening it also dates it. Null where the lock cannot be had at once.
+OpenFile LockUse(const fs::path& place, int kind) {
+  OpenFile file(std::fopen((place / "in-use").c_str(), kind == LOCK_SH ? "w+e" : "a+e"),
+                std::fclose);
+  if (file && flock(fileno(file.get()), kind | LOCK_NB) != 0) file.reset();
+  return file;
+}
+
+void RemoveTree(const fs::path& place) {
+  try {
+    if (fs::exists(place / "tree/.git"))
+      Git(place / "tree", {"worktree", "remove", "--force", "--force", place / "tree"});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its repository may be gone.
+  }
+  std::error_code ignored;
+  fs::remove_all(place / "tree", ignored);
+}
+
+void RemoveOldBuilds(const fs::path& builds) {
+  constexpr std::size_t kMostBuilds = 8;
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
+  std::error_code ignored;
+  for (const fs::directory_entry& place : fs::directory_iterator(builds))
+    newest_first.emplace(fs::last_write_time(place.path() / "in-use", ignored), place.path());
+  std::size_t count = 0;
+  for (const auto& [time, place] : newest_first) {
+    if (++count <= kMostBuilds || !LockUse(place, LOCK_EX)) continue;
+    RemoveTree(place);
+    fs::remove_all(place, ignored);
+  }
+}
+
+// Submodules come from the user's own copies, so nothing is fetched or configured.
+void CheckOut(const fs::path& repository, const std::string& id, const fs::path& tree) {
+  Git(repository, {"worktree", "add", "--quiet", "--force", "--detach", tree, id});
+  std::istringstream entries(Git(tree, {"ls-files", "--stage", "-z"}));
+  for (std::string entry; std::getline(entries, entry, '\0');) {
+    constexpr std::string_view kSubmodule = "160000 ";
+    if (!StartsWith(entry, kSubmodule)) continue;
+    const std::string path = entry.substr(entry.find('\t') + 1);
+    const std::string commit =
+        entry.substr(kSubmodule.size(), entry.find(' ', kSubmodule.size()) - kSubmodule.size());
+    if (!fs::exists(repository / path / ".git")) continue;
+    try {
+      Git(repository / path, {"cat-file", "-e", commit});
+    } catch (const Error&) {
+      throw Error(fmt::format(
+          "The submodule {0} lacks the old side's commit. Run: git -C '{0}' fetch origin {1}",
+          (repository / path).string(), commit));
+    }
+    CheckOut(repository / path, commit, tree / path);
+  }
+}
+
+}  // namespace
+
+void Build(const fs::path& folder, const std::string& command, const std::string& what) {
+  constexpr std::size_t kMostBytes = 3000;
+  PrintLine("Building " + what, std::cerr);
+  const ToolRun run = RunTool(
+      {"sh", "-c",
+       R"(unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE; cd "$0" && exec sh -c "$1" </dev/null)",
+       folder, command});
+  if (run.succeeded) return;
+  std::cerr << run.output.substr(run.output.size() - std::min(run.output.size(), kMostBytes))
+            << '\n';
+  throw BuildError(
+      fmt::format("The build of {} failed, as it says above. Run it in '{}' to see more.", what,
+                  folder.string()));
+}
+
+BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>& build)
+    : users_top_(Git(".", {"rev-parse", "--show-toplevel"})) {
+  const fs::path builds = FolderOfBuilds();
+  const std::string key = fs::current_path().string() + '\0' + build.value_or("");
+  const fs::path place = builds / fmt::format("{}-{:016x}", id.substr(0, 12), StableHash(key));
+  top_ = place / "tree";
+  folder_ = top_ / Git(".", {"rev-parse", "--show-prefix"});
+  {
+    const FileLock of_all(builds);
+    fs::create_directories(place);
+    in_use_ = LockUse(place, LOCK_SH);
+    if (!in_use_)
+      throw Error(
+          fmt::format("Cannot lock '{}'. Set XDG_CACHE_HOME to a local folder.", place.string()));
+    RemoveOldBuilds(builds);
+  }
+  const FileLock of_this(place);
+  // Without the mark, a build failed or was interrupted. A new clone knows nothing of the worktree.
+  try {
+    if (fs::exists(place / "built") && Git(top_, {"rev-parse", "HEAD"}) == id) return;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is made again.
+  }
+  fs::remove(place / "built");
+  RemoveTree(place);
+  CheckOut(users_top_, id, top_);
+  if (!fs::is_directory(folder_))
+    throw BuildError(fmt::format("{} lacks the current folder. Run this from one that it has.",
+                                 DescribeCommit(id)));
+  if (build) Build(folder_, *build, DescribeCommit(id));
+  WriteAtomically(place / "built", id);
+}
+
+fs::path BuiltCommit::Counterpart(const fs::path& file) const {
+  if (file.is_absolute())
+    throw Error(fmt::format("Both sides would be the same '{}'. Give it as a relative path.",
+                            file.string()));
+  const fs::path own = folder_ / file;
+  if (!fs::exists(own)) {
+    throw BuildError(fmt::format(
+        "There is no '{}' in '{}'. Give --build a command that makes it, by relative paths.",
+        file.string(), folder_.string()));
+  }
+  for (const fs::path& loaded : LibrariesOf(own, folder_)) {
+    if (IsAtOrBelow(loaded, users_top_) && !IsAtOrBelow(loaded, top_) &&
+        fs::exists(top_ / loaded.lexically_relative(users_top_))) {
+      throw Error(
+          fmt::format("The old side would load the working tree's {}. Take its folder out of "
+                      "LD_LIBRARY_PATH, or name it there by a relative path.",
+                      loaded.string()));
+    }
+  }
+  return own;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kernelgate/error.hpp"
+
+namespace kernelgate::internal {
+
+class BuildError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs a line of the shell in that folder. Shows the end of its output if it fails, and throws
+/// BuildError.
+void Build(const std::filesystem::path& folder, const std::string& command,
+           const std::string& what);
+
+/// A commit of the current folder's repository, built in a worktree in the user's cache. The few
+/// that were used last are kept there, and none is removed while it is in use.
+class BuiltCommit {
+ public:
+  /// Throws Error, or BuildError.
+  BuiltCommit(const std::string& id, const std::optional<std::string>& build);
+
+  /// The counterpart of the current folder.
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// The counterpart of a file that is named from the current folder. Throws Error where there is
+  /// none, or it would load one of the working tree's libraries in place of its own.
+  std::filesystem::path Counterpart(const std::filesystem::path& file) const;
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> in_use_ = {nullptr, std::fclose};
+  std::filesystem::path users_top_;
+  std::filesystem::path top_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,216 @@
+#include "command/commit_gate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+#include <sstream>
+
+#include "base/text.hpp"
+#include "command/built_commit.hpp"
+#include "command/git.hpp"
+#include "formats/terminal.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// Python may come from anywhere, and its package checks where the modules came from.
+void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
+  const std::filesystem::path program = request.command.at(0);
+  if (!StartsWith(program.filename().string(), "py") && program.has_parent_path())
+    commit.Counterpart(program);
+}
+
+// One row's search.
+struct Hunt {
+  Change* change;
+  std::string case_name;
+  std::string bad;
+  std::vector<std::string> good;
+  std::set<std::string> skipped = {};
+
+  // The commits that may be its first bad one, apart from `bad`; those that halve them best first.
+  std::vector<std::string> Suspects() const {
+    std::vector<std::string> arguments = {"rev-list", "--bisect-all", bad, "--not"};
+    arguments.insert(arguments.end(), good.begin(), good.end());
+    std::istringstream lines(Git(".", arguments));
+    std::vector<std::string> ids;
+    for (std::string line; std::getline(lines, line);) {
+      if (!StartsWith(line, bad)) ids.push_back(line.substr(0, line.find(' ')));
+    }
+    return ids;
+  }
+
+  std::vector<std::string> Untried() const {
+    std::vector<std::string> ids = Suspects();
+    ids.erase(
+        std::remove_if(ids.begin(), ids.end(), [&](auto& id) { return skipped.count(id) > 0; }),
+        ids.end());
+    return ids;
+  }
+
+  const Change* ChangeIn(const Report& report) const {
+    const auto found =
+        std::find_if(report.changes.begin(), report.changes.end(), [&](const Change& one) {
+          return one.name == change->name && one.executable == change->executable;
+        });
+    return found != report.changes.end() ? &*found : nullptr;
+  }
+};
+
+class Bisection {
+ public:
+  Bisection(GatedRun run, std::optional<std::string> build, Gpu& gpu, const Settings& settings)
+      : run_(std::move(run)), build_(std::move(build)), gpu_(gpu), settings_(settings) {}
+
+  Report Run(const Commit& good, const Commit& bad) {
+    const BuiltCommit kept(good.id, build_);  // Every step needs it.
+    Report report = Compare(good.id, bad.id, {}, false);
+    report.commit = bad;
+    report.old_commit = good;
+    std::map<std::string, std::string> cases;  // By label.
+    for (const Row& row : GroupIntoRows(report.judged)) {
+      cases[row.label] = row.id.case_name();
+      all_cases_.insert(row.id.case_name());
+    }
+    std::vector<Hunt> hunts;
+    for (Change& change : report.changes) {
+      if (change.verdict() != Verdict::kFail) continue;
+      hunts.push_back(
+          {&change, cases.try_emplace(change.name, change.name).first->second, bad.id, {good.id}});
+    }
+    if (hunts.empty())
+      report.Warn("No row fails between the two commits, so there is nothing to bisect.");
+    for (const Hunt& first : hunts) {
+      for (auto ids = first.Untried(); !ids.empty(); ids = first.Untried())
+        Try(good.id, ids.front(), hunts);
+    }
+    std::map<std::string, std::vector<Hunt*>> by_culprit;
+    for (Hunt& hunt : hunts) by_culprit[hunt.bad].push_back(&hunt);
+    for (const auto& [culprit, its_hunts] : by_culprit) Blame(culprit, its_hunts);
+    return report;
+  }
+
+ private:
+  Report Compare(const std::string& old_id, const std::string& id, const std::vector<Hunt*>& hunts,
+                 bool explains) {
+    const BuiltCommit before(old_id, build_);
+    const BuiltCommit after(id, build_);
+    RequireOwnProgram(before, run_.request);
+    RequireOwnProgram(after, run_.request);
+    GatedRun run = run_;
+    run.against = before.folder();
+    run.checkout = after.folder();
+    run.explains_regressions = run.explains_regressions && explains;
+    run.request.leave_out.insert(all_cases_.begin(), all_cases_.end());
+    for (const Hunt* hunt : hunts) run.request.leave_out.erase(hunt->case_name);
+    PrintLine(fmt::format("Comparing {} with {}", DescribeCommit(id), old_id.substr(0, 7)),
+              std::cerr);
+    return RunGated(run, gpu_, settings_);
+  }
+
+  // Empty where a commit does not build.
+  Report CompareIfBuilt(const std::string& old_id, const std::string& id,
+                        const std::vector<Hunt*>& hunts, bool explains) {
+    Report report;
+    try {
+      report = Compare(old_id, id, hunts, explains);
+    } catch (const BuildError& error) {
+      PrintLine(std::string(error.what()) + " It is skipped.", std::cerr);
+    }
+    if (WasInterrupted())
+      throw Error("The bisection was interrupted. Run it again; its last builds are kept.");
+    return report;
+  }
+
+  // It serves every row for which the commit is still a suspect.
+  void Try(const std::string& good, const std::string& id, std::vector<Hunt>& hunts) {
+    std::vector<Hunt*> open;
+    for (Hunt& hunt : hunts) {
+      const std::vector<std::string> ids = hunt.Untried();
+      if (std::count(ids.begin(), ids.end(), id) > 0) open.push_back(&hunt);
+    }
+    const Report report = CompareIfBuilt(good, id, open, false);
+    for (Hunt* hunt : open) {
+      const Change* const change = hunt->ChangeIn(report);
+      // A row that is gone for a while tells nothing of its time.
+      if (change != nullptr && change->kind == hunt->change->kind) {
+        hunt->bad = id;
+      } else if (change != nullptr && change->kind <= Change::Kind::kUnsure &&
+                 !change->is_clearly_worse) {
+        hunt->good.push_back(id);
+      } else {
+        hunt->skipped.insert(id);
+      }
+    }
+  }
+
+  // The comparison with the last good commit gives the causes of this one alone.
+  void Blame(const std::string& culprit, const std::vector<Hunt*>& hunts) {
+    const bool is_known = std::all_of(hunts.begin(), hunts.end(),
+                                      [](const Hunt* one) { return one->Suspects().empty(); });
+    const Report step =
+        is_known ? CompareIfBuilt(FindCommit(culprit + "^").id, culprit, hunts, true) : Report();
+    for (const Hunt* hunt : hunts) {
+      std::vector<std::string> suspects = hunt->Suspects();
+      std::transform(suspects.begin(), suspects.end(), suspects.begin(), DescribeCommit);
+      Cause cause = {culprit, DescribeCommit(culprit) + " is the first bad commit", {}, 1e9};
+      const Change* const own = hunt->ChangeIn(step);
+      std::vector<Cause>& causes = hunt->change->causes;
+      if (!suspects.empty()) {
+        cause.summary += " that could be judged";
+        cause.details = {"it may also be " + ListOfFew(suspects)};
+      } else if (own != nullptr && own->kind == hunt->change->kind) {
+        causes = own->causes;
+      } else {
+        causes.push_back(
+            {"",
+             "against its parent alone it is not confirmed, so earlier commits may share in it"});
+      }
+      for (Cause& one : causes) {
+        if (!one.topic.empty()) one.topic += culprit;
+      }
+      causes.insert(causes.begin(), cause);
+    }
+  }
+
+  GatedRun run_;
+  std::optional<std::string> build_;
+  Gpu& gpu_;
+  const Settings& settings_;
+  std::set<std::string> all_cases_;
+};
+
+}  // namespace
+
+Report RunAgainstRef(GatedRun run, const std::string& ref, const std::optional<std::string>& build,
+                     Gpu& gpu, const Settings& settings) {
+  const Commit commit = FindCommit(ref);
+  if (build) Build(".", *build, "the working tree");
+  const BuiltCommit old(commit.id, build);
+  RequireOwnProgram(old, run.request);
+  run.against = old.folder();
+  Report report = RunGated(run, gpu, settings);
+  report.old_commit = commit;
+  return report;
+}
+
+Report Bisect(GatedRun run, const std::string& good, const std::string& bad,
+              const std::optional<std::string>& build, Gpu& gpu, const Settings& settings) {
+  const Commit first = FindCommit(good);
+  const Commit last = FindCommit(bad);
+  if (first.id == last.id || !Git(".", {"rev-list", "-1", first.id, "--not", last.id}).empty()) {
+    throw Error(
+        fmt::format("'{0}' is no ancestor of '{1}'. Start from what 'git merge-base {0} {1}' "
+                    "prints; in a shallow clone, first run 'git fetch --unshallow'.",
+                    good, bad));
+  }
+  Report report = Bisection(std::move(run), build, gpu, settings).Run(first, last);
+  if (const Commit here = CurrentCommit(); here.id == last.id && here.is_dirty)
+    report.Warn(
+        "Changes that are not committed were left out. Gate them with run --against-ref HEAD.");
+  return report;
+}
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "command/gated_run.hpp"
+
+namespace kernelgate::internal {
+
+// Each builds with the line of the shell `build`, if there is one, and throws Error.
+
+/// Holds the working tree against a commit.
+Report RunAgainstRef(GatedRun run, const std::string& ref, const std::optional<std::string>& build,
+                     Gpu& gpu, const Settings& settings);
+
+/// Holds `bad` against `good`, and gives each row that fails its first bad commit as a cause.
+Report Bisect(GatedRun run, const std::string& good, const std::string& bad,
+              const std::optional<std::string>& build, Gpu& gpu, const Settings& settings);
+
+}  // namespace kernelgate::internal

@@ -1,0 +1,97 @@
+#include "tests/support/matchers.hpp"
+
+namespace kernelgate::internal {
+namespace {
+
+// A repository whose build makes a script of the fake benchmarks. The file `us` has Tuned's time.
+class Commits : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_THAT(Shell(R"(git init -q -b main .; echo 100 > us; echo bench > .gitignore
+      echo 'printf "#!/bin/sh\nFAKE_TUNED_US=$(cat us) exec $CASES \"--benchmark_filter=Add|Tuned\"\n" > bench; chmod +x bench' > make
+      commit First; git tag good)"),
+                ExitsWith(0));
+  }
+
+  Exited Shell(const std::string& commands) const {
+    return RunProgram({"bash", "-ec",
+                       R"(mkdir -p "$0/repo"; cd "$0/repo"; export XDG_CACHE_HOME=$0/cache
+           git() { command git -c user.name=test -c user.email=test@example.com -c protocol.file.allow=always "$@"; }
+           commit() { git add -A; git commit -q --allow-empty -m "$1"; }
+           gate() { "$K" run --against-ref "$1" --build 'sh make' "${@:2}" -- ./bench; }
+        )" + commands,
+                       folder / ""},
+                      {"K=" FAKE_COMMAND, "CASES=" FAKE_CASES, "CUBINS=" CODE_CUBINS});
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(Commits, GateTheWorkingTreeAndLeaveItAsItWas) {
+  EXPECT_THAT(Shell("gate main"), ExitsWith(0, "\"First\"", "3 same"));
+  const Exited slower = Shell("echo 150 > us; gate main --out ../r.json");
+  EXPECT_THAT(slower, ExitsWith(1, "tuned is 50% slower", "with changes, against"));
+  EXPECT_THAT(slower.all(), testing::Not(Says("\"First\""))) << "The build was not kept.";
+  EXPECT_THAT(Shell("$K check ../r.json"), ExitsWith(1, "with changes, against"));
+  EXPECT_EQ(Shell("git status --short --branch").out, "## main\n M us\n");
+}
+
+TEST_F(Commits, AreBuiltInASubfolderWithTheirOwnSubmodulesByTwoGatesAtOnce) {
+  ASSERT_THAT(Shell(R"(mkdir ../lib; (cd ../lib; git init -q; echo 100 > us; commit Library)
+      mkdir sub; git mv make sub; git submodule -q add ../lib sub/lib; ln -s lib/us sub/us; commit Second
+      cd sub/lib; echo 150 > us; commit Slower; cd ..; commit Third; sh make)"),
+              ExitsWith(0));
+  EXPECT_THAT(
+      Shell(
+          R"(cd sub; both() { $K run --against-ref HEAD~ --build '[ -e bench ] || sh make' -- ./bench 2>&1; }
+                       { both & both & wait; } | grep -c '^FAIL.*50% slower')"),
+      ExitsWith(0, "2"));
+}
+
+TEST_F(Commits, ThatCannotServeAreInvalidAndSayWhy) {
+  EXPECT_THAT(Shell("gate mian"), ExitsWith(2, "no commit 'mian'"));
+  EXPECT_THAT(Shell("sh make; $K run --against-ref main -- ./bench"), ExitsWith(2, "Give --build"));
+  EXPECT_THAT(Shell("$K run --against-ref main -- $PWD/bench"), ExitsWith(2, "relative path"));
+  EXPECT_THAT(
+      Shell(
+          "echo 'echo no rule; false' > make; commit Broken; git checkout -q good make; gate HEAD"),
+      ExitsWith(2, "no rule", "\"Broken\" failed"));
+  EXPECT_THAT(Shell("git clone -q --depth 1 \"file://$PWD\" ../shallow; cd ../shallow; gate HEAD~"),
+              ExitsWith(2, "--unshallow"));
+}
+
+TEST_F(Commits, MustNotLoadTheWorkingTreesLibrary) {
+  EXPECT_THAT(
+      Shell(R"(echo 'int f() { return 0; }' > f.c; echo 'int f(); int main() { return f(); }' > m.c
+      echo 'cc -shared -fPIC f.c -o libf.so; cc m.c -L. -lf -o bench' > make; commit Library
+      LD_LIBRARY_PATH=$PWD gate HEAD)"),
+      ExitsWith(2, "would load the working tree's", "libf.so"));
+}
+
+TEST_F(Commits, ServeMachineCodeTooAndOnlyAFewAreKept) {
+  EXPECT_THAT(Shell(R"(for i in $(seq 11); do commit $i
+      $K code --against-ref HEAD --build 'cp "$CUBINS"16.cubin k.cubin' k.cubin; done)"),
+              ExitsWith(0, "No device code changed"));
+  EXPECT_EQ(Shell("ls ../cache/kernelgate/builds | wc -l; git worktree list | wc -l").out,
+            "8\n9\n");
+}
+
+TEST_F(Commits, AreBisectedForEachRowPastOnesThatDoNotBuild) {
+  ASSERT_THAT(Shell(R"(commit Docs; commit Tests; cp make ../make; echo false > make; commit Broken
+      cp ../make .; commit Mended; echo 150 > us; commit 'Simplify indexing'; commit Typo
+      sed -i 's,Add|,Add/8|,' make; commit 'Drop a size'; commit Last)"),
+              ExitsWith(0));
+  EXPECT_THAT(Shell("$K bisect good --build 'sh make' -- ./bench"),
+              ExitsWith(1, "\"Simplify indexing\" is the first bad commit, in Tuned",
+                        "tuned is 50% slower", "\"Drop a size\" is the first bad commit, in Add/"));
+  EXPECT_THAT(Shell("$K bisect good HEAD~4 --build 'sh make' -- ./bench"),
+              ExitsWith(0, "nothing to bisect"));
+  EXPECT_THAT(Shell("$K bisect HEAD good --build 'sh make' -- ./bench"),
+              ExitsWith(2, "no ancestor"));
+  EXPECT_THAT(Shell("git checkout -q HEAD~5; cp ../make .; echo 150 > us; commit Both; $K bisect "
+                    "good --build 'sh make' -- ./bench"),
+              ExitsWith(1, "It is skipped", "that could be judged", "may also be", "\"Broken\""));
+}
+
+}  // namespace
+}  // namespace kernelgate::internal
