@@ -1,11 +1,14 @@
 #include "command/built_commit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <regex>
 #include <sstream>
 
 #include "base/files.hpp"
@@ -32,6 +35,19 @@ fs::path FolderOfBuilds() {
     if (!error) return fs::canonical(folder);
   }
   throw Error("There is no folder to build a commit in. Set XDG_CACHE_HOME to a writable one.");
+}
+
+// Any variable may change a build, except those that only tell terminals and jobs apart.
+std::string EnvironmentOfBuilds() {
+  static const std::regex kOfNoBuild(
+      "(_|OLDPWD|SHLVL|DISPLAY|(KERNELGATE|SSH|TERM|TMUX|CI|GITHUB|GITLAB|RUNNER|ACTIONS)(_.*)?)");
+  std::set<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string variable = *entry;
+    if (!std::regex_match(variable.substr(0, variable.find('=')), kOfNoBuild))
+      variables.insert(variable);
+  }
+  return fmt::to_string(fmt::join(variables, "\n"));
 }
 
 // Opening it also dates it. Null where the lock cannot be had at once.
@@ -107,8 +123,15 @@ void Build(const fs::path& folder, const std::string& command, const std::string
 
 BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>& build)
     : users_top_(Git(".", {"rev-parse", "--show-toplevel"})) {
+  if (build && users_top_.has_relative_path() && Has(*build, users_top_.string())) {
+    throw Error(
+        fmt::format("--build names '{}', so the old side would be built from the working tree. "
+                    "Use relative paths, or quote $PWD so that each side expands it.",
+                    users_top_.string()));
+  }
   const fs::path builds = FolderOfBuilds();
-  const std::string key = fs::current_path().string() + '\0' + build.value_or("");
+  const std::string key =
+      fs::current_path().string() + '\0' + (build ? *build + EnvironmentOfBuilds() : "");
   const fs::path place = builds / fmt::format("{}-{:016x}", id.substr(0, 12), StableHash(key));
   top_ = place / "tree";
   folder_ = top_ / Git(".", {"rev-parse", "--show-prefix"});
@@ -124,7 +147,14 @@ BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>
   const FileLock of_this(place);
   // Without the mark, a build failed or was interrupted. A new clone knows nothing of the worktree.
   try {
-    if (fs::exists(place / "built") && Git(top_, {"rev-parse", "HEAD"}) == id) return;
+    if (fs::exists(place / "built") && Git(top_, {"rev-parse", "HEAD"}) == id) {
+      static bool has_told = false;
+      if (build && !std::exchange(has_told, true))
+        PrintLine(fmt::format("Using builds that are kept in {}. Delete it to build again.",
+                              builds.string()),
+                  std::cerr);
+      return;
+    }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is made again.
   }
   fs::remove(place / "built");
@@ -137,6 +167,15 @@ BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>
   WriteAtomically(place / "built", id);
 }
 
+void BuiltCommit::RefuseUsersCopy(const fs::path& file) const {
+  std::error_code ignored;
+  if (file.is_absolute() && IsAtOrBelow(file, users_top_) &&
+      fs::is_regular_file(top_ / file.lexically_relative(users_top_), ignored))
+    throw Error(
+        fmt::format("Both sides would use the working tree's '{}'. Give it as a relative path.",
+                    file.string()));
+}
+
 fs::path BuiltCommit::Counterpart(const fs::path& file) const {
   if (file.is_absolute())
     throw Error(fmt::format("Both sides would be the same '{}'. Give it as a relative path.",
@@ -147,6 +186,11 @@ fs::path BuiltCommit::Counterpart(const fs::path& file) const {
         "There is no '{}' in '{}'. Give --build a command that makes it, by relative paths.",
         file.string(), folder_.string()));
   }
+  if (!IsAtOrBelow(fs::canonical(own), top_.parent_path()))
+    throw Error(
+        fmt::format("'{}' leads out of the checkout, so both sides would be the same. Build into a "
+                    "folder within it.",
+                    file.string()));
   for (const fs::path& loaded : LibrariesOf(own, folder_)) {
     if (IsAtOrBelow(loaded, users_top_) && !IsAtOrBelow(loaded, top_) &&
         fs::exists(top_ / loaded.lexically_relative(users_top_))) {

@@ -34,6 +34,9 @@ class BuiltCommit {
   /// none, or it would load one of the working tree's libraries in place of its own.
   std::filesystem::path Counterpart(const std::filesystem::path& file) const;
 
+  /// Throws Error where an absolute path names the working tree's copy of one of its files.
+  void RefuseUsersCopy(const std::filesystem::path& file) const;
+
  private:
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> in_use_ = {nullptr, std::fclose};
   std::filesystem::path users_top_;

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "command/built_commit.hpp"
 #include "command/git.hpp"
+#include "command/old_side.hpp"
 #include "formats/terminal.hpp"
 
 namespace kernelgate::internal {
@@ -18,8 +19,19 @@ namespace {
 // Python may come from anywhere, and its package checks where the modules came from.
 void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
   const std::filesystem::path program = request.command.at(0);
-  if (!StartsWith(program.filename().string(), "py") && program.has_parent_path())
-    commit.Counterpart(program);
+  for (std::size_t i = 1; i < request.command.size(); ++i)
+    commit.RefuseUsersCopy(request.command[i]);
+  if (IsPython(program)) return;
+  if (!program.has_parent_path())
+    throw Error(
+        fmt::format("Both sides would run the same '{}'. Name a program or script of the project, "
+                    "as in ./bench.",
+                    program.string()));
+  commit.Counterpart(program);
+}
+
+double RiseOf(const Change& change) {
+  return change.headline ? change.headline->after - change.headline->before : 0;
 }
 
 // One row's search.
@@ -31,13 +43,17 @@ struct Hunt {
   std::set<std::string> skipped = {};
 
   // The commits that may be its first bad one, apart from `bad`; those that halve them best first.
+  // One that forked before the good end may only lack a later gain, so its merge stands for it.
   std::vector<std::string> Suspects() const {
+    const std::string descendants =
+        Git(".", {"rev-list", "--ancestry-path", good.front() + ".." + bad});
     std::vector<std::string> arguments = {"rev-list", "--bisect-all", bad, "--not"};
     arguments.insert(arguments.end(), good.begin(), good.end());
     std::istringstream lines(Git(".", arguments));
     std::vector<std::string> ids;
     for (std::string line; std::getline(lines, line);) {
-      if (!StartsWith(line, bad)) ids.push_back(line.substr(0, line.find(' ')));
+      const std::string id = line.substr(0, line.find(' '));
+      if (id != bad && Has(descendants, id)) ids.push_back(id);
     }
     return ids;
   }
@@ -80,8 +96,8 @@ class Bisection {
       hunts.push_back(
           {&change, cases.try_emplace(change.name, change.name).first->second, bad.id, {good.id}});
     }
-    if (hunts.empty())
-      report.Warn("No row fails between the two commits, so there is nothing to bisect.");
+    if (hunts.empty() && report.Overall() != Verdict::kInvalid)
+      report.Warn("No row regressed between the two commits, so there is nothing to bisect.");
     for (const Hunt& first : hunts) {
       for (auto ids = first.Untried(); !ids.empty(); ids = first.Untried())
         Try(good.id, ids.front(), hunts);
@@ -163,6 +179,9 @@ class Bisection {
         cause.details = {"it may also be " + ListOfFew(suspects)};
       } else if (own != nullptr && own->kind == hunt->change->kind) {
         causes = own->causes;
+        if (RiseOf(*own) < RiseOf(*hunt->change) * 0.75)
+          causes.push_back({"", fmt::format("other commits add to that, so also bisect from {}",
+                                            culprit.substr(0, 7))});
       } else {
         causes.push_back(
             {"",

@@ -1,9 +1,12 @@
 #include "command/old_side.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
+#include <sstream>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "command/program.hpp"
 
@@ -33,6 +36,21 @@ std::pair<fs::path, fs::path> Tops(const fs::path& here, const fs::path& there) 
   return {here, there};
 }
 
+// Folders of the new checkout give way to those that the old one has in their place.
+std::string Redirected(const std::string& list, const fs::path& new_top, const fs::path& old_top) {
+  std::vector<std::string> folders;
+  std::istringstream entries(list);
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    std::error_code ignored;
+    const fs::path own = old_top / fs::weakly_canonical(entry, ignored).lexically_relative(new_top);
+    const bool is_of_new =
+        StartsWith(entry, "/") && IsAtOrBelow(entry, new_top) && !IsAtOrBelow(entry, old_top);
+    if (is_of_new && fs::exists(own, ignored)) folders.push_back(own);
+    folders.push_back(entry);
+  }
+  return fmt::to_string(fmt::join(folders, ":"));
+}
+
 void RunInEnvironment(const fs::path& folder, RunRequest& old) {
   old.command[0] = folder / "bin" / fs::path(old.command[0]).filename();
   old.variables["PATH"] = Prepended(folder / "bin", "PATH");
@@ -44,7 +62,7 @@ void RunInCheckout(const fs::path& folder, RunRequest& old) {
   if (fs::equivalent(folder, here))
     throw Error("--against names the current folder. Give it a checkout of the old code.");
   const fs::path program = old.command[0];
-  if (!StartsWith(program.filename().string(), "py")) {
+  if (!IsPython(program)) {
     if (program.is_absolute() || !program.has_parent_path()) {
       throw Error(fmt::format(
           "With a checkout for --against, both sides would run the same '{}'. Give the program as "
@@ -62,11 +80,19 @@ void RunInCheckout(const fs::path& folder, RunRequest& old) {
       Prepended(fmt::format("{0}:{0}/src", old_top.string()), "PYTHONPATH");
   old.variables["KERNELGATE_NEW_CHECKOUT"] = new_top;
   old.variables["KERNELGATE_OLD_CHECKOUT"] = old_top;
+  if (const char* const libraries = std::getenv("LD_LIBRARY_PATH"))
+    old.variables["LD_LIBRARY_PATH"] = Redirected(libraries, new_top, old_top);
   old.folder = folder;
   old.variables["PWD"] = folder;
 }
 
 }  // namespace
+
+bool IsPython(const fs::path& program) {
+  const std::string name = program.filename();
+  return StartsWith(name, "python") || StartsWith(name, "pypy") || StartsWith(name, "pytest") ||
+         name == "py.test";
+}
 
 // The new code must not stand in for the old, or the two would always be the same. With the
 // KERNELGATE_ variables here, the Python package checks where its modules came from.

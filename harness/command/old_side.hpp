@@ -10,4 +10,7 @@ namespace kernelgate::internal {
 /// checkout in which the same command is run. Throws Error.
 RunRequest OldSide(RunRequest request, const std::filesystem::path& against);
 
+/// Whether it is Python or pytest, whose code comes from the folder that it runs in.
+bool IsPython(const std::filesystem::path& program);
+
 }  // namespace kernelgate::internal

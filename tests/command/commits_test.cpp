@@ -68,6 +68,27 @@ TEST_F(Commits, MustNotLoadTheWorkingTreesLibrary) {
       ExitsWith(2, "would load the working tree's", "libf.so"));
 }
 
+TEST_F(Commits, NeverRunTheNewCodeOnTheOldSide) {
+  EXPECT_THAT(Shell(R"($K run --against-ref main --build "sh $PWD/make" -- ./bench)"),
+              ExitsWith(2, "--build names"));
+  EXPECT_THAT(Shell("$K run --against-ref main -- python3 $PWD/make"),
+              ExitsWith(2, "relative path"));
+  EXPECT_THAT(Shell("$K run --against-ref main --build 'ln -sfn /bin build' -- build/true"),
+              ExitsWith(2, "leads out"));
+  EXPECT_THAT(Shell(R"(sed -i 's/cat us/cat us$V/' make; echo 200 > usD; commit Debug
+                       V=D gate main; echo 150 > us; gate main)"),
+              ExitsWith(1, "50% slower"));
+}
+
+TEST_F(Commits, OfABranchThatLacksAGainAreNotBlamed) {
+  EXPECT_THAT(
+      Shell(
+          R"(echo 150 > us; commit Slow; git branch side; echo 100 > us; commit Gain; git tag -f good
+      git checkout -q side; for i in 1 2 3 4; do commit Docs; done; git checkout -q main; git merge -q --no-edit side
+      echo 130 > us; commit Culprit; echo 300 > us; commit Worse; $K bisect good --build 'sh make' -- ./bench)"),
+      ExitsWith(1, "\"Culprit\" is the first bad commit", "also bisect from"));
+}
+
 TEST_F(Commits, ServeMachineCodeTooAndOnlyAFewAreKept) {
   EXPECT_THAT(Shell(R"(for i in $(seq 11); do commit $i
       $K code --against-ref HEAD --build 'cp "$CUBINS"16.cubin k.cubin' k.cubin; done)"),
@@ -77,15 +98,18 @@ TEST_F(Commits, ServeMachineCodeTooAndOnlyAFewAreKept) {
 }
 
 TEST_F(Commits, AreBisectedForEachRowPastOnesThatDoNotBuild) {
-  ASSERT_THAT(Shell(R"(commit Docs; commit Tests; cp make ../make; echo false > make; commit Broken
+  ASSERT_THAT(
+      Shell(
+          R"(sed -i 's,Add|,Twin$|Add|,; s,FAKE_T,FAKE_TWINS=1 &,' make; commit Twins; git tag -f good
+      commit Docs; commit Tests; cp make ../make; echo false > make; commit Broken
       cp ../make .; commit Mended; echo 150 > us; commit 'Simplify indexing'; commit Typo
-      sed -i 's,Add|,Add/8|,' make; commit 'Drop a size'; commit Last)"),
-              ExitsWith(0));
+      sed -i 's,FAKE_TWINS=1,,' make; commit 'Drop two'; commit Last)"),
+      ExitsWith(0));
   EXPECT_THAT(Shell("$K bisect good --build 'sh make' -- ./bench"),
               ExitsWith(1, "\"Simplify indexing\" is the first bad commit, in Tuned",
-                        "tuned is 50% slower", "\"Drop a size\" is the first bad commit, in Add/"));
-  EXPECT_THAT(Shell("$K bisect good HEAD~4 --build 'sh make' -- ./bench"),
-              ExitsWith(0, "nothing to bisect"));
+                        "tuned is 50% slower", "\"Drop two\" is the first bad commit, in Twin"));
+  EXPECT_THAT(Shell("$K bisect good HEAD~4 --build 'sh make' -- ./bench").all(),
+              Says("nothing to bisect"));
   EXPECT_THAT(Shell("$K bisect HEAD good --build 'sh make' -- ./bench"),
               ExitsWith(2, "no ancestor"));
   EXPECT_THAT(Shell("git checkout -q HEAD~5; cp ../make .; echo 150 > us; commit Both; $K bisect "
