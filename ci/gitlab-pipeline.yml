@@ -1,38 +1,31 @@
-# Include this from .gitlab-ci.yml, and copy ci/gate to ci/. The runners need kernelgate on PATH.
+# Include this from .gitlab-ci.yml. The runners need bash, and kernelgate on PATH.
+# To waive an intended regression, end a commit's message with a line such as "Gpu-Accept: Gemm/*".
 .gpu-gate:
-  tags: [gpu]  # One runner to a GPU.
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GIT_DEPTH: "0"
-    PROGRAMS: bench/samples  # Paths in the build folder.
-    GATE_LIMITS: bench/limits.yaml
-    SHARDS: "2"  # As many as in `parallel`.
+    GIT_SUBMODULE_STRATEGY: recursive
+    BUILD: make bench
+  before_script:
+    # A merged result or a train builds on the target's SHA. A detached pipeline has none.
+    - BASE=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    - mapfile -t waivers < <(git log --format='%(trailers:key=Gpu-Accept,valueonly)' "$BASE.." | sed -n 's/^./--accept=&/p')
 
-gpu-code:
+gpu-code:  # Any runner with the CUDA Toolkit; it needs no GPU.
   extends: .gpu-gate
-  tags: []  # Any runner with the CUDA Toolkit; it needs no GPU.
   script:
-    - ci/gate code "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" $PROGRAMS
+    - kernelgate code --against-ref "$BASE" --build "$BUILD" "${waivers[@]}" ./bench
 
 gpu-measure:
   extends: .gpu-gate
   needs: [gpu-code]
-  parallel: 2
+  tags: [gpu]  # One runner to a GPU.
   script:
-    # A merged result or a train builds on the target's SHA. A detached pipeline has none.
-    - ci/gate measure "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" "${CI_NODE_INDEX:-1}" "$SHARDS" $PROGRAMS
-  artifacts:
-    paths: [gate/results]
-
-gpu-report:
-  extends: .gpu-gate
-  needs: [gpu-measure]
-  script:
-    - ci/gate report "$SHARDS"
+    - kernelgate run --required --against-ref "$BASE" --build "$BUILD" "${waivers[@]}" --report gate.xml --report gate.html -- ./bench
   artifacts:
     when: always
     expose_as: GPU gate
-    paths: [gate/reports/report.html, gate/reports/summary.md]
+    paths: [gate.html]
     reports:
-      junit: gate/reports/junit.xml
+      junit: gate.xml

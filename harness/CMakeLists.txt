@@ -30,7 +30,7 @@ add_library(kernelgate SHARED
   gpu/cuda_device.cpp gpu/device_info.cpp gpu/cuda_gpu.cpp gpu/cupti.cpp gpu/cupti_places.cpp gpu/cupti_tracer.cpp
   gpu/decoder.cpp gpu/driver.cpp gpu/event_timers.cpp gpu/failed_calls.cpp gpu/cubin.cpp gpu/launch_timer.cpp
   gpu/memory_calls.cpp gpu/memory_sources.cpp gpu/memory_watch.cpp
-  gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/open_ranges.cpp
+  gpu/line_table.cpp gpu/loaded_code.cpp gpu/nvml.cpp gpu/nvtx.cpp gpu/open_ranges.cpp
   gpu/own_work.cpp gpu/record_buffers.cpp gpu/shared_library.cpp gpu/stacks.cpp gpu/untraced_graphs.cpp
   measure/attached_loop.cpp measure/calibration.cpp measure/call_runner.cpp measure/conclusion.cpp
   measure/estimator.cpp measure/evidence.cpp measure/faults.cpp measure/findings.cpp measure/gaps.cpp
@@ -38,12 +38,12 @@ add_library(kernelgate SHARED
   measure/overheads.cpp measure/repeated_body.cpp measure/sampler.cpp measure/stopping.cpp
   measure/memory_metrics.cpp measure/summary.cpp measure/whole_trace.cpp
   counters/counter_passes.cpp counters/explanation.cpp counters/flaws.cpp counters/kernel_counts.cpp
-  counters/kernel_ranges.cpp
+  counters/advice.cpp counters/flaw_lines.cpp counters/kernel_ranges.cpp
   result/hardware_counters.cpp result/limit.cpp result/messages.cpp result/metric_table.cpp result/metrics.cpp
   result/observation.cpp result/peaks.cpp result/residency.cpp result/report.cpp result/row.cpp result/selectors.cpp
   gate/allowance.cpp gate/baseline.cpp gate/causes.cpp gate/code_changes.cpp gate/comparison.cpp gate/judge.cpp
   gate/metric_changes.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
-  gate/work_changes.cpp gate/work_pairs.cpp
+  gate/line_changes.cpp gate/work_changes.cpp gate/work_pairs.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
   formats/by_cause.cpp formats/entries.cpp formats/ranking.cpp formats/variants.cpp
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp
@@ -57,7 +57,7 @@ add_library(kernelgate::kernelgate ALIAS kernelgate)
 # The adapters compile against detail/, so no two releases share their binary interface.
 set_target_properties(kernelgate PROPERTIES VERSION ${PROJECT_VERSION})
 if(EXISTS "${KERNELGATE_CUPTI_INCLUDE_DIR}/cupti_range_profiler.h")
-  target_sources(kernelgate PRIVATE gpu/profiler_api.cpp gpu/range_profiler.cpp)
+  target_sources(kernelgate PRIVATE gpu/code_profiler.cpp gpu/profiler_api.cpp gpu/range_profiler.cpp)
 else()
   target_sources(kernelgate PRIVATE gpu/no_range_profiler.cpp)
 endif()

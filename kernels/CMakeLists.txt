@@ -22,3 +22,4 @@ target_link_libraries(library_kernels PUBLIC sample_kernels)
 add_kernels(gallery_kernels
   gallery_arithmetic.cu gallery_data.cu gallery_launches.cu gallery_memory.cu)
 target_link_libraries(gallery_kernels PUBLIC sample_kernels)
+target_compile_options(gallery_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)

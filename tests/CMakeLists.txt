@@ -99,6 +99,7 @@ add_executable(host_tests
   trace/attribution_test.cpp result/limit_test.cpp trace/profile_test.cpp
   result/properties_test.cpp base/statistics_test.cpp
   formats/ranking_test.cpp formats/reports_test.cpp
+  counters/source_lines_test.cpp gpu/line_table_test.cpp
   counters/flaws_test.cpp measure/tuning_test.cpp trace/short_names_test.cpp
   ctest/batch_test.cpp measure/memory_test.cpp trace/memory_ledger_test.cpp)
 target_link_libraries(host_tests
@@ -116,6 +117,7 @@ function(add_cubin name source)
   target_sources(host_tests PRIVATE "${cubin}")
 endfunction()
 add_cubin(test_kernels device/test_kernels.cu)
+add_cubin(lines gpu/line_kernels.cu -lineinfo)
 add_cubin(code16 gpu/code_kernels.cu -DTABLE=16)
 add_cubin(code64 gpu/code_kernels.cu -DTABLE=64)
 foreach(side old new)

@@ -166,6 +166,11 @@ class ProgramTrial final : public Trial {
     if (old_program_ != nullptr) old_program_->Explain(regressed);
     Report explained = Judge(Runs::kAll);
     report.judged = std::move(explained.judged);
+    if (std::any_of(report.judged.begin(), report.judged.end(), [](const Judged& row) {
+          const std::optional<GpuDetails>& gpu = row->gpu;
+          return gpu && gpu->LacksLineInfo();
+        }))
+      report.Warn(Say(MessageKind::kNoLineInfo, Origin::kMeasure).text);
     for (Change& change : report.changes) {
       for (const Change& later : explained.changes) {
         if (change.kind == Change::Kind::kRegressed && later.kind == change.kind &&

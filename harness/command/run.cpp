@@ -210,6 +210,7 @@ void ProgramRuns::Explain(const std::set<std::string>& cases) {
       ObservationData seen = *one->observation;
       if (!seen.gpu) continue;
       seen.gpu->explanation = found.explanation;
+      seen.gpu->launchers = found.launchers;
       for (const auto& [kernel, counters] : found.kernel_counters)
         seen.gpu->kernel_counters[kernel].insert(counters.begin(), counters.end());
       linked_.judged[static_cast<std::size_t>(one - linked_.judged.data())].observation =

@@ -253,7 +253,7 @@ Measurement WholeProgram::ConcludeRange(const RangeSamples& range) const {
 Measurement WholeProgram::Finished(Measurement measurement) const {
   if (!measurement.seen.gpu) return measurement;
   measurement.Apply({});
-  if (settings_.explain.value_or(false)) AddExplanation({}, measurement.seen);
+  if (settings_.explain.value_or(false)) AddExplanation({}, measurement.log, measurement.seen);
   return measurement;
 }
 

@@ -129,6 +129,18 @@ Values CountersOfKernel(const std::set<std::string>& counters, const Values& met
   return values;
 }
 
+// The rest of an explanation stands without them.
+void AddProfiles(CounterReader& reader, CallRunner& runner, const Evidence& evidence,
+                 CountsByKernel& counts, GpuDetails& gpu) {
+  try {
+    KernelProfiles profiles = runner.ProfileKernels(reader, evidence.samples.front().gpu_time);
+    for (auto& [kernel, read] : counts) read.code = std::move(profiles[kernel]);
+  } catch (const NoCounters& obstacle) {
+    gpu.messages.push_back(
+        Say(MessageKind::kNoCounter, evidence.origin, {"source lines", obstacle.what()}));
+  }
+}
+
 CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRunner& runner,
                     const Evidence& evidence, ObservationData& seen) {
   const Chip& chip = reader.Describe(reader.CurrentChip());
@@ -142,6 +154,9 @@ CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRu
   std::set<std::string> metrics = MetricsBehindAll(passes.of_each_kernel);
   const bool explains = request.explain && passes.of_kernels.count("compute_pct") > 0;
   if (explains) metrics.merge(MetricsForExplaining(chip));
+  KernelProfiles early;
+  if (explains && std::getenv("KG_Y"))
+    early = runner.ProfileKernels(reader, evidence.samples.front().gpu_time);
   const KernelRanges ranges = ReadKernelRanges(metrics, reader, runner, evidence);
   AddToRow(passes.of_kernels, Combined(ranges.all), seen);
   if (ranges.by_kernel.empty()) {
@@ -164,6 +179,10 @@ CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRu
     if (const auto read = explains ? KernelCountsFrom(combined) : std::nullopt)
       counts[kernel] = *read;
   }
+  if (!early.empty())
+    for (auto& [kernel, read] : counts) read.code = early[kernel];
+  else if (!counts.empty() && seen.gpu)
+    AddProfiles(reader, runner, evidence, counts, *seen.gpu);
   return counts;
 }
 

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "base/units.hpp"
+#include "counters/advice.hpp"
+#include "counters/flaw_lines.hpp"
 #include "counters/flaws.hpp"
 
 namespace kernelgate::internal {
@@ -99,19 +101,26 @@ void FindBound(const Suspect& kernel, const KernelCounts& counts, Diagnosis& dia
   if (diagnosis.bound == Bound::kMemory && counts.memory < kBusyEnough &&
       counts.l2 > counts.memory + 0.05)
     diagnosis.summary += ", L2's links at " + Share(counts.l2);
+  if (counts.tensor > 0.05) diagnosis.summary += ", tensor cores at " + Share(counts.tensor);
 }
 
-Diagnosis DiagnoseKernel(const Suspect& kernel) {
+Diagnosis DiagnoseKernel(const Suspect& kernel, const CallLog& log) {
   Diagnosis diagnosis = {Label(kernel.work.key), Bound::kUnknown,
                          "no hardware counters, so only the shape of its launch is judged"};
   if (kernel.counts != nullptr) FindBound(kernel, *kernel.counts, diagnosis);
   diagnosis.flaws = FindFlaws(kernel, diagnosis.bound);
+  const KernelProfile* const profile = kernel.counts != nullptr ? &kernel.counts->code : nullptr;
+  if (profile != nullptr) AddSourceLines(*profile, diagnosis);
+  const Language language = LanguageOf(kernel.work.key.name, profile, log);
+  FitAdvice(language, diagnosis.flaws);
+  diagnosis.lacks_line_info =
+      language == Language::kCuda && diagnosis.cost.instructions > 0 && diagnosis.lines.empty();
   return diagnosis;
 }
 
 }  // namespace
 
-void AddExplanation(const CountsByKernel& counts, ObservationData& seen) {
+void AddExplanation(const CountsByKernel& counts, const CallLog& log, ObservationData& seen) {
   if (!seen.times || !seen.gpu) return;
   GpuDetails& gpu = *seen.gpu;
   std::multimap<Seconds, Diagnosis, std::greater<>> by_time;
@@ -127,7 +136,7 @@ void AddExplanation(const CountsByKernel& counts, ObservationData& seen) {
       in_short_lines += work.time;
     } else if (by_time.size() < kMostDiagnoses) {
       by_time.emplace(work.time, work.key.kind == ActivityKind::kKernel
-                                     ? DiagnoseKernel(suspect)
+                                     ? DiagnoseKernel(suspect, log)
                                      : DiagnoseTransfer(work, gpu.device));
     }
   }

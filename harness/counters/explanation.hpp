@@ -7,6 +7,6 @@ namespace kernelgate::internal {
 
 /// Says of the work that matters in a timed row what bounds it, and what to try. A kernel that has
 /// no counts is judged by the shape of its launch.
-void AddExplanation(const CountsByKernel& counts, ObservationData& seen);
+void AddExplanation(const CountsByKernel& counts, const CallLog& log, ObservationData& seen);
 
 }  // namespace kernelgate::internal

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "result/hardware_counters.hpp"
+#include "result/source_lines.hpp"
 
 namespace kernelgate::internal {
 
@@ -60,6 +61,8 @@ struct KernelCounts {
   double shared_turns = 0;
   double bank_conflicts = 0;
   double shared_atomic_turns = 0;
+
+  KernelProfile code;
 };
 
 using CountsByKernel = std::map<std::string_view, KernelCounts>;

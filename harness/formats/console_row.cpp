@@ -17,7 +17,13 @@
 namespace kernelgate::internal {
 namespace {
 
-void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& out) {
+std::string LauncherText(const Work& work, const GpuDetails& gpu) {
+  const auto found = gpu.launchers.find(work.key.name);
+  return found != gpu.launchers.end() ? ", from " + found->second : "";
+}
+
+void PrintTable(const GpuDetails& gpu, bool timed, std::ostream& out) {
+  const std::vector<Work>& breakdown = gpu.breakdown;
   constexpr std::size_t kMostLines = 20;
   constexpr std::size_t kRoomForName = 45;
   const auto print = [&](const std::string& name, const auto&... cells) {
@@ -36,7 +42,7 @@ void PrintTable(const std::vector<Work>& breakdown, bool timed, std::ostream& ou
   for (const Work& work : lines) {
     std::string name = names.at(Label(work.key));
     if (work.bytes > 0) name += " " + Format({static_cast<double>(work.bytes), Unit::kBytes});
-    print(name,
+    print(name + LauncherText(work, gpu),
           timed && total > Seconds() ? fmt::format("{:.1f}%", 100 * (work.time / total)) : "-",
           time(work.time), work.count, time(std::max(work.time / work.count, work.shortest)),
           time(work.shortest), time(work.longest));
@@ -68,6 +74,7 @@ void PrintLaunch(const Work& kernel, const ObservationData& seen, std::ostream& 
     shape += fmt::format(", {} local", Format({1.0 * uses.local_bytes, Unit::kBytes}));
   if (const std::optional<double> waves = OurValue("waves", seen))
     shape += fmt::format(", {} waves", Format({*waves, Unit::kNumber}, 2));
+  if (seen.gpu) shape += LauncherText(kernel, *seen.gpu);
   const std::string name = "  " + DisplayName(kernel.key.name) + ":";
   PrintWrapped(name + (name.size() + shape.size() < 100 ? " " : "\n    ") + shape, out);
 }
@@ -81,8 +88,10 @@ bool IsOneKernel(const ObservationData& seen, const std::vector<Work>& breakdown
 std::string Rates(const ObservationData& seen) {
   const std::optional<double> flops = OurValue("flops_per_second", seen);
   const std::optional<double> bytes = OurValue("bytes_per_second", seen);
-  const double peak = seen.gpu ? PeakFlopsPerSecond(seen.gpu->device) : 0;
-  // Over that peak, a note speaks of tensor cores.
+  const GpuInfo device = seen.gpu ? seen.gpu->device : GpuInfo();
+  const bool is_of_tensor_cores = flops > PeakFlopsPerSecond(device);
+  const double peak = is_of_tensor_cores ? PeakOfTensorCores(device) : PeakFlopsPerSecond(device);
+  // Over both, there is a note.
   const double flops_pct = flops && *flops <= peak ? 100 * *flops / peak : 0;
   const double bytes_pct = OurValue("bandwidth_pct", seen).value_or(0);
   const auto share = [](double pct, double other, const char* of) {
@@ -90,7 +99,8 @@ std::string Rates(const ObservationData& seen) {
   };
   std::string text;
   if (flops)
-    text += Format({*flops, Unit::kFlopsPerSecond}) + share(flops_pct, bytes_pct, "fp32 peak");
+    text += Format({*flops, Unit::kFlopsPerSecond}) +
+            share(flops_pct, bytes_pct, is_of_tensor_cores ? "fp16 tensor peak" : "fp32 peak");
   if (bytes) text += Format({*bytes, Unit::kBytesPerSecond}) + share(bytes_pct, flops_pct, "peak");
   return text;
 }
@@ -148,6 +158,30 @@ std::string DescribeCounters(const ObservationData& seen, const GpuDetails& gpu)
   return DescribeHardwareCounters(counters);
 }
 
+// Those of its findings, and then the costliest.
+std::vector<const SourceLine*> LinesToShow(const Diagnosis& diagnosis) {
+  constexpr std::size_t kMostHotLines = 3;
+  constexpr double kLeastShare = 0.1;
+  std::vector<const SourceLine*> shown;
+  const auto show = [&](const SourceLine& line) {
+    if (std::count(shown.begin(), shown.end(), &line) == 0) shown.push_back(&line);
+  };
+  for (const Flaw& flaw : diagnosis.flaws) {
+    for (const SourceLine& line : diagnosis.lines) {
+      if (line.place == flaw.place) show(line);
+    }
+  }
+  std::multimap<double, const SourceLine*, std::greater<>> by_share;
+  for (const SourceLine& line : diagnosis.lines) by_share.emplace(diagnosis.ShareOf(line), &line);
+  std::size_t taken = 0;
+  for (const auto& [share, line] : by_share) {
+    if (taken == kMostHotLines || (taken > 0 && share < kLeastShare)) break;
+    show(*line);
+    ++taken;
+  }
+  return shown;
+}
+
 }  // namespace
 
 void PrintHeadline(const ObservationData& seen, std::ostream& out) {
@@ -172,6 +206,11 @@ std::vector<std::string> ExplanationLines(const GpuDetails& gpu) {
     lines.push_back((gpu.breakdown.size() > 1 ? subject + ": " : "") + diagnosis.summary);
     for (std::size_t i = 0; i < diagnosis.flaws.size(); ++i)
       lines.push_back(fmt::format("  {}. {}", i + 1, diagnosis.flaws[i].Text()));
+    for (const SourceLine* line : LinesToShow(diagnosis)) {
+      lines.push_back(fmt::format("  {}  {:.0f}% of its {}{}{}", line->place,
+                                  100 * diagnosis.ShareOf(*line), diagnosis.ShareName(),
+                                  line->text.empty() ? "" : ":  ", Trim(line->text)));
+    }
   }
   return lines;
 }
@@ -182,8 +221,7 @@ void PrintBreakdown(const ObservationData& seen, std::ostream& out) {
   const bool is_one_kernel = IsOneKernel(seen, gpu.breakdown);
   const bool repeats_time =
       is_one_kernel && gpu.breakdown[0].count == 1 && seen.time_metric == "gpu_time";
-  if (!gpu.breakdown.empty() && !repeats_time)
-    PrintTable(gpu.breakdown, seen.times || gpu.partial, out);
+  if (!gpu.breakdown.empty() && !repeats_time) PrintTable(gpu, seen.times || gpu.partial, out);
   if (is_one_kernel) PrintLaunch(gpu.breakdown[0], seen, out);
   if (const std::string counters = DescribeCounters(seen, gpu); !counters.empty())
     PrintWrapped("  counters: " + counters, out);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "formats/by_cause.hpp"
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
@@ -54,6 +55,18 @@ void AddWork(const Entry& entry, const GpuDetails& gpu, Json& data) {
     data[metric] = OrNull(entry.ValueOf(metric));
   }
   data["explanation"] = ExplanationLines(gpu);
+  for (const Diagnosis& diagnosis : gpu.explanation) {
+    Json lines;
+    for (const SourceLine& line : diagnosis.lines) {
+      Json flaws = Json::array();
+      for (const Flaw& flaw : diagnosis.flaws) {
+        if (flaw.place == line.place) flaws.push_back(NameIn(Flaw::kKindNames, flaw.kind));
+      }
+      lines.push_back({line.place, line.text, diagnosis.ShareOf(line), flaws});
+    }
+    if (!lines.empty())
+      data["sources"].push_back({DisplayName(diagnosis.subject), diagnosis.ShareName(), lines});
+  }
   for (const Message& message : gpu.messages) {
     if (message.severity != Message::Severity::kUnsure) data["notes"].push_back(message.text);
   }

@@ -157,6 +157,8 @@ void WriteDetails(const GpuDetails& gpu, bool timed, std::size_t most_spans, Jso
     if (const auto ends = gpu.kernel_intervals.find(work.key.name);
         ends != gpu.kernel_intervals.end())
       line["interval"] = IntervalToJson(ends->second);
+    if (const auto launcher = gpu.launchers.find(work.key.name); launcher != gpu.launchers.end())
+      line["launched_from"] = launcher->second;
     if (const auto read = gpu.kernel_counters.find(work.key.name);
         read != gpu.kernel_counters.end()) {
       for (const auto& [name, value] : read->second) line["counters"][name] = Number(value);
@@ -203,6 +205,7 @@ GpuDetails ReadDetails(const Parsed& ours) {
     if (line.contains("calls")) gpu.kernel_calls[work.key.name] = ReadCalls(line);
     if (line.contains("interval"))
       gpu.kernel_intervals[work.key.name] = IntervalFromJson(line["interval"]);
+    if (line.contains("launched_from")) gpu.launchers[work.key.name] = line["launched_from"];
     if (line.contains("counters")) line["counters"].get_to(gpu.kernel_counters[work.key.name]);
   }
   for (const Parsed& diagnosis : PartOf(ours, "explanation"))

@@ -144,6 +144,22 @@ GpuInfo GpuFromJson(const Parsed& entry) {
   return gpu;
 }
 
+namespace {
+
+Json CostToJson(const CodeCost& cost) {
+  Json json = Json::object();
+  for (const auto& [name, part] : kCodeCosts) SetUnlessEmpty(json, name, std::llround(cost.*part));
+  return json;
+}
+
+CodeCost CostFromJson(const Parsed& json) {
+  CodeCost cost;
+  for (const auto& [name, part] : kCodeCosts) cost.*part = json.value(name, 0.0);
+  return cost;
+}
+
+}  // namespace
+
 Json DiagnosisToJson(const Diagnosis& diagnosis) {
   Json entry = {{"of", diagnosis.subject},
                 {"bound", NameIn(kBoundNames, diagnosis.bound)},
@@ -153,7 +169,12 @@ Json DiagnosisToJson(const Diagnosis& diagnosis) {
     entry["findings"].push_back({{"kind", NameIn(Flaw::kKindNames, flaw.kind)},
                                  {"evidence", flaw.evidence},
                                  {"advice", flaw.advice}});
+    SetUnlessEmpty(entry["findings"].back(), "at", flaw.place);
   }
+  if (diagnosis.cost.instructions > 0) entry["cost"] = CostToJson(diagnosis.cost);
+  for (const auto& [place, text, cost] : diagnosis.lines)
+    entry["lines"].push_back({{"at", place}, {"text", text}, {"cost", CostToJson(cost)}});
+  SetUnlessEmpty(entry, "lacks_line_info", diagnosis.lacks_line_info);
   return entry;
 }
 
@@ -162,8 +183,12 @@ Diagnosis DiagnosisFromJson(const Parsed& entry) {
                       entry.at("summary")};
   for (const Parsed& flaw : entry.at("findings")) {
     diagnosis.flaws.push_back({ValueIn<Flaw::Kind>(Flaw::kKindNames, flaw.at("kind")),
-                               flaw.at("evidence"), flaw.at("advice")});
+                               flaw.at("evidence"), flaw.at("advice"), flaw.value("at", "")});
   }
+  diagnosis.cost = CostFromJson(entry.value("cost", Parsed::object()));
+  for (const Parsed& line : entry.value("lines", Parsed::array()))
+    diagnosis.lines.push_back({line.at("at"), line.at("text"), CostFromJson(line.at("cost"))});
+  diagnosis.lacks_line_info = entry.value("lacks_line_info", false);
   return diagnosis;
 }
 

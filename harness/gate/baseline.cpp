@@ -22,6 +22,7 @@ Interval Rounded(Interval ends) { return {Rounded(ends.low), Rounded(ends.high)}
 void CondenseDetails(GpuDetails& gpu) {
   gpu.kernel_calls.clear();
   gpu.timeline.clear();
+  gpu.launchers.clear();
   gpu.messages.clear();
   gpu.allocations.clear();
   for (auto& [kernel, ends] : gpu.kernel_intervals) ends = Rounded(ends);

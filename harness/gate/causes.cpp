@@ -114,8 +114,10 @@ void AddWork(const std::vector<WorkPair>& pairs, const GpuDetails& before, const
                           (AmountDiffers(pair) && (symptoms.work || symptoms.time != 0));
     std::optional<Cause> cause = explains || symptoms.other ? CauseOf(pair, after) : std::nullopt;
     if (!cause) continue;
-    for (std::string& line : DescribeNewFlaws(pair, before, after)) {
-      if (cause->weight > 0) cause->details.push_back(std::move(line));
+    for (const auto describe : {DescribeSource, DescribeNewFlaws}) {
+      for (std::string& line : describe(pair, before, after)) {
+        if (cause->weight > 0) cause->details.push_back(std::move(line));
+      }
     }
     causes.push_back(*cause);
   }

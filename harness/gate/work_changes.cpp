@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "gate/line_changes.hpp"
 #include "result/hardware_counters.hpp"
 #include "result/residency.hpp"
 #include "trace/kernel_names.hpp"
@@ -101,7 +102,12 @@ std::vector<std::string> DescribeNewFlaws(const WorkPair& pair, const GpuDetails
   const bool is_known =
       old != nullptr && (old->bound == Bound::kUnknown) == (now->bound == Bound::kUnknown);
   std::vector<std::string> lines;
+  const std::optional<std::string> narrower =
+      old != nullptr ? DescribeNarrowerLoads(old->cost, now->cost) : std::nullopt;
+  if (narrower) lines.push_back("its " + *narrower);
   for (const Flaw& flaw : now->flaws) {
+    // Narrow loads use little of each sector, though the indexing is as good as it was.
+    if (narrower && flaw.kind == Flaw::Kind::kUncoalesced) continue;
     const auto is_same = [&](const Flaw& other) { return other.kind == flaw.kind; };
     if (!is_known || std::none_of(old->flaws.begin(), old->flaws.end(), is_same))
       lines.push_back(fmt::format("it {} {}", is_known ? "now has" : "has", flaw.Text()));
@@ -114,6 +120,22 @@ std::vector<std::string> DescribeNewFlaws(const WorkPair& pair, const GpuDetails
   const std::vector<std::string> moved =
       DescribeMovedCounters(CountersOf(*old, before), CountersOf(*now, after));
   if (!moved.empty()) lines.push_back(fmt::to_string(fmt::join(moved, "; ")));
+  return lines;
+}
+
+std::vector<std::string> DescribeSource(const WorkPair& pair, const GpuDetails& before,
+                                        const GpuDetails& after) {
+  std::vector<std::string> lines;
+  const Diagnosis* const now = DiagnosisOf(pair.after, after);
+  // More launches of the same code are no line's fault.
+  if (now != nullptr && (pair.before == nullptr || pair.before->count == pair.after->count)) {
+    const Diagnosis* const old = DiagnosisOf(pair.before, before);
+    lines = DescribeSlowerLines(old != nullptr ? *old : Diagnosis(), *now,
+                                pair.new_time() / pair.old_time());
+  }
+  if (pair.after == nullptr) return lines;
+  if (const auto found = after.launchers.find(pair.after->key.name); found != after.launchers.end())
+    lines.push_back("launched from " + found->second);
   return lines;
 }
 

@@ -20,4 +20,8 @@ std::vector<std::string> DescribeNewFlaws(const WorkPair& pair, const GpuDetails
 /// jitter.
 std::vector<std::string> DescribeMovedCounters(const Values& before, const Values& after);
 
+/// The source lines whose cost rose, and where the kernel was launched.
+std::vector<std::string> DescribeSource(const WorkPair& pair, const GpuDetails& before,
+                                        const GpuDetails& after);
+
 }  // namespace kernelgate::internal

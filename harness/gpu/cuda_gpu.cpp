@@ -74,7 +74,7 @@ class CudaGpu final : public Gpu {
 
   Device& device() override { return cuda_->device; }
 
-  Tracer& tracer() override {
+  CuptiTracer& tracer() override {
     if (!LoadDriver()) throw Error("The NVIDIA driver's libcuda.so.1 was not found. Install it.");
     if (tracer_ == nullptr)
       tracer_ = new CuptiTracer(cuda_->driver, cuda_->contexts, cuda_->launch_timer);
@@ -83,7 +83,9 @@ class CudaGpu final : public Gpu {
   }
 
   CounterReader& counters() override {
-    if (!counters_) counters_ = MakeCounterReader(LoadDriver() ? &cuda_->device : nullptr);
+    if (!counters_)
+      counters_ = MakeCounterReader(LoadDriver() ? &cuda_->device : nullptr,
+                                    [this]() -> CuptiTracer& { return tracer(); });
     return *counters_;
   }
 

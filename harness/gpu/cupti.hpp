@@ -2,6 +2,7 @@
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_pcsampling.h>
 #include <cupti_result.h>
 #include <cupti_version.h>
 
@@ -31,6 +32,7 @@ struct Cupti {
   KERNELGATE_IMPORT(cuptiUnsubscribe);
   KERNELGATE_IMPORT(cuptiEnableCallback);
   KERNELGATE_IMPORT(cuptiGetCallbackName);
+  KERNELGATE_IMPORT(cuptiGetCubinCrc);
   KERNELGATE_IMPORT(cuptiActivityRegisterCallbacks);
   KERNELGATE_IMPORT(cuptiActivityEnable);
   KERNELGATE_IMPORT(cuptiActivityDisable);

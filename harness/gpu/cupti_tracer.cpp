@@ -214,10 +214,12 @@ void CuptiTracer::IdentifyLaunch(CUfunction kernel, const CUpti_CallbackData& ca
 
 void CuptiTracer::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) return contexts_.SetLatestStream(nullptr);
+  const auto* const module =
+      static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
+  if (id == CUPTI_CBID_RESOURCE_MODULE_PROFILED) return OnLaunchedModule(*module);
   loaded_code_.ForgetHandles();
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-    const auto& module = *static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor);
-    if (module.pCubin != nullptr) loaded_code_.AddModule({module.pCubin, module.cubinSize});
+    if (module->pCubin != nullptr) loaded_code_.AddModule({module->pCubin, module->cubinSize});
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
     loaded_code_.NoteUnload();
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
@@ -225,6 +227,23 @@ void CuptiTracer::OnResource(CUpti_CallbackId id, const CUpti_ResourceData& reso
   } else {
     contexts_.OnDestroyed(resource.context);
   }
+}
+
+// That callback comes with every launch, whether or not anything is profiled.
+void CuptiTracer::WatchLaunchedModules(ModuleListener listener) {
+  cupti_.cuptiEnableCallback(listener ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
+                             CUPTI_CBID_RESOURCE_MODULE_PROFILED);
+  const std::lock_guard lock(listener_mutex_);
+  module_listener_ = std::move(listener);
+  launched_modules_.clear();
+}
+
+void CuptiTracer::OnLaunchedModule(const CUpti_ModuleResourceData& module) {
+  const std::lock_guard lock(listener_mutex_);
+  if (!module_listener_ || !launched_modules_.insert(module.moduleId).second) return;
+  CUpti_GetCubinCrcParams sum = {CUpti_GetCubinCrcParamsSize, module.cubinSize, module.pCubin, 0};
+  if (cupti_.cuptiGetCubinCrc(&sum) == CUPTI_SUCCESS)
+    module_listener_(static_cast<std::uint32_t>(sum.cubinCrc), {module.pCubin, module.cubinSize});
 }
 
 void CuptiTracer::SaveRecordsOfEndingContext() {

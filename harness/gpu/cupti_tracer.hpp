@@ -41,6 +41,10 @@ class CuptiTracer final : public Tracer {
   std::optional<std::string> Fault() override { return failed_calls_.Fault(); }
   std::optional<std::string> TakeFailedCall() override;
 
+  /// Gives the listener each module from which a kernel is launched, once. Null ends that.
+  using ModuleListener = std::function<void(std::uint32_t checksum, std::string_view cubin)>;
+  void WatchLaunchedModules(ModuleListener listener);
+
   std::string Version() const { return std::to_string(cupti_.Version()); }
 
  private:
@@ -51,6 +55,7 @@ class CuptiTracer final : public Tracer {
   void StartLaunchTimer(const KernelLaunch& launch, const CUpti_CallbackData& call);
   void IdentifyLaunch(CUfunction kernel, const CUpti_CallbackData& call);
   void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
+  void OnLaunchedModule(const CUpti_ModuleResourceData& module);
   void SaveRecordsOfEndingContext();
   Records TakeRecords();
   void AwaitSubscription();
@@ -68,6 +73,9 @@ class CuptiTracer final : public Tracer {
   CallWatcher watcher_{driver_, cupti_, subscriber_, failed_calls_};
   EventTimers events_{cupti_, subscriber_};
   std::optional<UntracedGraphs> untraced_graphs_;  // Only where CUPTI needs it.
+  std::mutex listener_mutex_;
+  ModuleListener module_listener_;
+  std::set<std::uint32_t> launched_modules_;
   std::atomic<TraceMode> mode_ = TraceMode::kOff;
   std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;
 };

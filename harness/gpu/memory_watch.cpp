@@ -53,9 +53,7 @@ std::vector<std::string> DescribeAllocations(const std::vector<Allocation>& allo
       continue;
     }
     const CallSite& site = *group.site;
-    const std::string caller = site.caller  ? *site.caller
-                               : site.stack ? DescribeCaller(*site.stack)
-                                            : "";
+    const std::string caller = CallerNames().Of(site);
     const std::string text = BytesText(group.bytes) +
                              (site.function.empty() ? "" : fmt::format(", by {}", site.function)) +
                              (caller.empty() ? "" : ", from " + caller);

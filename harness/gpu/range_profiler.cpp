@@ -1,6 +1,7 @@
 #include <map>
 #include <optional>
 
+#include "gpu/code_profiler.hpp"
 #include "gpu/counter_reader.hpp"
 #include "gpu/profiler_api.hpp"
 
@@ -121,7 +122,8 @@ class Session {
 
 class RangeProfiler final : public CounterReader {
  public:
-  explicit RangeProfiler(CudaDevice* device) : device_(device) {}
+  RangeProfiler(CudaDevice* device, std::function<CuptiTracer&()> tracer)
+      : device_(device), tracer_(std::move(tracer)) {}
 
   std::vector<std::string> Chips() override {
     auto list = KERNELGATE_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params, ppChipNames);
@@ -156,6 +158,13 @@ class RangeProfiler final : public CounterReader {
                                      std::size_t most_kernels, const Body& prepare,
                                      const Body& call) override {
     return ReadRanges(metrics, most_kernels, prepare, call);
+  }
+
+  KernelProfiles ProfileKernels(Seconds call_time, const Body& prepare, const Body& call) override {
+    const ContextScope scope = device_->EnterHome();
+    const CUdevice device = device_->ordinal();
+    return code_profilers_.try_emplace(device, api_, device, CurrentChip())
+        .first->second.Profile(device_->Home(), tracer_(), call_time, prepare, call);
   }
 
  private:
@@ -194,6 +203,8 @@ class RangeProfiler final : public CounterReader {
 
   const ProfilerApi api_;
   CudaDevice* device_;
+  std::function<CuptiTracer&()> tracer_;
+  std::map<CUdevice, CodeProfiler> code_profilers_;
   bool initialized_ = false;
   std::map<std::string, Chip> chips_;
   std::map<CUdevice, Image> availability_;
@@ -201,8 +212,9 @@ class RangeProfiler final : public CounterReader {
 
 }  // namespace
 
-std::unique_ptr<CounterReader> MakeCounterReader(CudaDevice* device) {
-  return std::make_unique<RangeProfiler>(device);
+std::unique_ptr<CounterReader> MakeCounterReader(CudaDevice* device,
+                                                 std::function<CuptiTracer&()> tracer) {
+  return std::make_unique<RangeProfiler>(device, std::move(tracer));
 }
 
 }  // namespace kernelgate::internal

@@ -53,14 +53,16 @@ bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view
                      [&](std::string_view prefix) { return StartsWith(text, prefix); });
 }
 
-bool IsInLibrary(std::uintptr_t address) {
+std::filesystem::path BinaryAt(std::uintptr_t address) {
   Dl_info info{};
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (dladdr(reinterpret_cast<void*>(address), &info) == 0) return true;
-  return StartsWithAny(
-      std::filesystem::path(info.dli_fname).filename().string(),
-      {"libcuda", "libcupti", "libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
-       "libcusparse", "libnccl", "libnv", "libkernelgate", "libstdc++", "libc."});
+  return dladdr(reinterpret_cast<void*>(address), &info) != 0 ? info.dli_fname : "";
+}
+
+// Every call of CUDA passes through these.
+bool IsOnTheWay(const std::filesystem::path& binary) {
+  return binary.empty() ||
+         StartsWithAny(binary.filename().string(), {"libcuda", "libcupti", "libkernelgate"});
 }
 
 // The runtime is usually linked into the program, and Thrust and CUB are compiled into it.
@@ -85,18 +87,33 @@ std::atomic<std::string (*)()> caller_namer = nullptr;
 
 void NameCallersBy(std::string (*name_caller)()) { caller_namer = name_caller; }
 
+bool IsSystemLibrary(const std::filesystem::path& binary) {
+  return IsOnTheWay(binary) ||
+         StartsWithAny(binary.filename().string(),
+                       {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+                        "libcusparse", "libnccl", "libnv", "libstdc++", "libc."});
+}
+
+std::string BinaryThatCalled(const CallStack& stack) {
+  for (const std::uintptr_t address : stack) {
+    if (const std::filesystem::path binary = BinaryAt(address); !IsOnTheWay(binary)) return binary;
+  }
+  return "";
+}
+
 void NoteCaller(CallSite& site) {
   const auto name_caller = caller_namer.load();
   if (std::string caller = name_caller != nullptr ? name_caller() : ""; !caller.empty()) {
     site.caller = std::make_shared<std::string>(std::move(caller));
-  } else {
-    site.stack = std::make_shared<CallStack>(CaptureStack());
   }
+  // Beside a name, it only has to reach the binary that called.
+  site.stack = std::make_shared<CallStack>(CaptureStack(site.caller ? 24 : kDeepestStack));
 }
 
-CallStack CaptureStack() {
-  std::array<void*, 64> frames{};
-  CallStack stack(static_cast<std::size_t>(backtrace(frames.data(), frames.size())));
+CallStack CaptureStack(int depth) {
+  std::array<void*, kDeepestStack> frames{};
+  CallStack stack(
+      static_cast<std::size_t>(backtrace(frames.data(), std::min(depth, kDeepestStack))));
   for (std::size_t i = 0; i < stack.size(); ++i) {
     stack[i] = reinterpret_cast<std::uintptr_t>(frames[i]);
   }
@@ -105,13 +122,20 @@ CallStack CaptureStack() {
 
 std::string DescribeCaller(const CallStack& stack, std::string_view kernel) {
   for (const std::uintptr_t return_address : stack) {
-    if (IsInLibrary(return_address)) continue;
+    if (IsSystemLibrary(BinaryAt(return_address))) continue;
     for (const Frame& frame : FramesAt(return_address - 1)) {
       const std::string name = OutlineName(Unwrapped(frame.function));
       if (!IsLibraryCode(name) && name != OutlineName(kernel)) return name + frame.place;
     }
   }
   return "";
+}
+
+std::string CallerNames::Of(const CallSite& site, std::string_view kernel) {
+  if (site.caller || !site.stack) return site.caller ? *site.caller : "";
+  const auto [name, is_new] = known_.try_emplace(*site.stack);
+  if (is_new) name->second = DescribeCaller(*site.stack, kernel);
+  return name->second;
 }
 
 }  // namespace kernelgate::internal

@@ -144,6 +144,13 @@ std::vector<Values> CallRunner::CountEachKernel(CounterReader& reader,
       });
 }
 
+KernelProfiles CallRunner::ProfileKernels(CounterReader& reader, Seconds gpu_time) {
+  constexpr Seconds kFlush = 50us;
+  Begin(TraceMode::kCallsOnly);
+  return reader.ProfileKernels(
+      gpu_time + kFlush, [&] { PrepareCall(); }, [&] { Call(Purpose::kUnmeasured); });
+}
+
 void CallRunner::Begin(TraceMode mode) {
   tracer_.SetMode(mode, level_);
   tracer_.Discard();

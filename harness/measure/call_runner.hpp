@@ -48,6 +48,8 @@ class CallRunner {
                                       const std::vector<std::string>& metrics,
                                       std::size_t most_kernels);
 
+  KernelProfiles ProfileKernels(CounterReader& reader, Seconds gpu_time);
+
   /// Trace whatever the process does in between as one call, in the place of the body.
   void OpenCall(TraceMode mode = TraceMode::kConcurrent);
   /// Ends a window of that call, which had this purpose, and begins the next.

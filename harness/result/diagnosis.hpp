@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "result/source_lines.hpp"
+
 namespace kernelgate::internal {
 
 /// What keeps a piece of work from being faster. Without hardware counters it is often unknown.
@@ -46,11 +48,13 @@ struct Flaw {
                                             "pageable memory"};
 
   Kind kind;
-  std::string evidence;  ///< With its number.
-  std::string advice;
+  std::string evidence;    ///< With its number.
+  std::string advice;      ///< Empty where there is none that its author could follow.
+  std::string place = {};  ///< Of the source line that has most of it, if one is known.
 
   std::string Text() const {
-    return kKindNames.at(static_cast<std::size_t>(kind)) + (": " + evidence) + ". " + advice;
+    return kKindNames.at(static_cast<std::size_t>(kind)) + (": " + evidence) +
+           (place.empty() ? "" : ", at " + place) + (advice.empty() ? "." : ". " + advice);
   }
 };
 
@@ -60,6 +64,17 @@ struct Diagnosis {
   Bound bound;
   std::string summary;           ///< The bound, and how close the work is to it.
   std::vector<Flaw> flaws = {};  ///< What to try first comes first.
+  CodeCost cost = {};
+  std::vector<SourceLine> lines = {};  ///< In the order of the source.
+  bool lacks_line_info = false;        ///< And its user could add that.
+
+  /// A line's share of the time or, without samples, of the instructions.
+  double ShareOf(const SourceLine& line) const {
+    return cost.samples > 0        ? line.cost.samples / cost.samples
+           : cost.instructions > 0 ? line.cost.instructions / cost.instructions
+                                   : 0;
+  }
+  const char* ShareName() const { return cost.samples > 0 ? "time" : "instructions"; }
 };
 
 }  // namespace kernelgate::internal

@@ -131,8 +131,10 @@ constexpr std::initializer_list<Wording> kCatalogue = {
     {MessageKind::kRateFromCache, "rate_from_cache", kNote,
      "{0}, as {1} can stay in the L2 cache of {2}."},
     {MessageKind::kRateOfTensorCores, "rate_of_tensor_cores", kNote,
-     "{0}. That takes tensor cores or half precision; if it uses neither, check the amount that "
-     "was given for one call."},
+     "{0}. That takes sparse data or fewer than 16 bits; otherwise check the amount that was given "
+     "for one call."},
+    {MessageKind::kNoLineInfo, "no_line_info", kNote,
+     "To see source lines, compile the kernels with -lineinfo. It does not change their code."},
     {MessageKind::kWorkOutsideRanges, "work_outside_ranges", kNote,
      "A process did GPU work but entered no matching range, so that work is in no row. A range "
      "covers only its own process."},

@@ -50,6 +50,7 @@ enum class MessageKind : std::uint8_t {
   kWorkOutsideRanges,
   kRivalElsewhere,
   kNoCounter,
+  kNoLineInfo,
 };
 
 struct Message {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -72,7 +73,8 @@ struct GpuDetails {
   std::map<std::string_view, PerCall> kernel_calls;
   std::map<std::string_view, Interval> kernel_intervals;  ///< Of each time that is not exact.
   std::map<std::string_view, Values> kernel_counters;     ///< The hardware's, by kernel.
-  std::vector<Diagnosis> explanation;                     ///< The weightiest first.
+  std::map<std::string_view, std::string> launchers;  ///< The function or Python line, by kernel.
+  std::vector<Diagnosis> explanation;                 ///< The weightiest first.
   std::optional<Versus> versus;
   std::map<std::string, Seconds> ranges;  ///< The time of each NVTX range.
   std::vector<Gap> gaps;                  ///< The longest, and those with calls.
@@ -81,6 +83,11 @@ struct GpuDetails {
   Timeline timeline;  ///< Of one call.
   std::vector<Message> messages;
   std::optional<MachineCode> code;  ///< Of Origin::kCode, whose device is an architecture.
+
+  bool LacksLineInfo() const {
+    return std::any_of(explanation.begin(), explanation.end(),
+                       [](const Diagnosis& one) { return one.lacks_line_info; });
+  }
 };
 
 /// In the executable of a range's row, this comes before the --name of its command.

@@ -38,10 +38,10 @@ double MostTensorGain(const std::string& capability) {
 std::optional<Message> CheckFlops(double rate, const GpuDetails& gpu) {
   const GpuInfo& device = gpu.device;
   const double peak = PeakFlopsPerSecond(device);
-  if (peak <= 0 || rate <= peak) return std::nullopt;
-  const std::string over =
-      fmt::format("{} is over the fp32 peak of {}", Format({rate, Unit::kFlopsPerSecond}),
-                  Format({peak, Unit::kFlopsPerSecond}));
+  if (peak <= 0 || rate <= PeakOfTensorCores(device)) return std::nullopt;
+  const std::string over = fmt::format("{} is over the tensor cores' fp16 peak of {}",
+                                       Format({rate, Unit::kFlopsPerSecond}),
+                                       Format({PeakOfTensorCores(device), Unit::kFlopsPerSecond}));
   if (rate > MostTensorGain(device.compute_capability) * peak)
     return Say(MessageKind::kRateOverPeak, gpu.origin, {over, "tensor cores"});
   return Say(MessageKind::kRateOfTensorCores, gpu.origin, {over});
@@ -53,6 +53,16 @@ double PeakFlopsPerSecond(const GpuInfo& gpu) {
   const bool is_narrow =
       StartsWith(gpu.compute_capability, "7.") || gpu.compute_capability == "8.0";
   const double multiply_adds_per_cycle = is_narrow ? 64 : 128;
+  return 2 * multiply_adds_per_cycle * gpu.multiprocessors * gpu.peak_hertz;
+}
+
+double PeakOfTensorCores(const GpuInfo& gpu) {
+  const std::string& model = gpu.compute_capability;
+  const double multiply_adds_per_cycle = model == "8.0"            ? 1024
+                                         : StartsWith(model, "9.") ? 2048
+                                         : StartsWith(model, "10.") || StartsWith(model, "11.")
+                                             ? 4096
+                                             : 512;
   return 2 * multiply_adds_per_cycle * gpu.multiprocessors * gpu.peak_hertz;
 }
 

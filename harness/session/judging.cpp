@@ -22,12 +22,8 @@ class Lines {
       what += fmt::format("{}{}", what.empty() ? "" : ", by ", site.function);
     }
     if (site.ranges) what += fmt::format(", in range '{}'", fmt::join(*site.ranges, " > "));
-    if (site.caller) what += ", from " + *site.caller;
-    if (site.stack) {
-      const auto [caller, is_new] = callers_.try_emplace(*site.stack);
-      if (is_new) caller->second = DescribeCaller(*site.stack, kernel);
-      if (!caller->second.empty()) what += ", from " + caller->second;
-    }
+    if (const std::string caller = callers_.Of(site, kernel); !caller.empty())
+      what += ", from " + caller;
     const auto found = std::find_if(lines_.begin(), lines_.end(),
                                     [&](const auto& line) { return line.first == what; });
     if (found != lines_.end()) {
@@ -56,8 +52,25 @@ class Lines {
 
   std::vector<std::pair<std::string, std::size_t>> lines_;
   std::size_t left_out_ = 0;
-  std::map<CallStack, std::string> callers_;
+  CallerNames callers_;
 };
+
+// Reading symbols is slow, so without an explanation only an interpreter's names are used.
+void NameLaunchers(const CallLog& log, GpuDetails& gpu) {
+  CallerNames callers;
+  std::map<std::string_view, std::map<std::string, Nanoseconds>> times;
+  for (const auto& [record, site] : log.steps) {
+    if (record.kind != ActivityKind::kKernel || (!site.caller && gpu.explanation.empty())) continue;
+    if (const std::string caller = callers.Of(site, record.name); !caller.empty())
+      times[record.name][caller] += record.end - record.start;
+  }
+  for (const auto& [kernel, by_caller] : times) {
+    const auto most =
+        std::max_element(by_caller.begin(), by_caller.end(),
+                         [](const auto& a, const auto& b) { return a.second < b.second; });
+    gpu.launchers[kernel] = most->first + (by_caller.size() > 1 ? " and elsewhere" : "");
+  }
+}
 
 void AddSteps(const Limit& limit, const CallLog& log, Lines& lines) {
   const MetricDefinition& metric = limit.metric.definition();
@@ -103,6 +116,7 @@ void AddOffenders(const Limit& limit, const CallLog& log, Check& check) {
 Judged JudgeMeasurement(const Measurement& measurement, const Case& which, const Gate& gate) {
   ObservationData seen = measurement.seen;
   if (seen.gpu) seen.gpu->gaps = WithCalls(seen.gpu->gaps, measurement.log, DescribeCalls);
+  if (seen.gpu) NameLaunchers(measurement.log, *seen.gpu);
   Judged judged{Observe(std::move(seen), which)};
   Judge(measurement.limits, gate, judged);
   for (Check& check : judged.checks) {

@@ -269,7 +269,8 @@ Measurement Meter::Close(Whole& whole) {
     details->host.ran_first = !past_first_row_;
   AddMemory({whole.memory->Finish()}, measurement.seen);
   measurement.Apply(whole.options);
-  if (settings_.explain.value_or(whole.options.explain)) AddExplanation({}, measurement.seen);
+  if (settings_.explain.value_or(whole.options.explain))
+    AddExplanation({}, measurement.log, measurement.seen);
   return measurement;
 }
 
@@ -332,7 +333,10 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
     if (memory[1]) AddMemory({memory[1]->Finish()}, rival.seen);
     measurement.HoldAgainst(plan.rival->name, std::move(rival), options);
   }
-  if (wanted.explain) AddExplanation(counts, measurement.seen);
+  if (wanted.explain) AddExplanation(counts, measurement.log, measurement.seen);
+  if (std::optional<GpuDetails>& details = measurement.seen.gpu;
+      details && details->LacksLineInfo() && !std::exchange(told_of_line_info_, true))
+    details->messages.push_back(Say(MessageKind::kNoLineInfo, origin));
   return measurement;
 }
 
@@ -379,7 +383,7 @@ Measurement Meter::RunLoop(const Loop& loop, const std::string& name) {
   ConcludeMemory(memory->Finish(), name, measurement);
   if (seen.times) seen.values["suite_time"] = loop.time.count();
   if (loop.rate_time) HoldRatesToGpuTime(*loop.rate_time, found.reports_awaited_time, measurement);
-  if (settings_.explain.value_or(false)) AddExplanation({}, seen);
+  if (settings_.explain.value_or(false)) AddExplanation({}, measurement.log, seen);
   return measurement;
 }
 

@@ -90,6 +90,7 @@ class Meter {
   const Settings& settings_;
   std::atomic<bool> open_ = false;
   bool device_selected_ = false;
+  bool told_of_line_info_ = false;
   bool past_first_row_ = false;
   // By GPU model, and by whether whole calls are timed on the host.
   std::map<std::pair<std::string, bool>, Calibration> calibrations_;

@@ -16,12 +16,9 @@ namespace {
 
 // Only this process can read its own call stacks.
 void NameCallers(CallLog& log) {
-  std::map<CallStack, std::shared_ptr<const std::string>> callers;
+  CallerNames callers;
   const auto name = [&](CallSite& site, std::string_view kernel) {
-    if (!site.stack) return;
-    std::shared_ptr<const std::string>& caller = callers[*site.stack];
-    if (!caller) caller = std::make_shared<std::string>(DescribeCaller(*site.stack, kernel));
-    site.caller = caller;
+    if (site.stack) site.caller = std::make_shared<std::string>(callers.Of(site, kernel));
   };
   for (Step& step : log.steps) name(step.site, step.record.name);
   for (HostCall& call : log.waits) name(call.site, "");

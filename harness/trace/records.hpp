@@ -113,7 +113,7 @@ struct CallSite {
   Ranges ranges;
   std::shared_ptr<const CallStack> stack;
   EntryIds entries = nullptr;
-  /// In place of the stack: what it told in another process, or what an interpreter told.
+  /// It is preferred to the stack: what it told in another process, or what an interpreter told.
   std::shared_ptr<const std::string> caller = nullptr;
 };
 

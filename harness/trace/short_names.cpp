@@ -62,14 +62,24 @@ std::string Join(const Words& words, const std::set<std::size_t>& kept) {
   return text;
 }
 
-// The places of words in the order of their worth: the start, what differs from each peer, and the
-// words around those.
+// The places of words in the order of their worth: the start, what differs from each peer, the
+// innermost template, and the words around those.
 std::vector<std::size_t> ByWorth(const Words& words, const std::vector<Words>& peers) {
   std::vector<std::size_t> places = {0};
   for (const Words& peer : peers) {
     const auto differs = std::mismatch(words.begin(), words.end(), peer.begin(), peer.end()).first;
     if (differs != words.end()) places.push_back(static_cast<std::size_t>(differs - words.begin()));
   }
+  // Libraries wrap what a kernel does, such as MulFunctor, in layers that all their kernels share.
+  std::pair<int, std::size_t> innermost = {0, 0};
+  int depth = 0;
+  for (std::size_t place = 0; place < words.size(); ++place) {
+    for (const char c : words[place]) {
+      depth += c == '<' ? 1 : c == '>' ? -1 : 0;
+      if (depth > innermost.first) innermost = {depth, place};
+    }
+  }
+  places.push_back(innermost.second);
   for (const std::size_t place : std::set(places.begin(), places.end())) {
     if (place > 0) places.push_back(place - 1);
     if (place + 1 < words.size()) places.push_back(place + 1);

@@ -33,13 +33,13 @@ class GateScript : public testing::Test {
                     done; cp all/* gate/results; "$GATE" report 2)");
   }
 
-  // Runs the line of a recipe that chooses the base and measures.
+  // Runs the lines of a recipe that choose the base and the waivers, and measure.
   Exited Follow(const std::string& recipe, const std::string& variables = "") const {
-    return Shell(R"(mkdir -p ci; cp "$GATE" ci
-        export PROGRAMS=bench programs=bench SHARD=1 SHARDS=1 )" +
+    return Shell(R"(kernelgate() { "$KERNELGATE" "$@"; }; export -f kernelgate
+        export XDG_CACHE_HOME=$PWD/.git/cache BUILD='chmod +x bench' )" +
                  variables + R"(
-        sed -n 's/^[ -]*\(ci\/gate measure.*\)/\1/p' "${GATE%/*}"/)" +
-                 recipe + " | bash -e; ci/gate report 1");
+        sed -En 's/BASE: /BASE=/; s/^[ -]*((BASE=|mapfile|kernelgate run).*)/\1/p' "${GATE%/*}"/)" +
+                 recipe + " | bash -e");
   }
 
   TempFolder folder;
@@ -112,7 +112,7 @@ TEST_F(GateScript, IsGivenTheFirstParentOfAMergeByBothRecipes) {
                      "CI_MERGE_REQUEST_DIFF_BASE_SHA=recorded "
                      "CI_MERGE_REQUEST_TARGET_BRANCH_SHA=$(git rev-parse HEAD^1)"),
               ExitsWith(0, "Compared: 6 same."));
-  EXPECT_THAT(Shell("ci/gate measure recorded 1 1 bench"), ExitsWith(0, "pass HEAD^1 as BASE"));
+  EXPECT_THAT(Shell(R"("$GATE" measure recorded 1 1 bench)"), ExitsWith(0, "pass HEAD^1 as BASE"));
 }
 
 TEST_F(GateScript, ComparesTheWholeRequestWhereGitLabMakesNoMergeCommit) {
@@ -123,6 +123,19 @@ TEST_F(GateScript, ComparesTheWholeRequestWhereGitLabMakesNoMergeCommit) {
                                 "CI_MERGE_REQUEST_TARGET_BRANCH_SHA= "
                                 "CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse HEAD~2)"})
     EXPECT_THAT(Follow("gitlab-pipeline.yml", variables), ExitsWith(1, "110 us, was 100 us"));
+}
+
+TEST_F(GateScript, IsWaivedInBothRecipesByALineOfACommitsMessage) {
+  Commit("100");
+  Commit("150");
+  EXPECT_THAT(Follow("github-workflow.yml"), ExitsWith(1, "50% slower"));
+  ASSERT_THAT(
+      Shell("git -c user.name=test -c user.email=test@example.com commit -q --amend -m Slower "
+            "-m 'Gpu-Accept: Tun*'"),
+      ExitsWith(0));
+  EXPECT_THAT(Follow("github-workflow.yml"), ExitsWith(0, "WAIVED"));
+  EXPECT_THAT(Follow("gitlab-pipeline.yml", "CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD~"),
+              ExitsWith(0, "WAIVED"));
 }
 
 }  // namespace

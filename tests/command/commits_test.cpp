@@ -69,9 +69,9 @@ TEST_F(Commits, MustNotLoadTheWorkingTreesLibrary) {
 }
 
 TEST_F(Commits, NeverRunTheNewCodeOnTheOldSide) {
-  EXPECT_THAT(Shell(R"($K run --against-ref main --build "sh $PWD/make" -- ./bench)"),
+  EXPECT_THAT(Shell(R"($K run --against-ref main --build "sh '$PWD/make'" -- ./bench)"),
               ExitsWith(2, "--build names"));
-  EXPECT_THAT(Shell("$K run --against-ref main -- python3 $PWD/make"),
+  EXPECT_THAT(Shell("$K run --against-ref main -- python3 \"$PWD/make\""),
               ExitsWith(2, "relative path"));
   EXPECT_THAT(Shell("$K run --against-ref main --build 'ln -sfn /bin build' -- build/true"),
               ExitsWith(2, "leads out"));

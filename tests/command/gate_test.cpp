@@ -90,6 +90,19 @@ TEST_F(Gating, ExplainsAConfirmedRegression) {
   EXPECT_THAT(Run(compare, "Tuned"), ExitsWith(0, "1 same"));
 }
 
+TEST_F(Gating, ShowsTheLineThatGotSlowerAgainstAnOldProgramOrABaseline) {
+  const std::string source = "FAKE_SOURCE=" + folder.Write("tuned.cu", "load();\n  add();\n");
+  const Words worse = {"FAKE_TUNED_US=150", "FAKE_CONFLICTS=1", source};
+  const auto names_it = AllOf(ExitsWith(1, "tuned.cu:2  67% of its time, was 50%:  add();"),
+                              Not(ExitsWith(1, "load();")));
+  EXPECT_THAT(
+      Run({"--against", Wrapped("old", "unset FAKE_TUNED_US FAKE_CONFLICTS;")}, "Tuned", worse),
+      names_it);
+  update.emplace_back("--explain");
+  ASSERT_THAT(Run(update, "Tuned", {source}), ExitsWith(0));
+  EXPECT_THAT(Run(compare, "Tuned", worse), names_it);
+}
+
 TEST_F(Gating, LeavesExplainingToTheCodeUnlessAFlagSpeaksOfIt) {
   EXPECT_THAT(Run({}, "Explained"), ExitsWith(0, "bound by arithmetic"));
   EXPECT_THAT(Run({"--no-explain"}, "Explained").all(), Not(HasSubstr("bound by")));

@@ -24,7 +24,7 @@ Diagnosis DiagnosisOf(const std::string& name, Counters counters = Counters::kRe
     }
     if (counters != Counters::kDenied)
       counts[seen.gpu.value().breakdown.at(0).key.name] = KernelCountsFrom(metrics).value();
-    AddExplanation(counts, seen);
+    AddExplanation(counts, {}, seen);
     return seen.gpu.value().explanation.at(0);
   }
   throw Error("There is no row " + name);

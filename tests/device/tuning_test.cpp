@@ -1,6 +1,7 @@
 #include <cublas_v2.h>
 
 #include <kernelgate/kernelgate.hpp>
+#include <map>
 #include <sstream>
 
 #include "kernels/gallery.hpp"
@@ -31,6 +32,31 @@ TEST_F(RealExplanation, PutsEachFlawOfTheGalleryFirstAndLosesItWithTheCure) {
     EXPECT_THAT(Explained([&] { exhibit.flawed(in.data(), out.data()); }), Says("1" + flaw));
     EXPECT_THAT(Explained([&] { exhibit.cured(in.data(), out.data()); }),
                 AllOf(Says("bound by"), Not(HasSubstr(flaw))));
+  }
+}
+
+TEST_F(RealExplanation, NamesTheLineOfEachFlawOfTheGalleryFirst) {
+  const std::map<std::string, std::string> lines = {
+      {"Uncoalesced", "out[at] = 2 * __ldg(in + at);"},
+      {"BankConflicts", "= tile[x][y + threadIdx.y];"},
+      {"Latency", "out[i] = in[i];"},
+      {"RepeatedLoads", "sum += in[(i + row * kSide)"},
+      {"Spills", "counts[eighth] += 1;"},
+      {"Atomics", "atomicAdd(total, in[i]);"},
+      {"DoublePrecision", "x * Constant(0.99)"},
+      {"SlowPipe", "__expf(rate * static_cast<float>(step))"},
+      {"Divergence", "x = x * 0.99F + 0.1F;"}};
+  const DeviceFloats in = samples::ExhibitInput();
+  const DeviceFloats out(in.size());
+  for (const samples::Exhibit& exhibit : samples::Gallery()) {
+    if (lines.count(exhibit.name) == 0) continue;
+    const std::string text = Explained([&] { exhibit.flawed(in.data(), out.data()); });
+    const std::size_t first = text.find("% of its time: ");
+    ASSERT_NE(first, std::string::npos) << text;
+    EXPECT_THAT(text.substr(first, text.find("gallery_", first) - first),
+                Says(lines.at(exhibit.name)))
+        << text;
+    EXPECT_THAT(text, Says(", at gallery_", ", from samples::"));
   }
 }
 

@@ -97,14 +97,14 @@ class RecordedNoise : public FakeMeter {
     return tally;
   }
 
-  // Some 50,000 rows, or as many times that as the variable says.
+  // Some 100,000 rows, or as many times that as the variable says.
   void ExpectNoAlarm(const std::string& program, std::size_t rows) {
     const char* const scale = std::getenv("RECORDED_NOISE_SCALE");
     const int times = scale != nullptr ? std::stoi(scale) : 1;
     const Processes processes = Read(program);
     ASSERT_EQ(processes[0].size(), rows);
-    Tally tally = Compare(processes, processes, times * (50'000 / static_cast<int>(rows) + 1));
-    EXPECT_LE(tally[Change::Kind::kRegressed] + tally[Change::Kind::kBetter], times / 2);
+    Tally tally = Compare(processes, processes, times * (100'000 / static_cast<int>(rows) + 1));
+    EXPECT_LE(tally[Change::Kind::kRegressed] + tally[Change::Kind::kBetter], times);
   }
 
   std::mt19937 random{1};

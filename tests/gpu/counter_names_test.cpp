@@ -13,7 +13,7 @@ class ChipNames : public WithCupti {
     WithCupti::SetUp();
     if (!cupti) return;
     try {
-      reader = MakeCounterReader(nullptr);
+      reader = MakeCounterReader(nullptr, nullptr);
     } catch (const NoCounters& obstacle) {
       EXPECT_THAT(Counters({"--chip", "GH100"}), ExitsWith(2, obstacle.what()));
       GTEST_SKIP() << obstacle.what();

@@ -129,6 +129,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
                     {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", 12.5}};
   /// What single kernels read in the place of those, by name.
   std::map<std::string, Values> kernel_metrics;
+  KernelProfiles profiles;
 
   // What the harness did.
   bool attached = false;
@@ -165,6 +166,11 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
   std::vector<Values> ReadEachKernel(const std::vector<std::string>& wanted,
                                      std::size_t most_kernels, const Body& prepare,
                                      const Body& call) override;
+
+  KernelProfiles ProfileKernels(Seconds /*call_time*/, const Body& /*prepare*/,
+                                const Body& /*call*/) override {
+    return profiles;
+  }
 
   GpuInfo Prepare(CacheMode cache) override;
   void Synchronize() override;

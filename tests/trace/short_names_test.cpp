@@ -62,5 +62,14 @@ TEST(ShortName, EndsInTheSameTagInEveryBuild) {
   }
 }
 
+TEST(ShortNames, KeepTheOperationThatALibraryWraps) {
+  const std::string name =
+      "void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl_nocast<at::native::"
+      "BinaryFunctor<float, float, float, at::native::binary_internal::MulFunctor<float> > >(at::"
+      "TensorIteratorBase&, at::native::BinaryFunctor<float, float, float, at::native::"
+      "binary_internal::MulFunctor<float> > const&)::{lambda(int)#1}>(int)";
+  EXPECT_THAT(DisplayName(name), Says("elementwise_kernel", "MulFunctor"));
+}
+
 }  // namespace
 }  // namespace kernelgate::internal

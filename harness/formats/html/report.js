@@ -61,6 +61,17 @@ function breakdownTable(row) {
          html('td', {class: 'number'}, `${calls} \u00D7`), html('td', {}, name)))));
 }
 
+function sourceTable([kernel, shareName, lines]) {
+  return figure(`${kernel}: each line's share of its ${shareName}`, html('table', {class: 'source'},
+    lines.map(([place, text, share, flaws]) => {
+      const code = html('td', {class: 'code'}, text);
+      code.style.backgroundSize = `${100 * share}% 100%`;
+      return html('tr', {}, html('td', {class: 'faint'}, place),
+        html('td', {class: 'number'}, share >= 0.005 ? `${(100 * share).toFixed(0)}%` : ''), code,
+        html('td', {class: 'fail'}, flaws.join(', ')));
+    })));
+}
+
 function linesOf(row) {
   const wide = (kind, ...content) =>
     html('tr', {class: kind}, html('td'), html('td', {colspan: columns.length - 1}, content.flat()));
@@ -81,6 +92,7 @@ function linesOf(row) {
   }
   if (isOpen) {
     lines.push(wide('charts', (row.explanation ?? []).map(text => html('p', {class: 'explanation'}, text)),
+      (row.sources ?? []).map(sourceTable),
       (row.notes ?? []).map(text => html('p', {class: 'faint'}, text)),
       html('div', {class: 'figures'}, breakdownTable(row), samplesChart(row), timelineChart(row),
            familyCharts(row, report.rows), historyChart(row))));

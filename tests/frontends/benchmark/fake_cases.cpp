@@ -248,6 +248,12 @@ int main(int argc, char** argv) {
   if (const char* const bytes = std::getenv("FAKE_DRAM_BYTES"))
     gpu->metrics["dram__bytes.sum"] = std::stod(bytes);
   if (std::getenv("FAKE_CONFLICTS") != nullptr) gpu->PlantConflicts("tuned");
+  if (const char* const source = std::getenv("FAKE_SOURCE")) {
+    kernelgate::internal::KernelProfile& profile = gpu->profiles["tuned"];
+    profile.total += profile.lines[{source, 0, 1}] = {100, 10};
+    profile.total +=
+        profile.lines[{source, 0, 2}] = {gpu->kernel_metrics.empty() ? 100.0 : 200.0, 10};
+  }
   kernelgate::internal::UseGpu(std::move(fake));
   if (const char* const name = std::getenv("FAKE_LOCALE")) std::locale::global(std::locale(name));
   NoteStep("start");
