@@ -154,9 +154,7 @@ CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRu
   std::set<std::string> metrics = MetricsBehindAll(passes.of_each_kernel);
   const bool explains = request.explain && passes.of_kernels.count("compute_pct") > 0;
   if (explains) metrics.merge(MetricsForExplaining(chip));
-  KernelProfiles early;
-  if (explains && std::getenv("KG_Y"))
-    early = runner.ProfileKernels(reader, evidence.samples.front().gpu_time);
+
   const KernelRanges ranges = ReadKernelRanges(metrics, reader, runner, evidence);
   AddToRow(passes.of_kernels, Combined(ranges.all), seen);
   if (ranges.by_kernel.empty()) {
@@ -179,10 +177,7 @@ CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRu
     if (const auto read = explains ? KernelCountsFrom(combined) : std::nullopt)
       counts[kernel] = *read;
   }
-  if (!early.empty())
-    for (auto& [kernel, read] : counts) read.code = early[kernel];
-  else if (!counts.empty() && seen.gpu)
-    AddProfiles(reader, runner, evidence, counts, *seen.gpu);
+  if (!counts.empty() && seen.gpu) AddProfiles(reader, runner, evidence, counts, *seen.gpu);
   return counts;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "gpu/line_table.hpp"
 #include "trace/kernel_names.hpp"
 
@@ -109,7 +110,9 @@ class PcSampler {
     list.stallReasons = names.data();
     KERNELGATE_CALL(api_, cuptiPCSamplingGetStallReasons, list);
     for (std::size_t i = 0; i < reason_count_; ++i) {
-      if (names[i] == std::string_view("smsp__pcsamp_sample_count")) any_reason_ = indices[i];
+      // Each sample has one of these. The others count some of them again, or have no address.
+      if (Has(names[i], "_issue_stalled_") && !Has(names[i], "_not_issued"))
+        counted_reasons_.push_back(indices[i]);
     }
   }
 
@@ -130,8 +133,8 @@ class PcSampler {
       return &all.back().attributeData;
     };
     set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD)->samplingPeriodData = {period};
-    set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON)->stallReasonData = {1,
-                                                                                    &any_reason_};
+    set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON)->stallReasonData = {
+        counted_reasons_.size(), counted_reasons_.data()};
     set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE)->hardwareBufferSizeData = {
         64U << 20U};
     set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE)->collectionModeData = {
@@ -152,7 +155,8 @@ class PcSampler {
     for (std::size_t i = 0; i < data_.totalNumPcs; ++i) {
       const CUpti_PCSamplingPCData& place = places_.at(i);
       for (std::size_t k = 0; place.functionName != nullptr && k < place.stallReasonCount; ++k) {
-        if (place.stallReason[k].pcSamplingStallReasonIndex != any_reason_) continue;
+        const std::uint32_t reason = place.stallReason[k].pcSamplingStallReasonIndex;
+        if (std::count(counted_reasons_.begin(), counted_reasons_.end(), reason) == 0) continue;
         costs[{static_cast<std::uint32_t>(place.cubinCrc), std::string(place.functionName),
                std::uint64_t{place.pcOffset}}]
             .samples += place.stallReason[k].samples;
@@ -166,7 +170,7 @@ class PcSampler {
   const ProfilerApi& api_;
   CUcontext context_;
   std::size_t reason_count_ = 0;
-  std::uint32_t any_reason_ = 0;
+  std::vector<std::uint32_t> counted_reasons_;
   std::vector<CUpti_PCSamplingPCData> places_ = std::vector<CUpti_PCSamplingPCData>(4096);
   std::vector<CUpti_PCSamplingStallReason> reasons_;
   CUpti_PCSamplingData data_{};
@@ -254,13 +258,9 @@ KernelProfiles CodeProfiler::Profile(CUcontext context, CuptiTracer& tracer, Sec
       if (LineTable table(cubin); !table.empty()) tables.emplace(checksum, std::move(table));
     });
     const AtScopeEnd unwatching([&] { tracer.WatchLaunchedModules(nullptr); });
-    if (std::getenv("KG_X"))
-      call();
-    else
-      CountInstructions(api_, context, metrics_, call, costs);
+    CountInstructions(api_, context, metrics_, call, costs);
   }
   if (!tables.empty()) SampleCalls(api_, context, call_time, prepare, call, costs);
-  if (std::getenv("KG_X")) CountInstructions(api_, context, metrics_, call, costs);
 
   KernelProfiles profiles;
   for (auto& [instruction, cost] : costs) {

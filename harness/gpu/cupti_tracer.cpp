@@ -262,7 +262,8 @@ void CuptiTracer::Record(CUpti_ActivityKind kind, bool on) const {
 void CuptiTracer::SetMode(TraceMode mode, CallbackLevel level) {
   const bool on = mode == TraceMode::kConcurrent;
   watcher_.set_keeps_calls(on);
-  watcher_.Watch(mode != TraceMode::kOff ? std::optional(level) : std::nullopt,
+  watcher_.Watch(mode != TraceMode::kOff && level != CallbackLevel::kNone ? std::optional(level)
+                                                                          : std::nullopt,
                  ProcessLedger().is_watching());
   if (on != (mode_ == TraceMode::kConcurrent)) {
     for (const auto kind : {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,

@@ -33,6 +33,7 @@ struct Plan {
   bool looks_for_rare_calls = false;
   /// Leaves out the calls that only give host_time, or name the callers.
   bool needs_only_gpu_time = false;
+  bool is_explained = false;
   /// The gate averages at least three runs, so each may stop sooner.
   bool is_one_of_several = false;
   unsigned seed = 1;  ///< Of the order of the clocks. It is fixed, so that runs repeat.

@@ -187,7 +187,7 @@ int Meter::BeginAside() {
   return whole.number;
 }
 
-int Meter::BeginFirstCall(bool of_rival) {
+int Meter::BeginFirstCall(bool of_rival, const Options::Values& options) {
   const int number = BeginAside();
   if (!settings_.trace) return number;
   std::shared_ptr<MemoryWatch>& memory = wholes_.back().memory;
@@ -195,7 +195,9 @@ int Meter::BeginFirstCall(bool of_rival) {
   wholes_.back().is_of_rival = of_rival;
   // A failure to listen comes up again in the measurement.
   Guarded([&] {
-    gpu_.tracer().SetMode(TraceMode::kOff);
+    const bool is_explained = !of_rival && settings_.explain.value_or(options.explain);
+    gpu_.tracer().SetMode(is_explained ? TraceMode::kConcurrent : TraceMode::kOff,
+                          CallbackLevel::kNone);
     return Measurement();
   });
   memory->Enter(true);
@@ -260,6 +262,7 @@ Measurement Meter::Close(Whole& whole) {
     whole.memory->Leave();
     whole.memory->EndCall();
     first_calls_.at(whole.is_of_rival ? 1 : 0) = whole.memory;
+    gpu_.tracer().SetMode(TraceMode::kOff);
   }
   if (!whole.trace || !whole.watch) return whole.obstacle;
   Evidence evidence = whole.trace->Finish();
@@ -283,6 +286,7 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   Progress progress(name.empty() ? "a benchmark" : name);
   Plan plan = MakePlan(options, settings_);
   plan.needs_only_gpu_time = row == Row::kNone;
+  plan.is_explained = row == Row::kOwn && settings_.explain.value_or(options.explain);
   plan.on_progress = [&] { progress.OnCall(); };
 
   if (row == Row::kOwn) AdaptToGate(options, settings_, name, gpu_.Devices(), plan);

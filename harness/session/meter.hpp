@@ -45,7 +45,7 @@ class Meter {
   int BeginAside();
   /// An aside that is the first call of the next Take's body or rival, and so counts for its
   /// memory.
-  int BeginFirstCall(bool of_rival);
+  int BeginFirstCall(bool of_rival, const Options::Values& options);
   void DropFirstCalls();
 
   /// From now on, the tracer is given up whenever nothing is being measured.

@@ -168,11 +168,11 @@ class CoreSession final : public Session {
     WithMeter([&](Meter& meter) { return meter.EndWhole(trace); });
   }
 
-  int BeginFirstCall(bool of_rival) override {
+  int BeginFirstCall(bool of_rival, const Options& options) override {
     const std::lock_guard lock(mutex_);
     int aside = 0;
     WithMeter([&](Meter& meter) {
-      aside = meter.BeginFirstCall(of_rival);
+      aside = meter.BeginFirstCall(of_rival, options.values());
       return Measurement();
     });
     return aside;

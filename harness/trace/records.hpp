@@ -171,6 +171,9 @@ struct EventSpan {
 
 /// How closely the host's calls are followed.
 enum class CallbackLevel : std::uint8_t {
+  /// For a first call under Explain. CUPTI can place its samples only in a kernel that was loaded
+  /// while it traced, and outside any callback.
+  kNone,
   kCalls,
   kStacks,  ///< With the call stack of each, which costs the host some microseconds.
 };

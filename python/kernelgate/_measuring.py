@@ -45,11 +45,12 @@ def call_first(
     reset: Function | None = None,
     checks: Iterable["_Check"] = (),
     *,
-    of_rival: bool | None = None,
+    options: _core.Options | None = None,
+    of_rival: bool = False,
 ) -> None:
     """A first call compiles and autotunes, which may itself measure.
 
-    Only the memory that it keeps counts, and that only if `of_rival` says for whom.
+    Only the memory that it keeps counts, and that only in a row with `options`.
     """
     __tracebackhide__ = True
     if _core.check_gpu() is not None:
@@ -58,10 +59,10 @@ def call_first(
     try:
         if reset is not None:
             reset()
-        if of_rival is None:
+        if options is None:
             function()
         else:
-            call = _core.begin_first_call(of_rival)
+            call = _core.begin_first_call(of_rival, options)
             try:
                 function()
             finally:
@@ -191,9 +192,9 @@ def measure(
     around = surroundings()
     with exclusively(around):
         try:
-            call_first(body, reset, checks, of_rival=False)
+            call_first(body, reset, checks, options=options)
             for _, rival in rivals:
-                call_first(rival, reset, of_rival=True)
+                call_first(rival, reset, options=options, of_rival=True)
             result = Result(_core.measure(body, options, reset, checks, rivals, True))
         finally:
             _core.drop_first_calls()

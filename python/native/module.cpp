@@ -251,10 +251,10 @@ void BindMeasuring(nb::module_& module) {
   });
   module.def(
       "begin_aside", [] { return Session::Get().BeginAside(); }, WithoutGil());
-  module.def("begin_first_call", [](bool of_rival) {
+  module.def("begin_first_call", [](bool of_rival, const Options& options) {
     NoteMeasuringThread();
     const nb::gil_scoped_release release;
-    return Session::Get().BeginFirstCall(of_rival);
+    return Session::Get().BeginFirstCall(of_rival, options);
   });
   module.def(
       "drop_first_calls", [] { Session::Get().DropFirstCalls(); }, WithoutGil());

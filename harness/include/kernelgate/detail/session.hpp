@@ -183,7 +183,7 @@ class Session {
   virtual int BeginAside() = 0;
   /// An aside for the first call of the next Measure's body or rival. What that keeps counts in its
   /// peak_bytes, unless DropFirstCalls comes before the Measure.
-  virtual int BeginFirstCall(bool of_rival) = 0;
+  virtual int BeginFirstCall(bool of_rival, const Options& options) = 0;
   virtual void DropFirstCalls() = 0;
   /// Measure, for an autotuner: it adds no row, and reads no counters. A body without GPU work has
   /// one value, a gpu_time of 0.
