@@ -71,7 +71,7 @@ DeviceCode::DeviceCode(const std::vector<fs::path>& paths, const std::set<int>& 
     for (std::string& image : images[i].cubins) AddCubin(std::move(image), files[i]);
     for (std::string& text : images[i].ptx) modules.push_back({std::move(text), files[i]});
   }
-  AssembleWhatIsLacking(std::move(modules), architectures);
+  AssembleWhatIsLacking(modules, architectures);
 
   ListKernels(architectures);
 }
@@ -114,7 +114,7 @@ void DeviceCode::AddCubin(std::string image, const fs::path& source) {
 }
 
 // As the driver would, it takes the newest PTX that fits.
-void DeviceCode::AssembleWhatIsLacking(std::vector<Ptx> modules,
+void DeviceCode::AssembleWhatIsLacking(const std::vector<Ptx>& modules,
                                        const std::set<int>& architectures) {
   std::set<std::pair<std::string, int>> known;  // Architecture 0 stands for any.
   for (const Cubin& cubin : cubins_) {

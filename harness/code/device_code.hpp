@@ -37,7 +37,7 @@ class DeviceCode {
   std::filesystem::path NewPath();
   void AddCubin(std::string image, const std::filesystem::path& source);
   void ListKernels(const std::set<int>& architectures);
-  void AssembleWhatIsLacking(std::vector<Ptx> modules, const std::set<int>& architectures);
+  void AssembleWhatIsLacking(const std::vector<Ptx>& modules, const std::set<int>& architectures);
 
   PrivateFolder folder_;
   std::atomic<std::size_t> files_ = 0;

@@ -42,8 +42,8 @@ void JoinCode(DeviceCode& before, DeviceCode& after, int architecture, const Pol
   std::set<std::string_view> ran;
   for (const Judged& one : report.judged) {
     const std::optional<GpuDetails>& gpu = one->gpu;
-    for (std::size_t i = 0; gpu && i < gpu->breakdown.size(); ++i)
-      ran.insert(gpu->breakdown[i].key.name);
+    if (!gpu) continue;
+    for (const Work& work : gpu->breakdown) ran.insert(work.key.name);
   }
   std::multimap<std::string_view, Cause*> slower;
   for (Change& change : report.changes) {

@@ -121,8 +121,8 @@ void JudgeKernels(const Gate& gate, const Policy& policy, Report& report) {
     Judge({}, gate, one);
     const std::optional<GpuDetails>& gpu = one->gpu;
     if (!gpu || !gpu->code || !gpu->code->instructions) continue;
-    for (Check& check : one.checks) {
-      for (const auto& [kind, lines] : gpu->code->instructions->lines) {
+    for (const auto& [kind, lines] : gpu->code->instructions->lines) {
+      for (Check& check : one.checks) {
         const char* const metric = kind == kFp64Instructions ? "code_fp64" : "kernel_local_bytes";
         if (check.verdict == Verdict::kFail && StartsWith(check.message, metric))
           check.evidence = {fmt::format("at {}", fmt::join(lines, ", "))};

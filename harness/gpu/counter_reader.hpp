@@ -14,7 +14,7 @@ namespace kernelgate::internal {
 /// CUPTI's range profiler. `device` is null without a driver, and must otherwise outlive it.
 /// Throws NoCounters where the toolkit's CUPTI, or the one that is loaded, has none.
 std::unique_ptr<CounterReader> MakeCounterReader(CudaDevice* device,
-                                                 std::function<CuptiTracer&()> tracer);
+                                                 const std::function<CuptiTracer&()>& tracer);
 
 /// Why CUPTI answers a call of its profiler with this, and how to get counters.
 std::string ExplainRefusal(CUptiResult result);

@@ -5,7 +5,7 @@
 namespace kernelgate::internal {
 
 std::unique_ptr<CounterReader> MakeCounterReader(CudaDevice* /*device*/,
-                                                 std::function<CuptiTracer&()> /*tracer*/) {
+                                                 const std::function<CuptiTracer&()>& /*tracer*/) {
   throw NoCounters(
       "kernelgate was built with a toolkit that cannot read hardware counters. Build it with CUDA "
       "12.6 Update 2 or later.");

@@ -213,8 +213,8 @@ class RangeProfiler final : public CounterReader {
 }  // namespace
 
 std::unique_ptr<CounterReader> MakeCounterReader(CudaDevice* device,
-                                                 std::function<CuptiTracer&()> tracer) {
-  return std::make_unique<RangeProfiler>(device, std::move(tracer));
+                                                 const std::function<CuptiTracer&()>& tracer) {
+  return std::make_unique<RangeProfiler>(device, tracer);
 }
 
 }  // namespace kernelgate::internal

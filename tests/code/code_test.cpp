@@ -22,8 +22,8 @@ class CodeGate : public testing::Test {
   Exited Shell(const std::string& commands) const {
     return RunProgram(
         {"bash", "-ec", "cd \"$0\"; " + commands, folder / ""},
-        {"K=" KERNELGATE_CLI, "OLD=" CODE_OBJECTS "/old.o", "NEW=" CODE_OBJECTS "/new.o",
-         "NVCC=" CUDA_COMPILER, "SOURCE=" SOURCE_DIR "/tests/code/kernels.cu"});
+        {("K=" KERNELGATE_CLI), ("OLD=" CODE_OBJECTS "/old.o"), ("NEW=" CODE_OBJECTS "/new.o"),
+         ("NVCC=" CUDA_COMPILER), ("SOURCE=" SOURCE_DIR "/tests/code/kernels.cu")});
   }
 
   TempFolder folder;
