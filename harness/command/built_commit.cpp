@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -15,6 +16,7 @@
 #include "base/text.hpp"
 #include "command/git.hpp"
 #include "command/program.hpp"
+#include "command/supervisor.hpp"
 #include "command/tools.hpp"
 #include "formats/terminal.hpp"
 
@@ -23,19 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-fs::path FolderOfBuilds() {
-  for (const auto& [variable, below] :
-       {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", ".cache")}) {
-    const char* const value = std::getenv(variable);
-    if (value == nullptr || *value == '\0') continue;
-    const fs::path folder = fs::absolute(value) / below / "kernelgate/builds";
-    std::error_code error;
-    fs::create_directories(folder, error);
-    if (!error) return fs::canonical(folder);
-  }
-  throw Error("There is no folder to build a commit in. Set XDG_CACHE_HOME to a writable one.");
-}
 
 // Any variable may change a build, except those that only tell terminals and jobs apart.
 std::string EnvironmentOfBuilds() {
@@ -92,7 +81,11 @@ void CheckOut(const fs::path& repository, const std::string& id, const fs::path&
     const std::string path = entry.substr(entry.find('\t') + 1);
     const std::string commit =
         entry.substr(kSubmodule.size(), entry.find(' ', kSubmodule.size()) - kSubmodule.size());
-    if (!fs::exists(repository / path / ".git")) continue;
+    if (!fs::exists(repository / path / ".git")) {
+      PrintLine(fmt::format("The submodule {} stays empty, as your checkout lacks it.", path),
+                std::cerr);
+      continue;
+    }
     try {
       Git(repository / path, {"cat-file", "-e", commit});
     } catch (const Error&) {
@@ -104,7 +97,39 @@ void CheckOut(const fs::path& repository, const std::string& id, const fs::path&
   }
 }
 
+// Whether the text has a path at or below `users` that the checkout has too, below `own`.
+bool NamesUsersFile(const std::string& text, const fs::path& users, const fs::path& own) {
+  if (!users.is_absolute() || !users.has_relative_path()) return false;
+  const std::string& start = users.native();
+  for (auto at = text.find(start); at != std::string::npos; at = text.find(start, at + 1)) {
+    const std::size_t end = at + start.size();
+    const std::string rest = text.substr(end, text.find_first_of(" :;,'\"", end) - end);
+    if (rest.empty() || (rest[0] == '/' && fs::exists(own.native() + rest))) return true;
+  }
+  return false;
+}
+
+// Unlike the time of modification, an install cannot carry it over.
+std::pair<std::time_t, std::int64_t> TimeOfChange(const fs::path& file) {
+  struct stat facts {};
+  stat(file.c_str(), &facts);
+  return {facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec};
+}
+
 }  // namespace
+
+fs::path FolderOfBuilds() {
+  for (const auto& [variable, below] :
+       {std::pair("XDG_CACHE_HOME", ""), std::pair("HOME", ".cache")}) {
+    const char* const value = std::getenv(variable);
+    if (value == nullptr || *value == '\0') continue;
+    const fs::path folder = fs::absolute(value) / below / "kernelgate/builds";
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (!error) return fs::canonical(folder);
+  }
+  throw Error("There is no folder to build a commit in. Set XDG_CACHE_HOME to a writable one.");
+}
 
 void Build(const fs::path& folder, const std::string& command, const std::string& what) {
   constexpr std::size_t kMostBytes = 3000;
@@ -113,6 +138,7 @@ void Build(const fs::path& folder, const std::string& command, const std::string
       {"sh", "-c",
        R"(unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE; cd "$0" && exec sh -c "$1" </dev/null)",
        folder, command});
+  if (WasInterrupted()) throw Error("The build was interrupted. Run the command again.");
   if (run.succeeded) return;
   std::cerr << run.output.substr(run.output.size() - std::min(run.output.size(), kMostBytes))
             << '\n';
@@ -123,12 +149,6 @@ void Build(const fs::path& folder, const std::string& command, const std::string
 
 BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>& build)
     : users_top_(Git(".", {"rev-parse", "--show-toplevel"})) {
-  if (build && users_top_.has_relative_path() && Has(*build, users_top_.string())) {
-    throw Error(
-        fmt::format("--build names '{}', so the old side would be built from the working tree. "
-                    "Use relative paths, or quote $PWD so that each side expands it.",
-                    users_top_.string()));
-  }
   const fs::path builds = FolderOfBuilds();
   const std::string key =
       fs::current_path().string() + '\0' + (build ? *build + EnvironmentOfBuilds() : "");
@@ -147,14 +167,7 @@ BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>
   const FileLock of_this(place);
   // Without the mark, a build failed or was interrupted. A new clone knows nothing of the worktree.
   try {
-    if (fs::exists(place / "built") && Git(top_, {"rev-parse", "HEAD"}) == id) {
-      static bool has_told = false;
-      if (build && !std::exchange(has_told, true))
-        PrintLine(fmt::format("Using builds that are kept in {}. Delete it to build again.",
-                              builds.string()),
-                  std::cerr);
-      return;
-    }
+    if (fs::exists(place / "built") && Git(top_, {"rev-parse", "HEAD"}) == id) return;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is made again.
   }
   fs::remove(place / "built");
@@ -163,8 +176,33 @@ BuiltCommit::BuiltCommit(const std::string& id, const std::optional<std::string>
   if (!fs::is_directory(folder_))
     throw BuildError(fmt::format("{} lacks the current folder. Run this from one that it has.",
                                  DescribeCommit(id)));
-  if (build) Build(folder_, *build, DescribeCommit(id));
+  if (build) {
+    RequireOwnSources(*build);
+    Build(folder_, *build, DescribeCommit(id));
+    was_just_built_ = true;
+  }
   WriteAtomically(place / "built", id);
+}
+
+void BuiltCommit::RequireOwnSources(const std::string& build) const {
+  static const std::regex kOfCompilers(
+      "(CPATH|[A-Z_]*_INCLUDE_PATH|LIBRARY_PATH|CMAKE_PREFIX_PATH|[A-Z_]*FLAGS)=");
+  std::map<std::string, std::string> texts = {{"--build", build}};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::cmatch name;
+        std::regex_search(*entry, name, kOfCompilers, std::regex_constants::match_continuous))
+      texts[name.str(1)] = *entry;
+  }
+  const char* const here = std::getenv("PWD");  // It may lead through a link.
+  for (const auto& [source, text] : texts) {
+    if (!NamesUsersFile(text, users_top_, top_) &&
+        (here == nullptr || !IsAtOrBelow(here, users_top_) || !NamesUsersFile(text, here, folder_)))
+      continue;
+    throw Error(
+        fmt::format("{} names the working tree, so the old side would be built from it. Use "
+                    "relative paths, or quote $PWD in --build so that each side expands it.",
+                    source));
+  }
 }
 
 void BuiltCommit::RefuseUsersCopy(const fs::path& file) const {
@@ -192,11 +230,19 @@ fs::path BuiltCommit::Counterpart(const fs::path& file) const {
                     "folder within it.",
                     file.string()));
   for (const fs::path& loaded : LibrariesOf(own, folder_)) {
-    if (IsAtOrBelow(loaded, users_top_) && !IsAtOrBelow(loaded, top_) &&
+    if (IsAtOrBelow(loaded, top_.parent_path())) continue;
+    if (IsAtOrBelow(loaded, users_top_) &&
         fs::exists(top_ / loaded.lexically_relative(users_top_))) {
       throw Error(
           fmt::format("The old side would load the working tree's {}. Take its folder out of "
                       "LD_LIBRARY_PATH, or name it there by a relative path.",
+                      loaded.string()));
+    }
+    if (was_just_built_ && TimeOfChange(loaded) >= TimeOfChange(top_ / ".git")) {
+      fs::remove(top_.parent_path() / "built");  // A kept build would escape this check.
+      throw Error(
+          fmt::format("The build writes {}, which both sides would load. Build and install within "
+                      "the checkout, by relative paths.",
                       loaded.string()));
     }
   }

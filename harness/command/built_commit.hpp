@@ -15,6 +15,9 @@ class BuildError : public Error {
   using Error::Error;
 };
 
+/// Where commits are built and kept. Throws Error.
+std::filesystem::path FolderOfBuilds();
+
 /// Runs a line of the shell in that folder. Shows the end of its output if it fails, and throws
 /// BuildError.
 void Build(const std::filesystem::path& folder, const std::string& command,
@@ -31,13 +34,16 @@ class BuiltCommit {
   const std::filesystem::path& folder() const { return folder_; }
 
   /// The counterpart of a file that is named from the current folder. Throws Error where there is
-  /// none, or it would load one of the working tree's libraries in place of its own.
+  /// none, or it would load the other side's library in place of its own.
   std::filesystem::path Counterpart(const std::filesystem::path& file) const;
 
   /// Throws Error where an absolute path names the working tree's copy of one of its files.
   void RefuseUsersCopy(const std::filesystem::path& file) const;
 
  private:
+  void RequireOwnSources(const std::string& build) const;
+
+  bool was_just_built_ = false;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> in_use_ = {nullptr, std::fclose};
   std::filesystem::path users_top_;
   std::filesystem::path top_;

@@ -5,22 +5,30 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
+#include <regex>
 #include <sstream>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
-#include "command/built_commit.hpp"
 #include "command/git.hpp"
 #include "command/old_side.hpp"
+#include "command/program.hpp"
 #include "formats/terminal.hpp"
 
 namespace kernelgate::internal {
 namespace {
 
+// For the Python package, which refuses modules that come from another commit.
+constexpr const char* kBuildsVariable = "KERNELGATE_BUILDS";
+
 // Python may come from anywhere, and its package checks where the modules came from.
 void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
   const std::filesystem::path program = request.command.at(0);
-  for (std::size_t i = 1; i < request.command.size(); ++i)
-    commit.RefuseUsersCopy(request.command[i]);
+  for (std::size_t i = 1; i < request.command.size(); ++i) {
+    const std::string& argument = request.command[i];
+    commit.RefuseUsersCopy(StartsWith(argument, "/") ? argument
+                                                     : argument.substr(argument.find('=') + 1));
+  }
   if (IsPython(program)) return;
   if (!program.has_parent_path())
     throw Error(
@@ -28,6 +36,28 @@ void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
                     "as in ./bench.",
                     program.string()));
   commit.Counterpart(program);
+}
+
+// The old side is built from clean, but the working tree's build may miss a changed header.
+std::vector<std::string> SourcesNewerThan(const std::filesystem::path& program,
+                                          const std::string& old_id) {
+  namespace fs = std::filesystem;
+  static const std::regex kSource(R"(\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc))");
+  if (!fs::is_regular_file(program) || !Git(".", {"ls-files", "--", program}).empty()) return {};
+  const fs::path top = Git(".", {"rev-parse", "--show-toplevel"});
+  fs::file_time_type built = fs::last_write_time(program);
+  for (const fs::path& library : LibrariesOf(program, ".")) {
+    if (IsAtOrBelow(library, top)) built = std::max(built, fs::last_write_time(library));
+  }
+  std::istringstream changed(
+      Git(top, {"diff", "--name-only", "-z", "--diff-filter=M", old_id, "--"}));
+  std::vector<std::string> newer;
+  for (std::string file; std::getline(changed, file, '\0');) {
+    if (std::regex_match(fs::path(file).extension().string(), kSource) &&
+        fs::last_write_time(top / file) > built)
+      newer.push_back(file);
+  }
+  return newer;
 }
 
 double RiseOf(const Change& change) {
@@ -41,9 +71,10 @@ struct Hunt {
   std::string bad;
   std::vector<std::string> good;
   std::set<std::string> skipped = {};
+  double rise = RiseOf(*change);  // At `bad`.
 
   // The commits that may be its first bad one, apart from `bad`; those that halve them best first.
-  // One that forked before the good end may only lack a later gain, so its merge stands for it.
+  // One that forked before the good end may only lack a later gain, so it waits for EnterBranch.
   std::vector<std::string> Suspects() const {
     const std::string descendants =
         Git(".", {"rev-list", "--ancestry-path", good.front() + ".." + bad});
@@ -98,9 +129,11 @@ class Bisection {
     }
     if (hunts.empty() && report.Overall() != Verdict::kInvalid)
       report.Warn("No row regressed between the two commits, so there is nothing to bisect.");
-    for (const Hunt& first : hunts) {
-      for (auto ids = first.Untried(); !ids.empty(); ids = first.Untried())
-        Try(good.id, ids.front(), hunts);
+    for (Hunt& hunt : hunts) {
+      do {
+        for (auto ids = hunt.Untried(); !ids.empty(); ids = hunt.Untried())
+          Try(hunt.good.front(), ids.front(), hunts);
+      } while (EnterBranch(hunt));
     }
     std::map<std::string, std::vector<Hunt*>> by_culprit;
     for (Hunt& hunt : hunts) by_culprit[hunt.bad].push_back(&hunt);
@@ -141,11 +174,13 @@ class Bisection {
   }
 
   // It serves every row for which the commit is still a suspect.
-  void Try(const std::string& good, const std::string& id, std::vector<Hunt>& hunts) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be one of a hunt's, which grow.
+  void Try(std::string good, const std::string& id, std::vector<Hunt>& hunts) {
     std::vector<Hunt*> open;
     for (Hunt& hunt : hunts) {
       const std::vector<std::string> ids = hunt.Untried();
-      if (std::count(ids.begin(), ids.end(), id) > 0) open.push_back(&hunt);
+      if (hunt.good.front() == good && std::count(ids.begin(), ids.end(), id) > 0)
+        open.push_back(&hunt);
     }
     const Report report = CompareIfBuilt(good, id, open, false);
     for (Hunt* hunt : open) {
@@ -153,6 +188,7 @@ class Bisection {
       // A row that is gone for a while tells nothing of its time.
       if (change != nullptr && change->kind == hunt->change->kind) {
         hunt->bad = id;
+        hunt->rise = RiseOf(*change);
       } else if (change != nullptr && change->kind <= Change::Kind::kUnsure &&
                  !change->is_clearly_worse) {
         hunt->good.push_back(id);
@@ -160,6 +196,22 @@ class Bisection {
         hunt->skipped.insert(id);
       }
     }
+  }
+
+  // Where a merge is the first bad commit, a branch that it brings in may be slower than its fork.
+  bool EnterBranch(Hunt& hunt) {
+    if (!hunt.Suspects().empty()) return false;
+    std::istringstream parents(Git(".", {"rev-parse", hunt.bad + "^@"}));
+    for (std::string parent; parents >> parent;) {
+      const std::string fork = Git(".", {"merge-base", hunt.good.front(), parent});
+      if (fork == hunt.good.front() || fork == parent) continue;
+      const Report report = CompareIfBuilt(fork, parent, {&hunt}, false);
+      const Change* const change = hunt.ChangeIn(report);
+      if (change == nullptr || change->kind != hunt.change->kind) continue;
+      hunt = {hunt.change, hunt.case_name, parent, {fork}, {}, RiseOf(*change)};
+      return true;
+    }
+    return false;
   }
 
   // The comparison with the last good commit gives the causes of this one alone.
@@ -179,14 +231,14 @@ class Bisection {
         cause.details = {"it may also be " + ListOfFew(suspects)};
       } else if (own != nullptr && own->kind == hunt->change->kind) {
         causes = own->causes;
-        if (RiseOf(*own) < RiseOf(*hunt->change) * 0.75)
-          causes.push_back({"", fmt::format("other commits add to that, so also bisect from {}",
-                                            culprit.substr(0, 7))});
       } else {
-        causes.push_back(
+        causes = {
             {"",
-             "against its parent alone it is not confirmed, so earlier commits may share in it"});
+             "against its parent alone it is not confirmed, so earlier commits may share in it"}};
       }
+      if (hunt->rise < RiseOf(*hunt->change) * 0.75)
+        causes.push_back({"", fmt::format("other commits add to that, so also bisect from {}",
+                                          culprit.substr(0, 7))});
       for (Cause& one : causes) {
         if (!one.topic.empty()) one.topic += culprit;
       }
@@ -203,16 +255,33 @@ class Bisection {
 
 }  // namespace
 
+Report CompareWithRef(const std::filesystem::path& program, const std::string& ref,
+                      const std::optional<std::string>& build,
+                      const std::function<Report(const BuiltCommit&)>& compare) {
+  const Commit commit = FindCommit(ref);
+  const BuiltCommit old(commit.id, build);
+  // Last, so that what both builds install is left as the working tree's.
+  if (build) Build(".", *build, "the working tree");
+  Report report = compare(old);
+  report.old_commit = commit;
+  if (!build || IsPython(program)) return report;
+  if (const auto newer = SourcesNewerThan(program, commit.id); !newer.empty()) {
+    report.Add({Notice::Level::kDoubt,
+                fmt::format("'{}' is older than {}. If it is made from them, the build missed a "
+                            "change. Build from clean, as with make -B.",
+                            program.string(), ListOfFew(newer))});
+  }
+  return report;
+}
+
 Report RunAgainstRef(GatedRun run, const std::string& ref, const std::optional<std::string>& build,
                      Gpu& gpu, const Settings& settings) {
-  const Commit commit = FindCommit(ref);
-  if (build) Build(".", *build, "the working tree");
-  const BuiltCommit old(commit.id, build);
-  RequireOwnProgram(old, run.request);
-  run.against = old.folder();
-  Report report = RunGated(run, gpu, settings);
-  report.old_commit = commit;
-  return report;
+  run.request.variables[kBuildsVariable] = FolderOfBuilds();
+  return CompareWithRef(run.request.command.at(0), ref, build, [&](const BuiltCommit& old) {
+    RequireOwnProgram(old, run.request);
+    run.against = old.folder();
+    return RunGated(run, gpu, settings);
+  });
 }
 
 Report Bisect(GatedRun run, const std::string& good, const std::string& bad,
@@ -225,6 +294,7 @@ Report Bisect(GatedRun run, const std::string& good, const std::string& bad,
                     "prints; in a shallow clone, first run 'git fetch --unshallow'.",
                     good, bad));
   }
+  run.request.variables[kBuildsVariable] = FolderOfBuilds();
   Report report = Bisection(std::move(run), build, gpu, settings).Run(first, last);
   if (const Commit here = CurrentCommit(); here.id == last.id && here.is_dirty)
     report.Warn(

@@ -89,8 +89,21 @@ def _shadowing() -> str | None:
     return None
 
 
+def _from_another_commit(builds: Path) -> str | None:
+    own = Path(os.environ.get("KERNELGATE_OLD_CHECKOUT", os.devnull))
+    if _imported_from(builds, own) or _installed_from(builds, own):
+        return (
+            f"A package is installed from another commit's build in {builds}. Install yours again, "
+            "and give --build a command that builds in place."
+        )
+    return None
+
+
 def find_new_code() -> str | None:
     """Returns the error, if there is one."""
+    builds = os.environ.get("KERNELGATE_BUILDS")
+    if builds and (problem := _from_another_commit(Path(builds))):
+        return problem
     environment = os.environ.get("KERNELGATE_OLD_ENVIRONMENT")
     found: str | None
     if new := os.environ.get("KERNELGATE_NEW_CHECKOUT"):

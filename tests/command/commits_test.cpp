@@ -68,7 +68,50 @@ TEST_F(Commits, MustNotLoadTheWorkingTreesLibrary) {
       ExitsWith(2, "would load the working tree's", "libf.so"));
 }
 
+TEST_F(Commits, MustNotInstallALibraryThatBothSidesLoad) {
+  ASSERT_THAT(
+      Shell(R"(echo 'int f() { return 0; }' > f.c; echo 'int f(); int main() { return f(); }' > m.c
+      mkdir ../lib; L=$(realpath ../lib)
+      echo "cc -shared -fPIC f.c -o '$L/libf.so'; cc m.c -L'$L' -Wl,-rpath='$L' -lf -o bench" > make; commit Library)"),
+      ExitsWith(0));
+  for (int run = 0; run < 2; ++run)
+    EXPECT_THAT(Shell("gate HEAD"), ExitsWith(2, "The build writes", "libf.so"));
+}
+
+TEST_F(Commits, AreUnsureWhereTheBuildLeftTheProgramOlderThanAChangedHeader) {
+  EXPECT_THAT(
+      Shell(
+          R"(touch k.cuh; commit Header; sh make; touch -d '1 minute ago' bench; echo '// New' > k.cuh
+      $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
+      ExitsWith(0, "UNSURE", "is older than k.cuh", "make -B"));
+  EXPECT_THAT(Shell("gate HEAD"), ExitsWith(0, "kernelgate: pass"));
+}
+
+TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
+  EXPECT_THAT(
+      Shell(R"(git checkout -qb feature; commit One; echo 150 > us; commit Culprit; commit Three
+      git checkout -q main; commit Other; git checkout -q feature; git merge -q --no-edit main; commit Four
+      $K bisect main --build 'sh make' -- ./bench)"),
+      ExitsWith(1, "\"Culprit\" is the first bad commit"));
+}
+
+TEST_F(Commits, ThatCreepAreNotBlamedForALaterLeap) {
+  const Exited run =
+      Shell(R"(for us in 101 102 103 104 105 150; do echo $us > us; commit "To $us"; done
+      $K bisect good --build 'sh make' -- ./bench)");
+  EXPECT_THAT(run, ExitsWith(1, "first bad commit", "also bisect from"));
+  EXPECT_THAT(run.all(), testing::Not(Says("50% slower")));
+}
+
 TEST_F(Commits, NeverRunTheNewCodeOnTheOldSide) {
+  EXPECT_THAT(Shell("CPATH=/usr/include:$PWD gate main"), ExitsWith(2, "CPATH names"));
+  EXPECT_THAT(Shell("CPATH=$PWD-deps:$PWD/untracked gate main"), ExitsWith(0));
+  EXPECT_THAT(
+      Shell(
+          R"(ln -s repo ../link; cd ../link; $K run --against-ref main --build "sh '$PWD/make'" -- ./bench)"),
+      ExitsWith(2, "--build names"));
+  EXPECT_THAT(Shell("$K run --against-ref main --build 'sh make' -- ./bench --config=\"$PWD/us\""),
+              ExitsWith(2, "relative path"));
   EXPECT_THAT(Shell(R"($K run --against-ref main --build "sh '$PWD/make'" -- ./bench)"),
               ExitsWith(2, "--build names"));
   EXPECT_THAT(Shell("$K run --against-ref main -- python3 \"$PWD/make\""),

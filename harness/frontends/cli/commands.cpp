@@ -156,13 +156,13 @@ Report CheckStored(const Arguments& arguments, const Settings& settings, const P
 Report InspectCode(const Arguments& arguments, const Settings& settings, const Policy& policy) {
   CodeRequest request = {arguments.paths[0], arguments.architectures, arguments.against,
                          arguments.baseline, arguments.update_baseline};
-  const Commit old_commit = arguments.against_ref ? FindCommit(*arguments.against_ref) : Commit();
-  std::optional<BuiltCommit> old;
-  if (arguments.build) Build(".", *arguments.build, "the working tree");
-  if (arguments.against_ref)
-    request.against = old.emplace(old_commit.id, arguments.build).Counterpart(request.path);
-  Report report = GateCode(request, settings.gate, policy);
-  report.old_commit = old_commit;
+  const auto compare = [&](const BuiltCommit& old) {
+    request.against = old.Counterpart(request.path);
+    return GateCode(request, settings.gate, policy);
+  };
+  Report report = arguments.against_ref ? CompareWithRef(request.path, *arguments.against_ref,
+                                                         arguments.build, compare)
+                                        : GateCode(request, settings.gate, policy);
   if (settings.out || arguments.against_ref) report.commit = CurrentCommit();
   if (!arguments.Compares() && settings.gate.empty()) PrintCodeTable(report, std::cout);
   return report;

@@ -121,6 +121,19 @@ def test_an_old_side_that_uses_an_install_of_the_new_code_is_refused(project):
     assert "pip installed" in project.run(*command, LOG="/dev/null", PYTHONPATH=path, exits=2)
 
 
+def test_a_package_that_is_installed_from_another_commits_build_is_refused(project):
+    builds = project.folder / "cache/kernelgate/builds"
+    checkout(project, "cache/kernelgate/builds/other/tree", 100)
+    project.suite(SUITE, "new/test_it.py")
+    path = f"{Path(__file__).parent}:{builds}/other/tree"
+    project.folder /= "new"
+    git = "git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm One"
+    project.run("sh", "-ec", git)
+    command = (*GATE, "--against-ref=HEAD", "--", "pytest")
+    variables = {"LOG": "/dev/null", "PYTHONPATH": path, "XDG_CACHE_HOME": str(builds.parents[1])}
+    assert "another commit's build" in project.run(*command, **variables, exits=2)
+
+
 def test_an_old_side_that_uses_the_new_code_installed_by_name_is_refused(project):
     for side, us in (("old", 100), ("new", 105)):
         checkout(project, f"{side}/python", us)
