@@ -248,6 +248,11 @@ CodeProfiler::CodeProfiler(const ProfilerApi& api, CUdevice device, const std::s
   KERNELGATE_CALL(api_, cuptiSassMetricsSetConfig, configure);
 }
 
+void CodeProfiler::Introduce(CUcontext context, const Body& call) const {
+  const PcSampler enabled(api_, context);
+  call();
+}
+
 KernelProfiles CodeProfiler::Profile(CUcontext context, CuptiTracer& tracer, Seconds call_time,
                                      const Body& prepare, const Body& call) const {
   std::map<std::uint32_t, LineTable> tables;

@@ -15,6 +15,10 @@ class CodeProfiler {
  public:
   CodeProfiler(const ProfilerApi& api, CUdevice device, const std::string& chip);
 
+  /// Makes a body's first call with sampling enabled. Otherwise CUPTI later takes all samples of
+  /// its kernels for "not the user's", with no error.
+  void Introduce(CUcontext context, const Body& call) const;
+
   KernelProfiles Profile(CUcontext context, CuptiTracer& tracer, Seconds call_time,
                          const Body& prepare, const Body& call) const;
 

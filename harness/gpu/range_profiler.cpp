@@ -160,14 +160,22 @@ class RangeProfiler final : public CounterReader {
     return ReadRanges(metrics, most_kernels, prepare, call);
   }
 
+  void IntroduceKernels(const Body& call) override {
+    const ContextScope scope = device_->EnterHome();
+    HomeCodeProfiler().Introduce(device_->Home(), call);
+  }
+
   KernelProfiles ProfileKernels(Seconds call_time, const Body& prepare, const Body& call) override {
     const ContextScope scope = device_->EnterHome();
-    const CUdevice device = device_->ordinal();
-    return code_profilers_.try_emplace(device, api_, device, CurrentChip())
-        .first->second.Profile(device_->Home(), tracer_(), call_time, prepare, call);
+    return HomeCodeProfiler().Profile(device_->Home(), tracer_(), call_time, prepare, call);
   }
 
  private:
+  const CodeProfiler& HomeCodeProfiler() {
+    const CUdevice device = device_->ordinal();
+    return code_profilers_.try_emplace(device, api_, device, CurrentChip()).first->second;
+  }
+
   std::vector<Values> ReadRanges(const std::vector<std::string>& metrics,
                                  std::optional<std::size_t> each_kernel, const Body& prepare,
                                  const Body& call) {

@@ -144,6 +144,16 @@ std::vector<Values> CallRunner::CountEachKernel(CounterReader& reader,
       });
 }
 
+void CallRunner::IntroduceKernels(CounterReader& reader) {
+  device_.Prepare(plan_.cache);
+  set_level(CallbackLevel::kNone);
+  Begin(TraceMode::kCallsOnly);
+  reader.IntroduceKernels([&] {
+    PrepareCall();
+    Call(Purpose::kUnmeasured);
+  });
+}
+
 KernelProfiles CallRunner::ProfileKernels(CounterReader& reader, Seconds gpu_time) {
   constexpr Seconds kFlush = 50us;
   Begin(TraceMode::kCallsOnly);

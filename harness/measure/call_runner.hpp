@@ -48,6 +48,7 @@ class CallRunner {
                                       const std::vector<std::string>& metrics,
                                       std::size_t most_kernels);
 
+  void IntroduceKernels(CounterReader& reader);
   KernelProfiles ProfileKernels(CounterReader& reader, Seconds gpu_time);
 
   /// Trace whatever the process does in between as one call, in the place of the body.

@@ -158,6 +158,8 @@ class CounterReader {
   virtual std::vector<Values> ReadEachKernel(const std::vector<std::string>& metrics,
                                              std::size_t most_kernels, const Body& prepare,
                                              const Body& call) = 0;
+  /// Makes one call, so that ProfileKernels can later tell where its kernels spend their time.
+  virtual void IntroduceKernels(const Body& call) = 0;
   /// What each kernel's instructions and source lines do. `call_time` is on the GPU, with
   /// `prepare`.
   virtual KernelProfiles ProfileKernels(Seconds call_time, const Body& prepare,

@@ -402,6 +402,11 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Origin origin) {
   Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
+  try {
+    if (plan.is_explained && origin == Origin::kMeasure)
+      CallRunner(device, tracer, body, plan).IntroduceKernels(gpu_.counters());
+  } catch (const NoCounters&) {  // NOLINT(bugprone-empty-catch): reading them reports it.
+  }
   const GpuInfo home = device.Prepare(CacheMode::kHot);
   NeighbourWatch watch(gpu_);
   if (origin == Origin::kMeasure) watch.Look();

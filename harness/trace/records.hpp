@@ -171,8 +171,8 @@ struct EventSpan {
 
 /// How closely the host's calls are followed.
 enum class CallbackLevel : std::uint8_t {
-  /// For a first call under Explain. CUPTI can place its samples only in a kernel that was loaded
-  /// while it traced, and outside any callback.
+  /// For the first calls under Explain. CUPTI cannot place its samples in a kernel that was loaded
+  /// within a callback.
   kNone,
   kCalls,
   kStacks,  ///< With the call stack of each, which costs the host some microseconds.

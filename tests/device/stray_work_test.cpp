@@ -57,7 +57,8 @@ class StrayWork : public OnDevice {
       const Result result = Trace(body);
       std::vector<double> values;
       for (const MetricDefinition& metric : MetricTable()) {
-        if (metric.kind == Metric::Kind::kCount) values.push_back(result.Value(metric.name));
+        if (metric.kind == Metric::Kind::kCount && !metric.only_of)
+          values.push_back(result.Value(metric.name));
       }
       EXPECT_GE(result.Value("kernel_count[" + kernels + "]"), 1) << result;
       return values;

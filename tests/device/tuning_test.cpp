@@ -56,7 +56,7 @@ TEST_F(RealExplanation, NamesTheLineOfEachFlawOfTheGalleryFirst) {
     EXPECT_THAT(text.substr(first, text.find("gallery_", first) - first),
                 Says(lines.at(exhibit.name)))
         << text;
-    EXPECT_THAT(text, Says(", at gallery_", ", from samples::"));
+    EXPECT_THAT(text, Says(", at gallery_", " waves, from "));
   }
 }
 

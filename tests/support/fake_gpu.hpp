@@ -167,6 +167,7 @@ class FakeGpu final : public Gpu, public Device, public Tracer, public CounterRe
                                      std::size_t most_kernels, const Body& prepare,
                                      const Body& call) override;
 
+  void IntroduceKernels(const Body& call) override { call(); }
   KernelProfiles ProfileKernels(Seconds /*call_time*/, const Body& /*prepare*/,
                                 const Body& /*call*/) override {
     return profiles;
