@@ -15,6 +15,10 @@ set_source_files_properties(gpu/own_work.cpp PROPERTIES
 cmake_path(GET KERNELGATE_CUPTI_LIBRARY PARENT_PATH cupti_folder)
 set_source_files_properties(gpu/cupti_places.cpp PROPERTIES
   COMPILE_DEFINITIONS "KERNELGATE_CUPTI_FOLDER=\"${cupti_folder}\"")
+set(html "${CMAKE_CURRENT_SOURCE_DIR}/formats/html")
+set_source_files_properties(formats/html.cpp PROPERTIES
+  OBJECT_DEPENDS "${html}/charts.js;${html}/report.css;${html}/report.js;${html}/tuning.js"
+  COMPILE_DEFINITIONS "KERNELGATE_HTML_FOLDER=\"${html}\"")
 # Optimising CLI11 takes long, and flags are parsed only once.
 set_source_files_properties(session/settings.cpp frontends/cli/arguments.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
@@ -45,13 +49,14 @@ add_library(kernelgate SHARED
   gate/metric_changes.cpp gate/policy.cpp gate/regression.cpp gate/shift.cpp gate/unused_rules.cpp
   gate/line_changes.cpp gate/work_changes.cpp gate/work_pairs.cpp
   formats/baseline_store.cpp formats/chrome_trace.cpp formats/console.cpp formats/console_row.cpp
-  formats/by_cause.cpp formats/entries.cpp formats/ranking.cpp formats/variants.cpp
+  formats/by_cause.cpp formats/entries.cpp formats/html.cpp formats/markup.cpp formats/ranking.cpp formats/variants.cpp
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp
   formats/nvbench_file.cpp formats/observation_json.cpp formats/result_file.cpp
   formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
   session/ctest_gpu.cpp session/judging.cpp session/keeper.cpp session/mailbox.cpp session/meter.cpp
   session/planning.cpp session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
   session/profile_json.cpp session/session.cpp session/settings.cpp session/sudden_exit.cpp
+  session/sweep.cpp
   frontends/standalone/api.cpp)
 add_library(kernelgate::kernelgate ALIAS kernelgate)
 # The adapters compile against detail/, so no two releases share their binary interface.
@@ -110,11 +115,7 @@ add_library(kernelgate_commands STATIC
   command/program_kinds.cpp command/run.cpp command/trial.cpp
   command/stored_results.cpp command/supervisor.cpp command/whole_program.cpp
   frontends/cli/arguments.cpp frontends/cli/commands.cpp
-  formats/csv.cpp formats/html.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)
-set(html "${CMAKE_CURRENT_SOURCE_DIR}/formats/html")
-set_source_files_properties(formats/html.cpp PROPERTIES
-  OBJECT_DEPENDS "${html}/charts.js;${html}/report.css;${html}/report.js;${html}/tuning.js"
-  COMPILE_DEFINITIONS "KERNELGATE_HTML_FOLDER=\"${html}\"")
+  formats/csv.cpp formats/junit.cpp formats/markdown.cpp formats/reports.cpp)
 target_link_libraries(kernelgate_commands
   PUBLIC kernelgate_internals
   PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,14 +1,16 @@
-"""Prints the figures of docs/python.md. Name sections to run only those.
+"""Prints the Python figures of docs/figures.md. Name sections to run only those.
 
 It needs a GPU, PyTorch, Triton, ncu and build/yardstick, and exits with 1 if a target is missed.
 """
 
+import functools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -64,6 +66,27 @@ def overhead() -> bool:
         f"Python adds {(beyond - in_cpp) * 1e6:.2f} us to host_time: {beyond * 1e6:.2f} us beyond "
         f"the body, where C++ has {in_cpp * 1e6:.2f} us",
     )
+
+
+def speed() -> bool:
+    def milliseconds(timer: Callable[..., object], body: kernels.Body, **settings: int) -> float:
+        timer(body, **settings)
+        waits = timeit.repeat(lambda: timer(body, **settings), number=1, repeat=7)
+        return statistics.median(waits) * 1e3
+
+    def is_quick(power: int) -> bool:
+        x = torch.ones(1 << power, device="cuda")
+        body = functools.partial(torch.add, x, x, out=torch.empty_like(x))
+        ours = milliseconds(kernelgate.do_bench, body)
+        theirs = milliseconds(triton.testing.do_bench, body, warmup=1, rep=5)
+        measure = milliseconds(kernelgate.measure, body)
+        return report(
+            2 * ours <= theirs and measure <= 10,
+            f"add2^{power}: do_bench {ours:.1f} ms, Triton's {theirs:.1f}; measure {measure:.1f}",
+        )
+
+    outcomes = [is_quick(power) for power in (10, 20, 22, 24)]
+    return all(outcomes)
 
 
 def autotune() -> bool:
@@ -151,7 +174,7 @@ def gate() -> bool:
 
 
 # The first two start processes that must have the GPU to themselves.
-SECTIONS = {section.__name__: section for section in (gate, overhead, bias, autotune)}
+SECTIONS = {section.__name__: section for section in (gate, overhead, bias, speed, autotune)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

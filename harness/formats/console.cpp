@@ -59,9 +59,9 @@ void PrintRanking(const Ranking& ranking, std::ostream& out) {
   out << '\n';
 }
 
-void PrintRankings(const std::vector<Entry>& entries, std::ostream& out) {
+void PrintRankings(const std::vector<Ranking>& rankings, std::ostream& out) {
   std::string title;
-  for (const Ranking& ranking : RankVariants(entries)) {
+  for (const Ranking& ranking : rankings) {
     if (std::exchange(title, ranking.title) != ranking.title)
       PrintWrapped(fmt::format("{} ({})", title, kRankingLegend), out);
     PrintRanking(ranking, out);
@@ -121,6 +121,14 @@ void PrintByCause(const std::vector<Entry>& entries, Verdict verdict, std::strin
           fmt::format("{}: {}", change->name, fmt::join(LinesBesideCauses(*change), "; ")));
     PrintTagged(tag, verdict, fmt::to_string(fmt::join(lines, "\n          ")), out);
   }
+}
+
+std::optional<std::string> RateOf(const Entry& entry) {
+  for (const char* metric : {"flops_per_second", "bytes_per_second"}) {
+    if (const std::optional<double> rate = entry.ValueOf(metric))
+      return Format({*rate, Metric(metric).unit()});
+  }
+  return std::nullopt;
 }
 
 std::string TallyOfChanges(const Report& report) {
@@ -195,13 +203,17 @@ void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out) {
 
 void PrintRowTable(const Report& report, std::ostream& out) {
   bool has_head = false;
-  const auto print = [&](const auto&... cells) {
-    PrintLine(fmt::format("{:>9} {:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", cells...), out);
+  const std::vector<Entry> entries = EntriesOf(report);
+  const bool has_rates = std::any_of(entries.begin(), entries.end(), RateOf);
+  const auto print = [&](std::string_view time, std::string_view rate, const auto&... cells) {
+    PrintLine(fmt::format("{:>9}{:>{}} {:>9} {:>9} {:>7} {:>6} {:>5}  {:<7}  {}", time,
+                          has_rates ? rate : "", has_rates ? 14 : 0, cells...),
+              out);
   };
-  for (const Entry& entry : EntriesOf(report)) {
+  for (const Entry& entry : entries) {
     if (entry.typical == nullptr || entry.typical->values.empty()) continue;
     if (!std::exchange(has_head, true))
-      print("Time", "Host", "Peak", "Kernels", "Copies", "Waits", "Verdict", "Name");
+      print("Time", "Rate", "Host", "Peak", "Kernels", "Copies", "Waits", "Verdict", "Name");
     const auto count = [&](const char* metric) {
       const std::optional<double> value = entry.ValueOf(metric);
       return value ? fmt::format("{:.10g}", *value) : "-";
@@ -209,9 +221,9 @@ void PrintRowTable(const Report& report, std::ostream& out) {
     const std::optional<Times>& times = entry.typical->times;
     const std::optional<Estimate> time = entry.estimate();
     const std::optional<double> peak = entry.ValueOf("peak_bytes");
-    print(times ? Format(times->real) : "-", times ? Format(times->cpu) : "-",
-          peak ? Format({*peak, Unit::kBytes}) : "-", count("kernel_count"), count("memcpy_count"),
-          count("sync_count"), entry.status(),
+    print(times ? Format(times->real) : "-", RateOf(entry).value_or("-"),
+          times ? Format(times->cpu) : "-", peak ? Format({*peak, Unit::kBytes}) : "-",
+          count("kernel_count"), count("memcpy_count"), count("sync_count"), entry.status(),
           entry.row.label + (time && IsWide(*time) ? "  " + Format(*time) : ""));
   }
 }
@@ -234,7 +246,7 @@ void PrintCodeTable(const Report& report, std::ostream& out) {
 void PrintSummary(const Report& report, std::ostream& out) {
   out << '\n';
   const std::vector<Entry> entries = EntriesOf(report);
-  PrintRankings(entries, out);
+  PrintRankings(RankVariants(entries, report.are_rivals), out);
   const auto print_notices = [&](Notice::Level level, std::string_view tag, Verdict colour) {
     for (const std::string& text : report.Texts(level)) PrintTagged(tag, colour, text, out);
   };

@@ -16,7 +16,7 @@ std::string Tally(const Report& report, Quote quote = nullptr);
 /// With KERNELGATE_CDASH=1, prints the tags that make the counters CTest measurements.
 void PrintMeasurementsForCDash(const ObservationData& seen, std::ostream& out);
 
-/// A line for each row that has values: its times, its main counts and its verdict.
+/// A line for each row that has values: its times, any rate, its main counts and its verdict.
 void PrintRowTable(const Report& report, std::ostream& out);
 
 /// A line for each row of machine code.

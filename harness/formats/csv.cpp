@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/entries.hpp"
+#include "formats/markup.hpp"
 #include "formats/reports.hpp"
 
 namespace kernelgate::internal {

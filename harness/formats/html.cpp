@@ -9,6 +9,7 @@
 #include "formats/console.hpp"
 #include "formats/console_row.hpp"
 #include "formats/json_text.hpp"
+#include "formats/markup.hpp"
 #include "formats/ranking.hpp"
 #include "formats/reports.hpp"
 #include "result/hardware_counters.hpp"
@@ -95,8 +96,9 @@ Json CountersOf(const ObservationData& seen) {
     const bool is_own = own.count(name) > 0;
     const bool is_size = seen.origin() == Origin::kCode ||
                          (value > 0 && Metric::Named(name).definition().is_of_memory);
-    if (!std::isfinite(value) || (!is_own && !is_size && !IsHardwareCounter(name) &&
-                                  name != "flops_per_second" && name != "speedup"))
+    if (!std::isfinite(value) ||
+        (!is_own && !is_size && !IsHardwareCounter(name) && name != "flops_per_second" &&
+         name != "bytes_per_second" && name != "speedup"))
       continue;
     counters.push_back(
         {name, value,
@@ -189,6 +191,7 @@ std::string HtmlReport(const Report& report) {
                {"notices", report.Texts(Notice::Level::kError)},
                {"causes", Json::array()},
                {"rankings", Json::array()},
+               {"leads_with_rankings", report.are_rivals},
                {"rows", Json::array()}};
   for (const Notice::Level level : {Notice::Level::kDoubt, Notice::Level::kWarning}) {
     for (const std::string& line : report.Texts(level)) data["notices"].push_back(line);
@@ -206,7 +209,8 @@ std::string HtmlReport(const Report& report) {
           {{"verdict", Name(verdict)}, {"title", group.Title()}, {"details", details}});
     }
   }
-  for (const Ranking& ranking : RankVariants(entries)) data["rankings"].push_back(DataOf(ranking));
+  for (const Ranking& ranking : RankVariants(entries, report.are_rivals))
+    data["rankings"].push_back(DataOf(ranking));
   for (const Entry& entry : WorstFirst(std::move(entries))) data["rows"].push_back(DataOf(entry));
   std::string json;
   for (const char c : Dump(data))

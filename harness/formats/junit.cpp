@@ -3,6 +3,7 @@
 #include <map>
 
 #include "formats/entries.hpp"
+#include "formats/markup.hpp"
 #include "formats/reports.hpp"
 
 namespace kernelgate::internal {

@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "formats/by_cause.hpp"
 #include "formats/console.hpp"
+#include "formats/markup.hpp"
 #include "formats/ranking.hpp"
 #include "formats/reports.hpp"
 

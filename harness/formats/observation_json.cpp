@@ -265,6 +265,8 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
   SetUnlessEmpty(ours, "interpreter", seen.interpreter);
   SetUnlessEmpty(ours, "commands", judged.commands);
   SetUnlessEmpty(ours, "parent", seen.parent);
+  for (const auto& [name, value] : seen.params)
+    ours["params"].push_back(Json::array({name, value}));
   SetUnlessEmpty(ours, "namesake", seen.namesake);
   SetUnlessEmpty(ours, "process", judged.process);
   if (seen.failure) ours["reason"] = seen.failure->message;
@@ -358,6 +360,7 @@ Judged JudgedFromJson(const Parsed& entry) {
   seen.name = entry.at("name");
   seen.interpreter = ours.value("interpreter", "");
   seen.parent = ours.value("parent", "");
+  seen.params = ours.value("params", seen.params);
   seen.namesake = WholeAt(ours, "namesake", 0);
   seen.label = entry.value("label", "");
   seen.repetition = WholeAt(entry, "repetition_index", seen.repetition);

@@ -47,8 +47,8 @@ std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows,
     standings.push_back({row == winner ? Standing::Kind::kWinner
                          : is_tied     ? Standing::Kind::kTied
                                        : Standing::Kind::kBehind,
-                         Seconds(time), time / best,
-                         row->entry->ValueOf("peak_bytes").value_or(0)});
+                         Seconds(time), time / best, row->entry->ValueOf("peak_bytes").value_or(0),
+                         row->entry});
   }
   return standings;
 }
@@ -85,7 +85,7 @@ Ranking Rank(const std::vector<Contestant>& rows) {
   std::map<std::string, std::map<std::string, Standing>> by_variant;
   for (const std::string& size : sizes) {
     const std::vector<const Contestant*>& rivals = by_size[size];
-    if (rivals.size() < 2) continue;
+    if (rivals.size() < 2 && first.params.empty()) continue;
     ranking.sizes.push_back(size);
     const std::vector<Standing> standings = RankAtOneSize(rivals, is_own ? "real_time" : metric);
     for (std::size_t i = 0; i < rivals.size(); ++i)
@@ -110,11 +110,11 @@ std::string Standing::Text() const {
                      peak_bytes > 0 ? ", " + Format({peak_bytes, Unit::kBytes}) : "");
 }
 
-std::vector<Ranking> RankVariants(const std::vector<Entry>& entries) {
+std::vector<Ranking> RankVariants(const std::vector<Entry>& entries, bool are_rivals) {
   std::vector<Ranking> rankings;
-  for (const std::vector<Contestant>& group : FindVariants(entries)) {
+  for (const std::vector<Contestant>& group : FindVariants(entries, are_rivals)) {
     Ranking ranking = Rank(group);
-    if (!ranking.title.empty() && ranking.variants.size() > 1)
+    if (ranking.variants.size() > 1 || ranking.sizes.size() > 1)
       rankings.push_back(std::move(ranking));
   }
   return rankings;

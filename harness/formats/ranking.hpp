@@ -17,6 +17,7 @@ struct Standing {
   Seconds time{};
   double ratio = 0;  ///< To the winner's time.
   double peak_bytes = 0;
+  const Entry* entry = nullptr;
 
   /// "12 us *", "12.1 us =", "30 us 2.5x, 8 MiB", "wrong" or "invalid".
   std::string Text() const;
@@ -36,6 +37,7 @@ struct Ranking {
   std::vector<Variant> variants;  ///< The quickest first.
 };
 
-std::vector<Ranking> RankVariants(const std::vector<Entry>& entries);
+/// They point into the entries.
+std::vector<Ranking> RankVariants(const std::vector<Entry>& entries, bool are_rivals = false);
 
 }  // namespace kernelgate::internal

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kWidth = 100;
 constexpr std::size_t kTagWidth = 8;
 
-std::string Printable(std::string text) {
+std::string ForTerminal(std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; },
       '?');
@@ -24,7 +24,7 @@ std::string Printable(std::string text) {
 
 std::string Wrap(const std::string& text) {
   std::string wrapped;
-  std::istringstream lines(Printable(text));
+  std::istringstream lines(ForTerminal(text));
   for (std::string line; std::getline(lines, line);) {
     // A line that is already indented, such as an offender, wraps with a further indent.
     const std::size_t indent = line.find_first_not_of(' ') > kTagWidth ? kTagWidth + 4 : kTagWidth;
@@ -45,7 +45,7 @@ std::string Wrap(const std::string& text) {
 void PrintWrapped(std::string_view text, std::ostream& out) { out << Wrap(std::string(text)); }
 
 void PrintLine(std::string_view text, std::ostream& out) {
-  out << Printable(std::string(text)) << '\n';
+  out << ForTerminal(std::string(text)) << '\n';
 }
 
 void PrintTagged(std::string_view tag, Verdict colour, std::string_view text, std::ostream& out) {

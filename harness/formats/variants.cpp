@@ -181,12 +181,46 @@ void AddGroups(const Candidates& rows, std::vector<Candidates>& groups) {
     std::remove_copy_if(joined.begin(), joined.end(), std::back_inserter(groups), HasOneStem);
 }
 
+// "test_it[4]/softmax/fused/n:4" is the variant "softmax/fused", in the job "test_it/softmax".
+void AddNamedGroups(const Candidates& rows, bool are_rivals,
+                    std::vector<std::vector<Contestant>>& found) {
+  std::map<std::string, std::vector<Contestant>> jobs;
+  for (const Candidate& row : rows) {
+    const Params& params = row.entry->typical->params;
+    const std::string& test = row.entry->row.id.parent;
+    Contestant one = {row.entry, row.entry->row.label, TextOf(params)};
+    if (const auto at = one.variant.rfind("/" + one.size);
+        !params.empty() && at != std::string::npos)
+      one.variant.erase(at, one.size.size() + 1);
+    if (!test.empty() && StartsWith(one.variant, test + "/")) one.variant.erase(0, test.size() + 1);
+    std::string job =
+        test.substr(0, test.find('[')) + "/" + one.variant.substr(0, one.variant.rfind('/') + 1);
+    if (are_rivals) job.clear();
+    for (const auto& param : params) job += "/" + param.first;
+    std::vector<Contestant>& rivals = jobs[job];
+    // Its test has a parameter that the row does not name.
+    if (std::any_of(rivals.begin(), rivals.end(), [&](const Contestant& other) {
+          return other.variant == one.variant && other.size == one.size;
+        }))
+      one.variant = row.entry->row.label;
+    rivals.push_back(std::move(one));
+  }
+  for (auto& job : jobs) found.push_back(std::move(job.second));
+}
+
 }  // namespace
 
-std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entries) {
+std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entries,
+                                                  bool are_rivals) {
   std::vector<Candidates> groups;
-  for (const Candidates& rows : ByConditions(entries)) AddGroups(rows, groups);
   std::vector<std::vector<Contestant>> found;
+  for (Candidates& rows : ByConditions(entries)) {
+    const auto named = std::stable_partition(rows.begin(), rows.end(), [&](const Candidate& row) {
+      return !are_rivals && row.entry->typical->params.empty();
+    });
+    AddGroups({rows.begin(), named}, groups);
+    AddNamedGroups({named, rows.end()}, are_rivals, found);
+  }
   for (const Candidates& group : groups) {
     std::vector<Contestant>& contestants = found.emplace_back();
     for (const Candidate& row : group)

@@ -11,11 +11,12 @@ namespace kernelgate::internal {
 struct Contestant {
   const Entry* entry;
   std::string variant;
-  std::string size;  ///< Its arguments; empty where it has none.
+  std::string size;  ///< Its arguments or parameters; empty where it has none.
 };
 
 /// The groups of GPU rows that look like several ways to do one job, by the rules in
-/// docs/tuning.md.
-std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entries);
+/// docs/tuning.md. With `are_rivals`, no group is guessed from names.
+std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entries,
+                                                  bool are_rivals);
 
 }  // namespace kernelgate::internal

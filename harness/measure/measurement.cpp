@@ -96,6 +96,7 @@ Observation Observe(ObservationData seen, const Case& which) {
   if (seen.executable.empty()) seen.executable = ProgramName();
   seen.name = which.name;
   seen.parent = which.parent;
+  seen.params = which.params;
   seen.label = which.label;
   seen.repetition = which.repetition;
   seen.repetitions = which.repetitions;

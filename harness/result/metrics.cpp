@@ -184,7 +184,7 @@ std::string ExplainUnknownMetric(std::string_view text, const Values& counters) 
   const std::string hint =
       Has(name, "__") ? " One of CUPTI's needs a suffix, such as .sum." : DidYouMean(name, names);
   return fmt::format("There is no metric or counter '{}'.{}", name,
-                     hint.empty() ? " docs/limits.md lists the metrics." : hint);
+                     hint.empty() ? " The manual's page on limits lists the metrics." : hint);
 }
 
 }  // namespace kernelgate::internal

@@ -45,6 +45,13 @@ Observation::Observation(ObservationData data) {
   data_ = std::make_shared<const ObservationData>(std::move(data));
 }
 
+std::string TextOf(const Params& params) {
+  std::string text;
+  for (const auto& [name, value] : params)
+    text.append(text.empty() ? "" : "/").append(name).append(":").append(value);
+  return text;
+}
+
 bool IsMostlyIdle(const ObservationData& seen) {
   constexpr double kLaunchGaps = 10e-6;  // A few launches leave this much, whatever their work.
   const auto busy = seen.values.find("gpu_time");

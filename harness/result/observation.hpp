@@ -100,6 +100,7 @@ struct ObservationData {
   std::string name;
   std::string parent;  ///< The test in which Trace or Measure made this row, if any.
   int namesake = 0;    ///< Its place among rows of the same name; 0 where their order tells that.
+  Params params;       ///< Its name ends in them.
   std::string label;
   std::int64_t repetition = 0;
   std::int64_t repetitions = 1;
@@ -144,6 +145,9 @@ class Observation {
  private:
   std::shared_ptr<const ObservationData> data_;
 };
+
+/// Such as "n:1024/dtype:fp16".
+std::string TextOf(const Params& params);
 
 /// Whether the GPU idles through much of the span, so that gpu_time leaves much out.
 bool IsMostlyIdle(const ObservationData& seen);

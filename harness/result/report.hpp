@@ -158,6 +158,7 @@ class Report {
   RowNames left_out;           ///< By a filter.
   std::vector<Change> changes;
   bool strict = false;       ///< What is unsure fails.
+  bool are_rivals = false;   ///< The user has put these rows together to rank them. Not stored.
   bool gpu_skipped = false;  ///< A row was skipped for want of a GPU or of tracing.
 
   /// A notice that the report already has is not added again.

@@ -1,6 +1,7 @@
 #include "kernelgate/result.hpp"
 
 #include <ostream>
+#include <sstream>
 #include <utility>
 
 #include "base/statistics.hpp"
@@ -9,6 +10,17 @@
 #include "session/judging.hpp"
 
 namespace kernelgate {
+namespace {
+
+std::optional<std::string> WhyUnknown(const internal::Metric& metric,
+                                      const internal::ResultData& data) {
+  const internal::Values& values = data.judged->values;
+  if (metric.kind() != internal::Metric::Kind::kOwnCounter || values.count(metric.text()) > 0)
+    return std::nullopt;
+  return internal::ExplainUnknownMetric(metric.text(), values);
+}
+
+}  // namespace
 
 Result::Result(std::shared_ptr<const internal::ResultData> data) : data_(std::move(data)) {}
 
@@ -16,17 +28,16 @@ double Result::Value(std::string_view metric) const { return Read(metric).value;
 
 Estimate Result::Read(std::string_view metric) const {
   const internal::Metric parsed(metric);
-  if (parsed.kind() == internal::Metric::Kind::kOwnCounter)
-    throw Error(internal::ExplainUnknownMetric(metric));
+  if (const auto unknown = WhyUnknown(parsed, *data_)) throw Error(*unknown);
   return parsed.EstimateIn(*data_->judged.observation);
 }
 
 Judgement Result::Judge(std::string_view limit) const {
   try {
     const internal::Limit parsed = internal::ParseLimit(limit);
-    // A result has no counters of its own, so a misspelling shows even without a GPU.
-    if (parsed.metric.kind() == internal::Metric::Kind::kOwnCounter)
-      return {Verdict::kInvalid, internal::ExplainUnknownMetric(parsed.metric.text())};
+    // First, so that a misspelling shows even without a GPU.
+    if (const auto unknown = WhyUnknown(parsed.metric, *data_))
+      return {Verdict::kInvalid, *unknown};
     if (const auto& failure = data_->measurement.seen.failure)
       return {failure->verdict(), failure->message};
     const internal::Check check = CheckMeasurement(parsed, *data_);
@@ -44,7 +55,11 @@ std::vector<Activity> Result::activities() const {
   }
   std::vector<Activity> activities;
   activities.reserve(measurement.log.steps.size());
-  for (const internal::Step& step : measurement.log.steps) activities.push_back(ToActivity(step));
+  for (const internal::Step& step : measurement.log.steps) {
+    Activity& activity = activities.emplace_back(ToActivity(step));
+    activity.start = step.record.start - measurement.log.steps.front().record.start;
+    activity.duration = step.record.end - step.record.start;
+  }
   return activities;
 }
 
@@ -71,6 +86,20 @@ const std::string& NameOf(const Result& result) { return ResultData::Of(result).
 
 std::string ToJson(const Result& result) {
   return Dump(JudgedToJson(ResultData::Of(result).judged));
+}
+
+void RequireOwnNames(const Values& counters) {
+  for (const auto& counter : counters) {
+    if (Metric(counter.first).kind() != Metric::Kind::kOwnCounter)
+      throw Error("'" + counter.first +
+                  "' is a metric of kernelgate. Give your counter another name.");
+  }
+}
+
+std::string TextOfRow(const Result& result) {
+  std::ostringstream text;
+  PrintRow(ResultData::Of(result).judged, text);
+  return text.str();
 }
 
 Seconds TimeQuantile(const Result& result, double fraction) {

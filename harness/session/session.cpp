@@ -137,21 +137,21 @@ class CoreSession final : public Session {
   }
 
   Result Trace(const Body& body, const Options& options) override {
-    return Take(body, options.values(), Origin::kTrace);
+    return Take(body, options.values(), {}, Origin::kTrace);
   }
 
-  Result Measure(const Body& body, const Options& options) override {
-    return Take(body, options.values(), Origin::kMeasure);
+  Result Measure(const Body& body, const Options& options, const Annotation& annotation) override {
+    return Take(body, options.values(), annotation, Origin::kMeasure);
   }
 
-  int BeginTrace(const Options& options) override {
+  int BeginTrace(const Options& options, const Annotation& annotation) override {
     const std::lock_guard lock(mutex_);
     int trace = 0;
     WithMeter([&](Meter& meter) {
       trace = meter.BeginWhole(options.values(), MemoryWatch::Of::kCalls);
       return Measurement();
     });
-    rows_of_traces_[trace] = NameRow(options.values(), Origin::kTrace);
+    rows_of_traces_[trace] = NameRow(options.values(), annotation, Origin::kTrace);
     return trace;
   }
 
@@ -346,11 +346,14 @@ class CoreSession final : public Session {
   }
 
   // "Suite.Test/measure", and "Suite.Test/measure#2" for the next.
-  Case NameRow(const Options::Values& options, Origin origin) {
+  Case NameRow(const Options::Values& options, const Annotation& annotation, Origin origin) {
     const char* const unnamed = origin == Origin::kTrace ? "trace" : "measure";
-    const std::string name = options.name.empty() ? unnamed : options.name;
+    std::string name = options.name.empty() ? unnamed : options.name;
+    if (!annotation.params.empty()) name += "/" + TextOf(annotation.params);
     const std::lock_guard lock(mutex_);
     Case row = open_case_;
+    row.params = annotation.params;
+    row.counters = annotation.counters;
     if (row.parent.empty()) row.parent = open_case_.name;
     row.name = open_case_.name.empty() ? name : open_case_.name + "/" + name;
     const int use = listener_ ? ++uses_of_names_[name] : 1;
@@ -358,8 +361,9 @@ class CoreSession final : public Session {
     return row;
   }
 
-  Result Take(const Body& body, const Options::Values& options, Origin origin) {
-    const Case row = NameRow(options, origin);
+  Result Take(const Body& body, const Options::Values& options, const Annotation& annotation,
+              Origin origin) {
+    const Case row = NameRow(options, annotation, origin);
     return AddRow(
         WithMeter([&](Meter& meter) { return meter.Take(body, options, row.name, origin); }), row);
   }

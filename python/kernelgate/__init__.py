@@ -6,6 +6,7 @@ Importing it does not start CUDA, and needs neither a GPU nor a toolkit.
 from ._core import Error
 from ._do_bench import do_bench
 from ._measuring import measure, require_gpu, trace
+from ._report import Report, report
 from ._result import Activity, CheckFailed, Estimate, Result, Verdict
 
 __all__ = [
@@ -13,10 +14,12 @@ __all__ = [
     "CheckFailed",
     "Error",
     "Estimate",
+    "Report",
     "Result",
     "Verdict",
     "do_bench",
     "measure",
+    "report",
     "require_gpu",
     "trace",
 ]

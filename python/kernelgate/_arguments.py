@@ -60,6 +60,14 @@ def as_list(given: object, role: str, wanted: str) -> list[Any]:
     return list(given)
 
 
+def as_dict(given: object, role: str) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise wrong_type(role, 'a dict such as {"n": 1024}', given)
+    return {as_text(key, f"Each key of {role}"): value for key, value in given.items()}
+
+
 def as_texts(given: object, role: str) -> list[str]:
     all_given = [given] if isinstance(given, str) else as_list(given, role, "a str or a list")
     return [as_text(one, f"Each of {role}") for one in all_given]

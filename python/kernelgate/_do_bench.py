@@ -66,7 +66,7 @@ def do_bench(
     with exclusively(around):
         call_first(fn)
         reset = clear_gradients if tensors else None
-        result = Result(_core.measure(fn, options, reset, [], [], False))
+        result = Result(_core.measure(fn, options, reset, [], [], None))
     around.note_do_bench()
     if result.verdict == "skipped":
         around.skip(result.problems[0])

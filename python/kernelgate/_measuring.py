@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from types import TracebackType
 
 from . import _core
@@ -10,6 +10,7 @@ from ._arguments import (
     Duration,
     Function,
     as_count,
+    as_dict,
     as_number,
     as_seconds,
     as_switch,
@@ -118,6 +119,21 @@ def _row_options(
     return options
 
 
+def _param_text(name: str, value: object) -> str:
+    """It is part of the row's name, which must be the same in every process."""
+    if " at 0x" in str(value) or "\n" in str(value):
+        raise wrong_type(f"The parameter {name}", "a number, a text or the like", value)
+    return str(value)
+
+
+def _annotation(params: object, own_counters: object) -> _core.Annotation:
+    counters = as_dict(own_counters, "own_counters")
+    return _core.Annotation(
+        [(name, _param_text(name, value)) for name, value in as_dict(params, "params").items()],
+        {name: as_number(value, f"The counter {name}") for name, value in counters.items()},
+    )
+
+
 def _rivals(versus: Function | tuple[str, Function] | None) -> list[tuple[str, Function]]:
     if versus is None:
         return []
@@ -148,6 +164,8 @@ def measure(
     precision: float | None = None,
     samples: int | None = None,
     name: str = "",
+    params: Mapping[str, object] | None = None,
+    own_counters: Mapping[str, float] | None = None,
     time: str | None = None,
 ) -> Result:
     """Warms the body up, repeats it until its time is precise, and reports per call.
@@ -167,10 +185,13 @@ def measure(
     precision: stops once the time is known to within this many percent; 0.5 by default.
     samples: takes this many instead of stopping on precision.
     name: of the row, for reports and the limits file.
+    params: such as {"n": 1024}. Rows with the same ones are ranked against each other.
+    own_counters: your own numbers, such as {"error": 1e-6}, for limits, reports and the gate.
     time: the metric that is the row's time; gpu_time by default.
     """
     __tracebackhide__ = True
     options = _row_options(limits, name, time, flops, bytes, explain)
+    row = _annotation(params, own_counters)
     options.counters(as_texts(counters, "counters"))
     if as_switch(hot_cache, "hot_cache"):
         options.hot_cache()
@@ -195,7 +216,7 @@ def measure(
             call_first(body, reset, checks, options=options)
             for _, rival in rivals:
                 call_first(rival, reset, options=options, of_rival=True)
-            result = Result(_core.measure(body, options, reset, checks, rivals, True))
+            result = Result(_core.measure(body, options, reset, checks, rivals, row), params)
         finally:
             _core.drop_first_calls()
     around.conclude(result, raises=False)
@@ -217,8 +238,12 @@ class trace:
         bytes: float | None = None,
         explain: bool = False,
         name: str = "",
+        params: Mapping[str, object] | None = None,
+        own_counters: Mapping[str, float] | None = None,
         time: str | None = None,
     ) -> None:
+        self._annotation = _annotation(params, own_counters)
+        self._params = as_dict(params, "params")
         self._options = _row_options(limits, name, time, flops, bytes, explain)
         self._open: list[tuple[int, Result, contextlib.ExitStack]] = []
 
@@ -230,8 +255,9 @@ class trace:
             around.skip(obstacle.message)
         with contextlib.ExitStack() as held:
             held.enter_context(exclusively(around))
-            result = Result()
-            self._open.append((_core.begin_trace(self._options), result, held.pop_all()))
+            result = Result(params=self._params)
+            number = _core.begin_trace(self._options, self._annotation)
+            self._open.append((number, result, held.pop_all()))
         return result
 
     def __exit__(

@@ -3,6 +3,7 @@
 import enum
 import html
 import json
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from . import _core
@@ -43,6 +44,10 @@ class Activity(NamedTuple):
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     bytes: int
+    start: float
+    """In seconds after the first activity's. Tracing widens the gaps between launches."""
+    duration: float
+    """In seconds, as traced, which slows some kernels."""
 
 
 class CheckFailed(AssertionError):
@@ -54,7 +59,10 @@ class CheckFailed(AssertionError):
 class Result:
     """What the GPU did in one call. Times are in seconds."""
 
-    def __init__(self, core: _core.Result | None = None) -> None:
+    def __init__(
+        self, core: _core.Result | None = None, params: Mapping[str, object] | None = None
+    ) -> None:
+        self.params = dict(params or {})
         self._finished = core
         self._was_read = False  # Whether the user has seen the verdict.
 
@@ -137,12 +145,16 @@ class Result:
         if not all(isinstance(limit, str) for limit in limits):
             raise TypeError('Give each limit as a text, as in check("sync_count == 0").')
         if not self:
-            raise CheckFailed(str(self))
+            raise CheckFailed(self._reason_first())
         judged = [self._row.judge(limit) for limit in limits]
         broken = [text for verdict, text in judged if not Verdict[verdict.name]]
         if broken:
-            raise CheckFailed("\n".join([str(self), *broken]))
+            raise CheckFailed(self._reason_first(broken))
         return self
+
+    def _reason_first(self, reasons: list[str] | None = None) -> str:
+        """A summary of failures shows only the first line of each."""
+        return "\n".join([*(reasons or self._row.problems()), self._row.text_of_row().rstrip("\n")])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data: the row as a result file holds it."""

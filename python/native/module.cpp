@@ -21,6 +21,7 @@ namespace kernelgate::python {
 namespace {
 
 namespace nb = nanobind;
+using internal::Annotation;
 using internal::Failure;
 using internal::Session;
 using internal::ShownRow;
@@ -86,7 +87,8 @@ class PythonCalls {
 
 Result Measure(nb::handle body, Options options, nb::handle reset,
                const std::vector<nb::object>& checks,
-               const std::vector<std::pair<std::string, nb::object>>& rivals, bool adds_row) {
+               const std::vector<std::pair<std::string, nb::object>>& rivals,
+               const std::optional<Annotation>& row) {
   PythonCalls calls;
   if (!reset.is_none()) options.Reset(calls.Body(reset));
   for (const nb::object& check : checks) options.Verify(calls.Check(check));
@@ -95,8 +97,8 @@ Result Measure(nb::handle body, Options options, nb::handle reset,
   Result result = [&] {
     const nb::gil_scoped_release release;
     Session& session = Session::Get();
-    return adds_row ? session.Measure(calls.Body(body), options)
-                    : session.MeasureWithoutRow(calls.Body(body), options);
+    return row ? session.Measure(calls.Body(body), options, *row)
+               : session.MeasureWithoutRow(calls.Body(body), options);
   }();
   calls.Reraise();
   return result;
@@ -174,6 +176,12 @@ void BindOptions(nb::module_& module) {
       .def("flops", [](Options& self, double count) { self.Flops(count); })
       .def("bytes", [](Options& self, double count) { self.Bytes(count); })
       .def("explain", [](Options& self) { self.Explain(); });
+  nb::class_<Annotation>(module, "Annotation")
+      .def("__init__",
+           [](Annotation* self, const internal::Params& params, const internal::Values& counters) {
+             internal::RequireOwnNames(counters);
+             new (self) Annotation{params, counters};
+           });
 }
 
 nb::list Activities(const Result& result) {
@@ -181,7 +189,8 @@ nb::list Activities(const Result& result) {
   const auto size = [](Dim3 of) { return nb::make_tuple(of.x, of.y, of.z); };
   for (const Activity& one : result.activities()) {
     all.append(nb::make_tuple(static_cast<int>(one.kind), Text(one.name), one.stream,
-                              Texts(one.ranges), size(one.grid), size(one.block), one.bytes));
+                              Texts(one.ranges), size(one.grid), size(one.block), one.bytes,
+                              one.start.count(), one.duration.count()));
   }
   return all;
 }
@@ -233,7 +242,12 @@ void BindResults(nb::module_& module) {
       .def("warnings", [](const Result& self) { return Texts(self.warnings()); })
       .def("activities", Activities)
       .def("json", &internal::ToJson)
+      .def("text_of_row", [](const Result& self) { return Text(internal::TextOfRow(self)); })
       .def("text", Printed<Result>);
+  module.def("report", [](const std::vector<Result>& results) {
+    const internal::Sweep sweep = internal::ReportSweep(results);
+    return nb::make_tuple(Text(sweep.text), Text(sweep.html), sweep.ratios);
+  });
 }
 
 void BindMeasuring(nb::module_& module) {
@@ -243,11 +257,11 @@ void BindMeasuring(nb::module_& module) {
   module.def(
       "holds_cupti", [] { return Session::Get().HoldsCupti(); }, WithoutGil());
   module.def("measure", Measure, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-             nb::arg());
-  module.def("begin_trace", [](const Options& options) {
+             nb::arg().none());
+  module.def("begin_trace", [](const Options& options, const Annotation& annotation) {
     NoteMeasuringThread();
     const nb::gil_scoped_release release;
-    return Session::Get().BeginTrace(options);
+    return Session::Get().BeginTrace(options, annotation);
   });
   module.def(
       "begin_aside", [] { return Session::Get().BeginAside(); }, WithoutGil());

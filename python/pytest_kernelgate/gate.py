@@ -85,8 +85,8 @@ class Gate:
         # What is raised on another thread does not reach the test.
         if result or not raises or threading.current_thread() is not self._test_thread:
             if self._run.item is None:
-                pytest.fail(str(result), pytrace=False)
-            self._problems.append(str(result))
+                pytest.fail(result._reason_first(), pytrace=False)
+            self._problems.append(result._reason_first())
 
     def note_do_bench(self) -> None:
         self._has_called_do_bench = True

@@ -139,6 +139,7 @@ more.onclick = () => {
 };
 if (report.rows[0]?.status === 'fail') view.open.add(report.rows[0]);
 
+const rankings = report.rankings.map(rankingSection);
 document.body.append(
   html('h1', {}, 'kernelgate: ', html('span', {class: report.verdict}, report.verdict)),
   html('p', {class: 'faint'}, report.tally),
@@ -146,8 +147,9 @@ document.body.append(
   ...report.causes.map(({verdict, title, details}) => html('div', {class: 'cause'},
     html('span', {class: `status ${verdict}`}, verdict),
     html('div', {}, html('p', {class: 'name'}, title), details.map(text => html('p', {}, text))))),
+  ...(report.leads_with_rankings ? rankings.splice(0) : []),
   html('div', {class: 'controls'}, filter, verdicts, count, html('span', {class: 'legend faint'},
     ['kernel', 'copy', 'memset', 'idle'].flatMap(kind => [html('i', {class: kind}), kind]))),
   html('table', {}, html('thead', {}, html('tr', {}, headers)), body), more,
-  ...report.rankings.map(rankingSection), rooflines(report.rows));
+  ...rankings, rooflines(report.rows));
 render();

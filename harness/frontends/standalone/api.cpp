@@ -39,7 +39,7 @@ Result Trace(const std::function<void()>& body, const Options& options) {
 }
 
 Result Measure(const std::function<void()>& body, const Options& options) {
-  return GuardedSession().Measure(body, options);
+  return GuardedSession().Measure(body, options, {});
 }
 
 }  // namespace kernelgate

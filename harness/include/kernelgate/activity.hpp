@@ -51,6 +51,10 @@ struct Activity {
   Direction direction = Direction::kNone;
   MemoryKind source = MemoryKind::kNone;
   MemoryKind destination = MemoryKind::kNone;
+
+  // As traced, which slows some kernels and widens the gaps between launches.
+  Seconds start{};  ///< After that of the call's first activity.
+  Seconds duration{};
 };
 
 std::ostream& operator<<(std::ostream& out, const Dim3& size);

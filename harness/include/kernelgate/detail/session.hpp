@@ -10,6 +10,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -21,6 +22,15 @@ namespace kernelgate::internal {
 
 /// Numbers by the name of their metric or counter.
 using Values = std::map<std::string, double>;
+
+/// The names and values that tell the rows of a sweep apart, in the user's order.
+using Params = std::vector<std::pair<std::string, std::string>>;
+
+/// What the user adds to a row of Measure or of a trace.
+struct Annotation {
+  Params params;
+  Values counters;
+};
 
 /// The Time and CPU columns.
 struct Times {
@@ -48,6 +58,7 @@ struct Case {
   std::string label = {};
   Values counters = {};     ///< The benchmark's own.
   std::string parent = {};  ///< Of a row that Trace or Measure adds, the case that is open.
+  Params params = {};
 };
 
 struct Measurement;
@@ -172,10 +183,11 @@ class Session {
   /// Set-up that cases share has a name of its own, and the case that it runs for as its parent.
   virtual void EnterCase(const Case& which) = 0;
   virtual Result Trace(const std::function<void()>& body, const Options& options) = 0;
-  virtual Result Measure(const std::function<void()>& body, const Options& options) = 0;
+  virtual Result Measure(const std::function<void()>& body, const Options& options,
+                         const Annotation& annotation) = 0;
   /// Trace, for work that is no function. Pass what it returns to EndTrace or DropTrace. Traces and
   /// measurements within count as they do in a case. The cache is left as it is.
-  virtual int BeginTrace(const Options& options) = 0;
+  virtual int BeginTrace(const Options& options, const Annotation& annotation) = 0;
   virtual Result EndTrace(int trace) = 0;
   /// Ends it without a row.
   virtual void DropTrace(int trace) = 0;
@@ -236,8 +248,20 @@ const Values& ValuesOf(const Result& result);
 const std::string& NameOf(const Result& result);
 /// As a row of the result file.
 std::string ToJson(const Result& result);
+/// Throws Error where one has the name of a metric, which would hide it.
+void RequireOwnNames(const Values& counters);
+/// The row without its problems.
+std::string TextOfRow(const Result& result);
 /// Of the gpu_time of the calls; `fraction` runs from 0 to 1. Throws Error.
 Seconds TimeQuantile(const Result& result, double fraction);
+
+/// Results that the user holds against each other.
+struct Sweep {
+  std::string text;
+  std::string html;
+  std::vector<std::optional<double>> ratios;  ///< Of each result's time to the best at its size.
+};
+Sweep ReportSweep(const std::vector<Result>& results);
 
 /// The part of --help that lists the --gpu_* flags.
 std::string FlagHelp();
