@@ -1,7 +1,7 @@
 #pragma once
 
 // The most that CUPTI can add to a time. These bounds give an interval its low end, and tell which
-// clocks can matter. No value is computed from them. docs/accuracy.md has what was measured.
+// clocks can matter. No value is computed from them. docs/architecture.md has what was measured.
 
 #include "trace/sample.hpp"
 
