@@ -127,7 +127,7 @@ class Bisection {
       hunts.push_back(
           {&change, cases.try_emplace(change.name, change.name).first->second, bad.id, {good.id}});
     }
-    if (hunts.empty() && report.Overall() != Verdict::kInvalid)
+    if (hunts.empty() && report.Overall() != Verdict::kInvalid && !report.gpu_skipped)
       report.Warn("No row regressed between the two commits, so there is nothing to bisect.");
     for (Hunt& hunt : hunts) {
       do {

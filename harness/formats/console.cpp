@@ -221,10 +221,14 @@ void PrintRowTable(const Report& report, std::ostream& out) {
     const std::optional<Times>& times = entry.typical->times;
     const std::optional<Estimate> time = entry.estimate();
     const std::optional<double> peak = entry.ValueOf("peak_bytes");
+    std::string label = entry.row.label + (time && IsWide(*time) ? "  " + Format(*time) : "");
+    Values extras = entry.own_counters();
+    if (const std::optional<double> speedup = entry.ValueOf("speedup"))
+      extras["speedup"] = *speedup;
+    for (const auto& [name, value] : extras) label += fmt::format("  {} {:.4g}", name, value);
     print(times ? Format(times->real) : "-", RateOf(entry).value_or("-"),
           times ? Format(times->cpu) : "-", peak ? Format({*peak, Unit::kBytes}) : "-",
-          count("kernel_count"), count("memcpy_count"), count("sync_count"), entry.status(),
-          entry.row.label + (time && IsWide(*time) ? "  " + Format(*time) : ""));
+          count("kernel_count"), count("memcpy_count"), count("sync_count"), entry.status(), label);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "formats/variants.hpp"
 
@@ -19,6 +20,17 @@ Interval RangeOf(const Entry& entry, const std::string& metric) {
   return {time.low - between_runs, time.high + between_runs};
 }
 
+// A limit on one of the row's own counters, such as its error, says whether its output is right.
+bool BreaksOwnLimit(const Entry& entry) {
+  for (const Check& check : entry.row.Worst().checks) {
+    const std::string name(Trim(check.limit.substr(0, check.limit.find_first_of("<>=!"))));
+    if (check.verdict >= Verdict::kFail && name != "items_per_second" &&
+        entry.own_counters().count(name) > 0)
+      return true;
+  }
+  return false;
+}
+
 // Returns the standings in the order of the rows.
 std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows,
                                     const std::string& metric) {
@@ -28,7 +40,9 @@ std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows,
   // A row may have a time from one run, and have failed in another.
   const auto time_of = [&](const Contestant* row) {
     const std::optional<Estimate> time = row->entry->estimate(metric);
-    return row->entry->row.failure() == nullptr && time ? time->value : HUGE_VAL;
+    return row->entry->row.failure() == nullptr && !BreaksOwnLimit(*row->entry) && time
+               ? time->value
+               : HUGE_VAL;
   };
   const Contestant* const winner = *std::min_element(
       rows.begin(), rows.end(), [&](auto* a, auto* b) { return time_of(a) < time_of(b); });
@@ -38,15 +52,18 @@ std::vector<Standing> RankAtOneSize(const std::vector<const Contestant*>& rows,
     const double time = time_of(row);
     if (time == HUGE_VAL) {
       const Failure* const failure = row->entry->row.failure();
-      const bool is_wrong = failure != nullptr && failure->kind == Failure::Kind::kFailed;
-      standings.push_back({is_wrong ? Standing::Kind::kWrong : Standing::Kind::kInvalid});
+      const bool is_wrong = failure != nullptr ? failure->kind == Failure::Kind::kFailed
+                                               : BreaksOwnLimit(*row->entry);
+      standings.push_back(
+          {is_wrong ? Standing::Kind::kWrong : Standing::Kind::kInvalid, {}, 0, 0, row->entry});
       continue;
     }
     const bool is_tied = time - best <= std::max(kTiedShare * best, kTiedTime) ||
                          RangeOf(*row->entry, metric).low <= RangeOf(*winner->entry, metric).high;
-    standings.push_back({row == winner ? Standing::Kind::kWinner
-                         : is_tied     ? Standing::Kind::kTied
-                                       : Standing::Kind::kBehind,
+    standings.push_back({rows.size() == 1 ? Standing::Kind::kAlone
+                         : row == winner  ? Standing::Kind::kWinner
+                         : is_tied        ? Standing::Kind::kTied
+                                          : Standing::Kind::kBehind,
                          Seconds(time), time / best, row->entry->ValueOf("peak_bytes").value_or(0),
                          row->entry});
   }
@@ -77,6 +94,7 @@ Ranking Rank(const std::vector<Contestant>& rows) {
   if (timed.empty()) return ranking;
   const ObservationData& first = *timed.front();
   const std::string metric = TimeToCompare(timed);
+  ranking.metric = metric;
   const bool is_own = metric == first.time_metric;
   ranking.title =
       fmt::format("Ranking by {} on {}, {} cache{}", metric, first.gpu_name(),
@@ -103,10 +121,11 @@ Ranking Rank(const std::vector<Contestant>& rows) {
 std::string Standing::Text() const {
   if (kind == Kind::kWrong) return "wrong";
   if (kind == Kind::kInvalid) return "invalid";
-  const std::string place = kind == Kind::kBehind   ? Format({ratio, Unit::kNumber}) + "x"
-                            : kind == Kind::kWinner ? "*"
-                                                    : "=";
-  return fmt::format("{} {}{}", Format(time), place,
+  const std::string place = kind == Kind::kBehind   ? " " + Format({ratio, Unit::kNumber}) + "x"
+                            : kind == Kind::kWinner ? " *"
+                            : kind == Kind::kTied   ? " ="
+                                                    : "";
+  return fmt::format("{}{}{}", Format(time), place,
                      peak_bytes > 0 ? ", " + Format({peak_bytes, Unit::kBytes}) : "");
 }
 

@@ -11,7 +11,7 @@ namespace kernelgate::internal {
 
 /// How a variant did at one size.
 struct Standing {
-  enum class Kind : std::uint8_t { kWinner, kTied, kBehind, kWrong, kInvalid };
+  enum class Kind : std::uint8_t { kWinner, kTied, kBehind, kAlone, kWrong, kInvalid };
 
   Kind kind;
   Seconds time{};
@@ -33,6 +33,7 @@ struct Ranking {
   };
 
   std::string title;
+  std::string metric;
   std::vector<std::string> sizes;
   std::vector<Variant> variants;  ///< The quickest first.
 };

@@ -181,34 +181,46 @@ void AddGroups(const Candidates& rows, std::vector<Candidates>& groups) {
     std::remove_copy_if(joined.begin(), joined.end(), std::back_inserter(groups), HasOneStem);
 }
 
+// Rows of a test whose own parameters are not all named cannot share a table with its other cases.
+void AddJob(std::vector<Contestant> job, std::vector<std::vector<Contestant>>& found) {
+  std::set<std::pair<std::string, std::string>> cells;
+  for (const Contestant& one : job) cells.emplace(one.variant, one.size);
+  if (cells.size() == job.size()) return found.push_back(std::move(job));
+  std::map<std::string, std::vector<Contestant>> by_test;
+  for (const Contestant& one : job)
+    by_test[one.entry->row.id.parent].push_back(
+        {one.entry, LabelWithoutParams(*one.entry), one.size});
+  for (auto& test : by_test) found.push_back(std::move(test.second));
+}
+
 // "test_it[4]/softmax/fused/n:4" is the variant "softmax/fused", in the job "test_it/softmax".
-void AddNamedGroups(const Candidates& rows, bool are_rivals,
-                    std::vector<std::vector<Contestant>>& found) {
+void AddNamedGroups(const Candidates& rows, std::vector<std::vector<Contestant>>& found) {
   std::map<std::string, std::vector<Contestant>> jobs;
+  std::map<Params, std::string> sizes;
   for (const Candidate& row : rows) {
-    const Params& params = row.entry->typical->params;
     const std::string& test = row.entry->row.id.parent;
-    Contestant one = {row.entry, row.entry->row.label, TextOf(params)};
-    if (const auto at = one.variant.rfind("/" + one.size);
-        !params.empty() && at != std::string::npos)
-      one.variant.erase(at, one.size.size() + 1);
-    if (!test.empty() && StartsWith(one.variant, test + "/")) one.variant.erase(0, test.size() + 1);
-    std::string job =
-        test.substr(0, test.find('[')) + "/" + one.variant.substr(0, one.variant.rfind('/') + 1);
-    if (are_rivals) job.clear();
-    for (const auto& param : params) job += "/" + param.first;
-    std::vector<Contestant>& rivals = jobs[job];
-    // Its test has a parameter that the row does not name.
-    if (std::any_of(rivals.begin(), rivals.end(), [&](const Contestant& other) {
-          return other.variant == one.variant && other.size == one.size;
-        }))
-      one.variant = row.entry->row.label;
-    rivals.push_back(std::move(one));
+    std::string variant = LabelWithoutParams(*row.entry);
+    if (!test.empty() && StartsWith(variant, test + "/")) variant.erase(0, test.size() + 1);
+    Params sorted = row.entry->typical->params;
+    std::sort(sorted.begin(), sorted.end());
+    std::string job = test.substr(0, test.find('[')) + "/";
+    if (!sorted.empty()) job += variant.substr(0, variant.rfind('/') + 1);
+    for (const auto& param : sorted) job += "/" + param.first;
+    const auto size = sizes.emplace(sorted, TextOf(row.entry->typical->params)).first;
+    jobs[job].push_back({row.entry, variant, size->second});
   }
-  for (auto& job : jobs) found.push_back(std::move(job.second));
+  for (auto& job : jobs) AddJob(std::move(job.second), found);
 }
 
 }  // namespace
+
+std::string LabelWithoutParams(const Entry& entry) {
+  std::string label = entry.row.label;
+  if (entry.typical->params.empty()) return label;
+  const std::string suffix = "/" + TextOf(entry.typical->params);
+  if (const auto at = label.rfind(suffix); at != std::string::npos) label.erase(at, suffix.size());
+  return label;
+}
 
 std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entries,
                                                   bool are_rivals) {
@@ -219,7 +231,7 @@ std::vector<std::vector<Contestant>> FindVariants(const std::vector<Entry>& entr
       return !are_rivals && row.entry->typical->params.empty();
     });
     AddGroups({rows.begin(), named}, groups);
-    AddNamedGroups({named, rows.end()}, are_rivals, found);
+    AddNamedGroups({named, rows.end()}, found);
   }
   for (const Candidates& group : groups) {
     std::vector<Contestant>& contestants = found.emplace_back();

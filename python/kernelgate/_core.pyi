@@ -51,6 +51,7 @@ class Annotation:
 
 _Size = tuple[int, int, int]
 _Activity = tuple[int, str, int, list[str], _Size, _Size, int, float, float]
+_SweepRow = tuple[str, float | None, str | None]
 _Function = Callable[[], object]
 
 class Result:
@@ -67,7 +68,7 @@ class Result:
     def text_of_row(self) -> str: ...
     def text(self) -> str: ...
 
-def report(results: Sequence[Result], /) -> tuple[str, str, list[float | None]]: ...
+def report(results: Sequence[Result], /) -> tuple[str, str, list[_SweepRow]]: ...
 def start(
     program_and_flags: Sequence[bytes],
     import_path: Sequence[bytes],

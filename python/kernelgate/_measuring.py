@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Set
 from types import TracebackType
 
 from . import _core
@@ -121,7 +121,7 @@ def _row_options(
 
 def _param_text(name: str, value: object) -> str:
     """It is part of the row's name, which must be the same in every process."""
-    if " at 0x" in str(value) or "\n" in str(value):
+    if isinstance(value, Set) or " at 0x" in str(value) or "\n" in str(value):
         raise wrong_type(f"The parameter {name}", "a number, a text or the like", value)
     return str(value)
 
@@ -132,6 +132,14 @@ def _annotation(params: object, own_counters: object) -> _core.Annotation:
         [(name, _param_text(name, value)) for name, value in as_dict(params, "params").items()],
         {name: as_number(value, f"The counter {name}") for name, value in counters.items()},
     )
+
+
+def _require_unchanged(own_counters: object, text_before: str) -> None:
+    if repr(own_counters) != text_before:
+        raise _core.Error(
+            "own_counters changed during the work, but its limits saw the earlier values. "
+            "Compute them before you measure."
+        )
 
 
 def _rivals(versus: Function | tuple[str, Function] | None) -> list[tuple[str, Function]]:
@@ -186,12 +194,13 @@ def measure(
     samples: takes this many instead of stopping on precision.
     name: of the row, for reports and the limits file.
     params: such as {"n": 1024}. Rows with the same ones are ranked against each other.
-    own_counters: your own numbers, such as {"error": 1e-6}, for limits, reports and the gate.
+    own_counters: your own numbers, such as {"error": 1e-6}, known beforehand, for limits.
     time: the metric that is the row's time; gpu_time by default.
     """
     __tracebackhide__ = True
     options = _row_options(limits, name, time, flops, bytes, explain)
     row = _annotation(params, own_counters)
+    counters_before = repr(own_counters)
     options.counters(as_texts(counters, "counters"))
     if as_switch(hot_cache, "hot_cache"):
         options.hot_cache()
@@ -220,6 +229,7 @@ def measure(
         finally:
             _core.drop_first_calls()
     around.conclude(result, raises=False)
+    _require_unchanged(own_counters, counters_before)
     return result
 
 
@@ -243,7 +253,8 @@ class trace:
         time: str | None = None,
     ) -> None:
         self._annotation = _annotation(params, own_counters)
-        self._params = as_dict(params, "params")
+        self._params = params
+        self._counters = own_counters, repr(own_counters)
         self._options = _row_options(limits, name, time, flops, bytes, explain)
         self._open: list[tuple[int, Result, contextlib.ExitStack]] = []
 
@@ -273,6 +284,7 @@ class trace:
                 _core.drop_trace(number)
                 return
             result._finished = _core.end_trace(number)
+        _require_unchanged(*self._counters)
         if result.verdict != Verdict.SKIPPED:
             surroundings().conclude(result, raises=True)
             try:

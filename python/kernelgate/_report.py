@@ -17,8 +17,8 @@ class Report:
     """
 
     def __init__(self, results: list[Result]) -> None:
-        self.text, self.html, ratios = _core.report([result._row for result in results])
-        self.records = [_record(*pair) for pair in zip(results, ratios, strict=True)]
+        self.text, self.html, rows = _core.report([result._row for result in results])
+        self.records = [_record(one, *row) for one, row in zip(results, rows, strict=True)]
 
     def __repr__(self) -> str:
         return self.text.rstrip("\n")
@@ -30,11 +30,14 @@ class Report:
         )
 
 
-def _record(result: Result, ratio: float | None) -> dict[str, object]:
-    suffix = "".join(f"/{name}:{value!s}" for name, value in result.params.items())
-    variant = "".join(result.name.rsplit(suffix, 1)) if suffix else result.name
-    facts = {"verdict": result._peek().value, "ratio": ratio, **result.metrics}
-    return {"name": variant, **result.params, **facts, **result.params}
+def _record(
+    result: Result, name: str, time_vs_best: float | None, ranked_by: str | None
+) -> dict[str, object]:
+    ours = {"verdict": result._peek().value, "time_vs_best": time_vs_best, "ranked_by": ranked_by}
+    if taken := {"name", *ours} & {*result.params, *result.metrics}:
+        raise _core.Error(f"A report has its own '{taken.pop()}'. Give yours another name.")
+    metrics = {key: value for key, value in result.metrics.items() if key not in result.params}
+    return {"name": name, **result.params, **ours, **metrics}
 
 
 def report(results: Iterable[Result]) -> Report:

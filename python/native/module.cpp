@@ -246,7 +246,10 @@ void BindResults(nb::module_& module) {
       .def("text", Printed<Result>);
   module.def("report", [](const std::vector<Result>& results) {
     const internal::Sweep sweep = internal::ReportSweep(results);
-    return nb::make_tuple(Text(sweep.text), Text(sweep.html), sweep.ratios);
+    nb::list rows;
+    for (const internal::Sweep::Row& row : sweep.rows)
+      rows.append(nb::make_tuple(Text(row.variant), row.time_vs_best, row.ranked_by));
+    return nb::make_tuple(Text(sweep.text), Text(sweep.html), rows);
   });
 }
 

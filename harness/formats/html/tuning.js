@@ -13,11 +13,12 @@ function curvesChart({sizes, variants}) {
   const times = shown.flatMap(({cells}) => cells.map(cell => cell.time)).filter(Boolean);
   if (sizes.length < 2 || times.length === 0) return null;
   const numbers = sizes.map(size => Number(size.replace(/^[^/]*:/, '')));
-  const places = numbers.every(number => number > 0) ? numbers.map(Math.log) : sizes.map((_, i) => i);
+  const isLog = numbers.every(number => number > 0);
+  const places = isLog ? numbers.map(Math.log) : sizes.map((_, i) => i);
   const order = sizes.map((_, i) => i).sort((a, b) => places[a] - places[b]);
   const x = i => scale(extent(places), PLOT.left + 4, PLOT.width - 4)(places[i]);
   const y = logScale(extent(times), PLOT.bottom - 6, 6);
-  return figure('Time by size, log-log', svg('svg', {width: PLOT.width, height: PLOT.height},
+  return figure(isLog ? 'Time by size, log-log' : 'Time by case, on a log scale', svg('svg', {width: PLOT.width, height: PLOT.height},
     extent(times).map(value => label(PLOT.left - 4, y(value) + 4, 'end', time(value))),
     axis(PLOT.left, PLOT.width, PLOT.bottom, sizes[order[0]], sizes[order.at(-1)]),
     shown.map(({name, cells}, place) => {

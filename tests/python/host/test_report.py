@@ -21,7 +21,7 @@ def test_a_sweep_is_ranked_at_each_size():
         for n in (10, 40)
         for name, cost in (("slow", 3), ("quick", 1))
     )
-    assert [(one["name"], one["n"], round(one["ratio"], 2)) for one in report.records] == [
+    assert [(one["name"], one["n"], round(one["time_vs_best"], 2)) for one in report.records] == [
         ("slow", 10, 3),
         ("quick", 10, 1),
         ("slow", 40, 3),
@@ -38,14 +38,58 @@ def test_a_sweep_is_ranked_at_each_size():
 def test_one_variant_and_results_without_parameters_are_ranked_too():
     alone = kernelgate.report(measure("only", n, params={"n": n}) for n in (10, 20))
     assert '"sizes":["n:10","n:20"]' in alone.html
+    assert [one["time_vs_best"] for one in alone.records] == [None, None]
+    assert "us *" not in alone.text
     plain = kernelgate.report([measure("a", 10), measure("b", 20), measure("b", 40)])
-    assert [round(one["ratio"], 2) for one in plain.records] == [1, 2, 4]
+    assert [round(one["time_vs_best"], 2) for one in plain.records] == [1, 2, 4]
+    assert [one["name"] for one in plain.records] == ["a", "b", "b#2"]
 
 
-def test_a_wrong_result_wins_nothing():
-    wrong = measure("wrong", 1, params={"n": 1}, verify=lambda: False)
+def test_parameters_match_in_any_order_and_what_has_no_rival_is_named():
+    report = kernelgate.report(
+        [
+            measure("a", 10, params={"m": 1, "n": 2}),
+            measure("b", 20, params={"n": 2, "m": 1}, own_counters={"error": 0.25}),
+            measure("c", 20, params={"n": 2}),
+        ]
+    )
+    assert [one["ranked_by"] for one in report.records] == ["gpu_time", "gpu_time", None]
+    assert "Not ranked: c/n:2" in report.text
+    assert "error 0.25" in report.text
+    with pytest.raises(kernelgate.Error, match="its own 'name'"):
+        kernelgate.report([measure("a", 10, params={"name": "x"})])
+
+
+def test_a_counter_that_changes_meanwhile_passes_no_limit():
+    counters = {"error": 0}
+    with (
+        pytest.raises(kernelgate.Error, match="own_counters changed"),
+        kernelgate.trace(own_counters=counters, limits="error < 1"),
+    ):
+        counters["error"] = 9
+    with pytest.raises(kernelgate.Error, match="own_counters changed"):
+        measure("a", 10, own_counters=counters, verify=lambda: counters.update(error=10))
+
+
+def test_cases_of_a_test_that_differ_in_more_than_params_are_ranked_apart(project):
+    project.suite("""
+        import pytest
+        @pytest.mark.parametrize("us", [10, 30])
+        def test_it(us):
+            for cost in (1, 2):
+                body = lambda: gpu.launch(us=us * cost)
+                kernelgate.measure(body, name=f"v{cost}", params={"n": 1})
+        """)
+    assert "test_it[30]/v2 60 us 2x" in project.run("pytest")
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"verify": lambda: False}, {"own_counters": {"error": 1}, "limits": "error < 0.1"}]
+)
+def test_a_wrong_result_wins_nothing(flaw):
+    wrong = measure("wrong", 1, params={"n": 1}, **flaw)
     report = kernelgate.report([wrong, measure("right", 10, params={"n": 1})])
-    assert [(one["verdict"], one["ratio"]) for one in report.records] == [
+    assert [(one["verdict"], one["time_vs_best"]) for one in report.records] == [
         ("fail", None),
         ("pass", 1),
     ]
@@ -72,7 +116,7 @@ def test_only_results_are_reported(results):
         kernelgate.report(results)
 
 
-@pytest.mark.parametrize("params", [{"f": object()}, {"f": measure}, {1: 2}, [1]])
+@pytest.mark.parametrize("params", [{"f": object()}, {"f": measure}, {"s": {1}}, {1: 2}, [1]])
 def test_a_parameter_must_read_the_same_in_every_process(params):
     with pytest.raises(TypeError, match="must be"):
         measure("a", 10, params=params)

@@ -257,9 +257,15 @@ Seconds TimeQuantile(const Result& result, double fraction);
 
 /// Results that the user holds against each other.
 struct Sweep {
+  struct Row {
+    std::string variant;
+    std::optional<double> time_vs_best;  ///< Among those with its parameters.
+    std::optional<std::string> ranked_by;
+  };
+
   std::string text;
   std::string html;
-  std::vector<std::optional<double>> ratios;  ///< Of each result's time to the best at its size.
+  std::vector<Row> rows;  ///< In the order of the results.
 };
 Sweep ReportSweep(const std::vector<Result>& results);
 
