@@ -20,10 +20,11 @@ class CodeGate : public testing::Test {
 
   // In its commands, $K is kernelgate, and $OLD and $NEW are objects for sm_80 and sm_90.
   Exited Shell(const std::string& commands) const {
-    return RunProgram(
-        {"bash", "-ec", "cd \"$0\"; " + commands, folder / ""},
-        {("K=" KERNELGATE_CLI), ("OLD=" CODE_OBJECTS "/old.o"), ("NEW=" CODE_OBJECTS "/new.o"),
-         ("NVCC=" CUDA_COMPILER), ("SOURCE=" SOURCE_DIR "/tests/code/kernels.cu")});
+    using std::string_literals::operator""s;
+    return RunProgram({"bash", "-ec", "cd \"$0\"; " + commands, folder / ""},
+                      {"K="s + KERNELGATE_CLI, "OLD="s + CODE_OBJECTS + "/old.o",
+                       "NEW="s + CODE_OBJECTS + "/new.o", "NVCC="s + CUDA_COMPILER,
+                       "SOURCE="s + SOURCE_DIR + "/tests/code/kernels.cu"});
   }
 
   TempFolder folder;
@@ -145,7 +146,7 @@ TEST_F(CodeGate, TellsWhetherASlowerKernelsCodeChanged) {
   report.judged.push_back({Observation(seen)});
   std::vector<Cause>& causes = report.changes.emplace_back(Change::Kind::kRegressed).causes;
   causes = {{"", "", {}, 1, "wide(float*, float const*)"}, {"", "", {}, 1, "tuned"}};
-  AddCodeCauses({CODE_OBJECTS "/old.o"}, {CODE_OBJECTS "/new.o"}, {}, Notice::Level::kDoubt,
+  AddCodeCauses({CODE_OBJECTS "/old.o"}, {CODE_OBJECTS "/new.o"}, {}, Notice::Level::kUnsure,
                 report);
   EXPECT_THAT(causes[0].details, ElementsAre(Says("code changed", "128-bit loads 0, was 1")));
   EXPECT_THAT(causes[1].details, ElementsAre(Says("the same", "launch")));

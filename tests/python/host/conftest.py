@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -42,6 +43,8 @@ class Project:
             env=inherited | ours | variables,
             text=True,
             errors="replace",
+            # A shell has the tests ignore Ctrl-C when it runs them in the background.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

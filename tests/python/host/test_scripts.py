@@ -64,7 +64,6 @@ def test_ctrl_c_ends_a_measurement_of_a_builtin(project):
     project.write(
         "it.py",
         HEAD
-        + "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         + "kernelgate.measure(gpu.wait, samples=10**6, verify=lambda: print('on', flush=True))",
     )
     with project.start("python", "it.py") as process:
