@@ -53,7 +53,7 @@ add_library(kernelgate SHARED
   formats/google_benchmark_file.cpp formats/json_text.cpp formats/limits_file.cpp
   formats/nvbench_file.cpp formats/observation_json.cpp formats/result_file.cpp
   formats/result_reader.cpp formats/terminal.cpp formats/work_json.cpp
-  session/ctest_gpu.cpp session/judging.cpp session/keeper.cpp session/mailbox.cpp session/meter.cpp
+  session/ctest_gpu.cpp session/judging.cpp session/row_store.cpp session/mailbox.cpp session/meter.cpp
   session/planning.cpp session/process.cpp session/program_tracer.cpp session/progress.cpp session/result.cpp
   session/profile_json.cpp session/session.cpp session/settings.cpp session/sudden_exit.cpp
   session/sweep.cpp

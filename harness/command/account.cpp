@@ -26,16 +26,16 @@ Judged InvalidRow(const Journal& journal, const std::string& name, const std::st
 }
 
 // GoogleTest exits with 1 for an invalid row too.
-bool IsCodeOf(Verdict verdict, const Ending& ending) {
-  return ending.kind == Ending::Kind::kExited &&
-         (ending.code == 0 || ending.code == ExitCode(verdict) ||
-          (ending.code == 1 && verdict == Verdict::kInvalid));
+bool IsCodeOf(Verdict verdict, const ExitStatus& status) {
+  return status.kind == ExitStatus::Kind::kExited &&
+         (status.code == 0 || status.code == ExitCode(verdict) ||
+          (status.code == 1 && verdict == Verdict::kInvalid));
 }
 
 }  // namespace
 
-Account Settle(const Journal& journal, const Ending& ending) {
-  Account account{journal.report, false, IsCodeOf(journal.report.Overall(), ending)};
+Account Settle(const Journal& journal, const ExitStatus& status) {
+  Account account{journal.report, false, IsCodeOf(journal.report.Overall(), status)};
   std::deque<std::string> rest = CasesWithoutRow(journal);
 
   // A process that broke off did so in the first case that has no row.
@@ -43,11 +43,11 @@ Account Settle(const Journal& journal, const Ending& ending) {
   if (broke_off && !rest.empty()) {
     account.report.judged.push_back(InvalidRow(
         journal, rest.front(),
-        ending.succeeded() ? "The program ended in the middle of it. Remove any call of exit."
-                           : ending.Describe()));
-    account.explains_ending = true;
+        status.succeeded() ? "The program ended in the middle of it. Remove any call of exit."
+                           : status.Describe()));
+    account.explains_exit = true;
     rest.pop_front();
-  } else if (broke_off && !journal.planned.empty() && ending.succeeded()) {
+  } else if (broke_off && !journal.planned.empty() && status.succeeded()) {
     account.report.AddError(
         Invalid("The program ended before its report. Remove any call of exit."));
   }
@@ -56,7 +56,7 @@ Account Settle(const Journal& journal, const Ending& ending) {
   const bool got_further =
       rest.size() < std::set(journal.planned.begin(), journal.planned.end()).size();
   if ((broke_off || journal.wants_restart) && got_further &&
-      ending.kind != Ending::Kind::kInterrupted) {
+      status.kind != ExitStatus::Kind::kInterrupted) {
     account.cases_remain = !rest.empty();
     return account;
   }

@@ -64,8 +64,7 @@ double RiseOf(const Change& change) {
   return change.headline ? change.headline->after - change.headline->before : 0;
 }
 
-// One row's search.
-struct Hunt {
+struct RowSearch {
   Change* change;
   std::string case_name;
   std::string bad;
@@ -121,29 +120,29 @@ class Bisection {
       cases[row.label] = row.id.case_name();
       all_cases_.insert(row.id.case_name());
     }
-    std::vector<Hunt> hunts;
+    std::vector<RowSearch> searches;
     for (Change& change : report.changes) {
       if (change.verdict() != Verdict::kFail) continue;
-      hunts.push_back(
+      searches.push_back(
           {&change, cases.try_emplace(change.name, change.name).first->second, bad.id, {good.id}});
     }
-    if (hunts.empty() && report.Overall() != Verdict::kInvalid && !report.gpu_skipped)
+    if (searches.empty() && report.Overall() != Verdict::kInvalid && !report.gpu_skipped)
       report.Warn("No row regressed between the two commits, so there is nothing to bisect.");
-    for (Hunt& hunt : hunts) {
+    for (RowSearch& search : searches) {
       do {
-        for (auto ids = hunt.Untried(); !ids.empty(); ids = hunt.Untried())
-          Try(hunt.good.front(), ids.front(), hunts);
-      } while (EnterBranch(hunt));
+        for (auto ids = search.Untried(); !ids.empty(); ids = search.Untried())
+          Try(search.good.front(), ids.front(), searches);
+      } while (EnterBranch(search));
     }
-    std::map<std::string, std::vector<Hunt*>> by_culprit;
-    for (Hunt& hunt : hunts) by_culprit[hunt.bad].push_back(&hunt);
-    for (const auto& [culprit, its_hunts] : by_culprit) Blame(culprit, its_hunts);
+    std::map<std::string, std::vector<RowSearch*>> by_culprit;
+    for (RowSearch& search : searches) by_culprit[search.bad].push_back(&search);
+    for (const auto& [culprit, its_searches] : by_culprit) Blame(culprit, its_searches);
     return report;
   }
 
  private:
-  Report Compare(const std::string& old_id, const std::string& id, const std::vector<Hunt*>& hunts,
-                 bool explains) {
+  Report Compare(const std::string& old_id, const std::string& id,
+                 const std::vector<RowSearch*>& searches, bool explains) {
     const BuiltCommit before(old_id, build_);
     const BuiltCommit after(id, build_);
     RequireOwnProgram(before, run_.request);
@@ -153,7 +152,7 @@ class Bisection {
     run.checkout = after.folder();
     run.explains_regressions = run.explains_regressions && explains;
     run.request.leave_out.insert(all_cases_.begin(), all_cases_.end());
-    for (const Hunt* hunt : hunts) run.request.leave_out.erase(hunt->case_name);
+    for (const RowSearch* search : searches) run.request.leave_out.erase(search->case_name);
     PrintLine(fmt::format("Comparing {} with {}", DescribeCommit(id), old_id.substr(0, 7)),
               std::cerr);
     return RunGated(run, gpu_, settings_);
@@ -161,10 +160,10 @@ class Bisection {
 
   // Empty where a commit does not build.
   Report CompareIfBuilt(const std::string& old_id, const std::string& id,
-                        const std::vector<Hunt*>& hunts, bool explains) {
+                        const std::vector<RowSearch*>& searches, bool explains) {
     Report report;
     try {
-      report = Compare(old_id, id, hunts, explains);
+      report = Compare(old_id, id, searches, explains);
     } catch (const BuildError& error) {
       PrintLine(std::string(error.what()) + " It is skipped.", std::cerr);
     }
@@ -174,69 +173,69 @@ class Bisection {
   }
 
   // It serves every row for which the commit is still a suspect.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be one of a hunt's, which grow.
-  void Try(std::string good, const std::string& id, std::vector<Hunt>& hunts) {
-    std::vector<Hunt*> open;
-    for (Hunt& hunt : hunts) {
-      const std::vector<std::string> ids = hunt.Untried();
-      if (hunt.good.front() == good && std::count(ids.begin(), ids.end(), id) > 0)
-        open.push_back(&hunt);
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be one of a search's, which grow.
+  void Try(std::string good, const std::string& id, std::vector<RowSearch>& searches) {
+    std::vector<RowSearch*> open;
+    for (RowSearch& search : searches) {
+      const std::vector<std::string> ids = search.Untried();
+      if (search.good.front() == good && std::count(ids.begin(), ids.end(), id) > 0)
+        open.push_back(&search);
     }
     const Report report = CompareIfBuilt(good, id, open, false);
-    for (Hunt* hunt : open) {
-      const Change* const change = hunt->ChangeIn(report);
+    for (RowSearch* search : open) {
+      const Change* const change = search->ChangeIn(report);
       // A row that is gone for a while tells nothing of its time.
-      if (change != nullptr && change->kind == hunt->change->kind) {
-        hunt->bad = id;
-        hunt->rise = RiseOf(*change);
+      if (change != nullptr && change->kind == search->change->kind) {
+        search->bad = id;
+        search->rise = RiseOf(*change);
       } else if (change != nullptr && change->kind <= Change::Kind::kUnsure &&
                  !change->is_clearly_worse) {
-        hunt->good.push_back(id);
+        search->good.push_back(id);
       } else {
-        hunt->skipped.insert(id);
+        search->skipped.insert(id);
       }
     }
   }
 
   // Where a merge is the first bad commit, a branch that it brings in may be slower than its fork.
-  bool EnterBranch(Hunt& hunt) {
-    if (!hunt.Suspects().empty()) return false;
-    std::istringstream parents(Git(".", {"rev-parse", hunt.bad + "^@"}));
+  bool EnterBranch(RowSearch& search) {
+    if (!search.Suspects().empty()) return false;
+    std::istringstream parents(Git(".", {"rev-parse", search.bad + "^@"}));
     for (std::string parent; parents >> parent;) {
-      const std::string fork = Git(".", {"merge-base", hunt.good.front(), parent});
-      if (fork == hunt.good.front() || fork == parent) continue;
-      const Report report = CompareIfBuilt(fork, parent, {&hunt}, false);
-      const Change* const change = hunt.ChangeIn(report);
-      if (change == nullptr || change->kind != hunt.change->kind) continue;
-      hunt = {hunt.change, hunt.case_name, parent, {fork}, {}, RiseOf(*change)};
+      const std::string fork = Git(".", {"merge-base", search.good.front(), parent});
+      if (fork == search.good.front() || fork == parent) continue;
+      const Report report = CompareIfBuilt(fork, parent, {&search}, false);
+      const Change* const change = search.ChangeIn(report);
+      if (change == nullptr || change->kind != search.change->kind) continue;
+      search = {search.change, search.case_name, parent, {fork}, {}, RiseOf(*change)};
       return true;
     }
     return false;
   }
 
   // The comparison with the last good commit gives the causes of this one alone.
-  void Blame(const std::string& culprit, const std::vector<Hunt*>& hunts) {
-    const bool is_known = std::all_of(hunts.begin(), hunts.end(),
-                                      [](const Hunt* one) { return one->Suspects().empty(); });
+  void Blame(const std::string& culprit, const std::vector<RowSearch*>& searches) {
+    const bool is_known = std::all_of(searches.begin(), searches.end(),
+                                      [](const RowSearch* one) { return one->Suspects().empty(); });
     const Report step =
-        is_known ? CompareIfBuilt(FindCommit(culprit + "^").id, culprit, hunts, true) : Report();
-    for (const Hunt* hunt : hunts) {
-      std::vector<std::string> suspects = hunt->Suspects();
+        is_known ? CompareIfBuilt(FindCommit(culprit + "^").id, culprit, searches, true) : Report();
+    for (const RowSearch* search : searches) {
+      std::vector<std::string> suspects = search->Suspects();
       std::transform(suspects.begin(), suspects.end(), suspects.begin(), DescribeCommit);
       Cause cause = {culprit, DescribeCommit(culprit) + " is the first bad commit", {}, 1e9};
-      const Change* const own = hunt->ChangeIn(step);
-      std::vector<Cause>& causes = hunt->change->causes;
+      const Change* const own = search->ChangeIn(step);
+      std::vector<Cause>& causes = search->change->causes;
       if (!suspects.empty()) {
         cause.summary += " that could be judged";
         cause.details = {"it may also be " + ListOfFew(suspects)};
-      } else if (own != nullptr && own->kind == hunt->change->kind) {
+      } else if (own != nullptr && own->kind == search->change->kind) {
         causes = own->causes;
       } else {
         causes = {
             {"",
              "against its parent alone it is not confirmed, so earlier commits may share in it"}};
       }
-      if (hunt->rise < RiseOf(*hunt->change) * 0.75)
+      if (search->rise < RiseOf(*search->change) * 0.75)
         causes.push_back({"", fmt::format("other commits add to that, so also bisect from {}",
                                           culprit.substr(0, 7))});
       for (Cause& one : causes) {
@@ -266,7 +265,7 @@ Report CompareWithRef(const std::filesystem::path& program, const std::string& r
   report.old_commit = commit;
   if (!build || IsPython(program)) return report;
   if (const auto newer = SourcesNewerThan(program, commit.id); !newer.empty()) {
-    report.Add({Notice::Level::kDoubt,
+    report.Add({Notice::Level::kUnsure,
                 fmt::format("'{}' is older than {}. If it is made from them, the build missed a "
                             "change. Build from clean, as with make -B.",
                             program.string(), ListOfFew(newer))});

@@ -207,7 +207,7 @@ Report RunGated(const GatedRun& run, Gpu& gpu, const Settings& settings) {
   Report report = ProgramTrial(run, program, &old_program).Hold(gpu);
   // Another shard may run what this one leaves out.
   const auto of_unrun =
-      run.request.leave_out.empty() ? Notice::Level::kDoubt : Notice::Level::kWarning;
+      run.request.leave_out.empty() ? Notice::Level::kUnsure : Notice::Level::kWarning;
   if (!report.changes.empty() && !WasInterrupted())
     AddCodeCauses({old_program.file(), old.folder}, {program.file(), request.folder}, run.policy,
                   of_unrun, report);

@@ -54,19 +54,19 @@ struct TracedLaunch::Parts {
   std::unique_ptr<SupervisedProgram> program;
 };
 
-TracedLaunch::TracedLaunch(Launch launch, Orders orders)
-    : orders_(std::move(orders)), parts_(std::make_unique<Parts>()) {
-  parts_->mailbox.Send(orders_);
+TracedLaunch::TracedLaunch(Launch launch, ChildOptions options)
+    : options_(std::move(options)), parts_(std::make_unique<Parts>()) {
+  parts_->mailbox.Send(options_);
   if (!parts_->turn || flock(fileno(parts_->turn.get()), LOCK_EX) != 0) {
     throw Error(fmt::format("Cannot lock a file in '{}': {}. Set TMPDIR to a local folder.",
                             parts_->folder.path().string(), std::strerror(errno)));
   }
   launch.variables.insert({{kInjection, InjectedLibrary()},
                            {Mailbox::kVariable, parts_->folder.path()},
-                           {kRangesVariable, fmt::to_string(fmt::join(orders_.ranges, "\n"))},
+                           {kRangesVariable, fmt::to_string(fmt::join(options_.ranges, "\n"))},
                            {"KERNELGATE_OUT", ""},
                            {"KERNELGATE_TIMELINE", ""}});
-  if (orders_.quiet) launch.log = parts_->log;
+  if (options_.quiet) launch.log = parts_->log;
   parts_->program = std::make_unique<SupervisedProgram>(launch, parts_->mailbox);
 }
 
@@ -76,10 +76,10 @@ Outcome TracedLaunch::Finish() {
   const Mailbox& mailbox = parts_->mailbox;
   fs::remove(mailbox.TurnFile());
   parts_->turn.reset();
-  const Ending ending = parts_->program->Await();
+  const ExitStatus status = parts_->program->Await();
   mailbox.RequireComplete();
-  return {ending, mailbox.ReadJournals(), mailbox.ReadProfiles(), mailbox.IsAwaitingTurn(),
-          orders_.quiet && !ending.succeeded() ? EndOf(parts_->log) : ""};
+  return {status, mailbox.ReadJournals(), mailbox.ReadProfiles(), mailbox.IsAwaitingTurn(),
+          options_.quiet && !status.succeeded() ? EndOf(parts_->log) : ""};
 }
 
 bool TracedLaunch::AwaitAll(const std::vector<const TracedLaunch*>& launches,

@@ -11,11 +11,11 @@ namespace kernelgate::internal {
 
 /// All that one start of a program gave.
 struct Outcome {
-  Ending ending;
+  ExitStatus status;
   std::vector<Journal> journals;  ///< Of its processes that are linked to the harness.
   std::vector<Profile> profiles;  ///< Of the others that used CUDA.
   bool awaited_turn = false;
-  std::string hidden_output = {};  ///< Its end, where the orders were to be quiet and it failed.
+  std::string hidden_output = {};  ///< Its end, where it was to be quiet and it failed.
 };
 
 /// A program that has been started with a mailbox of its own, and the tracer injected. It is held
@@ -23,12 +23,12 @@ struct Outcome {
 class TracedLaunch {
  public:
   /// Throws Error.
-  TracedLaunch(Launch launch, Orders orders);
+  TracedLaunch(Launch launch, ChildOptions options);
   TracedLaunch(const TracedLaunch&) = delete;
   TracedLaunch& operator=(const TracedLaunch&) = delete;
   ~TracedLaunch();
 
-  const Orders& orders() const { return orders_; }
+  const ChildOptions& options() const { return options_; }
   /// Lets it run to its end. Throws Error.
   Outcome Finish();
 
@@ -40,7 +40,7 @@ class TracedLaunch {
  private:
   struct Parts;
 
-  Orders orders_;
+  ChildOptions options_;
   std::unique_ptr<Parts> parts_;
 };
 

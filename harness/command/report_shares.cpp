@@ -10,7 +10,7 @@ namespace kernelgate::internal {
 namespace {
 
 // "Add#2" belongs to "Add".
-std::string WithoutNamesakeNumber(const std::string& label) {
+std::string WithoutOccurrence(const std::string& label) {
   const std::size_t mark = label.find_last_not_of("0123456789");
   if (mark == std::string::npos || label[mark] != '#') return label;
   return label.substr(0, label.find_last_not_of('#', mark) + 1);
@@ -49,7 +49,7 @@ std::vector<Report> SplitIntoShares(const Report& whole, const std::vector<std::
   for (std::size_t i = 0; i < names.size(); ++i) by_name[names[i]] = &shares[i];
   const auto find_share = [&](const std::string& label) {
     auto found = by_name.find(label);
-    if (found == by_name.end()) found = by_name.find(WithoutNamesakeNumber(label));
+    if (found == by_name.end()) found = by_name.find(WithoutOccurrence(label));
     return found != by_name.end() ? found->second : nullptr;
   };
   const auto share_of = [&](const std::string& label) -> Report& {

@@ -21,21 +21,21 @@ namespace {
 // Adds what the linked processes of one start told to `run`. Returns whether cases remain.
 bool AddJournals(const Outcome& start, Report& run) {
   bool cases_remain = false;
-  bool ending_is_explained = start.journals.empty();
+  bool exit_is_explained = start.journals.empty();
   for (const Journal& journal : start.journals) {
-    Account account = Settle(journal, start.ending);
+    Account account = Settle(journal, start.status);
     cases_remain = cases_remain || account.cases_remain;
-    ending_is_explained = ending_is_explained || account.explains_ending;
+    exit_is_explained = exit_is_explained || account.explains_exit;
     run.Merge(std::move(account.report));
   }
-  if (!ending_is_explained) run.AddError(Invalid(start.ending.Describe()));
+  if (!exit_is_explained) run.AddError(Invalid(start.status.Describe()));
   return cases_remain;
 }
 
-void DoubtRowsOfOnlySomeRuns(const std::vector<Judged>& seen, std::size_t runs, Report& report) {
+void ReportRowsOfOnlySomeRuns(const std::vector<Judged>& seen, std::size_t runs, Report& report) {
   for (const Row& row : GroupIntoRows(seen)) {
     if (row.Runs() >= runs || row.failure() != nullptr) continue;
-    report.Add({Notice::Level::kDoubt,
+    report.Add({Notice::Level::kUnsure,
                 fmt::format("{} is in only {} of {} runs. Have every run measure the same rows.",
                             row.label, row.Runs(), runs),
                 Notice::Topic::kRun, row.label});
@@ -60,35 +60,35 @@ ProgramRuns::ProgramRuns(RunRequest request, Gpu& gpu, const Settings& settings)
   }
 }
 
-Orders ProgramRuns::MakeOrders(const std::optional<std::set<std::string>>& only) const {
-  Orders orders;
-  orders.flags = request_.other_flags;
-  std::vector<std::string>& limits = request_.is_reference ? orders.unjudged : orders.flags;
+ChildOptions ProgramRuns::OptionsFor(const std::optional<std::set<std::string>>& only) const {
+  ChildOptions options;
+  options.flags = request_.other_flags;
+  std::vector<std::string>& limits = request_.is_reference ? options.unjudged : options.flags;
   limits.insert(limits.end(), request_.limit_flags.begin(), request_.limit_flags.end());
   if (settings_.explain)
-    orders.flags.push_back(fmt::format("--gpu_explain={}", *settings_.explain));
-  orders.is_compared = request_.is_compared;
-  orders.ranges = request_.ranges;
-  orders.quiet = runs_ > 0 || !early_.empty() || request_.is_reference;
-  orders.whole_timeline = settings_.timeline && !orders.quiet;
+    options.flags.push_back(fmt::format("--gpu_explain={}", *settings_.explain));
+  options.is_compared = request_.is_compared;
+  options.ranges = request_.ranges;
+  options.quiet = runs_ > 0 || !early_.empty() || request_.is_reference;
+  options.whole_timeline = settings_.timeline && !options.quiet;
   // An empty executable stands for any.
-  for (const std::string& name : request_.leave_out) orders.leave_out.emplace("", name);
+  for (const std::string& name : request_.leave_out) options.leave_out.emplace("", name);
   for (const Judged& one : linked_.judged) {
-    if (only && only->count(one->name) == 0) orders.leave_out.emplace(one->executable, one->name);
+    if (only && only->count(one->name) == 0) options.leave_out.emplace(one->executable, one->name);
   }
-  return orders;
+  return options;
 }
 
-std::unique_ptr<TracedLaunch> ProgramRuns::Start(Orders orders) const {
+std::unique_ptr<TracedLaunch> ProgramRuns::Start(ChildOptions options) const {
   return std::make_unique<TracedLaunch>(
       Launch{file_, request_.command, request_.variables, request_.timeout, request_.folder},
-      std::move(orders));
+      std::move(options));
 }
 
 // Hidden output is shown once for each way of failing.
 Outcome ProgramRuns::Finish(TracedLaunch& launch) {
   Outcome outcome = launch.Finish();
-  const bool is_news = endings_shown_.emplace(outcome.ending.kind, outcome.ending.code).second;
+  const bool is_news = exits_shown_.emplace(outcome.status.kind, outcome.status.code).second;
   if (is_news && !outcome.hidden_output.empty() && !WasInterrupted()) {
     std::cerr << fmt::format("This run of the {} program failed, and printed:\n{}\n",
                              request_.is_reference ? "old" : "new", outcome.hidden_output);
@@ -112,7 +112,7 @@ bool ProgramRuns::RunInTurns(const std::vector<ProgramRuns*>& order, const Rerun
       ProgramRuns& program = *order[next];
       if (!program.can_start_early_.value_or(false)) break;
       started.push_back(
-          program.early_.emplace_back(program.Start(program.MakeOrders(rerun.cases))).get());
+          program.early_.emplace_back(program.Start(program.OptionsFor(rerun.cases))).get());
     }
     if (!TracedLaunch::AwaitAll(started, order[place]->request_.timeout)) {
       drop_early_starts();
@@ -128,26 +128,26 @@ bool ProgramRuns::RunInTurns(const std::vector<ProgramRuns*>& order, const Rerun
 }
 
 void ProgramRuns::AddUnlinkedProcesses(const Outcome& first) {
-  if (first.journals.empty()) return whole_.AddRun(first.ending, first.profiles);
+  if (first.journals.empty()) return whole_.AddRun(first.status, first.profiles);
   // A script may run linked and unlinked programs. The unlinked ones get a row of their own, while
   // the script's exit code is judged with the linked ones.
   const auto matters = [](const Profile& profile) {
     return !profile.total.work.empty() || !profile.problem.empty() || !profile.complete;
   };
-  const Ending ending = {Ending::Kind::kExited, 0, "", first.ending.wall,
-                         first.ending.left_running};
+  const ExitStatus status = {ExitStatus::Kind::kExited, 0, "", first.status.wall,
+                             first.status.left_running};
   if (!whole_.ran() && std::none_of(first.profiles.begin(), first.profiles.end(), matters))
-    return idle_runs_.push_back(ending);
-  for (const Ending& idle : std::exchange(idle_runs_, {})) whole_.AddRun(idle, {});
-  whole_.AddRun(ending, first.profiles);
+    return idle_runs_.push_back(status);
+  for (const ExitStatus& idle : std::exchange(idle_runs_, {})) whole_.AddRun(idle, {});
+  whole_.AddRun(status, first.profiles);
 }
 
 bool ProgramRuns::RunOnce(const Rerun& rerun) {
   const bool is_early = !early_.empty();
   std::unique_ptr<TracedLaunch> launch =
-      is_early ? std::move(early_.front()) : Start(MakeOrders(rerun.cases));
+      is_early ? std::move(early_.front()) : Start(OptionsFor(rerun.cases));
   if (is_early) early_.pop_front();
-  Orders orders = launch->orders();
+  ChildOptions options = launch->options();
   Outcome start = Finish(*launch);
   const bool is_linked_itself =
       !start.journals.empty() && start.profiles.empty() &&
@@ -158,9 +158,9 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
     // It is judged as a whole program after all, whose time must not hold the wait.
     can_start_early_ = false;
     early_.clear();
-    start = Finish(*Start(orders));
+    start = Finish(*Start(options));
   }
-  const bool is_whole = orders.leave_out == MakeOrders(std::nullopt).leave_out;
+  const bool is_whole = options.leave_out == OptionsFor(std::nullopt).leave_out;
   ++runs_;
   AddUnlinkedProcesses(start);
   has_linked_ = has_linked_ || !start.journals.empty();
@@ -172,10 +172,10 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
       run.left_out.emplace(journal.executable, name);
   }
   while (AddJournals(start, run)) {
-    for (const Judged& one : run.judged) orders.leave_out.emplace(one->executable, one->name);
-    start = Finish(*Start(orders));
+    for (const Judged& one : run.judged) options.leave_out.emplace(one->executable, one->name);
+    start = Finish(*Start(options));
     if (start.journals.empty())
-      run.AddError(Invalid("It did not start again. " + start.ending.Describe()));
+      run.AddError(Invalid("It did not start again. " + start.status.Describe()));
   }
   const auto is_dropped = [&](const Judged& one) {
     return !is_whole && rerun.drops_traced_parts && IsTracedPart(one->origin()) &&
@@ -185,7 +185,7 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
                    run.judged.end());
   // However many processes it took, it is one run to the statistics.
   for (Judged& one : run.judged) one.process = 0;
-  const bool broke_off = run.gpu_skipped || start.ending.kind == Ending::Kind::kInterrupted;
+  const bool broke_off = run.gpu_skipped || start.status.kind == ExitStatus::Kind::kInterrupted;
   if (is_whole && !broke_off) {
     whole_runs_.Merge(run);
     ++whole_run_count_;
@@ -195,10 +195,10 @@ bool ProgramRuns::RunOnce(const Rerun& rerun) {
 }
 
 void ProgramRuns::Explain(const std::set<std::string>& cases) {
-  Orders orders = MakeOrders(cases);
-  orders.flags.emplace_back("--gpu_explain");
+  ChildOptions options = OptionsFor(cases);
+  options.flags.emplace_back("--gpu_explain");
   Report run;
-  AddJournals(Finish(*Start(orders)), run);
+  AddJournals(Finish(*Start(options)), run);
   const std::vector<Row> rows = GroupIntoRows(linked_.judged);
   for (const Row& explained : GroupIntoRows(run.judged)) {
     const auto row = std::find_if(rows.begin(), rows.end(), [&](const Row& one) {
@@ -248,8 +248,8 @@ void ProgramRuns::AddRanges(Report& report) const {
       for (auto& [name, measurement] : ranges) AddRow(std::move(measurement), name, run, report);
       ++run;
     }
-    DoubtRowsOfOnlySomeRuns({report.judged.begin() + linked_rows, report.judged.end()},
-                            static_cast<std::size_t>(run), report);
+    ReportRowsOfOnlySomeRuns({report.judged.begin() + linked_rows, report.judged.end()},
+                             static_cast<std::size_t>(run), report);
     for (const std::string& glob : request_.ranges) {
       if (std::none_of(report.judged.begin(), report.judged.end(),
                        [&](const Judged& row) { return MatchesGlob(glob, row->name); }))
@@ -305,7 +305,7 @@ void ProgramRuns::AddUnlinkedRows(Report& report) const {
 Report ProgramRuns::Gather() const {
   Report report = linked_;
   AddUnlinkedRows(report);
-  DoubtRowsOfOnlySomeRuns(whole_runs_.judged, whole_run_count_, report);
+  ReportRowsOfOnlySomeRuns(whole_runs_.judged, whole_run_count_, report);
   return report;
 }
 

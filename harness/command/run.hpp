@@ -62,8 +62,8 @@ class ProgramRuns {
   const Report& whole_runs() const { return whole_runs_; }
 
  private:
-  Orders MakeOrders(const std::optional<std::set<std::string>>& only) const;
-  std::unique_ptr<TracedLaunch> Start(Orders orders) const;
+  ChildOptions OptionsFor(const std::optional<std::set<std::string>>& only) const;
+  std::unique_ptr<TracedLaunch> Start(ChildOptions options) const;
   Outcome Finish(TracedLaunch& launch);
   bool RunOnce(const Rerun& rerun);
   void AddRow(Measurement measurement, const std::string& name, int run, Report& report) const;
@@ -77,7 +77,8 @@ class ProgramRuns {
   std::filesystem::path file_;
   std::optional<std::string> script_;  // Where the program is only its interpreter.
   WholeProgram whole_;
-  std::vector<Ending> idle_runs_;  // Those in which only linked processes have done work so far.
+  std::vector<ExitStatus>
+      idle_runs_;  // Those in which only linked processes have done work so far.
   bool lacks_attach_ = false;
   bool has_linked_ = false;
   Report linked_;      // The rows of the processes that are linked to the harness.
@@ -85,7 +86,7 @@ class ProgramRuns {
   std::size_t whole_run_count_ = 0;
   std::deque<std::unique_ptr<TracedLaunch>> early_;  // Started before their turns.
   std::optional<bool> can_start_early_;              // Unknown until it has run once.
-  std::set<std::pair<Ending::Kind, int>> endings_shown_;
+  std::set<std::pair<ExitStatus::Kind, int>> exits_shown_;
   int runs_ = 0;
 };
 

@@ -89,7 +89,7 @@ Report CheckResults(const std::vector<std::filesystem::path>& paths, const Gate&
   }
   std::map<const Judged*, std::string> labels;
   for (const Row& row : GroupIntoRows(report.judged)) {
-    if (row.id.namesake == 1) continue;
+    if (row.id.occurrence == 1) continue;
     catalogue.not_run.push_back(row.label);
     for (const Judged* one : row.observations) labels[one] = row.label;
   }
@@ -163,7 +163,7 @@ std::vector<std::string> FindUnmatchedRules(const std::filesystem::path& names, 
   Report report;
   ReportUnusedRules(gate, catalogue, report);
   std::vector<std::string> texts = report.Texts(Notice::Level::kError);
-  for (const std::string& text : report.Texts(Notice::Level::kDoubt)) texts.push_back(text);
+  for (const std::string& text : report.Texts(Notice::Level::kUnsure)) texts.push_back(text);
   return texts;
 }
 

@@ -78,7 +78,7 @@ bool Reap() {
 
 }  // namespace
 
-std::string Ending::Describe() const {
+std::string ExitStatus::Describe() const {
   switch (kind) {
     case Kind::kExited:
       return fmt::format(
@@ -163,36 +163,36 @@ void SupervisedProgram::EndAll() const {
   Reap();
 }
 
-Ending SupervisedProgram::Await() {
+ExitStatus SupervisedProgram::Await() {
   const Clock::time_point start = Clock::now();
   Clock::time_point last_progress = start;
   std::uintmax_t journal_bytes = 0;
-  Ending ending;
+  ExitStatus ended;
   for (;; Doze()) {
     Reap();
     const std::optional<int> status = programs.at(pid_);
-    ending.wall = Clock::now() - start;
+    ended.wall = Clock::now() - start;
     if (const auto bytes = timeout_ ? mailbox_.JournalBytes() : 0; bytes != journal_bytes) {
       journal_bytes = bytes;
       last_progress = Clock::now();
     }
     if (interrupted == 0 && status && !IsStillTracing()) {
-      ending.kind = WIFEXITED(*status) ? Ending::Kind::kExited : Ending::Kind::kSignalled;
-      ending.code = WIFEXITED(*status) ? WEXITSTATUS(*status) : WTERMSIG(*status);
-      ending.left_running = CountLasting();
+      ended.kind = WIFEXITED(*status) ? ExitStatus::Kind::kExited : ExitStatus::Kind::kSignalled;
+      ended.code = WIFEXITED(*status) ? WEXITSTATUS(*status) : WTERMSIG(*status);
+      ended.left_running = CountLasting();
       // One of them may have started CUDA in the meantime.
-      if (ending.left_running == 0 || !IsStillTracing()) break;
+      if (ended.left_running == 0 || !IsStillTracing()) break;
     }
     if (interrupted != 0 || (timeout_ && Clock::now() - last_progress > *timeout_)) {
-      ending.kind = interrupted != 0 ? Ending::Kind::kInterrupted : Ending::Kind::kTimedOut;
-      if (ending.kind == Ending::Kind::kTimedOut)
-        ending.stall = status ? "Let it run to its end." : DescribeStall(Family());
+      ended.kind = interrupted != 0 ? ExitStatus::Kind::kInterrupted : ExitStatus::Kind::kTimedOut;
+      if (ended.kind == ExitStatus::Kind::kTimedOut)
+        ended.stall = status ? "Let it run to its end." : DescribeStall(Family());
       EndAll();
       break;
     }
   }
   is_over_ = true;
-  return ending;
+  return ended;
 }
 
 }  // namespace kernelgate::internal

@@ -14,7 +14,7 @@
 namespace kernelgate::internal {
 
 /// How a program ended.
-struct Ending {
+struct ExitStatus {
   enum class Kind : std::uint8_t { kExited, kSignalled, kTimedOut, kInterrupted };
 
   Kind kind = Kind::kExited;
@@ -53,7 +53,7 @@ class SupervisedProgram {
 
   bool HasExited() const;
   /// Waits for it and for its traced children. Its time counts from now.
-  Ending Await();
+  ExitStatus Await();
 
  private:
   std::vector<pid_t> Family() const;

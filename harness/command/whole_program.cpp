@@ -20,15 +20,15 @@ namespace {
 
 constexpr int kLoaderFailed = 127;
 
-std::optional<std::string> WhyUntrusted(const Ending& ending,
+std::optional<std::string> WhyUntrusted(const ExitStatus& status,
                                         const std::vector<Profile>& profiles) {
   std::vector<std::string> sentences;
   for (const Profile& profile : profiles) {
     if (sentences.empty() && !profile.problem.empty()) sentences.push_back(profile.problem);
   }
-  if (!ending.succeeded()) sentences.push_back(ending.Describe());
+  if (!status.succeeded()) sentences.push_back(status.Describe());
   // A program that profiles itself fails once we hold CUPTI. We cannot tell that, so it is a hint.
-  if (ending.kind == Ending::Kind::kExited && ending.code != 0 && !profiles.empty() &&
+  if (status.kind == ExitStatus::Kind::kExited && status.code != 0 && !profiles.empty() &&
       sentences.size() == 1) {
     sentences.emplace_back(
         "If it complains of CUPTI, turn its own profiling off: a process can have only one "
@@ -36,7 +36,7 @@ std::optional<std::string> WhyUntrusted(const Ending& ending,
   }
   if (std::any_of(profiles.begin(), profiles.end(), [](const Profile& p) { return !p.complete; })) {
     sentences.emplace_back(
-        ending.kind != Ending::Kind::kExited
+        status.kind != ExitStatus::Kind::kExited
             ? "The profile is incomplete."
             : "The profile is incomplete: a process that used CUDA ended by exec or a "
               "signal, or could not finish its records in time. Let it return from main or call "
@@ -83,17 +83,17 @@ WholeProgram::WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings&
   evidence_.origin = Origin::kProgram;
 }
 
-void WholeProgram::AddRun(const Ending& ending, const std::vector<Profile>& profiles) {
-  AddWork(ending, profiles);
+void WholeProgram::AddRun(const ExitStatus& status, const std::vector<Profile>& profiles) {
+  AddWork(status, profiles);
   memory_.push_back(MemoryOfProcesses(profiles));
   AddRanges(profiles);
   AddGpus(profiles);
-  if (ending.left_running > 0 && evidence_.messages.empty())
-    evidence_.Say(MessageKind::kProcessesLeft, {std::to_string(ending.left_running)});
-  if (!failure_) failure_ = FindFailure(ending, profiles);
+  if (status.left_running > 0 && evidence_.messages.empty())
+    evidence_.Say(MessageKind::kProcessesLeft, {std::to_string(status.left_running)});
+  if (!failure_) failure_ = FindFailure(status, profiles);
 }
 
-void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& profiles) {
+void WholeProgram::AddWork(const ExitStatus& status, const std::vector<Profile>& profiles) {
   Sample& run = evidence_.samples.emplace_back();
   Nanoseconds first = Nanoseconds::max();
   Nanoseconds last{};
@@ -111,7 +111,7 @@ void WholeProgram::AddWork(const Ending& ending, const std::vector<Profile>& pro
   if (TookTurns(profiles)) run.traits.insert(Trait::kTurnsOnGpu);
   // Processes on different GPUs run side by side.
   run.gpu_time = std::min(run.gpu_time, run.span_time);
-  run.host_time = ending.wall;
+  run.host_time = status.wall;
 }
 
 void WholeProgram::AddRanges(const std::vector<Profile>& profiles) {
@@ -165,14 +165,14 @@ void WholeProgram::AddGpus(const std::vector<Profile>& profiles) {
   if (!used.empty()) evidence_.gpu = Combined(used);
 }
 
-std::optional<Failure> WholeProgram::FindFailure(const Ending& ending,
+std::optional<Failure> WholeProgram::FindFailure(const ExitStatus& status,
                                                  const std::vector<Profile>& profiles) {
   const bool did_work = !evidence_.samples.back().work.empty();
   const bool we_ended_it =
-      ending.kind == Ending::Kind::kTimedOut || ending.kind == Ending::Kind::kInterrupted;
+      status.kind == ExitStatus::Kind::kTimedOut || status.kind == ExitStatus::Kind::kInterrupted;
   std::optional<LoaderProblem> loader;
-  if (ending.kind == Ending::Kind::kExited &&
-      (ending.code == kLoaderFailed || (ending.code == 1 && profiles.empty()))) {
+  if (status.kind == ExitStatus::Kind::kExited &&
+      (status.code == kLoaderFailed || (status.code == 1 && profiles.empty()))) {
     loader = FindLoaderProblem(file_);
   }
   // Without a GPU the driver's own library is missing too, and most programs fail.
@@ -180,12 +180,12 @@ std::optional<Failure> WholeProgram::FindFailure(const Ending& ending,
   if (!did_work && !we_ended_it && !lacks_other_library) {
     // Only now, as starting CUDA here would delay every run.
     if (std::optional<Failure> obstacle = Meter(gpu_, settings_).Obstacle()) {
-      if (!ending.succeeded()) obstacle->message += " " + ending.Describe();
+      if (!status.succeeded()) obstacle->message += " " + status.Describe();
       return obstacle;
     }
   }
   if (loader) return Invalid(loader->message);
-  if (const std::optional<std::string> reason = WhyUntrusted(ending, profiles))
+  if (const std::optional<std::string> reason = WhyUntrusted(status, profiles))
     return Invalid(*reason);
   if (profiles.empty()) {
     return Invalid(

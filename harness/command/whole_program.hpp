@@ -16,7 +16,7 @@ class WholeProgram {
   WholeProgram(std::filesystem::path file, Gpu& gpu, const Settings& settings);
 
   /// Takes the profiles of all its processes.
-  void AddRun(const Ending& ending, const std::vector<Profile>& profiles);
+  void AddRun(const ExitStatus& status, const std::vector<Profile>& profiles);
 
   bool ran() const { return !evidence_.samples.empty(); }
   /// One run that cannot be trusted spoils them all.
@@ -29,12 +29,13 @@ class WholeProgram {
   std::vector<std::map<std::string, Measurement>> ConcludeRanges() const;
 
  private:
-  void AddWork(const Ending& ending, const std::vector<Profile>& profiles);
+  void AddWork(const ExitStatus& status, const std::vector<Profile>& profiles);
   void AddRanges(const std::vector<Profile>& profiles);
   Measurement ConcludeRange(const RangeSamples& range) const;
   Measurement Finished(Measurement measurement) const;
   void AddGpus(const std::vector<Profile>& profiles);
-  std::optional<Failure> FindFailure(const Ending& ending, const std::vector<Profile>& profiles);
+  std::optional<Failure> FindFailure(const ExitStatus& status,
+                                     const std::vector<Profile>& profiles);
 
   std::filesystem::path file_;
   Gpu& gpu_;

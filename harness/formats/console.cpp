@@ -279,7 +279,7 @@ void PrintSummary(const Report& report, std::ostream& out) {
     if (change.accepted)
       PrintTagged("WAIVED", Verdict::kPass, change.name + ": " + change.Explanation(), out);
   }
-  print_notices(Notice::Level::kDoubt, "UNSURE", Verdict::kUnsure);
+  print_notices(Notice::Level::kUnsure, "UNSURE", Verdict::kUnsure);
   print_verdict(Verdict::kUnsure, "UNSURE");
   print_verdict(Verdict::kFail, "FAIL");
   print_verdict(Verdict::kInvalid, "INVALID");

@@ -193,7 +193,7 @@ std::string HtmlReport(const Report& report) {
                {"rankings", Json::array()},
                {"leads_with_rankings", report.are_rivals},
                {"rows", Json::array()}};
-  for (const Notice::Level level : {Notice::Level::kDoubt, Notice::Level::kWarning}) {
+  for (const Notice::Level level : {Notice::Level::kUnsure, Notice::Level::kWarning}) {
     for (const std::string& line : report.Texts(level)) data["notices"].push_back(line);
   }
   std::vector<Entry> entries = EntriesOf(report);

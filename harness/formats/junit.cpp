@@ -52,7 +52,8 @@ std::string JunitReport(const Report& report) {
     }
   };
   add_cases(report.Texts(Notice::Level::kError), Verdict::kInvalid);
-  add_cases(report.Texts(Notice::Level::kDoubt), report.strict ? Verdict::kFail : Verdict::kUnsure);
+  add_cases(report.Texts(Notice::Level::kUnsure),
+            report.strict ? Verdict::kFail : Verdict::kUnsure);
 
   std::map<Verdict, int> counts;
   std::string cases;

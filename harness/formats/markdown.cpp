@@ -169,8 +169,8 @@ std::string MarkdownReport(const Report& report) {
         add(NewsOf(rest, several_executables), true);
     }
   }
-  for (const std::string& doubt : report.Texts(Notice::Level::kDoubt))
-    add("- **unsure** " + Prose(doubt) + "\n", true);
+  for (const std::string& reason : report.Texts(Notice::Level::kUnsure))
+    add("- **unsure** " + Prose(reason) + "\n", true);
   for (const std::string& warning : report.Texts(Notice::Level::kWarning))
     add("- **warning** " + Prose(warning) + "\n", true);
 

@@ -267,7 +267,7 @@ Json OurPart(const Judged& judged, std::size_t most_spans) {
   SetUnlessEmpty(ours, "parent", seen.parent);
   for (const auto& [name, value] : seen.params)
     ours["params"].push_back(Json::array({name, value}));
-  SetUnlessEmpty(ours, "namesake", seen.namesake);
+  SetUnlessEmpty(ours, "namesake", seen.occurrence);
   SetUnlessEmpty(ours, "process", judged.process);
   if (seen.failure) ours["reason"] = seen.failure->message;
   if (!seen.failure || seen.failure->message != seen.why_untimed)
@@ -361,7 +361,7 @@ Judged JudgedFromJson(const Parsed& entry) {
   seen.interpreter = ours.value("interpreter", "");
   seen.parent = ours.value("parent", "");
   seen.params = ours.value("params", seen.params);
-  seen.namesake = WholeAt(ours, "namesake", 0);
+  seen.occurrence = WholeAt(ours, "namesake", 0);
   seen.label = entry.value("label", "");
   seen.repetition = WholeAt(entry, "repetition_index", seen.repetition);
   seen.repetitions = WholeAt(entry, "repetitions", seen.repetitions);

@@ -57,7 +57,7 @@ void KeepValue(const Metric& metric, const Row& row, ObservationData& kept) {
 Observation Condense(const Row& row, const Terms& terms) {
   const ObservationData& typical = row.Typical();
   ObservationData kept = typical;
-  kept.namesake = row.id.namesake > 1 ? row.id.namesake : 0;
+  kept.occurrence = row.id.occurrence > 1 ? row.id.occurrence : 0;
   kept.repetition = 0;
   kept.repetitions = kept.iterations = 1;
   kept.values = kept.least = {};
@@ -172,13 +172,13 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
   const std::vector<Row> old_rows = GroupIntoRows(old);
 
   std::set<std::pair<std::string, std::string>> measured;       // Executables and GPUs.
-  std::set<std::tuple<std::string, std::string, int>> present;  // Executables, names and namesakes.
+  std::set<std::tuple<std::string, std::string, int>> present;  // Executable, name, occurrence.
   RowNames cut_short;  // Cases that may have ended before they made all their rows.
   for (const Row& row : fresh_rows) measured.emplace(row.id.executable, row.id.gpu);
   for (const Row& row : current) {
     const Failure* const failure = row.failure();
     if (failure == nullptr || failure->kind != Failure::Kind::kSkipped)
-      present.emplace(row.id.executable, row.id.name, row.id.namesake);
+      present.emplace(row.id.executable, row.id.name, row.id.occurrence);
     if (failure != nullptr && failure->kind != Failure::Kind::kSkipped)
       cut_short.emplace(row.id.executable, row.id.case_name());
   }
@@ -187,7 +187,7 @@ std::vector<Judged> UpdatedBaseline(const std::vector<Judged>& old,
   for (const Row& row : old_rows) {
     const RowId& id = row.id;
     const bool is_gone = measured.count({id.executable, id.gpu}) > 0 &&
-                         present.count({id.executable, id.name, id.namesake}) == 0 &&
+                         present.count({id.executable, id.name, id.occurrence}) == 0 &&
                          cut_short.count({id.executable, id.case_name()}) == 0 &&
                          report.left_out.count({id.executable, id.case_name()}) == 0;
     if (!is_gone || !policy.Accepts(row.label)) sorted.emplace(id.Key(), &row);

@@ -141,7 +141,7 @@ void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy&
   for (const auto& [side, name] : {std::pair(&before, "old"), std::pair(&after, "new")}) {
     for (const int architecture : side->architectures) {
       if (is_on_both(architecture)) continue;
-      report.Add({any_pairs ? Notice::Level::kDoubt : Notice::Level::kError,
+      report.Add({any_pairs ? Notice::Level::kUnsure : Notice::Level::kError,
                   fmt::format("Only the {} side has {}, so that was not compared. Build both for "
                               "it, or choose others with --arch.",
                               name, ArchitectureName(architecture))});

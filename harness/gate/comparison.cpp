@@ -65,7 +65,7 @@ class Comparer {
         IsNamedAfterScript(before_[0]) && IsNamedAfterScript(after_[0]))
       before_[0].id.name = after_[0].id.name;
     for (const Row& row : before_) {
-      by_name_.emplace(std::pair(row.id.name, row.id.namesake), &row);
+      by_name_.emplace(std::pair(row.id.name, row.id.occurrence), &row);
       if (row.failure() != nullptr) broken_cases_.emplace(row.id.case_name(), &row);
       if (!row.id.gpu.empty()) old_gpus_[ExecutableOf(row.id)].insert(row.id.gpu);
     }
@@ -98,7 +98,7 @@ class Comparer {
   // The baseline's rows of the same name, executable and GPU, in any cache mode.
   std::vector<const Row*> Candidates(const RowId& id) const {
     std::vector<const Row*> found;
-    for (auto [at, end] = by_name_.equal_range({id.name, id.namesake}); at != end; ++at) {
+    for (auto [at, end] = by_name_.equal_range({id.name, id.occurrence}); at != end; ++at) {
       const RowId& old = at->second->id;
       if ((one_executable_ || Agree(old.executable, id.executable)) && Agree(old.gpu, id.gpu))
         found.push_back(at->second);
@@ -140,7 +140,7 @@ class Comparer {
       LeaveOutLaterMetrics(*match, terms);
       return Add(CompareRows(*match, row, terms, scope_.design()), *match);
     }
-    if (match == nullptr && scope_.of == Scope::Of::kOldProgram) DoubtIfItsCaseBroke(row);
+    if (match == nullptr && scope_.of == Scope::Of::kOldProgram) ReportIfItsCaseBroke(row);
     Change change =
         ChangeOf(row, match != nullptr ? Change::Kind::kIncomparable : Change::Kind::kNew);
     change.new_runs = row.Times();
@@ -153,13 +153,13 @@ class Comparer {
   }
 
   // The change may be the cure, but the old side may also just lack a file or a build.
-  void DoubtIfItsCaseBroke(const Row& row) {
+  void ReportIfItsCaseBroke(const Row& row) {
     const auto found = broken_cases_.find(row.id.case_name());
     if (found == broken_cases_.end() || policy_.Accepts(row.label)) return;
     const Row& old = *found->second;
     if (!one_executable_ && !Agree(old.id.executable, row.id.executable)) return;
     report_.Add(
-        {Notice::Level::kDoubt,
+        {Notice::Level::kUnsure,
          fmt::format("{} was not compared, as it failed or was skipped on the old side. Run "
                      "it there to see why, or pass --accept if this change mends it.",
                      row.label)});

@@ -18,7 +18,7 @@ namespace {
 // One executable only warns, as a file of rules may serve several. Results are all at hand.
 void AddUnused(const Catalogue& catalogue, const std::string& text, Report& report) {
   const bool is_everything = catalogue.of == Catalogue::Of::kResults;
-  report.Add({is_everything ? Notice::Level::kDoubt : Notice::Level::kWarning, text,
+  report.Add({is_everything ? Notice::Level::kUnsure : Notice::Level::kWarning, text,
               Notice::Topic::kUnusedRule});
 }
 

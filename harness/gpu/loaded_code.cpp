@@ -9,7 +9,7 @@ namespace kernelgate::internal {
 void LoadedCode::AddModule(std::string_view image) {
   const std::lock_guard lock(mutex_);
   for (const auto& [symbol, code] : ReadCubin(image)) {
-    Namesakes& known = by_symbol_.try_emplace(std::string(symbol), Namesakes{code}).first->second;
+    SameSymbol& known = by_symbol_.try_emplace(std::string(symbol), SameSymbol{code}).first->second;
     known.first.launches_work = known.first.launches_work || code.launches_work;
     known.any_is_open = known.any_is_open || code.local_bytes == Resources::kUnknown;
     if (code.local_bytes != known.first.local_bytes) names_mislead_ = known.sizes_differ = true;
@@ -34,7 +34,7 @@ void LoadedCode::AddLaunch(std::uint32_t correlation, Handle handle, std::string
   const std::lock_guard lock(mutex_);
   if (missed_modules_) kernel.code.local_bytes = local_bytes;
   if (const auto found = by_symbol_.find(symbol); found != by_symbol_.end()) {
-    const Namesakes& known = found->second;
+    const SameSymbol& known = found->second;
     kernel.code = known.first;
     // The driver gives a number even for a stack whose size is open.
     if (known.sizes_differ || missed_modules_)

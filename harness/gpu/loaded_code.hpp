@@ -51,7 +51,7 @@ class LoadedCode {
   Kernel Identify(std::string_view symbol, std::uint32_t correlation, bool in_graph);
 
  private:
-  struct Namesakes {
+  struct SameSymbol {
     KernelCode first;
     bool sizes_differ = false;
     bool any_is_open = false;
@@ -70,7 +70,7 @@ class LoadedCode {
   std::atomic<bool> names_mislead_ = false;
   std::atomic<bool> missed_modules_ = false;
   std::mutex mutex_;
-  std::map<std::string, Namesakes, std::less<>> by_symbol_;
+  std::map<std::string, SameSymbol, std::less<>> by_symbol_;
   std::map<Handle, Kernel> by_handle_;
   std::deque<Launch> launches_;  // Sorted. A map would allocate for each traced launch.
   std::optional<std::uint32_t> last_forgotten_;  // The last launch dropped to bound the memory.

@@ -12,7 +12,7 @@
 namespace kernelgate::internal {
 
 /// The globs of `kernelgate run --ranges`, one on each line. A range may open before CUDA starts
-/// and orders are read.
+/// and options are read.
 inline constexpr const char* kRangesVariable = "KERNELGATE_RUN_RANGES";
 
 bool WatchesRanges();

@@ -101,11 +101,11 @@ Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, Plan plan) 
   return evidence;
 }
 
-Contest SampleBody(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
+VersusEvidence SampleBody(Device& device, Tracer& tracer, const Body& body, const Plan& plan) {
   RepeatedBody own(device, tracer, body, plan);
-  Contest contest;
+  VersusEvidence both;
   if (!plan.rival) {
-    contest.own = CollectEvidence(own, plan);
+    both.own = CollectEvidence(own, plan);
   } else {
     // The first check comes before the rival can have left the right output in the same place.
     Sampler ours(own, plan);
@@ -119,13 +119,13 @@ Contest SampleBody(Device& device, Tracer& tracer, const Body& body, const Plan&
       theirs.TakeRound();
       ours.TakeRound();
     } while (!ours.IsDone() || !theirs.IsDone());
-    contest.rival = theirs.Finish();
-    contest.own = ours.Finish(true);
+    both.rival = theirs.Finish();
+    both.own = ours.Finish(true);
   }
   own.CheckLastOutput();
-  contest.own.Observe(device, tracer);
-  if (contest.rival) contest.rival->Observe(device, tracer);
-  return contest;
+  both.own.Observe(device, tracer);
+  if (both.rival) both.rival->Observe(device, tracer);
+  return both;
 }
 
 }  // namespace kernelgate::internal

@@ -12,12 +12,12 @@ namespace kernelgate::internal {
 /// Calls the body once. Without room to flush the cache, it has only counts.
 Evidence TraceOnce(Device& device, Tracer& tracer, const Body& body, Plan plan);
 
-struct Contest {
+struct VersusEvidence {
   Evidence own;
   std::optional<Evidence> rival = {};
 };
 
 /// Samples the body, in turns with the plan's rival if it has one.
-Contest SampleBody(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
+VersusEvidence SampleBody(Device& device, Tracer& tracer, const Body& body, const Plan& plan);
 
 }  // namespace kernelgate::internal

@@ -99,7 +99,7 @@ struct ObservationData {
   std::string interpreter;  ///< The file that ran it, where that is an interpreter.
   std::string name;
   std::string parent;  ///< The test in which Trace or Measure made this row, if any.
-  int namesake = 0;    ///< Its place among rows of the same name; 0 where their order tells that.
+  int occurrence = 0;  ///< Its place among rows of the same name; 0 where their order tells that.
   Params params;       ///< Its name ends in them.
   std::string label;
   std::int64_t repetition = 0;

@@ -122,7 +122,7 @@ void Report::Merge(Report other) {
 
 Verdict Report::Overall() const {
   if (judged.empty() || !Texts(Notice::Level::kError).empty()) return Verdict::kInvalid;
-  Verdict worst = Texts(Notice::Level::kDoubt).empty() ? Verdict::kPass : Verdict::kUnsure;
+  Verdict worst = Texts(Notice::Level::kUnsure).empty() ? Verdict::kPass : Verdict::kUnsure;
   for (const Change& change : changes) worst = std::max(worst, change.verdict());
   std::size_t skipped = 0;
   for (const Judged& one : judged) {

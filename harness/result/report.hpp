@@ -133,8 +133,8 @@ const char* Name(Change::Kind kind);
 
 /// A message that is no part of a row's own verdict.
 struct Notice {
-  /// A doubt makes the run unsure, and an error makes it invalid.
-  enum class Level : std::uint8_t { kWarning, kDoubt, kError };
+  /// An error makes the run invalid.
+  enum class Level : std::uint8_t { kWarning, kUnsure, kError };
   enum class Topic : std::uint8_t { kRun, kUnusedRule, kEmptyFilter, kUnmatchedRule };
 
   Level level;

@@ -17,8 +17,8 @@ void LabelRows(std::vector<Row>& rows, const std::map<NameKey, const Observation
   for (Row& row : rows) {
     row.label = row.id.name;
     for (std::string marks = "#";
-         row.id.namesake > 1 && names.count({row.label, row.id.executable}) > 0; marks += '#') {
-      row.label = row.id.name + marks + std::to_string(row.id.namesake);
+         row.id.occurrence > 1 && names.count({row.label, row.id.executable}) > 0; marks += '#') {
+      row.label = row.id.name + marks + std::to_string(row.id.occurrence);
     }
   }
 }
@@ -127,12 +127,12 @@ std::vector<Row> GroupIntoRows(const std::vector<Judged>& observations) {
     const bool failed_early = !one->gpu && one->failure && one.verdict() >= Verdict::kFail;
     const ObservationData& where = failed_early ? *names.at(name) : *one.observation;
     const Key key = {name, where.gpu_name(), where.cache()};
-    const int namesake =
-        one->namesake > 0 ? one->namesake : ++times_seen[{key, one.process, one->repetition}];
-    const auto [place, is_new] = places.try_emplace({key, namesake}, rows.size());
+    const int occurrence =
+        one->occurrence > 0 ? one->occurrence : ++times_seen[{key, one.process, one->repetition}];
+    const auto [place, is_new] = places.try_emplace({key, occurrence}, rows.size());
     if (is_new) {
       rows.push_back({{one->executable, one->name, one->parent, std::string(where.gpu_name()),
-                       where.cache(), namesake},
+                       where.cache(), occurrence},
                       "",
                       {}});
     }

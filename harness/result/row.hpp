@@ -17,12 +17,12 @@ struct RowId {
   std::string parent;  ///< The test that made the row, if any.
   std::string gpu;
   CacheMode cache;
-  int namesake;  ///< 2 for the second benchmark of the same name, and so on.
+  int occurrence;  ///< 2 for the second benchmark of the same name, and so on.
 
   /// The benchmark or test to run for it.
   const std::string& case_name() const { return parent.empty() ? name : parent; }
   /// For sorting and lookup. The name already tells the parent.
-  auto Key() const { return std::tuple(executable, gpu, name, cache, namesake); }
+  auto Key() const { return std::tuple(executable, gpu, name, cache, occurrence); }
 };
 
 /// One benchmark, test or program, over all its repetitions and processes.

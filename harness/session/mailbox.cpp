@@ -18,8 +18,8 @@
 
 namespace kernelgate::internal {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Orders, flags, leave_out, whole_timeline, quiet,
-                                                unjudged, is_compared)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ChildOptions, flags, leave_out, whole_timeline,
+                                                quiet, unjudged, is_compared)
 
 namespace {
 
@@ -91,15 +91,16 @@ std::vector<fs::path> Mailbox::Files(const char* extension) const {
   return files;
 }
 
-void Mailbox::Send(const Orders& orders) const {
+void Mailbox::Send(const ChildOptions& options) const {
   // As bytes, since a path need not be UTF-8.
-  const std::vector<std::uint8_t> bytes = Parsed::to_cbor(orders);
+  const std::vector<std::uint8_t> bytes = Parsed::to_cbor(options);
   WriteAtomically(folder_ / "orders", std::string(bytes.begin(), bytes.end()));
 }
 
-Orders Mailbox::ReadOrders() const {
-  return ParseFile(folder_ / "orders",
-                   [](const std::string& bytes) { return Parsed::from_cbor(bytes).get<Orders>(); });
+ChildOptions Mailbox::ReadOptions() const {
+  return ParseFile(folder_ / "orders", [](const std::string& bytes) {
+    return Parsed::from_cbor(bytes).get<ChildOptions>();
+  });
 }
 
 std::vector<Journal> Mailbox::ReadJournals() const {

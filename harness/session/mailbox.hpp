@@ -11,7 +11,7 @@
 namespace kernelgate::internal {
 
 /// What `kernelgate run` asks of a program that is linked to the harness.
-struct Orders {
+struct ChildOptions {
   std::vector<std::string> flags;
   RowNames leave_out;  ///< An empty executable stands for any.
   bool whole_timeline = false;
@@ -31,7 +31,7 @@ struct Journal {
 };
 
 /// The folder through which `kernelgate run` and the processes under it talk. Each process writes
-/// as it goes, so that a crash loses little. Orders and journals keep their keys, since the old
+/// as it goes, so that a crash loses little. Options and journals keep their keys, since the old
 /// program under --against may be linked to an earlier release.
 /// Every function throws Error.
 class Mailbox {
@@ -44,7 +44,7 @@ class Mailbox {
   static std::optional<Mailbox> FromEnvironment();
 
   // For the command.
-  void Send(const Orders& orders) const;
+  void Send(const ChildOptions& options) const;
   /// Throws where a process could not write all that it had to tell.
   void RequireComplete() const;
   std::vector<Journal> ReadJournals() const;
@@ -59,7 +59,7 @@ class Mailbox {
 
   // For the processes under it.
   void AwaitTurn() const noexcept;
-  Orders ReadOrders() const;
+  ChildOptions ReadOptions() const;
   void Plan(const std::string& executable, const std::vector<std::string>& names,
             const std::vector<std::string>& left_out) const;
   void Post(const Judged& judged) const;

@@ -300,8 +300,8 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
     plan.rivals_memory = memory[1].get();
   }
 
-  const Contest contest = Gather(body, plan, origin);
-  const Evidence& evidence = contest.own;
+  const VersusEvidence both = Gather(body, plan, origin);
+  const Evidence& evidence = both.own;
   if (row == Row::kNone && !DidWork(evidence.samples)) {
     // An autotuner also times empty inputs, and no limit could pass by that.
     Measurement idle;
@@ -332,8 +332,8 @@ Measurement Meter::Run(const Body& body, const Options::Values& options, const s
   }
   measurement.Apply(options);
   if (memory[0]) ConcludeMemory(memory[0]->Finish(), name, measurement);
-  if (plan.rival && contest.rival) {
-    Measurement rival = Conclude(*contest.rival, settings_.idle);
+  if (plan.rival && both.rival) {
+    Measurement rival = Conclude(*both.rival, settings_.idle);
     if (memory[1]) AddMemory({memory[1]->Finish()}, rival.seen);
     measurement.HoldAgainst(plan.rival->name, std::move(rival), options);
   }
@@ -398,7 +398,7 @@ const Calibration& Meter::CalibrationOf(const GpuInfo& current) {
   return known;
 }
 
-Contest Meter::Gather(const Body& body, const Plan& plan, Origin origin) {
+VersusEvidence Meter::Gather(const Body& body, const Plan& plan, Origin origin) {
   Tracer& tracer = gpu_.tracer();
   Device& device = gpu_.device();
   WaitForEarlierWork(device);
@@ -410,14 +410,15 @@ Contest Meter::Gather(const Body& body, const Plan& plan, Origin origin) {
   const GpuInfo home = device.Prepare(CacheMode::kHot);
   NeighbourWatch watch(gpu_);
   if (origin == Origin::kMeasure) watch.Look();
-  Contest contest = origin == Origin::kMeasure ? SampleBody(device, tracer, body, plan)
-                                               : Contest{TraceOnce(device, tracer, body, plan)};
+  VersusEvidence both = origin == Origin::kMeasure
+                            ? SampleBody(device, tracer, body, plan)
+                            : VersusEvidence{TraceOnce(device, tracer, body, plan)};
 
   const std::map<std::string, GpuProcesses> holders = watch.Finish();
-  contest.own.gpu = home;
-  Complete(holders, contest.own);
-  if (contest.rival) Complete(holders, *contest.rival);
-  return contest;
+  both.own.gpu = home;
+  Complete(holders, both.own);
+  if (both.rival) Complete(holders, *both.rival);
+  return both;
 }
 
 void Meter::Complete(std::map<std::string, GpuProcesses> holders, Evidence& evidence) {

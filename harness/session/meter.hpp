@@ -83,7 +83,7 @@ class Meter {
   Measurement RunUntraced(const Body& body, const Options::Values& options);
   Measurement RunLoop(const Loop& loop, const std::string& name);
   const Calibration& CalibrationOf(const GpuInfo& current);
-  Contest Gather(const Body& body, const Plan& plan, Origin origin);
+  VersusEvidence Gather(const Body& body, const Plan& plan, Origin origin);
   void Complete(std::map<std::string, GpuProcesses> holders, Evidence& evidence);
 
   Gpu& gpu_;

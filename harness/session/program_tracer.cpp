@@ -98,7 +98,7 @@ void ProgramTracer::Complete() {
 void ProgramTracer::Post() {
   try {
     // A whole timeline is too large to be written ten times a second.
-    builder_.Fill(profile_, profile_.complete && mailbox_.ReadOrders().whole_timeline
+    builder_.Fill(profile_, profile_.complete && mailbox_.ReadOptions().whole_timeline
                                 ? SIZE_MAX
                                 : kMostStoredSpans);
     Attempt([&] { profile_.gpus = DevicesAt(profile_.total.devices, gpu_); });

@@ -15,9 +15,9 @@
 #include "gpu/stacks.hpp"
 #include "session/ctest_gpu.hpp"
 #include "session/judging.hpp"
-#include "session/keeper.hpp"
 #include "session/meter.hpp"
 #include "session/process.hpp"
+#include "session/row_store.hpp"
 
 namespace kernelgate::internal {
 namespace {
@@ -88,9 +88,9 @@ class CoreSession final : public Session {
 
   bool started() const override { return started_; }
   bool supervised() const override { return mailbox_.has_value(); }
-  bool quiet() const override { return orders_.quiet; }
-  bool strict() const override { return keeper_.strict(); }
-  bool wants_every_case() const override { return keeper_.HasOutput() || !settings_.gate.empty(); }
+  bool quiet() const override { return from_command_.quiet; }
+  bool strict() const override { return rows_.strict(); }
+  bool wants_every_case() const override { return rows_.HasOutput() || !settings_.gate.empty(); }
 
   bool HoldsCupti() override {
     const std::lock_guard lock(mutex_);
@@ -103,7 +103,7 @@ class CoreSession final : public Session {
       if (suite.of == Suite::Of::kTests || !suite.any_on_gpu || CheckGpu()) return;
       for (const GpuInfo& gpu : ProcessGpu().Devices()) ProcessGpu().ListProcesses(gpu.uuid);
     });
-    return keeper_.Plan(suite);
+    return rows_.Plan(suite);
   }
 
   std::optional<Failure> CheckGpu() override {
@@ -240,26 +240,26 @@ class CoreSession final : public Session {
   }
 
   void SendRows(std::function<void(const std::string&)> send) override {
-    keeper_.SendRows(std::move(send));
+    rows_.SendRows(std::move(send));
   }
 
-  void ReceiveRow(const std::string& sent) override { keeper_.Receive(sent); }
+  void ReceiveRow(const std::string& sent) override { rows_.Receive(sent); }
 
   void SetCompanions(const std::vector<unsigned>& processes) override {
     if (meter_) meter_->SetCompanions(processes);
   }
 
   void AwaitGpu() override { ProcessGpu().AwaitStartedWork(); }
-  void KeepRows() override { keeper_.KeepAll(); }
-  void PrintRows(std::ostream& out) const override { PrintRowTable(keeper_.report(), out); }
+  void KeepRows() override { rows_.KeepAll(); }
+  void PrintRows(std::ostream& out) const override { PrintRowTable(rows_.report(), out); }
 
-  void AddFailure(const Failure& failure) override { keeper_.AddFailure(failure); }
-  std::optional<Failure> failure() const override { return keeper_.failure(); }
-  void AskForRestart() override { keeper_.AskForRestart(); }
+  void AddFailure(const Failure& failure) override { rows_.AddFailure(failure); }
+  std::optional<Failure> failure() const override { return rows_.failure(); }
+  void AskForRestart() override { rows_.AskForRestart(); }
 
   Verdict Finish(std::ostream& summary) override {
     const std::lock_guard lock(mutex_);
-    const Report& report = keeper_.Finish(ProcessGpu().versions());
+    const Report& report = rows_.Finish(ProcessGpu().versions());
     if (!supervised()) PrintSummary(report, summary);
     return report.Overall();
   }
@@ -268,10 +268,10 @@ class CoreSession final : public Session {
     // Under `kernelgate run`, the command reports a suite that ends early. A death test's child has
     // a listener but no plan, and must not overwrite its parent's files.
     const bool is_due =
-        keeper_.planned() ? !supervised() : !keeper_.report().judged.empty() && !listener_;
-    if (!is_due || keeper_.finished()) return std::nullopt;
-    keeper_.Finish(ProcessGpu().versions());
-    return keeper_.failure();
+        rows_.planned() ? !supervised() : !rows_.report().judged.empty() && !listener_;
+    if (!is_due || rows_.finished()) return std::nullopt;
+    rows_.Finish(ProcessGpu().versions());
+    return rows_.failure();
   }
 
  private:
@@ -299,9 +299,9 @@ class CoreSession final : public Session {
 
   // However this process ends, the files of an earlier one must not pass for its own.
   void SupersedeFiles(std::vector<std::string> flags, const std::optional<Failure>& refusal) const {
-    const Orders orders = mailbox_ ? mailbox_->ReadOrders() : Orders();
-    if (orders.quiet) return;
-    flags.insert(flags.end(), orders.flags.begin(), orders.flags.end());
+    const ChildOptions options = mailbox_ ? mailbox_->ReadOptions() : ChildOptions();
+    if (options.quiet) return;
+    flags.insert(flags.end(), options.flags.begin(), options.flags.end());
     Report report = UnfinishedReport(ProgramName());
     if (refusal) report.AddError(*refusal);
     SupersedeOutputs(FilesNamedBy(flags), report, refusal.has_value());
@@ -311,16 +311,17 @@ class CoreSession final : public Session {
   void Configure(std::vector<std::string> flags) {
     StopTracingProgram();
     ClaimCTestGpu();
-    if (mailbox_) orders_ = mailbox_->ReadOrders();
-    flags.insert(flags.end(), orders_.flags.begin(), orders_.flags.end());
+    if (mailbox_) from_command_ = mailbox_->ReadOptions();
+    flags.insert(flags.end(), from_command_.flags.begin(), from_command_.flags.end());
     try {
       settings_ = ParseSettings(flags);
     } catch (const Error&) {
       SupersedeFiles(flags, CaughtFailure());
       throw;
     }
-    if (!orders_.unjudged.empty()) settings_.unjudged = ParseSettings(orders_.unjudged).gate;
-    settings_.is_compared = orders_.is_compared;
+    if (!from_command_.unjudged.empty())
+      settings_.unjudged = ParseSettings(from_command_.unjudged).gate;
+    settings_.is_compared = from_command_.is_compared;
     if (!meter_) meter_.emplace(ProcessGpu(), settings_);
     if (is_embedded_) meter_->ShareTracer();
   }
@@ -338,8 +339,8 @@ class CoreSession final : public Session {
     Measurement measurement =
         use(*meter_);  // NOLINT(bugprone-unchecked-optional-access): it is set above.
     if (std::optional<GpuDetails>& gpu = measurement.seen.gpu;
-        gpu && gpu->timeline.size() > keeper_.MostSpans()) {
-      gpu->timeline.resize(keeper_.MostSpans());
+        gpu && gpu->timeline.size() > rows_.MostSpans()) {
+      gpu->timeline.resize(rows_.MostSpans());
       gpu->timeline.shrink_to_fit();
     }
     return measurement;
@@ -377,8 +378,8 @@ class CoreSession final : public Session {
   Judged Record(const Measurement& measurement, const Case& which) {
     Judged judged = JudgeMeasurement(measurement, which, settings_.gate);
     const std::lock_guard lock(mutex_);
-    if (is_embedded_) keeper_.NoteVersions(ProcessGpu().versions());
-    keeper_.Keep(judged);
+    if (is_embedded_) rows_.NoteVersions(ProcessGpu().versions());
+    rows_.Keep(judged);
     return judged;
   }
 
@@ -387,10 +388,10 @@ class CoreSession final : public Session {
   bool is_embedded_ = false;
   bool main_is_ours_ = false;
   const std::optional<Mailbox> mailbox_ = Mailbox::FromEnvironment();
-  Orders orders_;
+  ChildOptions from_command_;
   Settings settings_;
   std::optional<Meter> meter_;
-  Keeper keeper_{settings_, orders_, mailbox_};
+  RowStore rows_{settings_, from_command_, mailbox_};
   RowListener listener_;
   std::recursive_mutex mutex_;  // Trace and Measure may be called on any thread.
   Case open_case_;              // Without a name where none is open.

@@ -26,7 +26,7 @@ TEST(Quantile, Interpolates) {
   EXPECT_EQ(InterquartileRange({1, 2, 3, 4, 5}), 2);
 }
 
-TEST(StandardError, PredictsTheSpreadOfTheMiddleMean) {
+TEST(StandardError, PredictsTheSpreadOfTheInterquartileMean) {
   constexpr int kTrials = 1000;
   std::mt19937 random(1);
   double squares = 0;

@@ -21,7 +21,8 @@ class Reports : public FakeMeter {
     const Options options = Options().Samples(4).Limit("gpu_time <= 32us");
     report.judged = {
         JudgeMeasurement(Take(body, options),
-                         {"Add/4", 0, 1, 1, "", {{"bytes_per_second", 7.6e11}, {"name", 1}}}, {}),
+                         CaseWithCounters("Add/4", {{"bytes_per_second", 7.6e11}, {"name", 1}}),
+                         {}),
         JudgeMeasurement(NotMeasured(Invalid("No work.")), {"Idle \"\xFF\""}, {})};
   }
 

@@ -42,7 +42,7 @@ class Formats : public FakeMeter {
       seen.executable = "app";
       seen.times.value().real = Seconds(1e-6 * micros);
       report.judged.push_back(
-          {Observe(seen, {name, 0, 1, 1, "", {{"bytes_per_second", 1e9 * micros}}}),
+          {Observe(seen, CaseWithCounters(name, {{"bytes_per_second", 1e9 * micros}})),
            {},
            process,
            std::to_string(process)});

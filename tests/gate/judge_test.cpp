@@ -14,7 +14,7 @@ class Judging : public FakeMeter {
     Measurement plain;
     plain.seen.timer = Timer::kBenchmark;
     plain.seen.times = {Seconds(2e-6), Seconds(1e-6)};
-    return JudgeMeasurement(plain, {"Cpu", 0, 1, 1, "", counters}, gate);
+    return JudgeMeasurement(plain, CaseWithCounters("Cpu", counters), gate);
   }
 
   void AddRule(const char* match, const char* model, const char* limit) {
@@ -132,13 +132,16 @@ TEST_F(Judging, ReportsLimitsThatCannotDoTheirJob) {
 TEST_F(Judging, ExitCodesRankInvalidOverFailOverSkipped) {
   Report report;
   report.gpu_skipped = true;
-  std::vector<int> codes = {ExitCode(report.Overall())};
-  for (const Verdict verdict :
-       {Verdict::kPass, Verdict::kSkipped, Verdict::kFail, Verdict::kInvalid, Verdict::kPass}) {
+  EXPECT_EQ(ExitCode(report.Overall()), 2);
+  const auto code_after_adding = [&](Verdict verdict) {
     report.judged.push_back({JudgeCpu().observation, {Check("", verdict, "")}});
-    codes.push_back(ExitCode(report.Overall()));
-  }
-  EXPECT_THAT(codes, ElementsAre(2, 0, 77, 1, 2, 2));
+    return ExitCode(report.Overall());
+  };
+  EXPECT_EQ(code_after_adding(Verdict::kPass), 0);
+  EXPECT_EQ(code_after_adding(Verdict::kSkipped), 77);
+  EXPECT_EQ(code_after_adding(Verdict::kFail), 1);
+  EXPECT_EQ(code_after_adding(Verdict::kInvalid), 2);
+  EXPECT_EQ(code_after_adding(Verdict::kPass), 2);
 }
 
 TEST_F(Judging, TakesNothingForAPassUntilItIsMeasured) {
@@ -179,7 +182,7 @@ TEST_F(Judging, LetsNoCounterOfTheUsersStandInForALostMetric) {
 TEST_F(Judging, SaysWhenTheGpuOfARuleMatchesNothing) {
   for (const auto& [model, level] : {std::pair("H100", Notice::Level::kError),
                                      {"*h100*", Notice::Level::kError},
-                                     {"*A100*", Notice::Level::kDoubt}}) {
+                                     {"*A100*", Notice::Level::kUnsure}}) {
     gate = {};
     AddRule("*", model, "gpu_time < 1ns");
     Report report = ReportOf({JudgeMeasurement(Take(Kernel(5us)), {"A"}, gate)});

@@ -66,7 +66,7 @@ class Promise : public FakeMeter, public testing::WithParamInterface<unsigned> {
 
   static Judged RowOf(const Measurement& measurement, const Gate& gate = {}, int process = 0) {
     Judged judged = JudgeMeasurement(
-        measurement, {"A", 0, 1, 1, "", {{"bytes_per_second", 4e11}, {"own", -2}}}, gate);
+        measurement, CaseWithCounters("A", {{"bytes_per_second", 4e11}, {"own", -2}}), gate);
     judged.process = process;
     return judged;
   }

@@ -163,7 +163,12 @@ void FakeGpu::SetProcesses(int device, const GpuProcesses& holders) {
 void FakeGpu::SetPeaks() {
   devices[0].peak_hertz = 1.98e9;
   devices[0].l2_bytes = 50 << 20;
-  devices[0].sm = {2048, 32, 65536, 233472, 1024};
+  SmLimits& sm = devices[0].sm;
+  sm.threads = 2048;
+  sm.blocks = 32;
+  sm.registers = 65536;
+  sm.shared_bytes = 233472;
+  sm.reserved_shared_bytes = 1024;
 }
 
 void FakeGpu::PlantConflicts(const std::string& kernel) {

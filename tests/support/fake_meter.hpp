@@ -7,6 +7,12 @@
 
 namespace kernelgate::internal {
 
+inline Case CaseWithCounters(std::string name, Values counters) {
+  Case one{std::move(name)};
+  one.counters = std::move(counters);
+  return one;
+}
+
 /// Takes measurements on a fake GPU.
 class FakeMeter : public testing::Test {
  protected:
@@ -47,7 +53,7 @@ class FakeMeter : public testing::Test {
   /// Judges it by a further limit, and by the gate of the settings.
   Judged Under(Measurement measurement, const std::string& limit, Values counters = {}) const {
     measurement.limits.push_back(ParseLimit(limit));
-    return JudgeMeasurement(measurement, {"Add/4", 0, 1, 1, "", std::move(counters)},
+    return JudgeMeasurement(measurement, CaseWithCounters("Add/4", std::move(counters)),
                             settings.gate);
   }
 

@@ -23,9 +23,9 @@ std::atomic<std::int64_t> iterations_of_latest_loop = 1;
 std::atomic<bool> saw_reported_time = false;
 
 // For a scope, a registration runs one repetition of so many iterations.
-class Brief {
+class IterationOverride {
  public:
-  Brief(Registration& registration, std::int64_t iterations)
+  IterationOverride(Registration& registration, std::int64_t iterations)
       : iterations_(registration.iterations_, iterations),
         repetitions_(registration.repetitions_, 1),
         warm_up_(registration.min_warmup_time_, 0) {}
@@ -36,7 +36,8 @@ class Brief {
   Override<double> warm_up_;
 };
 
-// One benchmark with one set of arguments. Its name under Brief has the iterations in the middle.
+// One benchmark with one set of arguments. Under an override, its name has the iterations in the
+// middle.
 struct Instance {
   Registration* registration = nullptr;
   std::string name_before;
@@ -57,7 +58,7 @@ Registry& TheRegistry() {
 // A name does not tell its registration, so all are listed with their number as their iterations.
 std::vector<Instance> FindInstances(const std::vector<Registration*>& registrations) {
   constexpr std::int64_t kFirstMark = 987'000'000'000;
-  std::deque<Brief> marks;
+  std::deque<IterationOverride> marks;
   for (Registration* registration : registrations)
     marks.emplace_back(*registration, kFirstMark + static_cast<std::int64_t>(marks.size()));
   std::vector<Instance> instances;
@@ -84,12 +85,12 @@ class LastRun final : public SilentReporter {
 
 std::int64_t RunBriefly(const Instance& instance, std::int64_t iterations, LoopListener& listener) {
   // The filter must not also choose another benchmark of the same name and iterations.
-  std::deque<Brief> others;
+  std::deque<IterationOverride> others;
   for (Registration* other : TheRegistry().registrations) {
     if (other != instance.registration && other->iterations_ == iterations)
       others.emplace_back(*other, iterations + 1);
   }
-  const Brief brief(*instance.registration, iterations);
+  const IterationOverride overridden(*instance.registration, iterations);
   const Override no_file(::benchmark::FLAGS_benchmark_out, "");
   const Override no_warm_up(::benchmark::FLAGS_benchmark_min_warmup_time, 0);
   const Override listening(loop_listener, &listener);

@@ -73,7 +73,7 @@ class MeetsLimits final : public testing::MatcherInterface<const Result&> {
     const bool is_repeat = std::exchange(last_text_, text) == text && out->IsInterested();
     if (worst == Verdict::kInvalid && !is_repeat)
       ADD_FAILURE() << "A limit cannot be judged:" << text;
-    if (worst == Verdict::kUnsure && !is_repeat) TheListener().Doubt(text);
+    if (worst == Verdict::kUnsure && !is_repeat) TheListener().ReportUnsure(text);
     *out << "in which" << text;
     return worst <= Verdict::kSkipped;
   }

@@ -80,11 +80,11 @@ Listener::Listener(Session& session) : session_(session) {
   session.Listen([this](const ShownRow& row) {
     if (row.verdict == Verdict::kSkipped) return EndTest(row.verdict, row.problems.front());
     if (row.verdict >= Verdict::kFail) return FailCurrentTest(row);
-    for (const std::string& doubt : row.problems) Doubt(row.name + ": " + doubt);
+    for (const std::string& reason : row.problems) ReportUnsure(row.name + ": " + reason);
   });
 }
 
-void Listener::Doubt(const std::string& text) const {
+void Listener::ReportUnsure(const std::string& text) const {
   if (session_.strict()) {
     ADD_FAILURE() << "Unsure, which --gpu_strict fails: " << text;
   } else {
@@ -140,7 +140,7 @@ void Listener::OnTestEnd(const testing::TestInfo& test) {
   const std::optional<ShownRow> row = session_.EndCase(own);
   if (!row) return;
   RecordProperties(*row);
-  if (row->verdict == Verdict::kUnsure) Doubt(row->name + ": " + row->problems.front());
+  if (row->verdict == Verdict::kUnsure) ReportUnsure(row->name + ": " + row->problems.front());
   const bool faulted = row->failure && row->failure->kind == Failure::Kind::kFault;
   // A test of an error path may make a launch fail on purpose. That matters only under a limit.
   if (!own && row->verdict >= Verdict::kFail && (row->limited || faulted || session_.CheckGpu()))

@@ -18,7 +18,7 @@ class Listener final : public testing::EmptyTestEventListener {
   /// Records a skip or a fatal failure and, where GoogleTest can catch that, ends the test.
   void EndTest(Verdict verdict, const std::string& reason) const;
   /// Shows why something is unsure, and fails the test for it under --gpu_strict.
-  void Doubt(const std::string& text) const;
+  void ReportUnsure(const std::string& text) const;
 
   void OnTestProgramStart(const testing::UnitTest& unit) override;
   void OnTestIterationStart(const testing::UnitTest& unit, int iteration) override;

@@ -16,6 +16,7 @@ using Seconds = std::chrono::duration<double>;
 /// except limits, which add up. A bad value makes the result invalid and says why.
 class Options {
  public:
+  /// The second body, of Versus.
   struct Rival {
     std::string name;
     std::function<void()> body;

@@ -1,4 +1,4 @@
-#include "session/keeper.hpp"
+#include "session/row_store.hpp"
 
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@
 
 namespace kernelgate::internal {
 
-std::set<std::string> Keeper::Plan(const Suite& suite) {
+std::set<std::string> RowStore::Plan(const Suite& suite) {
   const std::string& executable = ProgramName();
   Suite whole = suite;
   if (suite_) {
@@ -29,14 +29,16 @@ std::set<std::string> Keeper::Plan(const Suite& suite) {
   for (const std::string& name : suite.chosen) {
     left_out.erase(name);
     const std::string text = AsUtf8(name);
-    if (orders_.leave_out.count({executable, text}) + orders_.leave_out.count({"", text}) == 0)
+    if (from_command_.leave_out.count({executable, text}) +
+            from_command_.leave_out.count({"", text}) ==
+        0)
       wanted.push_back(name);
   }
   for (const std::string& name : left_out) report_.left_out.emplace(executable, name);
   if (mailbox_ && !send_)
     Attempt([&] { mailbox_->Plan(executable, wanted, {left_out.begin(), left_out.end()}); });
   // A suite that crashes must fail the folder that it shares with others.
-  if (settings_.out && !result_path_ && !orders_.quiet && !send_) {
+  if (settings_.out && !result_path_ && !from_command_.quiet && !send_) {
     const Report unfinished = UnfinishedReport(executable);
     result_path_ = ResultPath(*settings_.out, unfinished);
     Supersede(*result_path_, ResultJson(unfinished));
@@ -45,12 +47,12 @@ std::set<std::string> Keeper::Plan(const Suite& suite) {
   return without_row_;
 }
 
-std::size_t Keeper::MostSpans() const {
-  if (settings_.timeline || orders_.whole_timeline) return SIZE_MAX;
+std::size_t RowStore::MostSpans() const {
+  if (settings_.timeline || from_command_.whole_timeline) return SIZE_MAX;
   return HasOutput() ? kMostStoredSpans : 0;
 }
 
-void Keeper::Keep(const Judged& judged) {
+void RowStore::Keep(const Judged& judged) {
   if (send_) return send_(Dump({{"row", JudgedToJson(judged)}, {"head", HeadToJson(report_)}}));
   if (!planned() && !HasOutput() && !keeps_all_) return;  // The program alone looks at it.
   without_row_.erase(judged->name);
@@ -58,7 +60,7 @@ void Keeper::Keep(const Judged& judged) {
     report_.gpu_skipped = true;
   if (judged->failure && judged->failure->kind == Failure::Kind::kExhausted)
     AddFailure(*judged->failure);
-  if (!orders_.quiet) PrintMeasurementsForCDash(*judged.observation, std::cerr);
+  if (!from_command_.quiet) PrintMeasurementsForCDash(*judged.observation, std::cerr);
   if (mailbox_) Attempt([&] { mailbox_->Post(judged); });
   report_.judged.push_back(judged);
   if (settings_.out) return;
@@ -69,7 +71,7 @@ void Keeper::Keep(const Judged& judged) {
   report_.judged.back().observation = Observation(std::move(lean));
 }
 
-void Keeper::Receive(const std::string& sent) {
+void RowStore::Receive(const std::string& sent) {
   Attempt([&] {
     const Parsed message = Parsed::parse(sent);
     Report sender;
@@ -79,20 +81,20 @@ void Keeper::Receive(const std::string& sent) {
   });
 }
 
-void Keeper::NoteVersions(const Versions& versions) {
+void RowStore::NoteVersions(const Versions& versions) {
   if (!versions.driver.empty()) report_.versions = versions;
 }
 
-void Keeper::AskForRestart() {
+void RowStore::AskForRestart() {
   if (mailbox_) Attempt([&] { mailbox_->AskForRestart(); });
 }
 
-void Keeper::AddFailure(const Failure& failure) {
+void RowStore::AddFailure(const Failure& failure) {
   report_.AddError(failure);
   if (!failure_ || failure.kind == Failure::Kind::kExhausted) failure_ = failure;
 }
 
-void Keeper::Attempt(const Body& write) {
+void RowStore::Attempt(const Body& write) {
   try {
     write();
   } catch (const std::exception&) {
@@ -100,7 +102,7 @@ void Keeper::Attempt(const Body& write) {
   }
 }
 
-void Keeper::Account(const Suite& suite) {
+void RowStore::Account(const Suite& suite) {
   // The command does this for itself, as it can run the rest in a fresh process.
   if (!mailbox_ && !without_row_.empty()) {
     AddFailure(Invalid(fmt::format(
@@ -130,7 +132,7 @@ void Keeper::Account(const Suite& suite) {
   ReportUnusedRules(settings_.gate, catalogue, report_);
 }
 
-const Report& Keeper::Finish(const Versions& versions) {
+const Report& RowStore::Finish(const Versions& versions) {
   finished_ = true;
   report_.executable =
       ProgramName() == program_invocation_short_name ? program_invocation_name : ProgramName();
@@ -146,9 +148,9 @@ const Report& Keeper::Finish(const Versions& versions) {
     if (strict() && !failure_ && notice.topic == Notice::Topic::kUnmatchedRule)
       failure_ = Failure(Failure::Kind::kFailed, notice.text);
   }
-  if (settings_.timeline && !orders_.quiet)
+  if (settings_.timeline && !from_command_.quiet)
     Attempt([&] { WriteAtomically(*settings_.timeline, ChromeTrace(report_)); });
-  if (settings_.out && !orders_.quiet)
+  if (settings_.out && !from_command_.quiet)
     Attempt([&] { WriteResultFile(result_path_.value_or(*settings_.out), report_); });
   if (mailbox_) Attempt([&] { mailbox_->End(report_); });
   return report_;

@@ -12,11 +12,12 @@ namespace kernelgate::internal {
 
 /// Keeps the rows of a process, and hands them to its files and to `kernelgate run`. What cannot be
 /// written makes the run invalid.
-class Keeper {
+class RowStore {
  public:
-  /// All three must outlive the keeper.
-  Keeper(const Settings& settings, const Orders& orders, const std::optional<Mailbox>& mailbox)
-      : settings_(settings), orders_(orders), mailbox_(mailbox) {}
+  /// All three must outlive the store.
+  RowStore(const Settings& settings, const ChildOptions& options,
+           const std::optional<Mailbox>& mailbox)
+      : settings_(settings), from_command_(options), mailbox_(mailbox) {}
 
   /// Returns the chosen cases that the command has not left out.
   std::set<std::string> Plan(const Suite& suite);
@@ -31,7 +32,7 @@ class Keeper {
   void Keep(const Judged& judged);
   /// Without this, rows are kept only for a plan, a file or the command.
   void KeepAll() { keeps_all_ = true; }
-  /// From now on, rows go to the keeper of another process, whose Receive takes the text.
+  /// From now on, rows go to the store of another process, whose Receive takes the text.
   void SendRows(std::function<void(const std::string&)> send) { send_ = std::move(send); }
   void Receive(const std::string& sent);
   void NoteVersions(const Versions& versions);
@@ -49,7 +50,7 @@ class Keeper {
   void Account(const Suite& suite);
 
   const Settings& settings_;
-  const Orders& orders_;
+  const ChildOptions& from_command_;
   const std::optional<Mailbox>& mailbox_;
   std::optional<Suite> suite_;
   std::set<std::string> without_row_;
