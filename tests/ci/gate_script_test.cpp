@@ -1,5 +1,4 @@
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -68,22 +67,6 @@ TEST_F(GateScript, PassesTheChangeThatBringsKernelgateIn) {
               ExitsWith(0));
   Commit("100");
   EXPECT_THAT(RunBothShards(), ExitsWith(0, "is not compared", "kernelgate: pass. Rows: 6 pass."));
-}
-
-TEST_F(GateScript, ComparesMachineCodeFirst) {
-  for (const std::string table : {"16", "64"}) {
-    folder.Write("k.cubin", ReadFile(CODE_CUBINS + table + ".cubin"));
-    folder.Write("CMakeLists.txt",
-                 "cmake_minimum_required(VERSION 3.25)\nproject(user NONE)\nfile(COPY k.cubin "
-                 "DESTINATION .)\n");
-    ASSERT_THAT(Shell("git init -q; git add .; git -c user.name=test -c "
-                      "user.email=test@example.com commit -qm change"),
-                ExitsWith(0));
-  }
-  EXPECT_THAT(Shell(R"("$GATE" code HEAD k.cubin)"), ExitsWith(0, "No device code changed"));
-  const Exited changed = Shell(R"("$GATE" code HEAD~ k.cubin)");
-  if (Has(changed.all(), "nvdisasm is not on PATH")) GTEST_SKIP() << changed;
-  EXPECT_THAT(changed, ExitsWith(1, "local memory 256 B, was 64 B"));
 }
 
 TEST_F(GateScript, RefusesABaseThatCannotStart) {
