@@ -112,7 +112,7 @@ class Bisection {
 
   Report Run(const Commit& good, const Commit& bad) {
     const BuiltCommit kept(good.id, build_);  // Every step needs it.
-    Report report = Compare(good.id, bad.id, {}, false);
+    Report report = Compare(good.id, bad.id, {}, true);
     report.commit = bad;
     report.old_commit = good;
     std::map<std::string, std::string> cases;  // By label.

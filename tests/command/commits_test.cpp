@@ -1,3 +1,4 @@
+#include "base/files.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kernelgate::internal {
@@ -93,6 +94,14 @@ TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
       git checkout -q main; commit Other; git checkout -q feature; git merge -q --no-edit main; commit Four
       $K bisect main --build 'sh make' -- ./bench)"),
       ExitsWith(1, "\"Culprit\" is the first bad commit"));
+}
+
+TEST_F(Commits, AreBisectedIntoAReportWithTheAnnotatedSource) {
+  EXPECT_THAT(
+      Shell(R"(printf 'load();\nadd();\n' > tuned.cu; echo 150 > us; commit Culprit; commit Last
+      FAKE_SOURCE=$PWD/tuned.cu $K bisect good --build 'sh make' --report ../r.html -- ./bench)"),
+      ExitsWith(1, "\"Culprit\" is the first bad commit"));
+  EXPECT_THAT(ReadFile(folder / "r.html"), Says("load();", "add();"));
 }
 
 TEST_F(Commits, ThatCreepAreNotBlamedForALaterLeap) {
