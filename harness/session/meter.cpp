@@ -84,7 +84,7 @@ std::optional<Failure> Meter::Obstacle() {
 
 Failure Meter::Skip(const std::string& cause) const {
   if (!settings_.required) return {Failure::Kind::kNotTraced, cause + "."};
-  return Invalid(cause + ", or drop --gpu_required (KERNELGATE_REQUIRED) to skip.");
+  return Invalid(cause + ", or drop --required, --gpu_required or KERNELGATE_REQUIRED to skip.");
 }
 
 Measurement Meter::Exclusively(const std::function<Measurement()>& measure) {

@@ -114,6 +114,10 @@ class CoreSession final : public Session {
     return WithMeter(check).seen.failure;
   }
 
+  std::optional<Failure> CheckRequiredGpu() override {
+    return settings_.required ? CheckGpu() : std::nullopt;
+  }
+
   void Listen(RowListener listener) override { listener_ = std::move(listener); }
 
   void BeginCase(const Case& which) override {
@@ -232,7 +236,8 @@ class CoreSession final : public Session {
     Measurement plain;
     plain.seen.timer = on_gpu ? Timer::kCupti : Timer::kBenchmark;
     if (const auto* const failure = std::get_if<Failure>(&outcome)) {
-      plain.seen.failure = *failure;
+      const bool is_skipped = failure->kind == Failure::Kind::kSkipped;
+      plain.seen.failure = is_skipped ? CheckRequiredGpu().value_or(*failure) : *failure;
     } else {
       plain.seen.times = std::get<Times>(outcome);
     }

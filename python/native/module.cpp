@@ -258,6 +258,8 @@ void BindMeasuring(nb::module_& module) {
   module.def(
       "check_gpu", [] { return Session::Get().CheckGpu(); }, WithoutGil());
   module.def(
+      "check_required_gpu", [] { return Session::Get().CheckRequiredGpu(); }, WithoutGil());
+  module.def(
       "holds_cupti", [] { return Session::Get().HoldsCupti(); }, WithoutGil());
   module.def("measure", Measure, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
              nb::arg().none());

@@ -133,6 +133,12 @@ class Gate:
         self._any_failed = self._any_failed or news["any_failed"]
         self._any_test_failed = self._any_test_failed or news["any_test_failed"]
 
+    def account_for_skips(self) -> None:
+        """A test may skip by its own look for a GPU, as with torch.cuda.is_available()."""
+        if lack := _core.check_required_gpu():
+            _core.add_failure(lack)
+            self.summary = f"Tests were skipped. {lack.message}\n"
+
     def finish(self, session: pytest.Session) -> None:
         self._benchmarks.close()
         self._whole_test.close()

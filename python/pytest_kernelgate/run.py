@@ -29,6 +29,7 @@ class Run(RunState):
         self.all_tests: list[str] = []
         self.chosen_tests: list[str] = []
         self._is_calling = False
+        self._has_skipped = False
 
     def use(self) -> Gate:
         if self.gate is None:
@@ -109,12 +110,20 @@ class Run(RunState):
         if gate:
             gate.end_phase(item, outcome.get_result())
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._has_skipped |= report.skipped and not self.config.option.collectonly
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_skipped |= report.skipped
         if hasattr(report, "kernelgate") and not self.is_worker:
             self.use().receive(report.kernelgate)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.gate and not self.is_worker:
+        if self.is_worker:
+            return
+        if self._has_skipped and (self.gate or os.environ.get("KERNELGATE_REQUIRED")):
+            self.use().account_for_skips()
+        if self.gate:
             self.gate.finish(session)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

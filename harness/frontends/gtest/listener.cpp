@@ -136,6 +136,10 @@ void Listener::OnTestStart(const testing::TestInfo& test) {
 
 void Listener::OnTestEnd(const testing::TestInfo& test) {
   if (!IsWanted(test)) return;
+  if (test.result()->Skipped()) {
+    if (const std::optional<Failure> lack = session_.CheckRequiredGpu())
+      ADD_FAILURE_AT(test.file(), test.line()) << lack->message;
+  }
   const std::optional<Failure> own = OwnFailure(*test.result());
   const std::optional<ShownRow> row = session_.EndCase(own);
   if (!row) return;
@@ -149,6 +153,12 @@ void Listener::OnTestEnd(const testing::TestInfo& test) {
     session_.AskForRestart();
     ExitInvalid("The other tests go on in a fresh process.");
   }
+}
+
+void Listener::OnEnvironmentsSetUpEnd(const testing::UnitTest& unit) {
+  if (!unit.ad_hoc_test_result().Skipped()) return;
+  if (const std::optional<Failure> lack = session_.CheckRequiredGpu())
+    ADD_FAILURE() << lack->message;
 }
 
 void Listener::OnTestProgramEnd(const testing::UnitTest& unit) {

@@ -24,6 +24,7 @@ class Listener final : public testing::EmptyTestEventListener {
   void OnTestIterationStart(const testing::UnitTest& unit, int iteration) override;
   void OnTestStart(const testing::TestInfo& test) override;
   void OnTestEnd(const testing::TestInfo& test) override;
+  void OnEnvironmentsSetUpEnd(const testing::UnitTest& unit) override;
   void OnTestProgramEnd(const testing::UnitTest& unit) override;
 
  private:

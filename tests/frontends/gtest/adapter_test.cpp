@@ -73,6 +73,18 @@ TEST_F(Tests, SkipWithoutAGpuWhileCpuOnesRun) {
               ExitsWith(1, "no GPU"));
 }
 
+TEST_F(Tests, ThatSkipThemselvesFailOnlyWhereARequiredGpuIsMissing) {
+  EXPECT_THAT(WithoutSkipTag(RunTests("Plain.Skips", {"--gpu_required"})), ExitsWith(0));
+  const Exited lacking = RunTests("Plain.Skips", {"--gpu_required"}, {"FAKE_NO_GPU=1"});
+  EXPECT_THAT(WithoutSkipTag(lacking), ExitsWith(1, "no GPU", "1 FAILED TEST"));
+  EXPECT_EQ(WithoutSkipTag(lacking).out, lacking.out) << "CTest would take it for a skip.";
+  EXPECT_THAT(WithoutSkipTag(RunTests("Plain.Cpu", {"--gpu_required"}, {"FAKE_SKIP_ALL=1"})),
+              ExitsWith(0));
+  EXPECT_THAT(WithoutSkipTag(
+                  RunTests("Plain.Cpu", {"--gpu_required"}, {"FAKE_SKIP_ALL=1", "FAKE_NO_GPU=1"})),
+              ExitsWith(1, "no GPU"));
+}
+
 TEST_F(Tests, AreEachTracedWholeIntoTheXmlAndTheResultFile) {
   ASSERT_THAT(RunTests("Typed*:Some/*1:*Death*:Good.Measures",
                        {out, "--gtest_repeat=2", "--gtest_output=xml:" + folder / "r.xml"}),

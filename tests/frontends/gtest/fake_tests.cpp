@@ -122,12 +122,17 @@ INSTANTIATE_TEST_SUITE_P(Some, Sized,
                                                ? std::vector{1, 2, 3}
                                                : std::vector{1, 2, 3, 0}));
 
+class Skipping : public testing::Environment {
+  void SetUp() override { GTEST_SKIP(); }
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
   auto fake = std::make_unique<kernelgate::internal::FakeGpu>();
   gpu = fake.get();
   if (std::getenv("FAKE_NO_GPU") != nullptr) gpu->absent = "no driver";
+  if (std::getenv("FAKE_SKIP_ALL") != nullptr) testing::AddGlobalTestEnvironment(new Skipping);
   kernelgate::internal::UseGpu(std::move(fake));
   kernelgate::Initialize(&argc, argv);
   return kernelgate::RunTests();

@@ -65,6 +65,22 @@ def test_skips_without_a_gpu_or_fails_where_one_is_required(project):
     assert "4 failed" in project.run("pytest", "--gpu-required", PYTEST_PLUGINS="", exits=1)
 
 
+@pytest.mark.parametrize(
+    "skip", ["pytestmark = pytest.mark.skipif(True, reason='')", "pytest.importorskip('absent')"]
+)
+def test_a_skip_of_the_suites_own_fails_only_where_a_required_gpu_is_missing(project, skip):
+    project.write("test_it.py", f"import pytest\n{skip}\ndef test_gpu(): pass\n")
+    project.write("test_other.py", "def test_host(): pass\n")
+    assert "1 skipped" in project.run("pytest", "--gpu-required")
+    assert "1 skipped" in project.run("pytest", PYTEST_PLUGINS="")
+    for flags in ([], ["-n2"]):
+        output = project.run("pytest", "--gpu-required", *flags, PYTEST_PLUGINS="", exits=1)
+        assert "There is no GPU" in output
+    assert "no GPU" in project.run("pytest", PYTEST_PLUGINS="", KERNELGATE_REQUIRED="1", exits=1)
+    command = ("kernelgate", "run", "--required", "--", "pytest", "test_it.py")
+    assert "no GPU" in project.run(*command, PYTEST_PLUGINS="", exits=2)
+
+
 UNCHANGED = """
     @pytest.fixture
     def weights(): gpu.launch("set_up")

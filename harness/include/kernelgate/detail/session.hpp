@@ -170,6 +170,9 @@ class Session {
   virtual std::set<std::string> Plan(const Suite& suite) = 0;
   /// Why nothing can be measured here, if so. Starts CUDA.
   virtual std::optional<Failure> CheckGpu() = 0;
+  /// For a case that skips itself, perhaps for want of a GPU. The same, but only if one is
+  /// required.
+  virtual std::optional<Failure> CheckRequiredGpu() = 0;
 
   // For cases that are traced whole, such as tests. Trace and Measure add rows below the open case.
 
