@@ -104,6 +104,7 @@ std::vector<CubinKernel> KernelsInCubin(std::string_view image) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const std::string_view text = cubin.Contents(".text." + parts[i].symbol);
       code.bytes += text.size();
+      code.frame_bytes += stacks[parts[i].symbol].frame_bytes;
       // A sum does not depend on the order of the symbols. Bank 2 has the compiler's constants.
       code.hash +=
           StableHash(text) + StableHash(cubin.Contents(".nv.constant2." + parts[i].symbol));

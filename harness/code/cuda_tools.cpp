@@ -19,10 +19,10 @@ std::string FindCudaTool(const std::string& name) {
     const std::filesystem::path tool = std::filesystem::path(folder) / name;
     if (!folder.empty() && access(tool.c_str(), X_OK) == 0) return std::filesystem::absolute(tool);
   }
-  throw Error(
-      fmt::format("{} is not on PATH. It comes with the CUDA Toolkit. Or run 'pip install "
-                  "nvidia-cuda-{}', and add its folder nvidia/cu13/bin to PATH.",
-                  name, name == "ptxas" ? "nvcc" : name));
+  throw Error(fmt::format(
+      "{} is not on PATH. It comes with the CUDA Toolkit. Or run 'pip install "
+      "{}', and add its folder nvidia/cu13/bin to PATH.",
+      name, name == "ptxas" ? "nvidia-cuda-nvcc" : "nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm"));
 }
 
 void ThrowToolError(const std::string& tool, const std::filesystem::path& file,

@@ -74,6 +74,10 @@ DeviceCode::DeviceCode(const std::vector<fs::path>& paths, const std::set<int>& 
   AssembleWhatIsLacking(modules, architectures);
 
   ListKernels(architectures);
+  if (paths.size() != 1 || !fs::is_directory(paths.front())) return;
+  const fs::path folder = fs::canonical(paths.front());
+  for (std::size_t i = 0; i < kernels_.size(); ++i)
+    kernels_[i].file = homes_[i].first->source.lexically_relative(folder);
 }
 
 // Namesakes stand in the order of their needs, so that like pairs with like.

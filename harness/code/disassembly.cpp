@@ -56,7 +56,8 @@ std::map<std::string_view, InstructionTally> TallyByFunction(std::string_view li
     listing.remove_prefix(end + 1);
     if (StartsWith(line, ".section") && Has(line, ".text.")) {
       tally = &tallies[Between(line, ".text.", ",")];
-      place.clear();
+    } else if (StartsWith(line, ".type")) {
+      place.clear();  // The compiler's own routines, as for pow, have no lines.
     } else if (StartsWith(line, "//## File") && !has_users_line) {
       // An inlined function's line comes first, and then those of its callers.
       const std::string_view file = Between(line, "\"", "\"");
@@ -81,8 +82,7 @@ Instructions Summarize(const InstructionTally& tally) {
     std::multimap<std::uint32_t, std::string, std::greater<>> by_count;
     for (const auto& [place, count] : by_place) {
       instructions.counts[kind] += count;
-      if (!place.empty() && (kind == kFp64Instructions || kind == kLocalAccesses))
-        by_count.emplace(count, place);
+      if (!place.empty()) by_count.emplace(count, place);
     }
     for (const auto& [count, place] : by_count) {
       if (instructions.lines[kind].size() < kMostLines) instructions.lines[kind].push_back(place);

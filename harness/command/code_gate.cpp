@@ -95,13 +95,19 @@ Report RowsOfKernels(const DeviceCode& code, const std::string& file) {
   return report;
 }
 
-// Of the kernels that the other side lacks as they are.
+// Of the kernels that the other side lacks as they are, and of those that share the signature of
+// one that only it has.
 std::vector<std::size_t> PlacesOfChanged(const DeviceCode& code,
                                          const std::vector<MachineCode>& others) {
   std::set<std::size_t> changed;
+  std::set<std::string_view> only_there;
   for (const auto& [was, is] : PairCode(others, code.kernels())) {
+    if (was && !is) only_there.insert(others[*was].signature);
     if (is && (!was || others[*was].Identity() != code.kernels()[*is].Identity()))
       changed.insert(*is);
+  }
+  for (std::size_t i = 0; i < code.kernels().size(); ++i) {
+    if (only_there.count(code.kernels()[i].signature) > 0) changed.insert(i);
   }
   return {changed.begin(), changed.end()};
 }
@@ -121,11 +127,13 @@ void JudgeKernels(const Gate& gate, const Policy& policy, Report& report) {
     Judge({}, gate, one);
     const std::optional<GpuDetails>& gpu = one->gpu;
     if (!gpu || !gpu->code || !gpu->code->instructions) continue;
-    for (const auto& [kind, lines] : gpu->code->instructions->lines) {
+    const auto& lines = gpu->code->instructions->lines;
+    for (const auto& [metric, kind] : {std::pair("code_fp64", kFp64Instructions),
+                                       std::pair("kernel_local_bytes", kLocalAccesses)}) {
       for (Check& check : one.checks) {
-        const char* const metric = kind == kFp64Instructions ? "code_fp64" : "kernel_local_bytes";
-        if (check.verdict == Verdict::kFail && StartsWith(check.message, metric))
-          check.evidence = {fmt::format("at {}", fmt::join(lines, ", "))};
+        if (check.verdict == Verdict::kFail && StartsWith(check.message, metric) &&
+            lines.count(kind) > 0)
+          check.evidence = {fmt::format("at {}", fmt::join(lines.at(kind), ", "))};
       }
     }
   }

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "code/cuda_tools.hpp"
 #include "command/launcher.hpp"
 #include "formats/terminal.hpp"
 #include "measure/findings.hpp"
@@ -32,6 +33,7 @@ class Doctor {
     CheckDriver(found, obstacle);
     Say(found.cupti_path.empty() ? (obstacle ? kWarn : kFail) : kOk, "CUPTI",
         found.cupti_path.empty() ? found.cupti_problem : found.cupti_path);
+    CheckCodeTools();
     if (obstacle) return obstacle->verdict();
 
     CheckVersions(found);
@@ -60,6 +62,14 @@ class Doctor {
       check();
     } catch (const Error& error) {
       Say(kFail, topic, error.what());
+    }
+  }
+
+  void CheckCodeTools() {
+    try {
+      Say(kOk, "code tools", FindCudaTool("cuobjdump") + ", " + FindCudaTool("nvdisasm"));
+    } catch (const Error& error) {
+      Say(kWarn, "code tools", fmt::format("{} Only machine code needs it.", error.what()));
     }
   }
 

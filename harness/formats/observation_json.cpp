@@ -111,8 +111,10 @@ Json CodeToJson(const MachineCode& code) {
                {"architecture", code.architecture},
                {"resources", {registers, local_bytes, shared_bytes}},
                {"bytes", code.bytes},
+               {"frame_bytes", code.frame_bytes},
                {"hash", std::to_string(code.hash)},
                {"context_hash", std::to_string(code.context_hash)}};
+  SetUnlessEmpty(json, "file", code.file);
   if (code.instructions) json["instructions"] = code.instructions->counts;
   if (code.instructions) SetUnlessEmpty(json, "lines", code.instructions->lines);
   return json;
@@ -129,7 +131,9 @@ MachineCode CodeFromJson(const Parsed& json) {
                       json.at("bytes"),
                       hash("hash"),
                       hash("context_hash"),
-                      {}};
+                      {},
+                      json.value("frame_bytes", std::uint64_t{0}),
+                      json.value("file", "")};
   if (!json.contains("instructions")) return code;
   Instructions& instructions = code.instructions.emplace();
   json["instructions"].get_to(instructions.counts);

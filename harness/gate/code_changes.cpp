@@ -32,9 +32,18 @@ std::string SizeText(std::uint64_t bytes) {
                                       : Format({static_cast<double>(bytes), Unit::kBytes}, 4);
 }
 
-std::string AtLines(const MachineCode& code, const char* kind) {
+std::string AtLines(const MachineCode& code, const std::string& kind) {
   if (!code.instructions || code.instructions->lines.count(kind) == 0) return "";
   return fmt::format(", at {}", fmt::join(code.instructions->lines.at(kind), ", "));
+}
+
+// Where neither side's local memory has a bound, their frames are compared.
+std::pair<std::uint64_t, std::uint64_t> LocalBytes(const MachineCode& before,
+                                                   const MachineCode& after) {
+  const auto was = before.resources.local_bytes;
+  const auto is = after.resources.local_bytes;
+  if (std::min(was, is) == Resources::kUnknown) return {before.frame_bytes, after.frame_bytes};
+  return {was, is};
 }
 
 bool StartsFp64(const MachineCode& before, const MachineCode& after) {
@@ -54,9 +63,11 @@ void AddInstructions(const MachineCode& before, const MachineCode& after,
     const std::uint32_t is = after.instructions->Count(kind);
     if (is == was) continue;
     const bool is_more_fp64 = kind == kFp64Instructions && is > was;
-    parts.insert(is_more_fp64 ? parts.begin() : parts.end(),
-                 fmt::format("{} {}, was {}{}", kind, is, was,
-                             is_more_fp64 ? AtLines(after, kFp64Instructions) : ""));
+    // Only where most are new do the lines that have most tell of the change.
+    const bool has_lines = is >= 2 * was && kind != kLocalAccesses;
+    parts.insert(
+        is_more_fp64 ? parts.begin() : parts.end(),
+        fmt::format("{} {}, was {}{}", kind, is, was, has_lines ? AtLines(after, kind) : ""));
   }
 }
 
@@ -101,11 +112,13 @@ Change CompareKernels(const MachineCode& before, const MachineCode& after, const
   hold("code_bytes", false, static_cast<double>(before.bytes), static_cast<double>(after.bytes));
   hold("kernel_registers", false, before.resources.registers, after.resources.registers);
   hold("kernel_shared_bytes", false, before.resources.shared_bytes, after.resources.shared_bytes);
-  hold("kernel_local_bytes", true, before.resources.local_bytes, after.resources.local_bytes);
+  const auto [old_local, local] = LocalBytes(before, after);
+  hold("kernel_local_bytes", true, static_cast<double>(old_local), static_cast<double>(local));
   if (before.instructions && after.instructions) {
     hold("code_fp64", StartsFp64(before, after), before.instructions->Count(kFp64Instructions),
          after.instructions->Count(kFp64Instructions));
-    if (change.kind == Change::Kind::kRegressed && StartsFp64(before, after))
+    const bool is_python = Has(AtLines(after, kFp64Instructions), ".py:");
+    if (change.kind == Change::Kind::kRegressed && StartsFp64(before, after) && !is_python)
       change.causes = {
           {"", "Look for a literal without f, or for sinf, cosf or tanf. --accept waives it."}};
   } else if (before.hash != after.hash && holds("code_fp64", true)) {
@@ -125,6 +138,26 @@ Change NewKernel(const MachineCode& code, const Row& row) {
     change.findings.push_back("it uses fp64" + AtLines(code, kFp64Instructions));
   return change;
 }
+
+// The most local memory, and any use of fp64, among the kernels of each name.
+class WorstCode {
+ public:
+  void Add(std::string_view name, const MachineCode& code) {
+    MachineCode& worst = worst_.try_emplace({name, code.architecture}, code).first->second;
+    worst.resources.local_bytes = std::max(worst.resources.local_bytes, code.resources.local_bytes);
+    worst.frame_bytes = std::max(worst.frame_bytes, code.frame_bytes);
+    if (code.instructions && code.instructions->Count(kFp64Instructions) > 0)
+      worst.instructions = code.instructions;
+  }
+
+  const MachineCode* Find(std::string_view name, int architecture) const {
+    const auto found = worst_.find({name, architecture});
+    return found != worst_.end() ? &found->second : nullptr;
+  }
+
+ private:
+  std::map<std::pair<std::string_view, int>, MachineCode> worst_;
+};
 
 // With or without its architecture.
 bool NamesKernel(const std::string& glob, const std::string& label) {
@@ -148,19 +181,15 @@ void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy&
     }
   }
   const std::vector<CodePair> pairs = PairCode(before.code, after.code);
-  // Where instances of a template take the place of others, each may be as bad as the worst of
-  // those.
-  std::map<std::pair<int, std::string_view>, MachineCode> worst_gone;
-  const auto template_of = [](const MachineCode& code) {
-    return std::pair(code.architecture, WithoutArguments(code.signature));
-  };
+  // A new kernel may be as bad as the worst old one of its signature, such as a variant in Triton's
+  // cache, or else as the worst instance of its template that is gone.
+  WorstCode of_signature;
+  WorstCode of_template;
   for (const auto& [was, is] : pairs) {
-    if (is || !was) continue;
-    const MachineCode& gone = before.code[*was];
-    MachineCode& worst = worst_gone.try_emplace(template_of(gone), gone).first->second;
-    worst.resources.local_bytes = std::max(worst.resources.local_bytes, gone.resources.local_bytes);
-    if (gone.instructions && gone.instructions->Count(kFp64Instructions) > 0)
-      worst.instructions = gone.instructions;
+    if (!was) continue;
+    const MachineCode& old = before.code[*was];
+    of_signature.Add(old.signature, old);
+    if (!is) of_template.Add(WithoutArguments(old.signature), old);
   }
   for (const auto& [was, is] : pairs) {
     const MachineCode& code = is ? after.code[*is] : before.code[was.value_or(0)];
@@ -173,11 +202,14 @@ void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy&
     } else if (was) {
       change = CompareKernels(before.code[*was], code, row, policy.TermsFor(row));
     } else {
-      const auto worst = worst_gone.find(template_of(code));
-      if (worst != worst_gone.end())
-        change = CompareKernels(worst->second, code, row, policy.TermsFor(row));
+      const MachineCode* worst = of_signature.Find(code.signature, code.architecture);
+      if (worst == nullptr)
+        worst = of_template.Find(WithoutArguments(code.signature), code.architecture);
+      if (worst != nullptr) change = CompareKernels(*worst, code, row, policy.TermsFor(row));
       if (change.kind != Change::Kind::kRegressed) change = NewKernel(code, row);
     }
+    if (change.kind != Change::Kind::kSame && !code.file.empty())
+      change.findings.push_back("in " + code.file);
     const auto accepts = [&](const std::string& glob) { return NamesKernel(glob, row.label); };
     change.accepted = change.kind == Change::Kind::kRegressed &&
                       std::any_of(policy.accept.begin(), policy.accept.end(), accepts);
@@ -208,6 +240,7 @@ std::vector<CodePair> PairCode(const std::vector<MachineCode>& before,
     }
   };
   pair_by(false, [](const MachineCode& one) { return one.signature + std::to_string(one.hash); });
+  pair_by(false, [](const MachineCode& one) { return one.signature + '/' + one.file; });
   pair_by(false, [](const MachineCode& one) { return one.signature; });
   pair_by(false, [](const MachineCode& one) { return PlainKernelName(one.signature); });
   pair_by(true,
@@ -227,8 +260,9 @@ std::vector<std::string> DescribeCodeChange(const MachineCode& before, const Mac
     if (old != now)
       parts.push_back(fmt::format("{} {}, was {}{}", what, SizeText(now), SizeText(old), more));
   };
-  add_size("local memory", was.local_bytes, is.local_bytes,
-           is.local_bytes > was.local_bytes ? AtLines(after, kLocalAccesses) : "");
+  const auto [old_local, local] = LocalBytes(before, after);
+  add_size(local == is.local_bytes ? "local memory" : "local memory at one level of recursion",
+           old_local, local, local > old_local ? AtLines(after, kLocalAccesses) : "");
   if (was.registers != is.registers) {
     const double old = OccupancyByRegisters(before);
     const double now = OccupancyByRegisters(after);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <vector>
 
 #include "base/text.hpp"
@@ -81,6 +82,7 @@ void FindOpenStacks(const Elf& elf, const std::vector<Elf64_Shdr>& relocations, 
   }
 
   std::map<std::string_view, std::uint64_t> in_frames;
+  std::set<std::string_view> growing;
   bool has_frame_pointer = false;
   for (std::size_t at = 0; Read<std::uint32_t>(frames, at) == UINT32_MAX;) {
     const std::string_view entry =
@@ -89,13 +91,16 @@ void FindOpenStacks(const Elf& elf, const std::vector<Elf64_Shdr>& relocations, 
     if (Read<std::uint64_t>(entry, 0) == UINT64_MAX) {
       has_frame_pointer = Has(entry, kKeepsFramePointer) && !Has(entry, kReturnsByIt);
     } else {
-      in_frames[symbol_at[at + kHeader + 8]] +=
-          has_frame_pointer ? Resources::kUnknown : FrameSize(entry);
+      const std::string_view symbol = symbol_at[at + kHeader + 8];
+      in_frames[symbol] += FrameSize(entry);
+      if (has_frame_pointer) growing.insert(symbol);
     }
     at += kHeader + entry.size();
   }
   for (auto& [symbol, code] : kernels) {
-    if (in_frames[symbol] > code.local_bytes) code.local_bytes = Resources::kUnknown;
+    code.frame_bytes = in_frames[symbol];
+    if (growing.count(symbol) > 0 || code.frame_bytes > code.local_bytes)
+      code.local_bytes = Resources::kUnknown;
   }
 }
 

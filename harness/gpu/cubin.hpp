@@ -14,6 +14,7 @@ struct KernelCode {
   /// For each thread. Unknown where recursion or alloca leaves it open.
   std::uint32_t local_bytes = Resources::kUnknown;
   bool launches_work = false;
+  std::uint64_t frame_bytes = 0;  ///< Of the functions in its section, each counted once.
 };
 
 /// By mangled name. Anything but a cubin gives none.

@@ -11,7 +11,7 @@
 
 namespace kernelgate::internal {
 
-/// The two kinds of instruction whose source lines are kept.
+/// The two kinds of instruction that can fail the gate.
 inline constexpr const char* kFp64Instructions = "fp64 instructions";
 inline constexpr const char* kLocalAccesses = "local loads and stores";
 
@@ -37,6 +37,9 @@ struct MachineCode {
   /// Of its file's __constant__ data, and of the functions there that no kernel calls by name.
   std::uint64_t context_hash = 0;
   std::optional<Instructions> instructions;  ///< Only where it was disassembled.
+  /// The stack frames of its functions, each once. It stands in for local memory that has no bound.
+  std::uint64_t frame_bytes = 0;
+  std::string file = {};  ///< Within the folder that was read.
 
   auto Identity() const {
     return std::tie(hash, resources.registers, resources.local_bytes, resources.shared_bytes);

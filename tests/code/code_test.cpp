@@ -35,7 +35,8 @@ TEST_F(CodeGate, ReportsEachFlawInItsKernelAndFailsASpillAndADouble) {
   EXPECT_THAT(run, ExitsWith(1, "FAIL    spill/sm_90: local memory 256 B, was 0 B, at kernels.cu:",
                              "FAIL    precise/sm_90: fp64 instructions 3, was 0, at kernels.cu:",
                              "CHANGED wide/sm_90", "128-bit loads 0, was 1",
-                             "CHANGED aliased/sm_90", "read-only loads 0, was 2",
+                             "32-bit loads 4, was 0, at kernels.cu:", "CHANGED aliased/sm_90",
+                             "read-only loads 0, was 2",
                              "Compared for sm_90: 2 changed, 2 regressed, 2 same"));
   EXPECT_THAT(ReadFile(folder / "r.md"),
               Says("**fail** ` spill/sm_90 `", "kernel_local_bytes 256 B"));
@@ -90,6 +91,54 @@ TEST_F(CodeGate, HoldsNewInstancesToThoseThatTheyReplace) {
   EXPECT_THAT(Shell("$K code --against 1.cubin 3.cubin"),
               ExitsWith(1, "tile<4>/sm_90: local memory 256 B, was 64 B"));
   EXPECT_THAT(Shell("$K code --against 3.cubin 1.cubin"), ExitsWith(0, "2 new"));
+}
+
+TEST_F(CodeGate, TellsVariantsOfOneNameApartByFileAndHoldsANewOneToTheRest) {
+  folder.Write("k.cu", R"(__global__ void variant(float* data, int pick) {
+                            volatile float table[SIZE];
+                            for (int i = 0; i < pick; ++i) table[i] = data[i];
+                            *data = table[pick] * FACTOR;
+                          })");
+  ASSERT_THAT(
+      Shell(
+          R"(mkdir old swapped warm; make() { $NVCC -arch=sm_90 -cubin -o $1.cubin -DSIZE=$2 -DFACTOR=$3 k.cu; }
+                       make old/a 16 2.f; make old/b 64 2.f; make swapped/a 32 2.f; make swapped/b 8 2.f
+                       cp old/* warm; make warm/c 16 0.1)"),
+      ExitsWith(0));
+  EXPECT_THAT(Shell("$K code --against old swapped"),
+              ExitsWith(1, "local memory 128 B, was 64 B", "in a.cubin", "1 regressed"));
+  EXPECT_THAT(Shell("$K code --against old warm"),
+              ExitsWith(1, "fp64 instructions 3, was 0", "in c.cubin", "1 regressed, 2 same"));
+  EXPECT_THAT(Shell("$K code old --out old.json; $K code swapped --out new.json; "
+                    "$K compare old.json new.json"),
+              ExitsWith(1, "local memory 128 B, was 64 B"));
+}
+
+TEST_F(CodeGate, ComparesTheFramesOfAKernelThatRecurses) {
+  folder.Write("k.cu", R"(__device__ __noinline__ float walk(float* data, int depth) {
+                            volatile float table[SIZE];
+                            for (int i = 0; i < depth; ++i) table[i] = data[i];
+                            return depth < 2 ? table[0] : walk(data, depth - 1) * walk(data + 1, depth - 2) + table[depth];
+                          }
+                          __global__ void tree(float* data, int depth) { *data = walk(data, depth); })");
+  for (const std::string flags : {"-cubin", "-rdc=true -dlink -cubin"}) {
+    ASSERT_THAT(Shell("for n in 16 256; do $NVCC -arch=sm_90 -DSIZE=$n -o $n.cubin k.cu " + flags +
+                      "; done"),
+                ExitsWith(0));
+    EXPECT_THAT(Shell("$K code --against 16.cubin 256.cubin"),
+                ExitsWith(1, "tree/sm_90: local memory at one level of recursion 1"));
+    EXPECT_THAT(Shell("$K code --against 256.cubin 16.cubin"), ExitsWith(0, "1 changed"));
+  }
+}
+
+TEST_F(CodeGate, GivesTheCompilersOwnRoutinesNoLine) {
+  folder.Write("k.cu", R"(__global__ void power(float* data) {
+                            data[0] = pow(static_cast<double>(data[1]), data[2]);
+                            data[3] = 0;
+                          })");
+  const Exited run =
+      Shell("$NVCC -arch=sm_90 -cubin -lineinfo k.cu; $K code --limit 'code_fp64 == 0' k.cubin");
+  EXPECT_THAT(run, ExitsWith(1, "at k.cu:2\n"));
 }
 
 TEST_F(CodeGate, KeepsABaselineAndFollowsRules) {

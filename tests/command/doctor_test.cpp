@@ -51,6 +51,12 @@ TEST_F(Doctor, FailsWithTheLibrarysOwnExplanations) {
                                    "FAIL versions", "FAIL test kernel"));
 }
 
+TEST(RealDoctor, WarnsWithoutTheToolsForMachineCode) {
+  EXPECT_THAT(RunProgram({KERNELGATE_CLI, "doctor"},
+                         {"CUDA_VISIBLE_DEVICES=", "PATH=/none", "CUDA_PATH=/none"}),
+              ExitsWith(77, "warn code tools", "nvidia-cuda-nvdisasm"));
+}
+
 TEST(RealDoctor, SaysWhereItFoundOrSoughtCupti) {
   EXPECT_THAT(RunProgram({KERNELGATE_CLI, "doctor"}, {"CUDA_VISIBLE_DEVICES="}),
               ExitsWith(77, " CUPTI        /"));
