@@ -1,6 +1,6 @@
 # Copy this to .github/workflows/. The runners need kernelgate on PATH.
 # A self-hosted runner executes the pull request's code: require approval for forks.
-# To waive an intended regression, end a commit's message with a line such as "Gpu-Accept: Gemm/*".
+# To waive an intended regression, give a commit's message a line such as "Gpu-Accept: Gemm/*".
 name: GPU gate
 on: pull_request
 permissions:
@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0, submodules: recursive}
       - run: |
-          mapfile -t waivers < <(git log --format='%(trailers:key=Gpu-Accept,valueonly)' "$BASE.." | sed -n 's/^./--accept=&/p')
+          mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
           kernelgate code --against-ref "$BASE" --build "$BUILD" "${waivers[@]}" ./bench
 
   measure:
@@ -26,7 +26,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0, submodules: recursive}
       - run: |
-          mapfile -t waivers < <(git log --format='%(trailers:key=Gpu-Accept,valueonly)' "$BASE.." | sed -n 's/^./--accept=&/p')
+          mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
           kernelgate run --required --against-ref "$BASE" --build "$BUILD" "${waivers[@]}" --report gate.md --report gate.html -- ./bench
       - if: ${{ !cancelled() }}
         run: cat gate.md >>"$GITHUB_STEP_SUMMARY"

@@ -1,5 +1,5 @@
 # Include this from .gitlab-ci.yml. The runners need bash, and kernelgate on PATH.
-# To waive an intended regression, end a commit's message with a line such as "Gpu-Accept: Gemm/*".
+# To waive an intended regression, give a commit's message a line such as "Gpu-Accept: Gemm/*".
 .gpu-gate:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -10,7 +10,7 @@
   before_script:
     # A merged result or a train builds on the target's SHA. A detached pipeline has none.
     - BASE=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
-    - mapfile -t waivers < <(git log --format='%(trailers:key=Gpu-Accept,valueonly)' "$BASE.." | sed -n 's/^./--accept=&/p')
+    - mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
 
 gpu-code:  # Any runner with the CUDA Toolkit; it needs no GPU.
   extends: .gpu-gate

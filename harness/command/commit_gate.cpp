@@ -38,11 +38,11 @@ void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
   commit.Counterpart(program);
 }
 
-// The old side is built from clean, but the working tree's build may miss a changed header.
+// The old side is built from clean, but the working tree's build may miss a changed header or flag.
 std::vector<std::string> SourcesNewerThan(const std::filesystem::path& program,
                                           const std::string& old_id) {
   namespace fs = std::filesystem;
-  static const std::regex kSource(R"(\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc))");
+  static const std::regex kSource(R"(.*\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc|mk)|(GNUm|[Mm])akefile)");
   if (!fs::is_regular_file(program) || !Git(".", {"ls-files", "--", program}).empty()) return {};
   const fs::path top = Git(".", {"rev-parse", "--show-toplevel"});
   fs::file_time_type built = fs::last_write_time(program);
@@ -53,7 +53,7 @@ std::vector<std::string> SourcesNewerThan(const std::filesystem::path& program,
       Git(top, {"diff", "--name-only", "-z", "--diff-filter=M", old_id, "--"}));
   std::vector<std::string> newer;
   for (std::string file; std::getline(changed, file, '\0');) {
-    if (std::regex_match(fs::path(file).extension().string(), kSource) &&
+    if (std::regex_match(fs::path(file).filename().string(), kSource) &&
         fs::last_write_time(top / file) > built)
       newer.push_back(file);
   }
@@ -287,7 +287,13 @@ Report Bisect(GatedRun run, const std::string& good, const std::string& bad,
               const std::optional<std::string>& build, Gpu& gpu, const Settings& settings) {
   const Commit first = FindCommit(good);
   const Commit last = FindCommit(bad);
-  if (first.id == last.id || !Git(".", {"rev-list", "-1", first.id, "--not", last.id}).empty()) {
+  if (first.id == last.id) {
+    throw Error(
+        fmt::format("'{0}' and '{1}' are the same commit. Name an earlier one as GOOD, or gate "
+                    "changes that are not committed with run --against-ref {0}.",
+                    good, bad));
+  }
+  if (!Git(".", {"rev-list", "-1", first.id, "--not", last.id}).empty()) {
     throw Error(
         fmt::format("'{0}' is no ancestor of '{1}'. Start from what 'git merge-base {0} {1}' "
                     "prints; in a shallow clone, first run 'git fetch --unshallow'.",

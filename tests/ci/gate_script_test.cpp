@@ -112,10 +112,9 @@ TEST_F(GateScript, IsWaivedInBothRecipesByALineOfACommitsMessage) {
   Commit("100");
   Commit("150");
   EXPECT_THAT(Follow("github-workflow.yml"), ExitsWith(1, "50% slower"));
-  ASSERT_THAT(
-      Shell("git -c user.name=test -c user.email=test@example.com commit -q --amend -m Slower "
-            "-m 'Gpu-Accept: Tun*'"),
-      ExitsWith(0));
+  ASSERT_THAT(Shell("git -c user.name=test -c user.email=test@example.com commit -q --amend -m "
+                    "'Slower\nGpu-Accept: Tun*\n\nIt is right now.'"),
+              ExitsWith(0));
   EXPECT_THAT(Follow("github-workflow.yml"), ExitsWith(0, "WAIVED"));
   EXPECT_THAT(Follow("gitlab-pipeline.yml", "CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD~"),
               ExitsWith(0, "WAIVED"));

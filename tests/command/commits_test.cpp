@@ -79,13 +79,17 @@ TEST_F(Commits, MustNotInstallALibraryThatBothSidesLoad) {
     EXPECT_THAT(Shell("gate HEAD"), ExitsWith(2, "The build writes", "libf.so"));
 }
 
-TEST_F(Commits, AreUnsureWhereTheBuildLeftTheProgramOlderThanAChangedHeader) {
+TEST_F(Commits, AreUnsureWhereTheBuildLeftTheProgramOlderThanAChangedFile) {
   EXPECT_THAT(
       Shell(
           R"(touch k.cuh; commit Header; sh make; touch -d '1 minute ago' bench; echo '// New' > k.cuh
       $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
       ExitsWith(0, "UNSURE", "is older than k.cuh", "make -B"));
   EXPECT_THAT(Shell("gate HEAD"), ExitsWith(0, "kernelgate: pass"));
+  EXPECT_THAT(
+      Shell(R"(touch Makefile; commit Flags; touch -d '1 minute ago' bench; echo 'F = -G' > Makefile
+      $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
+      ExitsWith(0, "UNSURE", "is older than Makefile"));
 }
 
 TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
@@ -164,6 +168,7 @@ TEST_F(Commits, AreBisectedForEachRowPastOnesThatDoNotBuild) {
               Says("nothing to bisect"));
   EXPECT_THAT(Shell("$K bisect HEAD good --build 'sh make' -- ./bench"),
               ExitsWith(2, "no ancestor"));
+  EXPECT_THAT(Shell("$K bisect main -- ./bench"), ExitsWith(2, "the same commit"));
   EXPECT_THAT(Shell("git checkout -q HEAD~5; cp ../make .; echo 150 > us; commit Both; $K bisect "
                     "good --build 'sh make' -- ./bench"),
               ExitsWith(1, "It is skipped", "that could be judged", "may also be", "\"Broken\""));
