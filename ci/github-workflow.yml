@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0, submodules: recursive}
       - run: |
-          mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
+          mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^\s*Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
           kernelgate code --against-ref "$BASE" --build "$BUILD" "${waivers[@]}" ./bench
 
   measure:
@@ -26,7 +26,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0, submodules: recursive}
       - run: |
-          mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
+          mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^\s*Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
           kernelgate run --required --against-ref "$BASE" --build "$BUILD" "${waivers[@]}" --report gate.md --report gate.html -- ./bench
       - if: ${{ !cancelled() }}
         run: cat gate.md >>"$GITHUB_STEP_SUMMARY"

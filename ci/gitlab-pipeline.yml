@@ -10,7 +10,7 @@
   before_script:
     # A merged result or a train builds on the target's SHA. A detached pipeline has none.
     - BASE=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
-    - mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
+    - mapfile -t waivers < <(git log --format=%B "$BASE.." | sed -En 's/^\s*Gpu-Accept:\s*(.*\S)\s*$/--accept=\1/Ip')
 
 gpu-code:  # Any runner with the CUDA Toolkit; it needs no GPU.
   extends: .gpu-gate

@@ -43,6 +43,9 @@ class Run(RunState):
             self.gate = Gate(self)
         return self.gate
 
+    def _is_dry(self) -> bool:
+        return any(self.config.getoption(name, False) for name in _DRY_RUNS)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if self.gate and getattr(session.config.option, "forked", False):
@@ -56,7 +59,7 @@ class Run(RunState):
     ) -> Wrapper:
         collected = list(items)
         yield
-        if self.gate is None or any(config.getoption(name, False) for name in _DRY_RUNS):
+        if self.gate is None or self._is_dry():
             return
         self.all_tests = [item.nodeid for item in collected]
         self.chosen_tests = [item.nodeid for item in items]
@@ -111,17 +114,18 @@ class Run(RunState):
             gate.end_phase(item, outcome.get_result())
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._has_skipped |= report.skipped and not self.config.option.collectonly
+        self._has_skipped |= report.skipped
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._has_skipped |= report.skipped
+        self._has_skipped |= report.skipped and not hasattr(report, "wasxfail")
         if hasattr(report, "kernelgate") and not self.is_worker:
             self.use().receive(report.kernelgate)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.is_worker:
             return
-        if self._has_skipped and (self.gate or os.environ.get("KERNELGATE_REQUIRED")):
+        may_need_gpu = self.gate or os.environ.get("KERNELGATE_REQUIRED")
+        if self._has_skipped and may_need_gpu and not self._is_dry():
             self.use().account_for_skips()
         if self.gate:
             self.gate.finish(session)

@@ -71,6 +71,9 @@ def test_skips_without_a_gpu_or_fails_where_one_is_required(project):
 def test_a_skip_of_the_suites_own_fails_only_where_a_required_gpu_is_missing(project, skip):
     project.write("test_it.py", f"import pytest\n{skip}\ndef test_gpu(): pass\n")
     project.write("test_other.py", "def test_host(): pass\n")
+    project.write("test_known.py", "import pytest\ndef test_bug(): pytest.xfail()\n")
+    for words in (["test_known.py"], ["--setup-plan"]):
+        project.run("pytest", *words, PYTEST_PLUGINS="", KERNELGATE_REQUIRED="1")
     assert "1 skipped" in project.run("pytest", "--gpu-required")
     assert "1 skipped" in project.run("pytest", PYTEST_PLUGINS="")
     for flags in ([], ["-n2"]):
