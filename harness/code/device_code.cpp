@@ -53,6 +53,14 @@ int NumberOfTarget(const std::string& target) {
   return static_cast<int>(std::strtol(target.c_str(), nullptr, 10));
 }
 
+// Kernels of one name stand in the order of their needs, so that like pairs with like.
+auto KeyOf(const MachineCode& code) {
+  const auto [registers, local, shared] = code.resources;
+  return std::tuple(std::string_view(code.signature), code.architecture, local, shared, registers,
+                    code.bytes, code.hash);
+}
+using KernelKey = decltype(KeyOf({}));
+
 void WriteCopy(const fs::path& path, const std::string& contents) {
   if (!(std::ofstream(path, std::ios::binary) << contents << std::flush))
     throw Error(fmt::format("Cannot write '{}'. Set TMPDIR to a folder with room.", path.string()));
@@ -74,28 +82,19 @@ DeviceCode::DeviceCode(const std::vector<fs::path>& paths, const std::set<int>& 
   AssembleWhatIsLacking(modules, architectures);
 
   ListKernels(architectures);
-  if (paths.size() != 1 || !fs::is_directory(paths.front())) return;
-  const fs::path folder = fs::canonical(paths.front());
-  for (std::size_t i = 0; i < kernels_.size(); ++i)
-    kernels_[i].file = homes_[i].first->source.lexically_relative(folder);
+  if (paths.size() == 1 && fs::is_directory(paths.front())) NameFiles(fs::canonical(paths.front()));
 }
 
-// Namesakes stand in the order of their needs, so that like pairs with like.
 void DeviceCode::ListKernels(const std::set<int>& architectures) {
-  const auto key_of = [](const MachineCode& code) {
-    const auto [registers, local, shared] = code.resources;
-    return std::tuple(std::string_view(code.signature), code.architecture, local, shared, registers,
-                      code.bytes, code.hash);
-  };
   using Home = std::pair<const Cubin*, const CubinKernel*>;
-  std::map<decltype(key_of({})), Home> distinct;
+  std::map<KernelKey, Home> distinct;
   std::map<std::pair<std::string_view, int>, const Cubin*> unlinked;
   for (const Cubin& cubin : cubins_) {
     for (const CubinKernel& kernel : cubin.kernels) {
       const MachineCode& code = kernel.code;
       if (!architectures.empty() && architectures.count(code.architecture) == 0) continue;
       if (kernel.awaits_link) unlinked[{code.signature, code.architecture}] = &cubin;
-      if (!kernel.awaits_link) distinct.try_emplace(key_of(code), &cubin, &kernel);
+      if (!kernel.awaits_link) distinct.try_emplace(KeyOf(code), &cubin, &kernel);
     }
   }
   for (const auto& [key, home] : distinct) {
@@ -108,6 +107,25 @@ void DeviceCode::ListKernels(const std::set<int>& architectures) {
       "{} in '{}' calls functions, and is not device-linked, so its code is not whole. "
       "Name the executable, shared library or -dlink object that it goes into.",
       OutlineName(unlinked.begin()->first.first), unlinked.begin()->second->source.string()));
+}
+
+void DeviceCode::NameFiles(const fs::path& folder) {
+  using Name = std::tuple<std::string_view, int, std::string_view>;  // With architecture and file.
+  std::map<KernelKey, std::size_t> places;
+  for (std::size_t i = 0; i < kernels_.size(); ++i) places[KeyOf(kernels_[i])] = i;
+  std::map<Name, std::set<std::size_t>> in_file;
+  for (const Cubin& cubin : cubins_) {
+    for (const CubinKernel& kernel : cubin.kernels) {
+      const MachineCode& code = kernel.code;
+      if (const auto place = places.find(KeyOf(code)); place != places.end())
+        in_file[{code.signature, code.architecture, cubin.source.native()}].insert(place->second);
+    }
+  }
+  for (const auto& [name, its_places] : in_file) {
+    if (its_places.size() == 1)
+      kernels_[*its_places.begin()].files.insert(
+          fs::path(std::get<2>(name)).lexically_relative(folder));
+  }
 }
 
 fs::path DeviceCode::NewPath() { return folder_.path() / std::to_string(files_++); }

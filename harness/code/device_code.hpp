@@ -37,6 +37,7 @@ class DeviceCode {
   std::filesystem::path NewPath();
   void AddCubin(std::string image, const std::filesystem::path& source);
   void ListKernels(const std::set<int>& architectures);
+  void NameFiles(const std::filesystem::path& folder);
   void AssembleWhatIsLacking(const std::vector<Ptx>& modules, const std::set<int>& architectures);
 
   PrivateFolder folder_;

@@ -38,17 +38,33 @@ void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
   commit.Counterpart(program);
 }
 
+// An untracked program with the project's libraries, or the untracked files of a folder.
+std::vector<std::filesystem::path> BuiltFiles(const std::filesystem::path& program,
+                                              const std::filesystem::path& top) {
+  std::vector<std::filesystem::path> files;
+  if (std::filesystem::is_directory(program)) {
+    std::istringstream names(Git(".", {"ls-files", "--others", "-z", "--", program}));
+    for (std::string name; std::getline(names, name, '\0');) files.emplace_back(name);
+  } else if (std::filesystem::exists(program) && Git(".", {"ls-files", "--", program}).empty()) {
+    files = {program};
+    for (const std::filesystem::path& library : LibrariesOf(program, ".")) {
+      if (IsAtOrBelow(library, top)) files.push_back(library);
+    }
+  }
+  return files;
+}
+
 // The old side is built from clean, but the working tree's build may miss a changed header or flag.
 std::vector<std::string> SourcesNewerThan(const std::filesystem::path& program,
                                           const std::string& old_id) {
   namespace fs = std::filesystem;
   static const std::regex kSource(R"(.*\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc|mk)|(GNUm|[Mm])akefile)");
-  if (!fs::is_regular_file(program) || !Git(".", {"ls-files", "--", program}).empty()) return {};
   const fs::path top = Git(".", {"rev-parse", "--show-toplevel"});
-  fs::file_time_type built = fs::last_write_time(program);
-  for (const fs::path& library : LibrariesOf(program, ".")) {
-    if (IsAtOrBelow(library, top)) built = std::max(built, fs::last_write_time(library));
-  }
+  const std::vector<fs::path> outputs = BuiltFiles(program, top);
+  if (outputs.empty()) return {};
+  fs::file_time_type built = fs::file_time_type::min();
+  std::error_code ignored;
+  for (const fs::path& file : outputs) built = std::max(built, fs::last_write_time(file, ignored));
   std::istringstream changed(
       Git(top, {"diff", "--name-only", "-z", "--diff-filter=M", old_id, "--"}));
   std::vector<std::string> newer;

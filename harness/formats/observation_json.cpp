@@ -114,7 +114,7 @@ Json CodeToJson(const MachineCode& code) {
                {"frame_bytes", code.frame_bytes},
                {"hash", std::to_string(code.hash)},
                {"context_hash", std::to_string(code.context_hash)}};
-  SetUnlessEmpty(json, "file", code.file);
+  SetUnlessEmpty(json, "files", code.files);
   if (code.instructions) json["instructions"] = code.instructions->counts;
   if (code.instructions) SetUnlessEmpty(json, "lines", code.instructions->lines);
   return json;
@@ -133,7 +133,7 @@ MachineCode CodeFromJson(const Parsed& json) {
                       hash("context_hash"),
                       {},
                       json.value("frame_bytes", std::uint64_t{0}),
-                      json.value("file", "")};
+                      json.value("files", std::set<std::string>())};
   if (!json.contains("instructions")) return code;
   Instructions& instructions = code.instructions.emplace();
   json["instructions"].get_to(instructions.counts);

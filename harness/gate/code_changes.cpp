@@ -206,10 +206,11 @@ void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy&
       if (worst == nullptr)
         worst = of_template.Find(WithoutArguments(code.signature), code.architecture);
       if (worst != nullptr) change = CompareKernels(*worst, code, row, policy.TermsFor(row));
+      change.findings.emplace_back("it is new, and is held to the worst old one of its name");
       if (change.kind != Change::Kind::kRegressed) change = NewKernel(code, row);
     }
-    if (change.kind != Change::Kind::kSame && !code.file.empty())
-      change.findings.push_back("in " + code.file);
+    if (change.kind != Change::Kind::kSame && !code.files.empty())
+      change.findings.push_back("in " + ListOfFew({code.files.begin(), code.files.end()}));
     const auto accepts = [&](const std::string& glob) { return NamesKernel(glob, row.label); };
     change.accepted = change.kind == Change::Kind::kRegressed &&
                       std::any_of(policy.accept.begin(), policy.accept.end(), accepts);
@@ -217,11 +218,36 @@ void CompareOneFile(const CodeRows& before, const CodeRows& after, const Policy&
   }
 }
 
+// Equal code is listed once for all its files, so it can have several partners. A kernel takes the
+// first that differs from it, which is the leanest. Returns the old kernels that have a partner.
+std::set<std::size_t> PairByFile(const std::vector<MachineCode>& before,
+                                 const std::vector<MachineCode>& after,
+                                 std::vector<CodePair>& pairs) {
+  std::map<std::tuple<std::string_view, int, std::string_view>, std::size_t> places;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    for (const std::string& file : before[i].files)
+      places[{before[i].signature, before[i].architecture, file}] = i;
+  }
+  std::set<std::size_t> paired;
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    std::set<std::pair<bool, std::size_t>> partners;
+    for (const std::string& file : after[i].files) {
+      const auto found = places.find({after[i].signature, after[i].architecture, file});
+      if (found == places.end()) continue;
+      partners.emplace(before[found->second].Identity() == after[i].Identity(), found->second);
+      paired.insert(found->second);
+    }
+    if (!partners.empty()) pairs[i].before = partners.begin()->second;
+  }
+  return paired;
+}
+
 }  // namespace
 
 std::vector<CodePair> PairCode(const std::vector<MachineCode>& before,
                                const std::vector<MachineCode>& after) {
   std::vector<CodePair> pairs(after.size());
+  const std::set<std::size_t> in_same_file = PairByFile(before, after, pairs);
   std::set<std::size_t> unpaired;
   for (std::size_t i = 0; i < before.size(); ++i) unpaired.insert(i);
   const auto pair_by = [&](bool must_be_alone, const auto& key_of) {
@@ -240,7 +266,7 @@ std::vector<CodePair> PairCode(const std::vector<MachineCode>& before,
     }
   };
   pair_by(false, [](const MachineCode& one) { return one.signature + std::to_string(one.hash); });
-  pair_by(false, [](const MachineCode& one) { return one.signature + '/' + one.file; });
+  for (const std::size_t i : in_same_file) unpaired.erase(i);
   pair_by(false, [](const MachineCode& one) { return one.signature; });
   pair_by(false, [](const MachineCode& one) { return PlainKernelName(one.signature); });
   pair_by(true,

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -39,7 +40,8 @@ struct MachineCode {
   std::optional<Instructions> instructions;  ///< Only where it was disassembled.
   /// The stack frames of its functions, each once. It stands in for local memory that has no bound.
   std::uint64_t frame_bytes = 0;
-  std::string file = {};  ///< Within the folder that was read.
+  /// Those files of a folder in which it is the only kernel of its signature.
+  std::set<std::string> files = {};
 
   auto Identity() const {
     return std::tie(hash, resources.registers, resources.local_bytes, resources.shared_bytes);

@@ -112,6 +112,13 @@ TEST_F(CodeGate, TellsVariantsOfOneNameApartByFileAndHoldsANewOneToTheRest) {
   EXPECT_THAT(Shell("$K code old --out old.json; $K code swapped --out new.json; "
                     "$K compare old.json new.json"),
               ExitsWith(1, "local memory 128 B, was 64 B"));
+  // One of two files with equal code grows, and then one grows to equal a third.
+  EXPECT_THAT(
+      Shell("cp old/a.cubin old/twin.cubin; cp -r old new; cp swapped/a.cubin new/twin.cubin; "
+            "$K code --against old new"),
+      ExitsWith(1, "local memory 128 B, was 64 B", "in twin.cubin", "1 regressed, 2 same"));
+  EXPECT_THAT(Shell("cp old/b.cubin new/twin.cubin; $K code --against old new"),
+              ExitsWith(1, "local memory 256 B, was 64 B", "1 regressed, 1 same"));
 }
 
 TEST_F(CodeGate, ComparesTheFramesOfAKernelThatRecurses) {

@@ -90,6 +90,9 @@ TEST_F(Commits, AreUnsureWhereTheBuildLeftTheProgramOlderThanAChangedFile) {
       Shell(R"(touch Makefile; commit Flags; touch -d '1 minute ago' bench; echo 'F = -G' > Makefile
       $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
       ExitsWith(0, "UNSURE", "is older than Makefile"));
+  EXPECT_THAT(Shell(R"(build='mkdir -p out; cp -n "$CUBINS"16.cubin out || true'; sh -c "$build"
+      touch -d '1 minute ago' out/*; $K code --against-ref HEAD --build "$build" out)"),
+              ExitsWith(0, "UNSURE", "'out' is older than Makefile"));
 }
 
 TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
