@@ -15,7 +15,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostTimed = 2048;  // In one call.
-constexpr Seconds kShortestHold = 30us;
 constexpr Seconds kLongestHold = 500us;
 
 thread_local std::unique_lock<std::mutex> launch_in_progress;
@@ -56,9 +55,8 @@ void LaunchTimer::Before(CUcontext context, const KernelLaunch& launch,
   timed_.resize(std::max(timed_.size(), place_ + 1));
   Timed& timed = timed_[place_] = {{}, work_->Events(place_)};
   stream_ = launch.stream;
-  hold_ = std::clamp(hold_, kShortestHold, kLongestHold);
   held_since_ = std::chrono::steady_clock::now();
-  work_->Hold(stream_, hold_);
+  work_->Hold(stream_, kLongestHold);
   driver_.Check(driver_.cuEventRecord(timed.events.start, stream_), "start a timer");
   timed.kernel = kernel;
   launch_in_progress = std::move(lock);
@@ -72,9 +70,9 @@ void LaunchTimer::After() {
   const OwnCalls own;
   const bool is_recorded =
       driver_.cuEventRecord(timed_[place_].events.stop, stream_) == CUDA_SUCCESS;
-  const bool is_late = std::chrono::steady_clock::now() - held_since_ > hold_;
+  work_->Release();
+  const bool is_late = std::chrono::steady_clock::now() - held_since_ > kLongestHold;
   if (!is_recorded || is_late) timed_[place_].kernel = {};
-  hold_ *= is_late ? 2 : 0.97;
 }
 
 TimedKernels LaunchTimer::Read() {

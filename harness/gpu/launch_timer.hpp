@@ -12,8 +12,8 @@
 
 namespace kernelgate::internal {
 
-/// Times kernels without tracing them, by an event on each side of their launch. A short kernel of
-/// ours goes first and holds the stream, so that the host's cost of launching is not timed.
+/// Times kernels without tracing them, by an event on each side of their launch. A kernel of ours
+/// holds the stream until both are queued, so that the host's cost of launching is not timed.
 ///
 /// CUPTI's serialised records would do the same, but once they have been on, launches from several
 /// threads are three times slower for the rest of the process.
@@ -50,7 +50,6 @@ class LaunchTimer {
   std::size_t place_ = 0;    // Of the launch in progress.
   std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): runs should repeat.
   CUstream stream_ = nullptr;
-  Seconds hold_{};
   std::chrono::steady_clock::time_point held_since_;
 };
 

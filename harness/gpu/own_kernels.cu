@@ -32,9 +32,15 @@ extern "C" __global__ void kernelgate_spin(std::uint64_t nanoseconds, double* fo
   found[1] = 1e-9 * static_cast<double>(pause);
 }
 
-extern "C" __global__ void kernelgate_hold(std::uint64_t nanoseconds) {
+// Waits until the host has counted up to `ticket`, but at most for so many nanoseconds.
+extern "C" __global__ void kernelgate_hold(const volatile std::uint64_t* released,
+                                           std::uint64_t ticket, std::uint64_t most) {
+  constexpr std::uint64_t kToFetchCommands = 3000;  // That the host queued just before it counted.
   const std::uint64_t start = Nanoseconds();
-  while (Nanoseconds() - start < nanoseconds) {
+  while (*released < ticket && Nanoseconds() - start < most) {
+  }
+  const std::uint64_t end = Nanoseconds() + kToFetchCommands;
+  while (Nanoseconds() < end) {
   }
 }
 

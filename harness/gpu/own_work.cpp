@@ -58,8 +58,8 @@ OwnWork::OwnWork(const Driver& driver, const Contexts& contexts)
   check(driver_.cuModuleGetFunction(&pin_, module, "kernelgate_pin"));
   check(driver_.cuModuleGetFunction(&unpin_, module, "kernelgate_unpin"));
   timer_ = MakeEvents();
-  check(driver_.cuMemHostAlloc(&mapped, 2 * sizeof(double), CU_MEMHOSTALLOC_DEVICEMAP));
-  spin_found_ = static_cast<double*>(mapped);
+  check(driver_.cuMemHostAlloc(&mapped, sizeof(Mapped), CU_MEMHOSTALLOC_DEVICEMAP));
+  mapped_ = new (mapped) Mapped;
   multiprocessors_ = driver_.Attribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   flush_bytes_ =
       2 * static_cast<std::size_t>(driver_.Attribute(device_, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
@@ -74,14 +74,16 @@ void OwnWork::LaunchEmptyGrid(double blocks_on_each) const {
 
 void OwnWork::LaunchSpin(Seconds duration) const {
   auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(duration).count());
-  double* found = spin_found_;
+  double* found = mapped_->spin_found.data();
   std::array<void*, 2> arguments = {&nanoseconds, &found};
   Launch(spin_, 1, 1, arguments.data(), contexts_.LatestStream());
 }
 
-void OwnWork::Hold(CUstream stream, Seconds duration) const {
-  auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(duration).count());
-  std::array<void*, 1> arguments = {&nanoseconds};
+void OwnWork::Hold(CUstream stream, Seconds most) const {
+  void* released = &mapped_->releases;
+  std::uint64_t ticket = mapped_->releases + 1;
+  auto nanoseconds = static_cast<std::uint64_t>(std::chrono::ceil<Nanoseconds>(most).count());
+  std::array<void*, 3> arguments = {static_cast<void*>(&released), &ticket, &nanoseconds};
   Launch(hold_, 1, 1, arguments.data(), stream);
 }
 

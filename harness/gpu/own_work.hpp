@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "gpu/contexts.hpp"
@@ -25,12 +28,14 @@ class OwnWork {
   void LaunchEmpty() const;
   void LaunchEmptyGrid(double blocks_on_each) const;
   void LaunchSpin(Seconds duration) const;
-  /// Keeps any stream of the context busy.
-  void Hold(CUstream stream, Seconds duration) const;
+  /// Keeps any stream of the context busy until Release. The host may be waiting for that stream,
+  /// so the hold also ends by itself.
+  void Hold(CUstream stream, Seconds most) const;
+  void Release() const { ++mapped_->releases; }
 
   // Once the last spin has finished.
-  double spin_hertz() const { return spin_found_[0]; }
-  Seconds spin_pause() const { return Seconds(spin_found_[1]); }
+  double spin_hertz() const { return mapped_->spin_found[0]; }
+  Seconds spin_pause() const { return Seconds(mapped_->spin_found[1]); }
 
   std::size_t flush_bytes() const { return flush_bytes_; }
   void ReserveFlushBuffer();
@@ -50,6 +55,12 @@ class OwnWork {
   Seconds Between(EventPair events) const;
 
  private:
+  // Host memory that our kernels use too, so that it needs no copy.
+  struct Mapped {
+    std::array<double, 2> spin_found{};
+    std::atomic<std::uint64_t> releases = 0;
+  };
+
   EventPair MakeEvents() const;
   void Launch(CUfunction kernel, int blocks, int threads, void** arguments, CUstream stream) const;
 
@@ -64,7 +75,7 @@ class OwnWork {
   CUfunction unpin_ = nullptr;
   EventPair timer_;
   std::vector<EventPair> events_;
-  double* spin_found_ = nullptr;  // Mapped host memory, so that reading it needs no copy.
+  Mapped* mapped_ = nullptr;
   CUdeviceptr flush_buffer_ = 0;
   std::size_t flush_bytes_ = 0;
   int multiprocessors_ = 0;

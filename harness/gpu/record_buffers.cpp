@@ -17,7 +17,7 @@ std::uint8_t* RecordBuffers::Lend() noexcept {
 }
 
 void RecordBuffers::Return(std::uint8_t* buffer, std::size_t used) noexcept {
-  constexpr std::size_t kMostSpares = 8;
+  constexpr std::size_t kMostSpares = 64;
   if (buffer == nullptr) return;
   std::unique_ptr<Buffer> owned(reinterpret_cast<Buffer*>(buffer));
   const std::lock_guard records_lock(records_mutex_);

@@ -17,7 +17,8 @@ namespace kernelgate::internal {
 /// Lends CUPTI its buffers and decodes them as they come back, on any thread.
 class RecordBuffers {
  public:
-  static constexpr std::size_t kSize = std::size_t{1} << 20U;
+  /// CUPTI clears a whole buffer after each flush, which takes over 0.1 ms for a megabyte.
+  static constexpr std::size_t kSize = std::size_t{128} << 10U;
 
   RecordBuffers(const Cupti& cupti, LoadedCode& loaded_code)
       : cupti_(cupti), loaded_code_(loaded_code) {}
