@@ -73,8 +73,8 @@ void Speed() {
   }
   const double by_default = Quantile(default_walls, 0.5);
   const double coarse = Quantile(coarse_walls, 0.5);
-  fmt::print("\nBy default, at most 10 ms in the median: {:.1f} ms, {}\n", by_default,
-             Met(by_default <= 10));
+  fmt::print("\nBy default, at most 5 ms in the median: {:.1f} ms, {}\n", by_default,
+             Met(by_default <= 5));
   fmt::print("With Precision(2), at most 3 ms: {:.1f} ms, {}\n", coarse, Met(coarse <= 3));
   fmt::print("Within 2% or 64 ns of the default in 95 of 100: {} of {}, {}\n", agreeing,
              coarse_walls.size(), Met(100 * agreeing >= 95 * coarse_walls.size()));

@@ -66,6 +66,20 @@ TEST_F(Clocks, NeedNoEventsForOneSmallKernel) {
   EXPECT_EQ(gpu.timed_calls, 0);
 }
 
+TEST_F(Clocks, LeaveTheHostsOutOnceItIsPreciseUnlessCallsDifferByWhatItCanTell) {
+  const auto untraced_share = [&](unsigned spread_ns) {
+    std::minstd_rand random(1);
+    double calls = 0;
+    const Measurement m = Take([&] {
+      ++calls;
+      gpu.Launch("kernel", 2us + Nanoseconds(random() % spread_ns));
+    });
+    return 1 - Value(m, "samples") / calls;
+  };
+  EXPECT_LT(untraced_share(1000), 0.25);
+  EXPECT_GT(untraced_share(30000), 0.4);
+}
+
 TEST_F(Clocks, BoundAGraphAndItsKernelsByTheWholeCall) {
   const Measurement m = Take(Kernel(200us, InGraph(0.5)));
   for (const char* metric : {"gpu_time", "span_time", "kernel_time", "kernel_time[kernel]"})
