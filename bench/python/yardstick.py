@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import kernels
+import models
 import nsight
 import torch
 import triton
@@ -86,6 +87,20 @@ def speed() -> bool:
         )
 
     outcomes = [is_quick(power) for power in (10, 20, 22, 24)]
+    return all(outcomes)
+
+
+def explain() -> bool:
+    def is_quick(make: Callable[[], kernels.Body]) -> bool:
+        step = make()
+        step()
+        start = time.perf_counter()
+        launches = kernelgate.measure(step, explain=True)["kernel_count"]
+        wait = time.perf_counter() - start
+        return report(wait <= 2, f"{make.__name__}, {launches:.0f} kernels: {wait:.1f} s")
+
+    kernelgate.measure(kernels.idle_programs(), explain=True)  # Starts the profiler.
+    outcomes = [is_quick(make) for make in (models.training_step, models.decode_step)]
     return all(outcomes)
 
 
@@ -174,7 +189,7 @@ def gate() -> bool:
 
 
 # The first two start processes that must have the GPU to themselves.
-SECTIONS = {section.__name__: section for section in (gate, overhead, bias, speed, autotune)}
+SECTIONS = {run.__name__: run for run in (gate, overhead, bias, speed, explain, autotune)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -8,6 +8,7 @@
 
 #include "base/option_names.hpp"
 #include "base/text.hpp"
+#include "counters/explanation.hpp"
 #include "counters/kernel_ranges.hpp"
 
 namespace kernelgate::internal {
@@ -17,9 +18,11 @@ constexpr const char* kNotOneByOne =
     "It is read with one kernel running at a time, so it needs one stream, no graph and at most "
     "1000 launches. Measure such a part on its own, or use a .sum of the whole call.";
 
+// Dependent launches overlap within one stream, but may not rely on that.
 bool CanBeReadOneByOne(const std::vector<Sample>& samples) {
   return std::all_of(samples.begin(), samples.end(), [](const Sample& call) {
-    return call.IsSequential() && call.activities() <= 1000;
+    return !call.has_several_streams && !call.HasGraphWork() && !call.in_other_context &&
+           call.activities() <= 1000;
   });
 }
 
@@ -186,7 +189,7 @@ CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRu
 CountsByKernel AddHardwareCounters(CounterRequest request, Gpu& gpu, CallRunner& runner,
                                    const Evidence& evidence, ObservationData& seen) {
   std::set<std::string>& counters = request.counters;
-  if (request.explain && HasKernels(evidence.samples.front()))
+  if (request.explain && NeedsCountersToExplain(evidence.samples.front().work))
     counters.merge(CountersIn(NamedCounter::Group::kExplain));
   CountsByKernel counts;
   try {

@@ -18,11 +18,20 @@ using namespace std::chrono_literals;
 constexpr double kShareThatMatters = 0.1;
 constexpr std::size_t kMostDiagnoses = 5;
 
+// Where many share the time, those near the longest stand for them.
+Seconds LeastThatMatters(Seconds total, Seconds longest) {
+  return std::min(kShareThatMatters * total, longest / 2);
+}
+
 // Much of such a time is the start and end of the launch, whatever the work is.
+bool IsManyShortLaunches(const Work& work) {
+  return work.count >= 10 && work.time / work.count < 5us;
+}
+
 bool IsShort(const Suspect& suspect) {
   const Work& work = suspect.work;
-  if (work.count >= 10) return work.time / work.count < 5us;
-  return work.time / work.count < 3us && suspect.Busiest() < kBusyEnough;
+  return IsManyShortLaunches(work) ||
+         (work.time / work.count < 3us && suspect.Busiest() < kBusyEnough);
 }
 
 Diagnosis DiagnoseShortWork(const std::vector<const Work*>& lines) {
@@ -120,6 +129,19 @@ Diagnosis DiagnoseKernel(const Suspect& kernel, const CallLog& log) {
 
 }  // namespace
 
+bool NeedsCountersToExplain(const std::vector<Work>& call) {
+  Seconds total{};
+  Seconds in_short_launches{};
+  for (const Work& work : call) {
+    total += work.time;
+    if (IsManyShortLaunches(work)) in_short_launches += work.time;
+  }
+  return std::any_of(call.begin(), call.end(), [&](const Work& work) {
+    return work.key.kind == ActivityKind::kKernel && !IsManyShortLaunches(work) &&
+           work.time >= LeastThatMatters(total, in_short_launches);
+  });
+}
+
 void AddExplanation(const CountsByKernel& counts, const CallLog& log, ObservationData& seen) {
   if (!seen.times || !seen.gpu) return;
   GpuDetails& gpu = *seen.gpu;
@@ -142,9 +164,8 @@ void AddExplanation(const CountsByKernel& counts, const CallLog& log, Observatio
   }
   if (!short_lines.empty()) by_time.emplace(in_short_lines, DiagnoseShortWork(short_lines));
   for (auto& [time, diagnosis] : by_time) {
-    // Where many share the time, those near the longest stand for them.
-    const Seconds least = std::min(kShareThatMatters * total, by_time.begin()->first / 2);
-    if (time >= least && gpu.explanation.size() < kMostDiagnoses)
+    if (time >= LeastThatMatters(total, by_time.begin()->first) &&
+        gpu.explanation.size() < kMostDiagnoses)
       gpu.explanation.push_back(std::move(diagnosis));
   }
 }

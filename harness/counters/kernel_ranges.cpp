@@ -48,13 +48,13 @@ KernelRanges ReadKernelRanges(std::set<std::string> metrics, CounterReader& read
   const bool has_one_line = call.work.size() == 1;
   metrics.insert(kDuration);
   if (!has_one_line) metrics.insert(kBlocksLaunched);
-  // The driver may do a copy or memset with several kernels.
-  KernelRanges ranges = {
-      runner.CountEachKernel(reader, {metrics.begin(), metrics.end()}, 3 * call.activities() + 2),
-      {}};
   std::size_t launches = 0;
   for (const Work& work : call.work)
     launches += work.key.kind == ActivityKind::kKernel ? work.count : 0;
+  // The driver may do a copy or memset with several kernels. Room for a range takes 2 ms to make.
+  const std::size_t room = launches + 3 * (call.activities() - launches) + 4;
+  KernelRanges ranges = {runner.CountEachKernel(reader, {metrics.begin(), metrics.end()}, room),
+                         {}};
   std::vector<Values>& all = ranges.all;
   if (all.size() < launches)
     throw NoCounters(

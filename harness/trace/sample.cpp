@@ -237,6 +237,7 @@ void Sample::Append(const Sample& later) {
   }
   ranges_known = ranges_known && later.ranges_known;
   is_concurrent = is_concurrent || later.is_concurrent;
+  has_several_streams = has_several_streams || later.has_several_streams;
   in_other_context = in_other_context || later.in_other_context;
 }
 
@@ -278,9 +279,9 @@ Sample MakeSample(Launched launched, Seconds host_time, std::optional<std::uint3
   const auto is_elsewhere = [&](const DeviceRecord* one) {
     return one->stream != activities.front()->stream;
   };
+  sample.has_several_streams = std::any_of(activities.begin(), activities.end(), is_elsewhere);
   sample.is_concurrent =
-      !sample.is_one_graph && (sample.overlapped() > Seconds() ||
-                               std::any_of(activities.begin(), activities.end(), is_elsewhere));
+      !sample.is_one_graph && (sample.overlapped() > Seconds() || sample.has_several_streams);
   if (sample.is_concurrent) {
     const Nanoseconds sooner = sample.new_threads > 0 ? kMostDelayOfThread : kMostDelayOfCall;
     sample.overlappable =

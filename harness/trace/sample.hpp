@@ -108,9 +108,10 @@ struct Sample {
   std::uint64_t new_threads = 0;        ///< That use CUDA for the first time.
   std::uint64_t conditional_nodes = 0;  ///< Its work within conditional nodes of a graph.
   std::map<std::string, RangeWork> ranges;
-  bool ranges_known = true;       ///< False where some work could belong to either of two ranges.
-  bool is_one_graph = false;      ///< One launch of a graph is all of its work.
-  bool is_concurrent = false;     ///< Separate launches overlap, or use several streams.
+  bool ranges_known = true;    ///< False where some work could belong to either of two ranges.
+  bool is_one_graph = false;   ///< One launch of a graph is all of its work.
+  bool is_concurrent = false;  ///< Separate launches overlap, or use several streams.
+  bool has_several_streams = false;
   bool in_other_context = false;  ///< Than that of our own kernels.
 
   /// Its kernels, copies and memsets.

@@ -62,6 +62,20 @@ TEST_F(Counting, ResetsAndFlushesBeforeEachPassAndCountsNeither) {
   EXPECT_EQ(steps, "RBRB");
 }
 
+TEST_F(Counting, IsLeftOutOfAnExplanationOfManyShortLaunches) {
+  const auto step = [&](Nanoseconds longest) {
+    return [&, longest] {
+      for (int i = 0; i < 100; ++i) gpu.Launch("short", 2us);
+      gpu.Launch("long", longest);
+    };
+  };
+  const Measurement m = Take(step(10us), Options().Explain());
+  EXPECT_THAT(Details(m).explanation,
+              ElementsAre(testing::Field(&Diagnosis::bound, Bound::kLaunching)));
+  EXPECT_THAT(CountersOf(m), IsEmpty());
+  EXPECT_THAT(CountersOf(Take(step(30us), Options().Explain())), Contains("compute_pct"));
+}
+
 TEST_F(Counting, IsAskedForByLimitsRulesAndFlags) {
   settings.gate.limits = {ParseLimit("dram__bytes.sum <= 1KiB")};
   settings.gate.rules = Rules(ParseRules(R"(rules:

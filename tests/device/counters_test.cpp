@@ -49,6 +49,14 @@ TEST_F(RealCounters, CountTheBodyAloneOnAnyStreamThreadOrGraph) {
   EXPECT_THAT(result.Judge("load_efficiency_pct < 50%").explanation, Says("in a graph"));
 }
 
+TEST_F(RealCounters, AreReadForLaunchesThatOverlapInOneStream) {
+  const samples::Stream stream = samples::MakeStream();
+  const auto body = [&] {
+    for (int i = 0; i < 3; ++i) test_kernels::LaunchDependent(stream.get());
+  };
+  EXPECT_GT(Measure(body, Options().Counters({"compute_pct"})).Value("compute_pct"), 0);
+}
+
 TEST_F(RealCounters, HonourTheCacheMode) {
   const DeviceFloats data(1 << 18);
   const auto holds = [&](Options options) {

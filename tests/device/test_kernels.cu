@@ -25,6 +25,22 @@ __global__ void spill(float* out, unsigned pick) {
   *out = table[pick];
 }
 
+__global__ void dependent() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  for (const long long end = clock64() + 100'000; clock64() < end;) {
+  }
+}
+
+void LaunchDependent(cudaStream_t stream) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attribute.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(1), dim3(32), 0, stream, &attribute, 1};
+  Check(cudaLaunchKernelEx(&config, dependent));
+}
+
 __global__ void chase(float* data, int hops, bool pin) {
   float value = 0;
   for (int i = 0; i < hops; ++i) {

@@ -23,6 +23,9 @@ void LaunchAnonymous(cudaStream_t stream);
 /// `pin`, the lines are marked to be evicted last.
 void Chase(float* data, int hops, bool pin);
 
+/// Launches a kernel of 50 us that may start before the one before it has ended.
+void LaunchDependent(cudaStream_t stream);
+
 /// Linking the driver would keep the tests from starting without one.
 void* DriverFunction(const char* name);
 
