@@ -293,8 +293,9 @@ Records CuptiTracer::Drain() {
   cupti_.Check(fatal_error_, "keep running");
   // The plain flush completes what has finished. The forced one then gives up the rest, which
   // shows as records without timestamps. After a fault only the forced one succeeds.
-  cupti_.cuptiActivityFlushAll(0);
-  const CUptiResult flushed = cupti_.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  CUptiResult flushed = cupti_.cuptiActivityFlushAll(0);
+  if (flushed != CUPTI_SUCCESS || buffers_.any_lent())
+    flushed = cupti_.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   Records records = TakeRecords();
   cupti_.Check(flushed, "deliver its records");
   return records;

@@ -21,9 +21,7 @@ class RepeatedBody final : public Subject {
   Seconds Start(Evidence& evidence) override {
     evidence.cache = plan_.cache;
     evidence.gpu = device_.Prepare(plan_.cache);
-    if (plan_.is_explained) runner_.set_level(CallbackLevel::kNone);
     const Seconds first = Attribute(runner_.Trace(0, 1)).samples.front().gpu_time;
-    runner_.set_level(CallbackLevel::kCalls);
     if (!plan_.reset) evidence.first_call = first;
     runner_.CheckOutput(AfterCall::kFirst);
     runner_.CheckSamples(true);
