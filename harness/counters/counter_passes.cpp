@@ -189,7 +189,7 @@ CountsByKernel Read(const CounterRequest& request, CounterReader& reader, CallRu
 CountsByKernel AddHardwareCounters(CounterRequest request, Gpu& gpu, CallRunner& runner,
                                    const Evidence& evidence, ObservationData& seen) {
   std::set<std::string>& counters = request.counters;
-  if (request.explain && NeedsCountersToExplain(evidence.samples.front().work))
+  if (request.explain && seen.gpu && NeedsCountersToExplain(seen.gpu->breakdown))
     counters.merge(CountersIn(NamedCounter::Group::kExplain));
   CountsByKernel counts;
   try {

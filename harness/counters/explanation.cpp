@@ -129,14 +129,14 @@ Diagnosis DiagnoseKernel(const Suspect& kernel, const CallLog& log) {
 
 }  // namespace
 
-bool NeedsCountersToExplain(const std::vector<Work>& call) {
+bool NeedsCountersToExplain(const std::vector<Work>& breakdown) {
   Seconds total{};
   Seconds in_short_launches{};
-  for (const Work& work : call) {
+  for (const Work& work : breakdown) {
     total += work.time;
     if (IsManyShortLaunches(work)) in_short_launches += work.time;
   }
-  return std::any_of(call.begin(), call.end(), [&](const Work& work) {
+  return std::any_of(breakdown.begin(), breakdown.end(), [&](const Work& work) {
     return work.key.kind == ActivityKind::kKernel && !IsManyShortLaunches(work) &&
            work.time >= LeastThatMatters(total, in_short_launches);
   });

@@ -12,6 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr double kSmallestBlock = 8;  // In calls, where the budget allows.
 constexpr double kLargestBlock = 256;
 
 }  // namespace
@@ -69,9 +70,7 @@ std::vector<Clock> Sampler::ClocksThatMatter() {
   // A loop is one long call to the host's clock, which then bounds it as closely as events would.
   if (needs_whole_calls && evidence_.origin == Origin::kMeasure)
     clocks.push_back(Clock::kCallEvents);
-  if (needs_host && !plan_.needs_only_gpu_time &&
-      !StoppingRule(plan_, evidence_, Pace()).HostHasEnough())
-    clocks.push_back(Clock::kHost);
+  if (needs_host && !plan_.needs_only_gpu_time) clocks.push_back(Clock::kHost);
   return clocks;
 }
 
@@ -91,9 +90,10 @@ int Sampler::BlockSize(Clock clock) {
       std::clamp<Seconds>(plan_.warm_up / 30, 600us * std::min(1.0, plan_.fineness()), 100ms);
   // Only calls in a row are sure to meet work that comes in every Nth.
   if (plan_.looks_for_rare_calls && taken == 0) length = 15ms;
-  const double fewest = taken == 0 ? plan_.calls_for_precision() : double{kSmallestBlock};
-  // Blocks grow, since a change of clock costs as much as several calls.
-  double size = std::max({length / subject_.pace(), fewest / iterations, taken / 4});
+  const double fewest = taken == 0 ? plan_.calls_for_precision() : kSmallestBlock;
+  // Within the budget blocks grow, since a change of clock costs as much as several calls.
+  const double grown = std::min(taken, (rule.budget() - spent_) / Pace()) / 4;
+  double size = std::max({length / subject_.pace(), fewest / iterations, grown});
   // Blocks of one size could meet the same part of a cycle every time.
   size *= std::uniform_real_distribution(1.0, 1.4)(random_);
   // It leaves time for the other clocks.

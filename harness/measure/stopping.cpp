@@ -9,22 +9,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Seconds kHostResolution = 10us;
-constexpr double kHostNoise = 10;  // Times that of the device.
-
-// Whether the margin of error is within a share, or within what the clock can tell. An outlier is
-// left in, so that sampling goes on until it has recurred or no longer matters.
-bool IsWithin(const std::vector<double>& times, double share, Seconds floor) {
-  return times.empty() || MarginOfError(times) <= std::max(share * Average(times), floor.count());
-}
-
-bool IsPreciseOnHost(const Evidence& evidence, double share) {
-  return IsWithin(evidence.untraced.whole_calls, share, kHostResolution) &&
-         IsWithin(evidence.untraced.host_times, share, kHostResolution) &&
-         IsWithin(TimesOf(evidence.samples, &Sample::host_time), share, 2 * kHostResolution);
-}
-
+// Whether every clock has a margin of error within its share, or within what that clock can tell.
+// An outlier is left in, so that sampling goes on until it has recurred or no longer matters.
 bool IsPrecise(const Evidence& evidence, double share_on_device, double share_on_host) {
+  const auto is_within = [](const std::vector<double>& times, double share, Seconds floor) {
+    return times.empty() || MarginOfError(times) <= std::max(share * Average(times), floor.count());
+  };
   std::vector<double> launches;
   for (const TimedKernels& call : evidence.untraced.launches) {
     if (call.empty()) continue;  // The host was held up, or the records show that calls differ.
@@ -34,9 +24,11 @@ bool IsPrecise(const Evidence& evidence, double share_on_device, double share_on
   // What a share is of a kernel of so many microseconds: 30 ns and 45 ns by default.
   const Seconds for_records = share_on_device * 6us;
   const Seconds for_events = share_on_device * 9us;
-  return IsWithin(TimesOf(evidence.samples), share_on_device, for_records) &&
-         IsWithin(launches, share_on_device, for_events) &&
-         IsPreciseOnHost(evidence, share_on_host);
+  return is_within(TimesOf(evidence.samples), share_on_device, for_records) &&
+         is_within(launches, share_on_device, for_events) &&
+         is_within(evidence.untraced.whole_calls, share_on_host, 10us) &&
+         is_within(evidence.untraced.host_times, share_on_host, 10us) &&
+         is_within(TimesOf(evidence.samples, &Sample::host_time), share_on_host, 20us);
 }
 
 }  // namespace
@@ -53,10 +45,6 @@ StoppingRule::StoppingRule(const Plan& plan, const Evidence& evidence, Seconds s
   // The time beyond is for averaging over a cycle, which a loop's iterations already do.
   const Seconds for_cycles = std::max(5 * usual, 24 * sample) / evidence.iterations;
   ceiling_ = plan.max_time ? budget_ : std::max(budget_, for_cycles);
-}
-
-double StoppingRule::Precision() const {
-  return plan_.precision * (plan_.is_one_of_several ? 2 : 1);
 }
 
 double StoppingRule::Calls() const {
@@ -76,21 +64,15 @@ bool StoppingRule::IsExhausted(Seconds spent) const {
 
 bool StoppingRule::IsMetBy(Seconds spent) const {
   constexpr double kRough = 0.1;
+  constexpr double kHostNoise = 10;  // Times that of the device.
   if (IsExhausted(spent)) return true;
   if (plan_.samples || !HasFewest()) return false;
   if (spent >= budget_) return IsPrecise(evidence_, kRough, 2 * kRough);
   if (Calls() < plan_.calls_for_precision() || evidence_.samples.size() < 2) return false;
+  const double precision = plan_.precision * (plan_.is_one_of_several ? 2 : 1);
   // Counts that differ may differ further in calls to come.
   return (AllCountsEqual(evidence_.samples) || spent >= usual_budget_) &&
-         IsPrecise(evidence_, Precision(), kHostNoise * Precision());
-}
-
-bool StoppingRule::HostHasEnough() const {
-  const std::vector<double> times = TimesOf(evidence_.samples);
-  const auto [least, most] = std::minmax_element(times.begin(), times.end());
-  return evidence_.untraced.host_times.size() >= kSmallestBlock &&
-         Seconds(*most - *least) < kHostResolution && AllCountsEqual(evidence_.samples) &&
-         IsPreciseOnHost(evidence_, kHostNoise * Precision());
+         IsPrecise(evidence_, precision, kHostNoise * precision);
 }
 
 }  // namespace kernelgate::internal

@@ -7,8 +7,6 @@ namespace kernelgate::internal {
 
 /// No time is given from fewer samples, however long they take.
 inline constexpr std::size_t kFewestSamples = 3;
-/// In calls, where the budget allows.
-inline constexpr std::size_t kSmallestBlock = 8;
 
 /// When sampling has gone on long enough. It stops at the first of:
 /// - every clock has met the plan's precision;
@@ -22,14 +20,11 @@ class StoppingRule {
   bool IsMetBy(Seconds spent) const;
   /// Whether no further sample may be taken, even while a rival is being sampled.
   bool IsExhausted(Seconds spent) const;
-  /// Whether the host's clock is precise, and no calls differ by as much as it could tell.
-  bool HostHasEnough() const;
 
   Seconds budget() const { return budget_; }
   Seconds ceiling() const { return ceiling_; }
 
  private:
-  double Precision() const;
   double Calls() const;
   bool HasFewest() const;
 

@@ -66,18 +66,14 @@ TEST_F(Clocks, NeedNoEventsForOneSmallKernel) {
   EXPECT_EQ(gpu.timed_calls, 0);
 }
 
-TEST_F(Clocks, LeaveTheHostsOutOnceItIsPreciseUnlessCallsDifferByWhatItCanTell) {
-  const auto untraced_share = [&](unsigned spread_ns) {
-    std::minstd_rand random(1);
-    double calls = 0;
-    const Measurement m = Take([&] {
-      ++calls;
-      gpu.Launch("kernel", 2us + Nanoseconds(random() % spread_ns));
-    });
-    return 1 - Value(m, "samples") / calls;
+TEST_F(Clocks, AllKeepSamplingSoThatAHostWhichSlowsDownLaterIsSeen) {
+  Take(Kernel(1us));  // Calibrates.
+  const Nanoseconds change = gpu.elapsed() + 15ms;
+  const auto body = [&] {
+    if (gpu.elapsed() > change) gpu.Sleep(15us);
+    gpu.Launch("kernel", 20us);
   };
-  EXPECT_LT(untraced_share(1000), 0.25);
-  EXPECT_GT(untraced_share(30000), 0.4);
+  EXPECT_NEAR(Micro(Take(body, Options().Samples(2000)), "host_time"), 44, 1.5);
 }
 
 TEST_F(Clocks, BoundAGraphAndItsKernelsByTheWholeCall) {
