@@ -56,6 +56,10 @@ void AddSourceLines(const KernelProfile& profile, Diagnosis& diagnosis) {
   std::map<std::string_view, std::vector<std::string>> sources;
   for (const auto& [place, cost] : profile.lines) {
     if (cost.instructions + cost.samples == 0) continue;
+    if (place.line == 0) {
+      diagnosis.lines.push_back({place.path, "// The compiler's own " + place.path, cost});
+      continue;
+    }
     const auto [source, is_new] = sources.try_emplace(place.path);
     if (is_new) source->second = ReadSource(place);
     diagnosis.lines.push_back(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/text.hpp"
@@ -28,9 +29,9 @@ CountRise LargestRise(const CodeCost& before, const CodeCost& after, const CodeC
     if (after.*part <= 1.2 * before.*part) continue;
     const double share = (after.*part - before.*part) / of_kernel.*part;
     if (share <= largest.share) continue;
-    largest = {share, before.*part > 0
-                          ? fmt::format("{:.3g} times the {}", after.*part / before.*part, name)
-                          : fmt::format("its {} are new", name)};
+    const double times = std::round(10 * after.*part / before.*part) / 10;
+    largest = {share, before.*part > 0 ? fmt::format("{} times the {}", times, name)
+                                       : fmt::format("its {} are new", name)};
   }
   return largest;
 }
@@ -55,7 +56,11 @@ std::vector<std::string> DescribeSlowerLines(const Diagnosis& before, const Diag
   }
   const bool has_old_lines = !unpaired.empty();
   const bool compares_time = before.cost.samples > 0 && after.cost.samples > 0;
-  std::multimap<double, std::string, std::greater<>> by_rise;
+  struct Candidate {
+    std::string text;
+    bool is_edited;
+  };
+  std::multimap<double, Candidate, std::greater<>> by_rise;
   for (const SourceLine& line : after.lines) {
     const auto [first, end] = unpaired.equal_range(Trim(line.text));
     const SourceLine* const old = first != end ? unpaired.extract(first).mapped() : nullptr;
@@ -65,23 +70,25 @@ std::vector<std::string> DescribeSlowerLines(const Diagnosis& before, const Diag
         LargestRise(old != nullptr ? old->cost : CodeCost(), line.cost, after.cost);
     std::string text =
         fmt::format("{}  {:.0f}% of its {}", line.place, 100 * share, after.ShareName());
+    const bool is_edited = old == nullptr && has_old_lines && !line.text.empty();
     if (old != nullptr) {
       if ((before.cost.samples > 0) == (after.cost.samples > 0))
         text += fmt::format(", was {:.0f}%", 100 * old_share);
       if (counts.share > 0) text += "; " + counts.text;
-    } else if (has_old_lines && !line.text.empty()) {
+    } else if (is_edited) {
       text += ", and is new or edited";
     }
     if (!line.text.empty()) text += fmt::format(":  {}", Trim(line.text));
     by_rise.emplace(!has_old_lines  ? share
                     : compares_time ? share - old_share / slowdown
                                     : counts.share,
-                    text);
+                    Candidate{text, is_edited});
   }
   std::vector<std::string> lines;
-  for (const auto& [rise, text] : by_rise) {
-    if (rise > std::max(0.02, by_rise.begin()->first / 4) && lines.size() < kMostLines)
-      lines.push_back(text);
+  for (const auto& [rise, line] : by_rise) {
+    // An edited line may be the cause of what other lines cost.
+    const bool stands_out = line.is_edited || rise > by_rise.begin()->first / 4;
+    if (rise > 0.02 && stands_out && lines.size() < kMostLines) lines.push_back(line.text);
   }
   return lines;
 }

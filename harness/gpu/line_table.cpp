@@ -53,8 +53,13 @@ using RowsByFunction = std::map<std::string_view, std::deque<LineRow>>;
 // By the place in .debug_line that they fill: a function, and an offset within it.
 using LineRelocations = std::map<std::uint64_t, std::pair<std::string_view, std::uint64_t>>;
 
-void ReadRelocations(const elf::Elf& elf, const Elf64_Shdr& section, LineRelocations& found) {
+// The kernel or function in whose section a symbol lies.
+std::string_view OwnerOf(const elf::Elf& elf, const Elf64_Sym& symbol) {
   constexpr std::string_view kOfCode = ".text.";
+  return elf::From(elf.Name(elf.Section(symbol.st_shndx)), kOfCode.size());
+}
+
+void ReadRelocations(const elf::Elf& elf, const Elf64_Shdr& section, LineRelocations& found) {
   const std::string_view table = elf.Contents(section);
   const std::string_view symbols = elf.Contents(elf.Section(section.sh_link));
   const std::size_t stride = section.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
@@ -62,7 +67,7 @@ void ReadRelocations(const elf::Elf& elf, const Elf64_Shdr& section, LineRelocat
     const auto entry = elf::Read<Elf64_Rela>(table.substr(at, stride), 0);
     const auto symbol =
         elf::Read<Elf64_Sym>(symbols, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
-    found[entry.r_offset] = {elf::From(elf.Name(elf.Section(symbol.st_shndx)), kOfCode.size()),
+    found[entry.r_offset] = {OwnerOf(elf, symbol),
                              symbol.st_value + static_cast<std::uint64_t>(entry.r_addend)};
   }
 }
@@ -177,7 +182,7 @@ std::map<std::uint64_t, SourcePlace> UsersLines(const std::deque<LineRow>& rows)
       const std::string& path = chosen->place.path;
       if (path == own || (!IsInstalledFile(path) && lines_in[path].size() > own_lines)) break;
     }
-    lines[row.offset] = chosen->place;
+    lines[row.offset] = chosen->place.line > 0 ? chosen->place : SourcePlace();
   }
   return lines;
 }
@@ -189,9 +194,11 @@ LineTable::LineTable(std::string_view cubin) {
   const elf::Elf elf(cubin);
   std::string_view programs;
   LineRelocations relocations;
+  Elf64_Shdr symbols{};
   for (std::size_t i = 0; i < std::min(elf.sections(), cubin.size()); ++i) {
     const Elf64_Shdr section = elf.Section(i);
     const std::string_view name = elf.Name(section);
+    if (name == ".symtab") symbols = section;
     if (name == ".debug_line") programs = elf.Contents(section);
     if (name == ".rel.debug_line" || name == ".rela.debug_line")
       ReadRelocations(elf, section, relocations);
@@ -203,6 +210,19 @@ LineTable::LineTable(std::string_view cubin) {
     in.at += length;
   }
   for (const auto& [function, own] : rows) functions_.emplace(function, UsersLines(own));
+
+  // The compiler's routines follow their kernel's code, and would count toward its last line.
+  const std::string_view table = elf.Contents(symbols);
+  for (std::size_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
+    const auto symbol = elf::Read<Elf64_Sym>(table, at);
+    const auto lines = functions_.find(OwnerOf(elf, symbol));
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_value == 0 ||
+        lines == functions_.end())
+      continue;
+    const std::string_view name = elf.Text(symbols.sh_link, symbol.st_name);
+    lines->second.try_emplace(symbol.st_value,
+                              SourcePlace{std::string(name.substr(name.rfind('$') + 1))});
+  }
 }
 
 const SourcePlace* LineTable::Find(std::string_view function, std::uint64_t offset) const {
@@ -211,7 +231,7 @@ const SourcePlace* LineTable::Find(std::string_view function, std::uint64_t offs
   const auto next = lines->second.upper_bound(offset);
   if (next == lines->second.begin()) return nullptr;
   const SourcePlace& place = std::prev(next)->second;
-  return place.line > 0 && !place.path.empty() ? &place : nullptr;
+  return place.path.empty() ? nullptr : &place;
 }
 
 }  // namespace kernelgate::internal

@@ -46,6 +46,7 @@ inline CodeCost& CodeCost::operator+=(const CodeCost& more) {
   return *this;
 }
 
+/// A routine of the compiler's, as for pow, has its name for a path, and no line.
 struct SourcePlace {
   std::string path;
   std::uint64_t file_bytes = 0;  ///< When it was compiled; 0 where that is unknown.

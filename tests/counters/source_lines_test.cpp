@@ -70,6 +70,13 @@ TEST_F(SourceLines, HaveNoTextOnceTheirFileHasChanged) {
               testing::Contains("  tile.cu:3  70% of its time"));
 }
 
+TEST_F(SourceLines, NameARoutineOfTheCompilersThatHasNone) {
+  Plant("tile.cu");
+  KernelProfile& profile = gpu.profiles["kernel"];
+  profile.total += profile.lines[{"__internal_pow"}] = CostOf(300, 20);
+  EXPECT_THAT(Shown(Explained()), Says("__internal_pow  75% of its time:  // The compiler's own"));
+}
+
 TEST_F(SourceLines, AskForTheFlagOnce) {
   gpu.profiles["kernel"].total = CostOf(0, 100);
   EXPECT_THAT(Shown(Explained()), Says("-lineinfo"));
@@ -103,6 +110,14 @@ TEST(SlowerLines, AreMatchedByTheirTextWhereverTheyMoved) {
               ElementsAre("a.cu:6  40% of its time, was 20%; 4 times the instructions:  g();",
                           "a.cu:7  20% of its time, and is new or edited:  h();"));
   EXPECT_THAT(DescribeSlowerLines(before, before, 1), testing::IsEmpty());
+}
+
+TEST(SlowerLines, IncludeAnEditedOneThatCostsFarLessThanWhatItCauses) {
+  EXPECT_THAT(
+      DescribeSlowerLines(
+          WithLines({{"a.cu:1", "f();", CostOf(5, 5)}, {"a.cu:2", "g();", CostOf(5, 5)}}),
+          WithLines({{"a.cu:1", "h();", CostOf(5, 5)}, {"a.cu:2", "g();", CostOf(95, 5)}}), 10),
+      ElementsAre(Says("a.cu:2"), Says("a.cu:1", "edited")));
 }
 
 TEST(SlowerLines, AreFoundByTheirCountsWithoutSamples) {

@@ -9,5 +9,7 @@ __global__ void calls_helpers(const float* in, float* out) {
   out[threadIdx.x] = Root(loaded);               // helper
 }
 
+__global__ void calls_routines(double* x) { *x = pow(*x, x[1]) / x[2]; }
+
 __global__ void wraps(const float* in, float* out) { Implementation(in, out); }
 }

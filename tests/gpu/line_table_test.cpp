@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <random>
+#include <set>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -15,7 +16,7 @@ std::string SourceOf(const LineTable& table, const char* function) {
   std::string all;
   for (std::uint64_t offset = 0; offset < 2048; offset += 16) {
     const SourcePlace* const place = table.Find(function, offset);
-    if (place == nullptr) continue;
+    if (place == nullptr || place->line == 0) continue;
     EXPECT_THAT(place->path, HasSubstr("tests/gpu/line_"));
     EXPECT_EQ(place->file_bytes, std::filesystem::file_size(place->path));
     std::ifstream file(place->path);
@@ -34,12 +35,22 @@ TEST(LineTable, PrefersTheUsersLineToAnInlinedHelpersButLooksIntoAWrapper) {
   EXPECT_EQ(table.Find("absent", 0), nullptr);
 }
 
+TEST(LineTable, NamesTheCompilersRoutinesInPlaceOfTheKernelsLastLine) {
+  const LineTable table(ReadFile(CODE_OBJECTS "/lines.cubin"));
+  std::set<std::string> routines;
+  for (std::uint64_t offset = 0; offset < 16384; offset += 16) {
+    const SourcePlace* const place = table.Find("calls_routines", offset);
+    if (place != nullptr && place->line == 0) routines.insert(place->path);
+  }
+  EXPECT_THAT(routines, testing::UnorderedElementsAre(HasSubstr("pow"), HasSubstr("div")));
+}
+
 TEST(LineTable, IsEmptyWithoutLineInformation) {
   EXPECT_TRUE(LineTable(ReadFile(TEST_CUBIN)).empty());
   EXPECT_TRUE(LineTable("PTX").empty());
 }
 
-TEST(LineTable, NamesAFileAndALineOrNothingWhereACubinIsDamaged) {
+TEST(LineTable, NamesAPlaceOrNothingWhereACubinIsDamaged) {
   const std::string cubin = ReadFile(CODE_OBJECTS "/lines.cubin");
   std::mt19937 random(1);
   for (int trial = 0; trial < 300; ++trial) {
@@ -47,7 +58,7 @@ TEST(LineTable, NamesAFileAndALineOrNothingWhereACubinIsDamaged) {
     for (int i = 0; i < 40; ++i) damaged[random() % damaged.size()] = static_cast<char>(random());
     const LineTable table(damaged);
     const SourcePlace* const place = table.Find("wraps", 64);
-    EXPECT_TRUE(place == nullptr || (place->line > 0 && !place->path.empty()));
+    EXPECT_TRUE(place == nullptr || !place->path.empty());
   }
 }
 
