@@ -55,13 +55,12 @@ std::vector<std::filesystem::path> BuiltFiles(const std::filesystem::path& progr
 }
 
 // The old side is built from clean, but the working tree's build may miss a changed header or flag.
-std::vector<std::string> SourcesNewerThan(const std::filesystem::path& program,
-                                          const std::string& old_id) {
+void RefuseStaleBuild(const std::filesystem::path& program, const std::string& old_id) {
   namespace fs = std::filesystem;
   static const std::regex kSource(R"(.*\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc|mk)|(GNUm|[Mm])akefile)");
   const fs::path top = Git(".", {"rev-parse", "--show-toplevel"});
   const std::vector<fs::path> outputs = BuiltFiles(program, top);
-  if (outputs.empty()) return {};
+  if (outputs.empty()) return;
   fs::file_time_type built = fs::file_time_type::min();
   std::error_code ignored;
   for (const fs::path& file : outputs) built = std::max(built, fs::last_write_time(file, ignored));
@@ -73,7 +72,11 @@ std::vector<std::string> SourcesNewerThan(const std::filesystem::path& program,
         fs::last_write_time(top / file) > built)
       newer.push_back(file);
   }
-  return newer;
+  if (newer.empty()) return;
+  throw Error(
+      fmt::format("'{}' is older than {}, so the build may have missed a change. Build from clean, "
+                  "as with make -B. If the change does not concern it, touch '{}'.",
+                  program.string(), ListOfFew(newer), outputs.front().string()));
 }
 
 double RiseOf(const Change& change) {
@@ -277,15 +280,9 @@ Report CompareWithRef(const std::filesystem::path& program, const std::string& r
   const BuiltCommit old(commit.id, build);
   // Last, so that what both builds install is left as the working tree's.
   if (build) Build(".", *build, "the working tree");
+  if (build && !IsPython(program)) RefuseStaleBuild(program, commit.id);
   Report report = compare(old);
   report.old_commit = commit;
-  if (!build || IsPython(program)) return report;
-  if (const auto newer = SourcesNewerThan(program, commit.id); !newer.empty()) {
-    report.Add({Notice::Level::kUnsure,
-                fmt::format("'{}' is older than {}. If it is made from them, the build missed a "
-                            "change. Build from clean, as with make -B.",
-                            program.string(), ListOfFew(newer))});
-  }
   return report;
 }
 

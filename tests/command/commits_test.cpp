@@ -79,20 +79,23 @@ TEST_F(Commits, MustNotInstallALibraryThatBothSidesLoad) {
     EXPECT_THAT(Shell("gate HEAD"), ExitsWith(2, "The build writes", "libf.so"));
 }
 
-TEST_F(Commits, AreUnsureWhereTheBuildLeftTheProgramOlderThanAChangedFile) {
+TEST_F(Commits, AreInvalidWhereTheBuildLeftTheProgramOlderThanAChangedFile) {
   EXPECT_THAT(
       Shell(
           R"(touch k.cuh; commit Header; sh make; touch -d '1 minute ago' bench; echo '// New' > k.cuh
       $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
-      ExitsWith(0, "UNSURE", "is older than k.cuh", "make -B"));
+      ExitsWith(2, "is older than k.cuh", "make -B", "touch './bench'"));
+  EXPECT_THAT(
+      Shell("touch bench; $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench"),
+      ExitsWith(0, "kernelgate: pass"));
   EXPECT_THAT(Shell("gate HEAD"), ExitsWith(0, "kernelgate: pass"));
   EXPECT_THAT(
       Shell(R"(touch Makefile; commit Flags; touch -d '1 minute ago' bench; echo 'F = -G' > Makefile
       $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
-      ExitsWith(0, "UNSURE", "is older than Makefile"));
+      ExitsWith(2, "is older than Makefile"));
   EXPECT_THAT(Shell(R"(build='mkdir -p out; cp -n "$CUBINS"16.cubin out || true'; sh -c "$build"
       touch -d '1 minute ago' out/*; $K code --against-ref HEAD --build "$build" out)"),
-              ExitsWith(0, "UNSURE", "'out' is older than Makefile"));
+              ExitsWith(2, "'out' is older than Makefile"));
 }
 
 TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
