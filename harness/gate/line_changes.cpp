@@ -84,11 +84,13 @@ std::vector<std::string> DescribeSlowerLines(const Diagnosis& before, const Diag
                                     : counts.share,
                     Candidate{text, is_edited});
   }
+  // An edited line leads, since it may be the cause of what other lines cost.
   std::vector<std::string> lines;
+  std::ptrdiff_t edited = 0;
   for (const auto& [rise, line] : by_rise) {
-    // An edited line may be the cause of what other lines cost.
     const bool stands_out = line.is_edited || rise > by_rise.begin()->first / 4;
-    if (rise > 0.02 && stands_out && lines.size() < kMostLines) lines.push_back(line.text);
+    if (rise > 0.02 && stands_out && lines.size() < kMostLines)
+      lines.insert(line.is_edited ? lines.begin() + edited++ : lines.end(), line.text);
   }
   return lines;
 }

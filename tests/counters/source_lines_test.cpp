@@ -107,17 +107,17 @@ TEST(SlowerLines, AreMatchedByTheirTextWhereverTheyMoved) {
                                      {"a.cu:6", "g();", CostOf(80, 40)},
                                      {"a.cu:7", "h();", CostOf(40, 10)}});
   EXPECT_THAT(DescribeSlowerLines(before, after, 2),
-              ElementsAre("a.cu:6  40% of its time, was 20%; 4 times the instructions:  g();",
-                          "a.cu:7  20% of its time, and is new or edited:  h();"));
+              ElementsAre("a.cu:7  20% of its time, and is new or edited:  h();",
+                          "a.cu:6  40% of its time, was 20%; 4 times the instructions:  g();"));
   EXPECT_THAT(DescribeSlowerLines(before, before, 1), testing::IsEmpty());
 }
 
-TEST(SlowerLines, IncludeAnEditedOneThatCostsFarLessThanWhatItCauses) {
+TEST(SlowerLines, BeginWithAnEditedOneThatCostsFarLessThanWhatItCauses) {
   EXPECT_THAT(
       DescribeSlowerLines(
           WithLines({{"a.cu:1", "f();", CostOf(5, 5)}, {"a.cu:2", "g();", CostOf(5, 5)}}),
           WithLines({{"a.cu:1", "h();", CostOf(5, 5)}, {"a.cu:2", "g();", CostOf(95, 5)}}), 10),
-      ElementsAre(Says("a.cu:2"), Says("a.cu:1", "edited")));
+      ElementsAre(Says("a.cu:1", "edited"), Says("a.cu:2")));
 }
 
 TEST(SlowerLines, AreFoundByTheirCountsWithoutSamples) {
