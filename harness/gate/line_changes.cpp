@@ -70,13 +70,14 @@ std::vector<std::string> DescribeSlowerLines(const Diagnosis& before, const Diag
         LargestRise(old != nullptr ? old->cost : CodeCost(), line.cost, after.cost);
     std::string text =
         fmt::format("{}  {:.0f}% of its {}", line.place, 100 * share, after.ShareName());
-    const bool is_edited = old == nullptr && has_old_lines && !line.text.empty();
+    const bool is_new = old == nullptr && has_old_lines && !line.text.empty();
+    const bool is_edited = is_new && Has(line.place, ":");  // A compiler's routine has no line.
     if (old != nullptr) {
       if ((before.cost.samples > 0) == (after.cost.samples > 0))
         text += fmt::format(", was {:.0f}%", 100 * old_share);
       if (counts.share > 0) text += "; " + counts.text;
-    } else if (is_edited) {
-      text += ", and is new or edited";
+    } else if (is_new) {
+      text += is_edited ? ", and is new or edited" : ", and is new";
     }
     if (!line.text.empty()) text += fmt::format(":  {}", Trim(line.text));
     by_rise.emplace(!has_old_lines  ? share
@@ -84,13 +85,14 @@ std::vector<std::string> DescribeSlowerLines(const Diagnosis& before, const Diag
                                     : counts.share,
                     Candidate{text, is_edited});
   }
-  // An edited line leads, since it may be the cause of what other lines cost.
+  // An edited line leads however cheap it is, since it may be the cause of what others cost.
+  const auto lead = std::find_if(by_rise.begin(), by_rise.end(),
+                                 [](const auto& line) { return line.second.is_edited; });
   std::vector<std::string> lines;
-  std::ptrdiff_t edited = 0;
-  for (const auto& [rise, line] : by_rise) {
-    const bool stands_out = line.is_edited || rise > by_rise.begin()->first / 4;
-    if (rise > 0.02 && stands_out && lines.size() < kMostLines)
-      lines.insert(line.is_edited ? lines.begin() + edited++ : lines.end(), line.text);
+  if (lead != by_rise.end()) lines.push_back(lead->second.text);
+  for (auto line = by_rise.begin(); line != by_rise.end() && lines.size() < kMostLines; ++line) {
+    if (line != lead && line->first > std::max(0.02, by_rise.begin()->first / 4))
+      lines.push_back(line->second.text);
   }
   return lines;
 }

@@ -11,8 +11,8 @@ namespace kernelgate::internal {
 /// "loads are 32 bits wide, were 128", if they got much narrower.
 std::optional<std::string> DescribeNarrowerLoads(const CodeCost& before, const CodeCost& after);
 
-/// The few source lines of a kernel whose cost rose most; or its costliest, where the old side has
-/// none. `slowdown` is the new time over the old. Lines are matched by their text.
+/// An edited line of a kernel, and the few whose cost rose most; or its costliest, where the old
+/// side has none. `slowdown` is the new time over the old. Lines are matched by their text.
 std::vector<std::string> DescribeSlowerLines(const Diagnosis& before, const Diagnosis& after,
                                              double slowdown);
 

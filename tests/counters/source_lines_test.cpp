@@ -112,12 +112,16 @@ TEST(SlowerLines, AreMatchedByTheirTextWhereverTheyMoved) {
   EXPECT_THAT(DescribeSlowerLines(before, before, 1), testing::IsEmpty());
 }
 
-TEST(SlowerLines, BeginWithAnEditedOneThatCostsFarLessThanWhatItCauses) {
-  EXPECT_THAT(
-      DescribeSlowerLines(
-          WithLines({{"a.cu:1", "f();", CostOf(5, 5)}, {"a.cu:2", "g();", CostOf(5, 5)}}),
-          WithLines({{"a.cu:1", "h();", CostOf(5, 5)}, {"a.cu:2", "g();", CostOf(95, 5)}}), 10),
-      ElementsAre(Says("a.cu:1", "edited"), Says("a.cu:2")));
+TEST(SlowerLines, BeginWithTheUsersEditHoweverManyCostMore) {
+  const Diagnosis before = WithLines({{"a.cu:1", "f();", CostOf(5, 5)},
+                                      {"a.cu:2", "g();", CostOf(5, 5)},
+                                      {"a.cu:3", "h();", CostOf(5, 5)}});
+  const Diagnosis after = WithLines({{"a.cu:1", "pow();", CostOf(1, 5)},
+                                     {"a.cu:2", "g();", CostOf(30, 5)},
+                                     {"a.cu:3", "h();", CostOf(25, 5)},
+                                     {"__pow", "// __pow", CostOf(44, 5)}});
+  EXPECT_THAT(DescribeSlowerLines(before, after, 10),
+              ElementsAre(Says("a.cu:1", "edited"), Says("__pow", "is new:"), Says("a.cu:2")));
 }
 
 TEST(SlowerLines, AreFoundByTheirCountsWithoutSamples) {
