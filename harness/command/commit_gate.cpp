@@ -54,22 +54,32 @@ std::vector<std::filesystem::path> BuiltFiles(const std::filesystem::path& progr
   return files;
 }
 
+// CMake and Ninja follow headers and flags, which a Makefile written by hand often does not.
+bool IsInGeneratedBuild(const std::filesystem::path& program) {
+  namespace fs = std::filesystem;
+  for (fs::path folder = fs::weakly_canonical(program); folder.has_relative_path();
+       folder = folder.parent_path()) {
+    if (fs::exists(folder / "CMakeCache.txt") || fs::exists(folder / "build.ninja")) return true;
+  }
+  return false;
+}
+
 // The old side is built from clean, but the working tree's build may miss a changed header or flag.
 void RefuseStaleBuild(const std::filesystem::path& program, const std::string& old_id) {
   namespace fs = std::filesystem;
   static const std::regex kSource(R"(.*\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc|mk)|(GNUm|[Mm])akefile)");
   const fs::path top = Git(".", {"rev-parse", "--show-toplevel"});
   const std::vector<fs::path> outputs = BuiltFiles(program, top);
-  if (outputs.empty()) return;
+  if (outputs.empty() || IsInGeneratedBuild(outputs.front())) return;
   fs::file_time_type built = fs::file_time_type::min();
   std::error_code ignored;
   for (const fs::path& file : outputs) built = std::max(built, fs::last_write_time(file, ignored));
   std::istringstream changed(
-      Git(top, {"diff", "--name-only", "-z", "--diff-filter=M", old_id, "--"}));
+      Git(top, {"diff", "--name-only", "-z", "--diff-filter=d", old_id, "--"}));
   std::vector<std::string> newer;
   for (std::string file; std::getline(changed, file, '\0');) {
     if (std::regex_match(fs::path(file).filename().string(), kSource) &&
-        fs::last_write_time(top / file) > built)
+        fs::last_write_time(top / file, ignored) > built)
       newer.push_back(file);
   }
   if (newer.empty()) return;

@@ -98,6 +98,14 @@ TEST_F(Commits, AreInvalidWhereTheBuildLeftTheProgramOlderThanAChangedFile) {
               ExitsWith(2, "'out' is older than Makefile"));
 }
 
+TEST_F(Commits, MayHaveANewerSourceOnlyWhereTheBuildFollowsHeaders) {
+  const std::string gate = "$K run --against-ref good --build '[ -e bench ] || sh make' -- ./bench";
+  EXPECT_THAT(
+      Shell("sh make; touch -d '1 minute ago' bench; touch added.cuh; commit Added; " + gate),
+      ExitsWith(2, "is older than added.cuh"));
+  EXPECT_THAT(Shell("touch CMakeCache.txt; " + gate), ExitsWith(0, "kernelgate: pass"));
+}
+
 TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
   EXPECT_THAT(
       Shell(R"(git checkout -qb feature; commit One; echo 150 > us; commit Culprit; commit Three
