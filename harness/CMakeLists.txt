@@ -108,7 +108,7 @@ target_compile_definitions(kernelgate_inject PRIVATE "KERNELGATE_CORE=\"$<TARGET
 add_library(kernelgate_commands STATIC
   code/cubin_kernels.cpp code/cuda_tools.cpp code/device_code.cpp code/disassembly.cpp
   code/extraction.cpp command/code_causes.cpp command/code_gate.cpp command/tools.cpp
-  command/built_commit.cpp command/commit_gate.cpp command/git.cpp
+  command/built_commit.cpp command/commit_gate.cpp command/git.cpp command/working_tree.cpp
   command/account.cpp command/counter_list.cpp command/descendants.cpp command/doctor.cpp
   command/ctest_batch.cpp command/report_shares.cpp command/stored_verdict.cpp
   command/gated_run.cpp command/launcher.cpp command/old_side.cpp command/program.cpp

@@ -32,6 +32,8 @@ class BuiltCommit {
 
   /// The counterpart of the current folder.
   const std::filesystem::path& folder() const { return folder_; }
+  const std::filesystem::path& top() const { return top_; }
+  const std::filesystem::path& users_top() const { return users_top_; }
 
   /// The counterpart of a file that is named from the current folder. Throws Error where there is
   /// none, or it would load the other side's library in place of its own.

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <iostream>
 #include <map>
-#include <regex>
 #include <sstream>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "command/git.hpp"
 #include "command/old_side.hpp"
-#include "command/program.hpp"
+#include "command/working_tree.hpp"
 #include "formats/terminal.hpp"
 
 namespace kernelgate::internal {
@@ -36,57 +34,6 @@ void RequireOwnProgram(const BuiltCommit& commit, const RunRequest& request) {
                     "as in ./bench.",
                     program.string()));
   commit.Counterpart(program);
-}
-
-// An untracked program with the project's libraries, or the untracked files of a folder.
-std::vector<std::filesystem::path> BuiltFiles(const std::filesystem::path& program,
-                                              const std::filesystem::path& top) {
-  std::vector<std::filesystem::path> files;
-  if (std::filesystem::is_directory(program)) {
-    std::istringstream names(Git(".", {"ls-files", "--others", "-z", "--", program}));
-    for (std::string name; std::getline(names, name, '\0');) files.emplace_back(name);
-  } else if (std::filesystem::exists(program) && Git(".", {"ls-files", "--", program}).empty()) {
-    files = {program};
-    for (const std::filesystem::path& library : LibrariesOf(program, ".")) {
-      if (IsAtOrBelow(library, top)) files.push_back(library);
-    }
-  }
-  return files;
-}
-
-// CMake and Ninja follow headers and flags, which a Makefile written by hand often does not.
-bool IsInGeneratedBuild(const std::filesystem::path& program) {
-  namespace fs = std::filesystem;
-  for (fs::path folder = fs::weakly_canonical(program); folder.has_relative_path();
-       folder = folder.parent_path()) {
-    if (fs::exists(folder / "CMakeCache.txt") || fs::exists(folder / "build.ninja")) return true;
-  }
-  return false;
-}
-
-// The old side is built from clean, but the working tree's build may miss a changed header or flag.
-void RefuseStaleBuild(const std::filesystem::path& program, const std::string& old_id) {
-  namespace fs = std::filesystem;
-  static const std::regex kSource(R"(.*\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc|mk)|(GNUm|[Mm])akefile)");
-  const fs::path top = Git(".", {"rev-parse", "--show-toplevel"});
-  const std::vector<fs::path> outputs = BuiltFiles(program, top);
-  if (outputs.empty() || IsInGeneratedBuild(outputs.front())) return;
-  fs::file_time_type built = fs::file_time_type::min();
-  std::error_code ignored;
-  for (const fs::path& file : outputs) built = std::max(built, fs::last_write_time(file, ignored));
-  std::istringstream changed(
-      Git(top, {"diff", "--name-only", "-z", "--diff-filter=d", old_id, "--"}));
-  std::vector<std::string> newer;
-  for (std::string file; std::getline(changed, file, '\0');) {
-    if (std::regex_match(fs::path(file).filename().string(), kSource) &&
-        fs::last_write_time(top / file, ignored) > built)
-      newer.push_back(file);
-  }
-  if (newer.empty()) return;
-  throw Error(
-      fmt::format("'{}' is older than {}, so the build may have missed a change. Build from clean, "
-                  "as with make -B. If the change does not concern it, touch '{}'.",
-                  program.string(), ListOfFew(newer), outputs.front().string()));
 }
 
 double RiseOf(const Change& change) {
@@ -289,8 +236,7 @@ Report CompareWithRef(const std::filesystem::path& program, const std::string& r
   const Commit commit = FindCommit(ref);
   const BuiltCommit old(commit.id, build);
   // Last, so that what both builds install is left as the working tree's.
-  if (build) Build(".", *build, "the working tree");
-  if (build && !IsPython(program)) RefuseStaleBuild(program, commit.id);
+  if (build) BuildWorkingTree(*build, program, old);
   Report report = compare(old);
   report.old_commit = commit;
   return report;

@@ -84,6 +84,12 @@ fs::path FindProgram(const std::string& program) {
   return path;
 }
 
+bool IsExecutableElf(const fs::path& file) {
+  std::error_code ignored;
+  return fs::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0 &&
+         StartsWith(FirstLine(file), "\177ELF");
+}
+
 std::string ExplainExecError(const fs::path& program, int error) {
   const std::string line = FirstLine(program);
   if (StartsWith(line, "#!") && line.back() == '\r') {

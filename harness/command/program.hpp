@@ -13,6 +13,9 @@ void RefuseSource(const std::string& program);
 /// The file that a shell would execute. Throws an Error that says why there is none.
 std::filesystem::path FindProgram(const std::string& program);
 
+/// True for a compiled program or shared library, and false for a script.
+bool IsExecutableElf(const std::filesystem::path& file);
+
 /// Why the system would not execute a program that FindProgram found.
 std::string ExplainExecError(const std::filesystem::path& program, int error);
 

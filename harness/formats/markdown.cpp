@@ -7,6 +7,7 @@
 #include <regex>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "formats/by_cause.hpp"
 #include "formats/console.hpp"

@@ -79,31 +79,55 @@ TEST_F(Commits, MustNotInstallALibraryThatBothSidesLoad) {
     EXPECT_THAT(Shell("gate HEAD"), ExitsWith(2, "The build writes", "libf.so"));
 }
 
-TEST_F(Commits, AreInvalidWhereTheBuildLeftTheProgramOlderThanAChangedFile) {
-  EXPECT_THAT(
-      Shell(
-          R"(touch k.cuh; commit Header; sh make; touch -d '1 minute ago' bench; echo '// New' > k.cuh
-      $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
-      ExitsWith(2, "is older than k.cuh", "make -B", "touch './bench'"));
-  EXPECT_THAT(
-      Shell("touch bench; $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench"),
-      ExitsWith(0, "kernelgate: pass"));
-  EXPECT_THAT(Shell("gate HEAD"), ExitsWith(0, "kernelgate: pass"));
-  EXPECT_THAT(
-      Shell(R"(touch Makefile; commit Flags; touch -d '1 minute ago' bench; echo 'F = -G' > Makefile
-      $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
-      ExitsWith(2, "is older than Makefile"));
-  EXPECT_THAT(Shell(R"(build='mkdir -p out; cp -n "$CUBINS"16.cubin out || true'; sh -c "$build"
-      touch -d '1 minute ago' out/*; $K code --against-ref HEAD --build "$build" out)"),
-              ExitsWith(2, "'out' is older than Makefile"));
+// The Makefile knows nothing of k.h, which holds the time.
+class HandWrittenMakefile : public Commits {
+ protected:
+  void SetUp() override {
+    Commits::SetUp();
+    ASSERT_THAT(Shell(R"(mkdir src; printf '*.o\n*.d\nus\nprint\n' >> .gitignore; git rm -q us
+      printf '#ifndef US\n#define US "100"\n#endif\n' > src/k.h
+      printf '#include "k.h"\nconst char* us = US;\n' > src/k.c
+      printf '#include <stdio.h>\nextern const char* us; int main() { puts(us); }\n' > main.c
+      printf 'bench: main.o src/k.o; cc $^ -o print; ./print > us; sh make\n' > Makefile
+      commit Make)"),
+                ExitsWith(0));
+    ASSERT_THAT(Gate("true"), ExitsWith(0));
+  }
+
+  Exited Gate(const std::string& edit) const {
+    return Shell(edit + "; $K run --against-ref HEAD --build make -- ./bench");
+  }
+};
+
+TEST_F(HandWrittenMakefile, CannotHideAHeaderBehindAProgramThatItLinksAgain) {
+  EXPECT_THAT(Gate("sed -i s/100/150/ src/k.h; echo >> main.c"), ExitsWith(1, "50% slower"));
+  EXPECT_THAT(Gate("git checkout -q src/k.h"), ExitsWith(0, "3 same"));
 }
 
-TEST_F(Commits, MayHaveANewerSourceOnlyWhereTheBuildFollowsHeaders) {
-  const std::string gate = "$K run --against-ref good --build '[ -e bench ] || sh make' -- ./bench";
-  EXPECT_THAT(
-      Shell("sh make; touch -d '1 minute ago' bench; touch added.cuh; commit Added; " + gate),
-      ExitsWith(2, "is older than added.cuh"));
-  EXPECT_THAT(Shell("touch CMakeCache.txt; " + gate), ExitsWith(0, "kernelgate: pass"));
+TEST_F(HandWrittenMakefile, CannotHideAFlag) {
+  EXPECT_THAT(Gate(R"(make -sB "CFLAGS='-DUS=\"50\"'")"), ExitsWith(0, "3 same"));
+  EXPECT_THAT(Gate(R"(touch src/k.d; echo "CFLAGS = '-DUS=\"150\"'" >> Makefile)"),
+              ExitsWith(1, "50% slower"));
+}
+
+TEST_F(HandWrittenMakefile, LeavesWhatIsFreshOrFollowsHeadersOrIsNotItsOwn) {
+  const std::string dates = "stat -c %y src/k.o src/vendor.o";
+  const std::string before = Shell("echo > src/vendor.o; sleep 0.05; " + dates).out;
+  EXPECT_THAT(Gate("touch notes.md"), ExitsWith(0));
+  EXPECT_THAT(Gate("touch src/k.d main.c"), ExitsWith(0));
+  EXPECT_THAT(Gate("echo broken >> main.c"), ExitsWith(2, "failed"));
+  EXPECT_THAT(Gate("git checkout -q main.c; rm src/k.d; touch CMakeCache.txt"), ExitsWith(0));
+  EXPECT_EQ(Shell(dates).out, before);
+}
+
+TEST_F(Commits, AreInvalidWhereTheBuildWillNotMakeAnOldProgramAgain) {
+  EXPECT_THAT(Shell(R"(sh make; touch -d '1 minute ago' bench; touch k.cuh
+      $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
+              ExitsWith(2, "'./bench' is older than a source", "make -B"));
+  EXPECT_THAT(Shell("gate HEAD"), ExitsWith(0, "kernelgate: pass"));
+  EXPECT_THAT(Shell(R"(build='mkdir -p out; cp -n "$CUBINS"16.cubin out || true'; sh -c "$build"
+      touch -d '1 minute ago' out/*; $K code --against-ref HEAD --build "$build" out)"),
+              ExitsWith(2, "'out' is older than a source"));
 }
 
 TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
