@@ -7,6 +7,7 @@
 #include <iostream>
 #include <map>
 
+#include "base/text.hpp"
 #include "command/code_causes.hpp"
 #include "command/old_side.hpp"
 #include "command/program_kinds.hpp"
