@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,13 @@ bool Write(const fs::path& path, std::string_view text) {
   return file.good();
 }
 
+std::chrono::nanoseconds TimeOf(const fs::path& file, timespec stat::*field) {
+  struct stat facts {};
+  stat(file.c_str(), &facts);
+  const timespec time = facts.*field;
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 }  // namespace
 
 std::string ReadFile(const fs::path& path, std::uintmax_t most_bytes) {
@@ -75,6 +83,10 @@ std::string ReadFile(const fs::path& path, std::uintmax_t most_bytes) {
       fmt::format("'{}' is larger than {} MiB, the most that is read. Check the path, or split it.",
                   path.string(), most_bytes >> 20U));
 }
+
+std::chrono::nanoseconds TimeOfChange(const fs::path& file) { return TimeOf(file, &stat::st_ctim); }
+
+std::chrono::nanoseconds TimeOfWrite(const fs::path& file) { return TimeOf(file, &stat::st_mtim); }
 
 FileLock::FileLock(const fs::path& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   int result = descriptor_;

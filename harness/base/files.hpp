@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -16,6 +17,11 @@ bool IsAtOrBelow(const std::filesystem::path& path, const std::filesystem::path&
 /// Makes sure that a file no longer holds what it did: it gets the text, or is emptied where that
 /// fails, as on a full disk. A stream, a folder and an empty file are left alone.
 void Supersede(const std::filesystem::path& path, std::string_view text);
+
+/// Since 1970, or zero for a missing file. A rename or an install sets the first to the present,
+/// and can carry the second over.
+std::chrono::nanoseconds TimeOfChange(const std::filesystem::path& file);
+std::chrono::nanoseconds TimeOfWrite(const std::filesystem::path& file);
 
 // Each function below throws an Error that names the file.
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -107,13 +106,6 @@ bool NamesUsersFile(const std::string& text, const fs::path& users, const fs::pa
     if (rest.empty() || (rest[0] == '/' && fs::exists(own.native() + rest))) return true;
   }
   return false;
-}
-
-// Unlike the time of modification, an install cannot carry it over.
-std::pair<std::time_t, std::int64_t> TimeOfChange(const fs::path& file) {
-  struct stat facts {};
-  stat(file.c_str(), &facts);
-  return {facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec};
 }
 
 }  // namespace

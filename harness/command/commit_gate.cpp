@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "command/git.hpp"
 #include "command/old_side.hpp"
+#include "command/supervisor.hpp"
 #include "command/working_tree.hpp"
 #include "formats/terminal.hpp"
 
@@ -233,6 +234,7 @@ class Bisection {
 Report CompareWithRef(const std::filesystem::path& program, const std::string& ref,
                       const std::optional<std::string>& build,
                       const std::function<Report(const BuiltCommit&)>& compare) {
+  CatchInterrupts();  // So that backdated files get their dates back.
   const Commit commit = FindCommit(ref);
   const BuiltCommit old(commit.id, build);
   // Last, so that what both builds install is left as the working tree's.

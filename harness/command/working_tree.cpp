@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "command/git.hpp"
 #include "command/program.hpp"
 
@@ -32,7 +33,7 @@ std::vector<fs::path> ListFiles(const fs::path& folder, std::vector<std::string>
 }
 
 bool IsCompiled(const fs::path& file) {
-  static const std::set<fs::path> kExtensions = {".o", ".cubin", ".fatbin", ".ptx"};
+  static const std::set<fs::path> kExtensions = {".o", ".a", ".cubin", ".fatbin", ".ptx"};
   return kExtensions.count(file.extension()) > 0 || IsExecutableElf(file);
 }
 
@@ -65,30 +66,43 @@ std::set<fs::path> CompiledFiles(const fs::path& program, const BuiltCommit& old
   return files;
 }
 
-// When the inputs of the working tree's build last changed.
+// The sources and Makefiles of the working tree, outside the folders that git ignores.
 class Inputs {
  public:
   explicit Inputs(const fs::path& top) {
-    static const std::regex kRecipe(R"(.*\.mk|(GNUm|[Mm])akefile|setup\.py)");
+    static const std::regex kRecipe(R"(.*\.ma?ke?|(GNUm|[Mm])akefile.*|setup\.py)");
     static const std::regex kSource(R"(.*\.(cuh?|[ch](pp|xx)?|cc|hh|inl|inc))");
-    for (const auto& files : {ListFiles(top, {"--recurse-submodules"}),
-                              ListFiles(top, {"--others", "--exclude-standard"})}) {
+    for (const auto& files :
+         {ListFiles(top, {"--recurse-submodules"}),
+          ListFiles(top, {"--others", "--exclude-standard"}),
+          ListFiles(top, {"--others", "--exclude-standard", "--ignored", "--directory"})}) {
       for (const fs::path& file : files) {
         const std::string name = file.filename();
-        if (std::regex_match(name, kRecipe)) recipes_ = std::max(recipes_, DateOf(file));
-        if (std::regex_match(name, kSource)) sources_ = std::max(sources_, DateOf(file));
+        const bool is_recipe = std::regex_match(name, kRecipe);
+        if (is_recipe || std::regex_match(name, kSource))
+          by_change_.emplace(TimeOfChange(file), Input{name, is_recipe});
       }
     }
   }
 
+  // Without a list of its dependencies, a file may depend on any of them.
   bool AreNewerThan(const fs::path& file) const {
-    const bool follows_headers = fs::exists(fs::path(file).replace_extension(".d"));
-    return recipes_ > DateOf(file) || (sources_ > DateOf(file) && !follows_headers);
+    const fs::path list = fs::path(file).replace_extension(".d");
+    const bool has_list = fs::is_regular_file(list);
+    const std::string listed = has_list ? ReadFile(list) : "";
+    return std::any_of(
+        by_change_.upper_bound(TimeOfWrite(file)), by_change_.end(), [&](auto& entry) {
+          return entry.second.is_recipe || !has_list || Has(listed, entry.second.name);
+        });
   }
 
  private:
-  fs::file_time_type recipes_ = fs::file_time_type::min();
-  fs::file_time_type sources_ = fs::file_time_type::min();
+  struct Input {
+    std::string name;
+    bool is_recipe;
+  };
+
+  std::multimap<std::chrono::nanoseconds, Input> by_change_;
 };
 
 // Has a build make files again, without deleting any: those that it leaves get their dates back.
@@ -135,21 +149,24 @@ void BuildWorkingTree(const std::string& build, const fs::path& program, const B
   const fs::path last_build = old.top().parent_path() / "working-tree-built";
   const Inputs inputs(old.users_top());
   Backdated backdated;
-  std::vector<fs::path> stale_targets;  // For `code`, the target may be a folder.
+  std::vector<fs::path> required;
   for (const fs::path& file : CompiledFiles(target, old)) {
     const bool is_stale = inputs.AreNewerThan(file);
     if (is_stale || DateOf(file) > DateOf(last_build)) backdated.Add(file);
-    if (is_stale && IsAtOrBelow(file, target)) stale_targets.push_back(file);
+    // Libraries and tools may have been downloaded. For `code`, the target may be a folder.
+    if (is_stale && (file.extension() == ".o" || IsAtOrBelow(file, target)) &&
+        fs::exists(old.top() / file.lexically_relative(old.users_top())))
+      required.push_back(file);
   }
   Build(".", build, "the working tree");
   WriteAtomically(last_build, build);
-  const auto was_remade = [&](const fs::path& file) { return backdated.WasRemade(file); };
-  if (stale_targets.empty() || std::any_of(stale_targets.begin(), stale_targets.end(), was_remade))
-    return;
-  throw Error(
-      fmt::format("'{}' is older than a source, and --build did not make it again. Delete it, or "
-                  "build from clean, as with make -B.",
-                  program.string()));
+  for (const fs::path& file : required) {
+    if (backdated.WasRemade(file)) continue;
+    throw Error(
+        fmt::format("'{}' is older than a source, and --build did not make it again. Delete it, or "
+                    "build from clean, as with make -B.",
+                    fs::relative(file).string()));
+  }
 }
 
 }  // namespace kernelgate::internal

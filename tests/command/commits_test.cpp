@@ -110,6 +110,31 @@ TEST_F(HandWrittenMakefile, CannotHideAFlag) {
               ExitsWith(1, "50% slower"));
 }
 
+TEST_F(HandWrittenMakefile, CannotHideAHeaderThatOnlyAnUnreadListNames) {
+  EXPECT_THAT(Gate("echo 'src/k.o: src/k.c src/k.h' > src/k.d; sed -i s/100/150/ src/k.h"),
+              ExitsWith(1, "50% slower"));
+}
+
+TEST_F(HandWrittenMakefile, CannotHideAHeaderThatKeptAnOldDate) {
+  EXPECT_THAT(Gate("sed -i s/100/150/ src/k.h; touch -d yesterday src/k.h"),
+              ExitsWith(1, "50% slower"));
+}
+
+TEST_F(HandWrittenMakefile, IsInvalidWhereARuleNeverMakesAnObjectAgain) {
+  ASSERT_THAT(Gate("echo 'src/k.o: ; cc -c src/k.c -o $@' >> Makefile; echo .SUFFIXES: >> Makefile;"
+                   "echo 'main.o: main.c; cc -c main.c' >> Makefile; rm src/k.o; commit Once"),
+              ExitsWith(0));
+  EXPECT_THAT(Gate("sed -i s/100/150/ src/k.h"), ExitsWith(2, "'src/k.o' is older than a source"));
+}
+
+TEST_F(HandWrittenMakefile, GetsItsDatesBackAfterAnInterrupt) {
+  const std::string before = Shell("stat -c %y main.o").out;
+  EXPECT_THAT(Shell(R"(touch ignored.h
+      $K code --against-ref HEAD --build '[ -e ignored.h ] || exec make; kill $PPID' bench)"),
+              ExitsWith(2, "interrupted"));
+  EXPECT_EQ(Shell("stat -c %y main.o").out, before);
+}
+
 TEST_F(HandWrittenMakefile, LeavesWhatIsFreshOrFollowsHeadersOrIsNotItsOwn) {
   const std::string dates = "stat -c %y src/k.o src/vendor.o";
   const std::string before = Shell("echo > src/vendor.o; sleep 0.05; " + dates).out;
@@ -123,11 +148,11 @@ TEST_F(HandWrittenMakefile, LeavesWhatIsFreshOrFollowsHeadersOrIsNotItsOwn) {
 TEST_F(Commits, AreInvalidWhereTheBuildWillNotMakeAnOldProgramAgain) {
   EXPECT_THAT(Shell(R"(sh make; touch -d '1 minute ago' bench; touch k.cuh
       $K run --against-ref HEAD --build '[ -e bench ] || sh make' -- ./bench)"),
-              ExitsWith(2, "'./bench' is older than a source", "make -B"));
+              ExitsWith(2, "'bench' is older than a source", "make -B"));
   EXPECT_THAT(Shell("gate HEAD"), ExitsWith(0, "kernelgate: pass"));
   EXPECT_THAT(Shell(R"(build='mkdir -p out; cp -n "$CUBINS"16.cubin out || true'; sh -c "$build"
       touch -d '1 minute ago' out/*; $K code --against-ref HEAD --build "$build" out)"),
-              ExitsWith(2, "'out' is older than a source"));
+              ExitsWith(2, "16.cubin' is older than a source"));
 }
 
 TEST_F(Commits, OfABranchThatMergedItsTargetAreSearchedToo) {
