@@ -80,7 +80,7 @@ TEST_F(Commits, MustNotInstallALibraryThatBothSidesLoad) {
 }
 
 // The Makefile knows nothing of k.h, which holds the time.
-class HandWrittenMakefile : public Commits {
+class CommitsWithAMakefile : public Commits {
  protected:
   void SetUp() override {
     Commits::SetUp();
@@ -99,35 +99,35 @@ class HandWrittenMakefile : public Commits {
   }
 };
 
-TEST_F(HandWrittenMakefile, CannotHideAHeaderBehindAProgramThatItLinksAgain) {
+TEST_F(CommitsWithAMakefile, CannotHideAHeaderBehindAProgramThatItLinksAgain) {
   EXPECT_THAT(Gate("sed -i s/100/150/ src/k.h; echo >> main.c"), ExitsWith(1, "50% slower"));
   EXPECT_THAT(Gate("git checkout -q src/k.h"), ExitsWith(0, "3 same"));
 }
 
-TEST_F(HandWrittenMakefile, CannotHideAFlag) {
+TEST_F(CommitsWithAMakefile, CannotHideAFlag) {
   EXPECT_THAT(Gate(R"(make -sB "CFLAGS='-DUS=\"50\"'")"), ExitsWith(0, "3 same"));
   EXPECT_THAT(Gate(R"(touch src/k.d; echo "CFLAGS = '-DUS=\"150\"'" >> Makefile)"),
               ExitsWith(1, "50% slower"));
 }
 
-TEST_F(HandWrittenMakefile, CannotHideAHeaderThatOnlyAnUnreadListNames) {
+TEST_F(CommitsWithAMakefile, CannotHideAHeaderThatOnlyAnUnreadListNames) {
   EXPECT_THAT(Gate("echo 'src/k.o: src/k.c src/k.h' > src/k.d; sed -i s/100/150/ src/k.h"),
               ExitsWith(1, "50% slower"));
 }
 
-TEST_F(HandWrittenMakefile, CannotHideAHeaderThatKeptAnOldDate) {
+TEST_F(CommitsWithAMakefile, CannotHideAHeaderThatKeptAnOldDate) {
   EXPECT_THAT(Gate("sed -i s/100/150/ src/k.h; touch -d yesterday src/k.h"),
               ExitsWith(1, "50% slower"));
 }
 
-TEST_F(HandWrittenMakefile, IsInvalidWhereARuleNeverMakesAnObjectAgain) {
+TEST_F(CommitsWithAMakefile, IsInvalidWhereARuleNeverMakesAnObjectAgain) {
   ASSERT_THAT(Gate("echo 'src/k.o: ; cc -c src/k.c -o $@' >> Makefile; echo .SUFFIXES: >> Makefile;"
                    "echo 'main.o: main.c; cc -c main.c' >> Makefile; rm src/k.o; commit Once"),
               ExitsWith(0));
   EXPECT_THAT(Gate("sed -i s/100/150/ src/k.h"), ExitsWith(2, "'src/k.o' is older than a source"));
 }
 
-TEST_F(HandWrittenMakefile, GetsItsDatesBackAfterAnInterrupt) {
+TEST_F(CommitsWithAMakefile, GetsItsDatesBackAfterAnInterrupt) {
   const std::string before = Shell("stat -c %y main.o").out;
   EXPECT_THAT(Shell(R"(touch ignored.h
       $K code --against-ref HEAD --build '[ -e ignored.h ] || exec make; kill $PPID' bench)"),
@@ -135,7 +135,7 @@ TEST_F(HandWrittenMakefile, GetsItsDatesBackAfterAnInterrupt) {
   EXPECT_EQ(Shell("stat -c %y main.o").out, before);
 }
 
-TEST_F(HandWrittenMakefile, LeavesWhatIsFreshOrFollowsHeadersOrIsNotItsOwn) {
+TEST_F(CommitsWithAMakefile, LeavesWhatIsFreshOrFollowsHeadersOrIsNotItsOwn) {
   const std::string dates = "stat -c %y src/k.o src/vendor.o";
   const std::string before = Shell("echo > src/vendor.o; sleep 0.05; " + dates).out;
   EXPECT_THAT(Gate("touch notes.md"), ExitsWith(0));
